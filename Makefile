@@ -13,13 +13,16 @@ PLATFORMS ?= linux/amd64,linux/arm64
 RUN ?= .
 PARALLEL ?= 5
 
-.PHONY: build test lint vet image e2e e2e-up e2e-run e2e-down
+.PHONY: build test docs lint vet image dist e2e e2e-up e2e-run e2e-down
 
 build:
 	go build -o bin/ ./cmd/seatrial
 
 test:
 	go test ./...
+
+docs:
+	go test ./internal/manual -update
 
 vet:
 	go vet -tags e2e ./...
@@ -34,6 +37,9 @@ $(LINT):
 
 image:
 	go run ./internal/tools/image -platforms $(PLATFORMS) -push=$(PUSH) $(if $(IMAGE),-name $(IMAGE))
+
+dist:
+	go run ./internal/tools/dist
 
 e2e:
 	trap '$(LAB) down' EXIT; trap 'exit 130' INT TERM; $(MAKE) e2e-up && $(MAKE) e2e-run

@@ -12,8 +12,10 @@ PLATFORMS ?= linux/amd64,linux/arm64
 # make e2e RUN=TestRetry
 RUN ?= .
 PARALLEL ?= 5
+ROUNDS ?= 3
+IN_FRESH_LAB = trap '$(LAB) down' EXIT; trap 'exit 130' INT TERM; $(LAB) up && $(MAKE)
 
-.PHONY: build test docs lint vet image dist e2e e2e-up e2e-run e2e-down
+.PHONY: build test docs lint vet image dist bench bench-cluster e2e e2e-argo4 e2e-up e2e-load e2e-run e2e-down
 
 build:
 	go build -o bin/ ./cmd/seatrial
@@ -41,16 +43,27 @@ image:
 dist:
 	go run ./internal/tools/dist
 
+bench:
+	$(IN_FRESH_LAB) bench-cluster
+
+bench-cluster: e2e-load
+	go test -tags e2e -exec '$(LAB) run' -run '^$$' -bench . -benchtime $(ROUNDS)x -timeout 60m ./internal/e2e
+
 e2e:
-	trap '$(LAB) down' EXIT; trap 'exit 130' INT TERM; $(MAKE) e2e-up && $(MAKE) e2e-run
+	$(IN_FRESH_LAB) e2e-run
+
+e2e-argo4:
+	LAB_ARGO=v4.0.5 $(MAKE) e2e RUN='TestAllReduceInEachRackThenAcrossTheFleet|TestRetryAfterRepair|TestArgoKnowsEveryField|TestRestrictedNamespace'
 
 e2e-up:
 	$(LAB) up
 
-# Runs against the cluster that e2e-up started, with the runner and the CLI as they are now.
-e2e-run: build
+# Gives the cluster that e2e-up started the runner as it is now.
+e2e-load: build
 	go run ./internal/tools/image -platforms linux/$$(go env GOARCH) -o dist/e2e-runner.tar
 	$(LAB) load dist/e2e-runner.tar
+
+e2e-run: e2e-load
 	go test -tags e2e -exec '$(LAB) run' -count 1 -v -timeout 60m -parallel $(PARALLEL) -run '$(value RUN)' ./internal/e2e
 
 e2e-down:

@@ -15,11 +15,11 @@ import (
 )
 
 // An edit injects a fault that no recipe can express.
-type edit func(*testing.T, *wfv1.WorkflowTemplate)
+type edit func(testing.TB, *wfv1.WorkflowTemplate)
 
 // inRole edits each pod template of a role.
 func inRole(role plan.Role, change func(*wfv1.Template)) edit {
-	return func(t *testing.T, workflow *wfv1.WorkflowTemplate) {
+	return func(t testing.TB, workflow *wfv1.WorkflowTemplate) {
 		t.Helper()
 		found := false
 		for i := range workflow.Spec.Templates {
@@ -37,7 +37,7 @@ func hasRole(runner *corev1.Container, role plan.Role) bool {
 }
 
 func workflowDeadline(seconds int64) edit {
-	return func(_ *testing.T, workflow *wfv1.WorkflowTemplate) { workflow.Spec.ActiveDeadlineSeconds = &seconds }
+	return func(_ testing.TB, workflow *wfv1.WorkflowTemplate) { workflow.Spec.ActiveDeadlineSeconds = &seconds }
 }
 
 // startLate holds a runner back while its pod's deadline runs, as a slow image pull would.

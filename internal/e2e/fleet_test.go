@@ -137,7 +137,7 @@ func TestIdleOnly(t *testing.T) {
 	s := alone(t)
 	recipe := s.bareRecipe("{nodes: [node1, node2], idleOnly: true, minCoverage: 50%}", "pass")
 	assert.Contains(t, s.diagnosis(recipe)["rights"].Remedy, "idleOnly=true")
-	command(t, "helm", "upgrade", "seatrial", "../../charts/seatrial", "--namespace", s.namespace, "--disable-openapi-validation", "--set", "idleOnly=true")
+	s.upgradeChart("--set", "idleOnly=true")
 	tenant := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "tenant"}, Spec: corev1.PodSpec{
 		NodeName: "node2", TerminationGracePeriodSeconds: new(int64(0)),
 		Containers: []corev1.Container{{

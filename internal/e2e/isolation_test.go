@@ -19,7 +19,7 @@ func TestBadTrayIsNamedAndRetestedWithAPartner(t *testing.T) {
 	})
 	command(t, "kubectl", "label", "--overwrite", "node", "node3", "node4", "nvidia.com/gpu.clique="+rack1)
 	command(t, "kubectl", "cordon", "node4")
-	command(t, "helm", "upgrade", "seatrial", "../../charts/seatrial", "--namespace", s.namespace, "--set", "idleOnly=true", "--disable-openapi-validation")
+	s.upgradeChart("--set", "idleOnly=true")
 
 	s.install(`
 target: {includeCordoned: true, partners: 1}

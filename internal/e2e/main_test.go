@@ -77,7 +77,7 @@ func labConfig() (*rest.Config, error) {
 }
 
 // command runs a program that must succeed, and returns its standard output.
-func command(t *testing.T, program string, args ...string) string {
+func command(t testing.TB, program string, args ...string) string {
 	t.Helper()
 	// Not the test's context, which has ended by the time that clean-ups run.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(t.Context()), patience)
@@ -90,13 +90,13 @@ func command(t *testing.T, program string, args ...string) string {
 	return string(out)
 }
 
-func lab(t *testing.T, args ...string) {
+func lab(t testing.TB, args ...string) {
 	t.Helper()
 	command(t, "lab/lab", args...)
 }
 
 // await polls until the condition returns nil, and otherwise fails with its last complaint.
-func await(t *testing.T, limit time.Duration, condition func() error) {
+func await(t testing.TB, limit time.Duration, condition func() error) {
 	t.Helper()
 	var last error
 	err := wait.PollUntilContextTimeout(t.Context(), time.Second, limit, true, func(context.Context) (bool, error) {

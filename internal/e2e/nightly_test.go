@@ -87,3 +87,32 @@ checks: [{name: endless, scope: node, command: [act, wait]}]`, due.Format("15:04
 	assert.True(t, r.attempts("endless")[0].Finished.Before(due))
 	s.leavesNothing()
 }
+
+func TestRealWorkPreemptsANightlyCheck(t *testing.T) {
+	s := alone(t)
+	s.upgradeChart("--set", "idleOnly=true,nightlyPriorityClass=true")
+	t.Cleanup(func() { command(t, "kubectl", "delete", "priorityclass", "seatrial-low") })
+	s.install(`
+target: {nodes: [node1, node2], idleOnly: true, minCoverage: 50%}
+checks: [{name: nightly, scope: node, command: [act, wait], priorityClassName: seatrial-low}]`)
+	s.openOn("node1")
+	r := s.submit()
+	r.awaitWaitingOn(2, "nightly")
+
+	s.applyObjects(`apiVersion: v1
+kind: Pod
+metadata: {name: tenant}
+spec:
+  nodeSelector: {kubernetes.io/hostname: node2}
+  tolerations: [{operator: Exists}]
+  terminationGracePeriodSeconds: 0
+  containers: [{name: train, image: "lab.test/pause:1", resources: {limits: {nvidia.com/gpu: 64}}}]`)
+	r.finish()
+
+	r.is(results.Passed, "covering 1 of 2 nodes")
+	r.found("nightly", "node1", results.Passed)
+	r.found("nightly", "node2", results.LeftOut, "Preempt")
+	assert.Contains(t, r.output("nightly", "node2"), "nightly is waiting")
+	command(t, "kubectl", "wait", "--namespace", s.namespace, "--for=condition=Ready", "--timeout=1m", "pod/tenant")
+	command(t, "kubectl", "delete", "--namespace", s.namespace, "pod/tenant")
+}

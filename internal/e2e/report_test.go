@@ -54,7 +54,7 @@ func TestSlowRackAboveTheFloorIsFlagged(t *testing.T) {
 
 	const label = "seatrial.dev/" + recipeName
 	t.Cleanup(func() { command(t, "kubectl", "label", "nodes", "--all", label+"-") })
-	command(t, "helm", "upgrade", "seatrial", "../../charts/seatrial", "--namespace", s.namespace, "--disable-openapi-validation", "--set", "labelNodes=true")
+	s.upgradeChart("--set", "labelNodes=true")
 	s.install(allReduceAboveAFloor + "\nresults: {webhookSecret: chat, labelNodes: true}")
 	s.setFaults("nccl", "lagging@node3")
 	r := s.submit().finish()

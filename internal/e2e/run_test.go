@@ -41,6 +41,13 @@ type run struct {
 // finish waits for Argo to end the run, then loads what it stored.
 func (r *run) finish() *run {
 	r.t.Helper()
+	r.awaitCompletion()
+	require.NoError(r.t, r.load())
+	return r
+}
+
+func (r *run) awaitCompletion() {
+	r.t.Helper()
 	// A watch, because polling Workflows would cost the API server more than the runs do.
 	completed := metav1.ListOptions{
 		FieldSelector: "metadata.name=" + r.name, LabelSelector: "workflows.argoproj.io/completed=true", TimeoutSeconds: new(int64(60)),
@@ -57,8 +64,6 @@ func (r *run) finish() *run {
 		}
 		return nil
 	})
-	require.NoError(r.t, r.load())
-	return r
 }
 
 func (r *run) load() (err error) {

@@ -37,7 +37,7 @@ const labelFixture = "lab.test/fixture"
 
 // A scenario is a namespace with the chart installed, and one recipe in it.
 type scenario struct {
-	t         *testing.T
+	t         testing.TB
 	namespace string
 	store     *store.Store
 	// faults is the folder that checks see at /faults.
@@ -55,7 +55,7 @@ func shared(t *testing.T) *scenario {
 
 // alone starts a scenario that may disturb the whole cluster, and must restore it.
 // Go runs such tests one by one, before any parallel test resumes.
-func alone(t *testing.T) *scenario {
+func alone(t testing.TB) *scenario {
 	t.Helper()
 	name := regexp.MustCompile(`[^a-z0-9]+`).ReplaceAllString(strings.ToLower(strings.TrimPrefix(t.Name(), "Test")), "-")
 	namespace, err := cluster.kube.CoreV1().Namespaces().Create(t.Context(),
@@ -66,8 +66,13 @@ func alone(t *testing.T) *scenario {
 		faults: t.TempDir(), headroom: plan.DefaultHeadroom,
 	}
 	t.Cleanup(s.end)
-	command(t, "helm", "install", "seatrial", "../../charts/seatrial", "--namespace", s.namespace, "--disable-openapi-validation")
+	s.upgradeChart("--install")
 	return s
+}
+
+func (s *scenario) upgradeChart(flags ...string) {
+	s.t.Helper()
+	command(s.t, "helm", append([]string{"upgrade", "seatrial", "../../charts/seatrial", "--namespace", s.namespace, "--disable-openapi-validation"}, flags...)...)
 }
 
 func (s *scenario) end() {
@@ -128,7 +133,12 @@ func (s *scenario) argo(args ...string) string {
 // submit starts a run and returns at once.
 func (s *scenario) submit(flags ...string) *run {
 	s.t.Helper()
-	out := s.argo(append([]string{"submit", "--from", "workflowtemplate/" + recipeName, "--output", "name"}, flags...)...)
+	return s.submitTemplate(recipeName, flags...)
+}
+
+func (s *scenario) submitTemplate(template string, flags ...string) *run {
+	s.t.Helper()
+	out := s.argo(append([]string{"submit", "--from", "workflowtemplate/" + template, "--output", "name"}, flags...)...)
 	name, _, _ := strings.Cut(out, "\n")
 	return &run{scenario: s, name: name}
 }

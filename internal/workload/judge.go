@@ -28,6 +28,8 @@ type sighting struct {
 	// signedOff lists the nodes whose log has the agent's last line.
 	signedOff []string
 	lateStart bool
+	// refusal is why the API server will not create the Job's pods, however often it is asked.
+	refusal string
 	// interruption is why the runner stopped waiting early.
 	interruption string
 	// warning is the latest warning event about the Job or its pods.
@@ -47,6 +49,9 @@ func (s *sighting) sealed() bool {
 
 // over reports whether there is nothing more to wait for.
 func (s *sighting) over() bool {
+	if s.refusal != "" {
+		return true
+	}
 	// Pods that wait for a peer that will never come would wait out their startupTimeout.
 	if slices.ContainsFunc(s.pods, func(p podState) bool {
 		return p.disruption != "" && (!p.started || (p.ended && !s.allStarted()))
@@ -66,6 +71,9 @@ func (s *sighting) judge() results.Gang {
 			outcome.Suspects = suspects
 		}
 		return outcome
+	}
+	if s.refusal != "" {
+		return conclude(results.Error, "the cluster refused its pods: "+s.refusal)
 	}
 	for _, pod := range s.pods {
 		if s.down[pod.node] && !pod.ended {

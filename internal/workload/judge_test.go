@@ -76,6 +76,8 @@ func TestVerdicts(t *testing.T) {
 			s.lateStart, s.pods[1] = true, podState{waiting: "Unschedulable: Insufficient nvidia.com/gpu"}
 		},
 			results.Error, "startupTimeout of 10m on b: Unschedulable: Insufficient", "b"},
+		"pods that are refused": {func(s *sighting) { s.pods, s.refusal = nil, "violates PodSecurity" },
+			results.Error, "refused its pods: violates PodSecurity", ""},
 		"a pod short":          {func(s *sighting) { s.pods = s.pods[:1] }, results.Error, "never all created", ""},
 		"two pods on one node": {func(s *sighting) { s.pods[1].node = "a" }, results.Error, "one on each node", ""},
 		"a pass with no log":   {func(s *sighting) { s.unread = []string{"a"} }, results.Error, "log could not be read", ""},

@@ -99,6 +99,7 @@ func (s *watchedGang) wait(ctx context.Context, startBy time.Time) {
 		case <-s.changed:
 		case <-nodeChecks.C:
 			s.checkNodes(ctx)
+			s.checkAdmission(ctx)
 		case <-startup:
 			if s.refresh(ctx); !s.seen.allStarted() && !s.seen.sealed() {
 				s.seen.lateStart = true

@@ -1,0 +1,75 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/seatrial/seatrial/internal/results"
+)
+
+// restrictedContext is what docs/pod-security.md tells users to give their own steps.
+const restrictedContext = `securityContext: {runAsNonRoot: true, runAsUser: 65532, allowPrivilegeEscalation: false, ` +
+	`capabilities: {add: null, drop: [ALL]}, seccompProfile: {type: RuntimeDefault}}`
+
+func (s *scenario) enforce(level string) {
+	s.t.Helper()
+	command(s.t, "kubectl", "label", "--overwrite", "namespace", s.namespace, "pod-security.kubernetes.io/enforce="+level)
+}
+
+func TestRestrictedNamespace(t *testing.T) {
+	s := shared(t)
+	s.enforce("restricted")
+	own := "image: " + standinImage + `, command: ["true"], ` + restrictedContext
+	s.installAsUser(onOneRack + `
+results: {webhookSecret: absent}
+setup: [{name: build, ` + own + `}]
+teardown: [{name: destroy, ` + own + `}]
+checks:
+  - {use: rack-inventory, with: {traysPerRack: 2}}
+  - {name: own, scope: rack, ` + own + `}
+  - {use: gpu-inventory, image: ` + standinImage + `, retries: 0, startupTimeout: 1h}`)
+	r := s.submit().finish()
+
+	r.is(results.Error)
+	for _, step := range []string{"build", "rack-inventory", "destroy"} {
+		r.found(step, results.NoNode, results.Passed)
+	}
+	r.found("own", "node1", results.Passed)
+	r.found("gpu-inventory", "node1", results.Error, "refused", "PodSecurity", "IPC_LOCK")
+	s.leavesNothing()
+}
+
+// The API server has the full schema of the lab's Argo, and `make e2e-argo4` changes which that is.
+func TestArgoKnowsEveryField(t *testing.T) {
+	s := shared(t)
+	create := func(manifest string) (string, error) {
+		kubectl := exec.CommandContext(t.Context(), "kubectl", "create", "--dry-run=server", "--validate=strict", "--namespace", s.namespace, "--filename", "-")
+		kubectl.Stdin = strings.NewReader(strings.ReplaceAll(manifest, "\n  namespace: seatrial\n", "\n"))
+		out, err := kubectl.CombinedOutput()
+		return string(out), err
+	}
+	var all []string
+	for _, pattern := range []string{"../../workflows/generated/*.yaml", "../../testdata/golden/*/template.yaml"} {
+		paths, err := filepath.Glob(pattern)
+		require.NoError(t, err)
+		require.NotEmpty(t, paths, pattern)
+		for _, path := range paths {
+			manifest, err := os.ReadFile(path)
+			require.NoError(t, err)
+			all = append(all, string(manifest))
+		}
+	}
+	out, err := create(strings.Join(all, "---\n"))
+	assert.NoError(t, err, out)
+
+	out, _ = create(strings.Replace(all[0], "retryPolicy:", "retryPolice:", 1))
+	assert.Contains(t, out, "unknown field", "the server does not check fields")
+}

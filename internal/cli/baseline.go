@@ -14,7 +14,10 @@ func baselineCommand() *cli.Command {
 		Usage:     "Pin a run as the one that later runs are compared with",
 		ArgsUsage: "RUN|@latest",
 		Description: `The run must be green, and of the whole recipe. It replaces its recipe's last baseline, and is never pruned.
-Another recipe compares with it by naming this one in outliers.baseline.`,
+Another recipe compares with it by naming this one in outliers.baseline.
+
+   seatrial baseline -n seatrial nvl72-acceptance-x7k2p
+   seatrial baseline -n seatrial @latest --recipe nvl72-acceptance`,
 		Flags:  append(storeFlags(), latestOfFlag()),
 		Action: func(c *cli.Context) error { return couldNotTest(pinBaseline(c)) },
 	}

@@ -32,8 +32,31 @@ func commands() []*cli.Command {
 		baselineCommand(),
 		convertCommand(),
 		doctorCommand(),
+		completionCommand(),
+		versionCommand(),
 	}
 }
+
+const overview = `To start, save a recipe as racks.yaml. "seatrial catalog" lists the checks that it can use.
+
+   apiVersion: seatrial.dev/v1
+   kind: Recipe
+   metadata: {name: racks, namespace: seatrial}
+   spec:
+     platform: onprem
+     gpu: gb300
+     checks: [{use: gpu-inventory}, {use: nccl-all-reduce}]
+
+"plan" works anywhere. The rest need a cluster with Argo Workflows and Seatrial's chart, and the runner image in a registry.
+
+   seatrial plan racks.yaml --nodes sample:nvl72-8racks   # what would run, and for how long
+   seatrial doctor racks.yaml                             # what the cluster lacks
+   seatrial generate racks.yaml --runner-image registry.example.com/seatrial-runner:0.1.0 | kubectl apply -f -
+   argo submit -n seatrial --from workflowtemplate/racks --wait
+   seatrial report -n seatrial @latest
+
+Flags may follow the file name. Results go to standard output, and notices to standard error.
+The exit code is 0 for success, 1 for a bad recipe or a failed verdict, 2 for wrong usage, and 3 for "could not test".`
 
 // Main runs the command and returns its exit code. As in os.Args, args[0] is the program's name.
 func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
@@ -41,6 +64,7 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 		Name:           "seatrial",
 		HelpName:       "seatrial",
 		Usage:          "prove a GPU cluster fit for work, with Argo Workflows",
+		Description:    overview,
 		Version:        version.Version,
 		Commands:       commands(),
 		Action:         unknownCommand,
@@ -55,6 +79,11 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	for _, command := range app.Commands {
 		command.OnUsageError = onUsageError
 		command.HideHelpCommand = true // or a file named "help" could not be given
+		for _, flag := range command.Flags {
+			if toggle, ok := flag.(*cli.BoolFlag); ok {
+				toggle.DisableDefaultText = true // every one is off by default
+			}
+		}
 	}
 	return report(app.Run(flagsFirst(app, args)), stderr)
 }

@@ -50,8 +50,8 @@ func takesValue(command *cli.Command, name string) bool {
 // recipeFlags are the flags that beat what a recipe says.
 func recipeFlags() []cli.Flag {
 	return []cli.Flag{
-		&cli.StringFlag{Name: "platform", Usage: "`NAME` of the platform: " + strings.Join(recipe.Platforms(), ", ")},
-		&cli.StringFlag{Name: "gpu", Usage: "`TYPE` of GPU: " + strings.Join(recipe.GPUs(), ", ")},
+		oneOf("platform", "`NAME` of the platform", recipe.Platforms()),
+		oneOf("gpu", "`TYPE` of GPU", recipe.GPUs()),
 		&cli.StringFlag{Name: "namespace", Aliases: []string{"n"}, Usage: "`NAMESPACE` of the generated objects"},
 		&cli.StringFlag{Name: "runner-image", Usage: "`IMAGE` of seatrial-runner"},
 		catalogFlag(),
@@ -73,15 +73,25 @@ func recipeOptions(c *cli.Context) (compile.Options, error) {
 	return options, err
 }
 
+// choiceFlag keeps its values for the shells to complete.
+type choiceFlag struct {
+	*cli.StringFlag
+	choices []string
+}
+
+func oneOf(name, usage string, choices []string) choiceFlag {
+	return choiceFlag{&cli.StringFlag{Name: name, Usage: usage + ": " + strings.Join(choices, ", ")}, choices}
+}
+
 // formatFlag offers output formats, of which the first is the default.
 func formatFlag(formats ...string) cli.Flag {
-	return &cli.StringFlag{
-		Name: "format", Value: formats[0], Usage: "`FORMAT` of the output: " + strings.Join(formats, ", "),
-		Action: func(c *cli.Context, format string) error {
-			if !slices.Contains(formats, format) {
-				return usageErrorf(c, "%s", doc.Unknown("format", format, formats))
-			}
-			return nil
-		},
+	flag := oneOf("format", "`FORMAT` of the output", formats)
+	flag.Value = formats[0]
+	flag.Action = func(c *cli.Context, format string) error {
+		if !slices.Contains(formats, format) {
+			return usageErrorf(c, "%s", doc.Unknown("format", format, formats))
+		}
+		return nil
 	}
+	return flag
 }

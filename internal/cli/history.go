@@ -19,8 +19,12 @@ func historyCommand() *cli.Command {
 		Name:      "history",
 		Usage:     "Show a recipe's runs, its repeat offenders, and each rack's verdicts and speeds over time",
 		ArgsUsage: "RECIPE-NAME",
-		Flags:     append(storeFlags(), formatFlag("text", "json")),
-		Action:    func(c *cli.Context) error { return couldNotTest(showHistory(c)) },
+		Description: `RECIPE-NAME is the recipe's metadata.name, not its file. Runs are listed even if their Workflows are gone.
+
+   seatrial history -n seatrial nvl72-nightly
+   seatrial history -n seatrial nvl72-nightly --format json | jq .repeatOffenders`,
+		Flags:  append(storeFlags(), formatFlag("text", "json")),
+		Action: func(c *cli.Context) error { return couldNotTest(showHistory(c)) },
 	}
 }
 

@@ -25,12 +25,13 @@ func judgeCommand() *cli.Command {
 		Usage:     "Judge a tool's saved log as a run would",
 		ArgsUsage: "FILE|-",
 		Description: `Exits 0 if the log passes, 1 if it fails, and 3 if it cannot be read or shows that the tool never started.
+It cannot know the tool's exit code, and applies no default floor. "-" is standard input.
 
    seatrial judge --parser nccl --expect 'busBandwidthGBps >= 800' all-reduce.log
-   dcgmi diag -r 3 -j | seatrial judge --parser dcgm --command 'dcgmi diag -r 3' -`,
+   dcgmi diag -r 2 -j | seatrial judge --parser dcgm --command 'dcgmi diag -r 2' -`,
 		Flags: []cli.Flag{
-			&cli.StringFlag{Name: "parser", Usage: "`NAME` of the log's format: " + strings.Join(parse.Names(), ", ")},
-			&cli.StringSliceFlag{Name: "expect", Usage: "`RULE` that the metrics must meet"},
+			oneOf("parser", "`NAME` of the log's format, required", parse.Names()),
+			&cli.StringSliceFlag{Name: "expect", Usage: "`RULE` that the metrics must meet; one that uses nodes needs --nodes"},
 			&cli.IntFlag{Name: "nodes", Usage: "`COUNT` of nodes that should have taken part", DefaultText: "not checked"},
 			&cli.IntFlag{Name: "gpus-per-node", Usage: "`COUNT` of GPUs that each should have used", DefaultText: "not checked"},
 			&cli.StringFlag{Name: "command", Usage: "`COMMAND` that wrote the log, which tells what DCGM or nvbandwidth should have run"},

@@ -22,7 +22,10 @@ require (
 	sigs.k8s.io/yaml v1.4.0
 )
 
-require github.com/go-json-experiment/json v1.27.2
+require (
+	github.com/go-json-experiment/json v1.27.2
+	github.com/google/jsonschema-go v0.4.3
+)
 
 require (
 	cel.dev/expr v0.25.1 // indirect

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=recipe.schema.json
 # A short test of whichever trays are idle, every night. Install the chart with idleOnly=true and nightlyPriorityClass=true.
 apiVersion: seatrial.dev/v1
 kind: Recipe

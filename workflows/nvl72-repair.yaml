@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=recipe.schema.json
 # Retests repaired trays while they are still cordoned. Install the chart with idleOnly=true, then:
 #   argo submit -n seatrial --from workflowtemplate/nvl72-repair -p nodes=TRAY,TRAY
 apiVersion: seatrial.dev/v1

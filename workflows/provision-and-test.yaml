@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=recipe.schema.json
 # Creates a pool of GPU nodes, waits until it is ready, tests it and removes it, however the run ends.
 # The image, its scripts and the Secret are yours to supply.
 apiVersion: seatrial.dev/v1

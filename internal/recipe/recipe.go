@@ -1,4 +1,7 @@
 // Package recipe defines the recipe format and reads it strictly.
+//
+// A field's comment is its description in the schema and in docs/recipes.md, which `make docs` writes.
+// It is Markdown, and may end with "Required." or "Default: VALUE.", where a literal value is in backticks.
 package recipe
 
 import (
@@ -19,89 +22,139 @@ const (
 
 // Recipe is one document as the user wrote it.
 type Recipe struct {
-	APIVersion string   `json:"apiVersion"`
-	Kind       string   `json:"kind"`
-	Metadata   Metadata `json:"metadata"`
-	Spec       Spec     `json:"spec"`
+	// Always `seatrial.dev/v1`. Required.
+	APIVersion string `json:"apiVersion"`
+	// Always `Recipe`. Required.
+	Kind string `json:"kind"`
+	// That of the WorkflowTemplate. Required.
+	Metadata Metadata `json:"metadata"`
+	// What to test, and where. Required.
+	Spec Spec `json:"spec"`
 	// Node is the whole document, for the positions of messages.
 	Node *doc.Node `json:"-"`
 }
 
 // Metadata becomes that of the WorkflowTemplate.
 type Metadata struct {
-	Name        string            `json:"name"`
-	Namespace   string            `json:"namespace"`
-	Labels      map[string]string `json:"labels"`
+	// The WorkflowTemplate's name, under which results are stored. Required.
+	Name string `json:"name"`
+	// The WorkflowTemplate's namespace.
+	Namespace string `json:"namespace"`
+	// The WorkflowTemplate's labels.
+	Labels map[string]string `json:"labels"`
+	// The WorkflowTemplate's annotations.
 	Annotations map[string]string `json:"annotations"`
 }
 
 // Spec is the body of a recipe. Settings stay trees until their layers have been merged.
 type Spec struct {
-	Platform    Platform `json:"platform"`
-	GPU         GPU      `json:"gpu"`
-	RunnerImage string   `json:"runnerImage"`
-	// ImageRegistry takes the place of every image's own registry.
-	ImageRegistry string      `json:"imageRegistry"`
-	Catalog       []*doc.Node `json:"catalog"`   // each a library.Entry
-	Fragments     []*doc.Node `json:"fragments"` // each a library.Fragment
-	Target        Target      `json:"target"`
-	Runner        Runner      `json:"runner"`
-	Results       Results     `json:"results"`
-	Outliers      Outliers    `json:"outliers"`
-	Schedule      *Schedule   `json:"schedule"`
-	FailOnFlaky   bool        `json:"failOnFlaky"`
-	MaxDuration   Duration    `json:"maxDuration"`
-	Defaults      *doc.Node   `json:"defaults"` // a Defaults
-	Setup         []*doc.Node `json:"setup"`    // each a Step
-	Checks        []*doc.Node `json:"checks"`   // each a Check
-	Teardown      []*doc.Node `json:"teardown"` // each a Step
+	// Where the cluster runs, which chooses [fragments](platforms.md). Default: [detected](fleet.md), or `onprem`.
+	Platform Platform `json:"platform"`
+	// The type of GPU, which chooses fragments too. Checks that hold GPUs need it. Default: detected.
+	GPU GPU `json:"gpu"`
+	// The image of the runner pods. Default: `seatrial-runner`, with this release as its tag.
+	RunnerImage string `json:"runnerImage"`
+	// Moves every image to a [mirror](air-gapped.md).
+	ImageRegistry string `json:"imageRegistry"`
+	// The recipe's [own catalog entries](extending.md).
+	Catalog []*doc.Node `json:"catalog"` // each a library.Entry
+	// The recipe's [own fragments](extending.md).
+	Fragments []*doc.Node `json:"fragments"` // each a library.Fragment
+	// Which nodes a run must test. Default: every GPU node.
+	Target Target `json:"target"`
+	// Settings of the pods that Argo itself starts.
+	Runner Runner `json:"runner"`
+	// What is kept of a run, and who is told.
+	Results Results `json:"results"`
+	// How speeds are compared between peers and between runs.
+	Outliers Outliers `json:"outliers"`
+	// Adds a [CronWorkflow](nightly.md#schedules).
+	Schedule *Schedule `json:"schedule"`
+	// Fail a run in which something passed only on a retry. Default: `false`.
+	FailOnFlaky bool `json:"failOnFlaky"`
+	// Refuse the recipe if its [worst case](time-budgets.md) is longer.
+	MaxDuration Duration `json:"maxDuration"`
+	// Settings for every check, but not for setup and teardown.
+	Defaults *doc.Node `json:"defaults"` // a Defaults
+	// [Steps](#setup-and-teardown) that run before the checks.
+	Setup []*doc.Node `json:"setup"` // each a Step
+	// The [checks](#checks), at least one. Required.
+	Checks []*doc.Node `json:"checks"` // each a Check
+	// [Steps](#setup-and-teardown) that run in the exit handler.
+	Teardown []*doc.Node `json:"teardown"` // each a Step
 }
 
 // Target says which nodes a run must test.
 type Target struct {
-	NodeSelector     map[string]string `json:"nodeSelector"`
-	Nodes            []string          `json:"nodes"`
-	ExpectNodes      *int              `json:"expectNodes"`
-	MinCoverage      Percent           `json:"minCoverage"`
-	RackLabel        string            `json:"rackLabel"`
-	IdleOnly         bool              `json:"idleOnly"`
-	IncludeCordoned  bool              `json:"includeCordoned"`
-	Partners         *int              `json:"partners"`
-	TestedWithin     Duration          `json:"testedWithin"`
-	KubeconfigSecret string            `json:"kubeconfigSecret"`
-
+	// The labels of the nodes to test.
+	NodeSelector map[string]string `json:"nodeSelector"`
+	// The names of the nodes to test.
+	Nodes []string `json:"nodes"`
+	// How many nodes there must be.
+	ExpectNodes *int `json:"expectNodes"`
+	// The share of them that must be tested. Default: `100%`.
+	MinCoverage Percent `json:"minCoverage"`
+	// The node label that holds a rack's everyday name.
+	RackLabel string `json:"rackLabel"`
+	// Leave out busy nodes. Default: `false`.
+	IdleOnly bool `json:"idleOnly"`
+	// Test cordoned nodes too. Default: `false`.
+	IncludeCordoned bool `json:"includeCordoned"`
+	// How many idle rack-mates to borrow for a [repair](nightly.md#repairs).
+	Partners *int `json:"partners"`
+	// Fail once a node has gone untested for longer.
+	TestedWithin Duration `json:"testedWithin"`
+	// A Secret with the kubeconfig of the cluster to test, which setup may create.
+	KubeconfigSecret string `json:"kubeconfigSecret"`
+	// Narrows the nodes as a label selector does, with `In`, `NotIn`, `Exists` and `DoesNotExist`.
 	MatchExpressions []metav1.LabelSelectorRequirement `json:"matchExpressions"`
-	Taints           []plan.Taint                      `json:"taints"`
+	// Narrows the nodes to those with every listed `key`, and its `value` and `effect` if given. It tolerates nothing.
+	Taints []plan.Taint `json:"taints"`
 }
 
 // Runner places the pods that Argo itself starts.
 type Runner struct {
-	NodeSelector       map[string]string             `json:"nodeSelector"`
-	Tolerations        []corev1.Toleration           `json:"tolerations"`
-	PriorityClassName  string                        `json:"priorityClassName"`
-	ImagePullSecrets   []corev1.LocalObjectReference `json:"imagePullSecrets"`
-	ServiceAccountName string                        `json:"serviceAccountName"`
+	// The labels that runner pods demand of a node. Exit handler pods only prefer them, so that a report is still written.
+	NodeSelector map[string]string `json:"nodeSelector"`
+	// For runner pods and every workload that holds no GPU, on top of the fragments'.
+	Tolerations []corev1.Toleration `json:"tolerations"`
+	// The runner pods' priority class.
+	PriorityClassName string `json:"priorityClassName"`
+	// The Secrets with which the runner pods' image is pulled.
+	ImagePullSecrets []corev1.LocalObjectReference `json:"imagePullSecrets"`
+	// The runner pods' account, which the chart creates. Default: `seatrial`.
+	ServiceAccountName string `json:"serviceAccountName"`
 }
 
 // Results says what is kept of a run.
 type Results struct {
-	KeepRuns      *int   `json:"keepRuns"`
-	Artifacts     bool   `json:"artifacts"`
+	// How many runs' results are stored. Default: `30`.
+	KeepRuns *int `json:"keepRuns"`
+	// Also upload full logs. Needs an artifact repository in Argo. Default: `false`.
+	Artifacts bool `json:"artifacts"`
+	// A Secret with the URL to [post the summary](reports.md#webhook) to.
 	WebhookSecret string `json:"webhookSecret"`
-	LabelNodes    bool   `json:"labelNodes"`
+	// [Label nodes](reports.md#node-labels) with their verdict. Default: `false`.
+	LabelNodes bool `json:"labelNodes"`
 }
 
 // Outliers says how much worse than its peers or its baseline a node or rack may be.
 type Outliers struct {
+	// How much slower than its peers or its [baseline](reports.md) a node or rack may be. Default: `5%`.
 	Tolerance Percent `json:"tolerance"`
-	Fail      bool    `json:"fail"`
-	Baseline  string  `json:"baseline"`
+	// Fail a run that has an outlier. Default: `false`.
+	Fail bool `json:"fail"`
+	// The recipe whose pinned run is the baseline. Default: this recipe.
+	Baseline string `json:"baseline"`
 }
 
 // Schedule asks for a CronWorkflow.
 type Schedule struct {
-	Cron     string `json:"cron"`
+	// When runs start, as in `0 2 * * *`. Required.
+	Cron string `json:"cron"`
+	// The zone of `cron` and `finishBy`. Default: `UTC`.
 	Timezone string `json:"timezone"`
+	// The time of day by which checks that hold GPUs are ended, as in `06:00`.
 	FinishBy string `json:"finishBy"`
 }
 

@@ -8,14 +8,18 @@ import (
 
 // Check is an item of spec.checks.
 type Check struct {
-	Name string               `json:"name"`
-	Use  string               `json:"use"`
+	// Distinct across checks, setup and teardown. Default: the value of `use`.
+	Name string `json:"name"`
+	// A [catalog](catalog.md) entry.
+	Use string `json:"use"`
+	// The parameters of the entry that `use` names.
 	With map[string]*doc.Node `json:"with"`
 	Settings
 }
 
 // Step is an item of spec.setup or spec.teardown.
 type Step struct {
+	// Distinct across checks, setup and teardown. Required.
 	Name string `json:"name"`
 	Action
 	Attempts
@@ -24,15 +28,24 @@ type Step struct {
 
 // Settings is what the layers of a check merge into. Catalog entries and fragments are written in it too.
 type Settings struct {
-	Scope        Scope    `json:"scope"`
-	Needs        []string `json:"needs"`
-	Skip         string   `json:"skip"`
-	Parser       string   `json:"parser"`
-	Expect       []string `json:"expect"`
-	Launcher     Launcher `json:"launcher"`
-	LauncherPath string   `json:"launcherPath"`
+	// `once` (one pod, no GPU), `node` (a pod on each node), `rack` (a gang for each rack) or `fleet` (one gang). Default: the entry's.
+	Scope Scope `json:"scope"`
+	// Checks that must have passed on a node first. `once` may need only `once`, and only `fleet` may need `fleet`.
+	Needs []string `json:"needs"`
+	// The reason not to run it, which the report shows.
+	Skip string `json:"skip"`
+	// What [reads the log](judging.md) for evidence and metrics.
+	Parser string `json:"parser"`
+	// [Rules](judging.md#expect) on the parser's metrics. They are checked when the recipe is compiled.
+	Expect []string `json:"expect"`
+	// What starts the command: `exec`, `mpi` or `torch`. Default: `exec`.
+	Launcher Launcher `json:"launcher"`
+	// The launcher's program. Default: `mpirun` or `torchrun`.
+	LauncherPath string `json:"launcherPath"`
+	// Further arguments of the launcher.
 	LauncherArgs []string `json:"launcherArgs"`
-	Contract     Contract `json:"contract"`
+	// `aicr` runs a `once` check as an [AICR validator](migrating.md#aicrs-validators).
+	Contract Contract `json:"contract"`
 	Action
 	Demands
 	Defaults
@@ -40,18 +53,27 @@ type Settings struct {
 
 // Demands is what a check must show beyond its parser's own rules and its expectations.
 type Demands struct {
-	DriverVersion    string   `json:"driverVersion"`
-	VBIOSVersion     string   `json:"vbiosVersion"`
-	SameInRack       []string `json:"sameInRack"`
+	// With the parser `nvidia-smi`: the driver to demand.
+	DriverVersion string `json:"driverVersion"`
+	// With the parser `nvidia-smi`: the VBIOS to demand.
+	VBIOSVersion string `json:"vbiosVersion"`
+	// With the parser `nvidia-smi`: the facts that must agree in a rack.
+	SameInRack []string `json:"sameInRack"`
+	// With the parser `megatron`: the longest wait for the first step.
 	FirstStepTimeout Duration `json:"firstStepTimeout"`
-	StallTimeout     Duration `json:"stallTimeout"`
-	MinGPUs          *int     `json:"minGPUs"`
-	TensorParallel   *int     `json:"tensorParallel"`
+	// With the parser `megatron`: the longest wait for each further step.
+	StallTimeout Duration `json:"stallTimeout"`
+	// The fewest GPUs of a gang.
+	MinGPUs *int `json:"minGPUs"`
+	// A number that must divide a gang's GPUs.
+	TensorParallel *int `json:"tensorParallel"`
 }
 
 // Defaults are the settings that make sense across checks.
 type Defaults struct {
-	Repeat  *int      `json:"repeat"`
+	// Rounds in one attempt. Default: `1`.
+	Repeat *int `json:"repeat"`
+	// The verdicts that are retried. Add `failed` to retry faults as well. Default: `[error]`.
 	RetryOn []Outcome `json:"retryOn"`
 	Queue
 	Attempts
@@ -62,77 +84,122 @@ type Defaults struct {
 
 // Action is what runs, and for how long.
 type Action struct {
+	// Runs in place of the image's entrypoint. It arrives byte for byte: neither `{{…}}` nor `$(VAR)` is expanded.
 	Command []string `json:"command"`
-	Args    []string `json:"args"`
-	Verify  []string `json:"verify"`
+	// Joined to `command`, byte for byte too. Overriding an entry's `command` keeps its `args`.
+	Args []string `json:"args"`
+	// A command that must pass after `command`, in the same budget. Launcher `exec` only.
+	Verify []string `json:"verify"`
+	// The budget of one attempt, from the start of its containers. Default: `30m`.
 	Timeout Duration `json:"timeout"`
 }
 
 // Attempts says how patient a run is with a step.
 type Attempts struct {
+	// The budget for scheduling and image pulls. Default: `10m`.
 	StartupTimeout Duration `json:"startupTimeout"`
-	Retries        *int     `json:"retries"`
-	Backoff        Duration `json:"backoff"`
+	// Further attempts. Teardown defaults to 2. Default: `1`.
+	Retries *int `json:"retries"`
+	// The wait before each further attempt. Teardown defaults to `30s`. Default: `10s`.
+	Backoff Duration `json:"backoff"`
 }
 
 // Queue limits how many of a check's gangs run at once.
 type Queue struct {
-	MaxConcurrent *int     `json:"maxConcurrent"`
-	QueueTimeout  Duration `json:"queueTimeout"`
+	// How many of a check's gangs run at once, across all racks. Isolation's pairs are not counted.
+	// On a node or rack check, it makes one runner drive every rack. Default: all.
+	MaxConcurrent *int `json:"maxConcurrent"`
+	// How long a gang may wait for its turn under `maxConcurrent`. It is added to the check's deadline. Default: `24h`.
+	QueueTimeout Duration `json:"queueTimeout"`
 }
 
 // Gang sizes the jobs of rack and fleet checks.
 type Gang struct {
+	// Cuts a gang into chunks. A remainder is a smaller gang, or joins the last if it is below `minNodes`.
+	// A gang holds at most 1,024 nodes. Default: all.
 	NodesPerJob *int `json:"nodesPerJob"`
-	MinNodes    *int `json:"minNodes"`
-	Isolate     bool `json:"isolate"`
+	// The smallest gang worth running. It defaults to 1 if `nodesPerJob` is 1. Default: `2`.
+	MinNodes *int `json:"minNodes"`
+	// Look for the [culprits](nightly.md#isolation) of a failed gang. Default: `false`.
+	Isolate bool `json:"isolate"`
 }
 
 // Devices are the settings of checks that hold GPUs.
 type Devices struct {
-	GPUsPerNode   *int           `json:"gpusPerNode"`
-	MNNVL         *bool          `json:"mnnvl"`
+	// GPUs to hold on each node. 0 makes a check that holds none, and so gets no fragment's settings. Default: by GPU type.
+	GPUsPerNode *int `json:"gpusPerNode"`
+	// NVLink between nodes. Sets `NCCL_MNNVL_ENABLE`, unless `env` sets or removes it. Default: by GPU type.
+	MNNVL *bool `json:"mnnvl"`
+	// Give each gang a ComputeDomain: `true`, `false`, or `{waitForAll: true}` for a DRA driver that needs `numNodes`.
+	// Default: by GPU type.
 	ComputeDomain *ComputeDomain `json:"computeDomain"`
-	NICResource   string         `json:"nicResource"`
-	NICsPerNode   *int           `json:"nicsPerNode"`
-	DetectNIC     bool           `json:"detectNIC"`
-	// RDMA says whether falling back to sockets is a fault, where that should not follow from the hardware.
+	// The NICs' extended resource, such as `rdma/ib`. Default: by platform.
+	NICResource string `json:"nicResource"`
+	// NICs to request on each node, or 0 for none. Set 1 with a shared RDMA device plugin. Default: by GPU type.
+	NICsPerNode *int `json:"nicsPerNode"`
+	// Without `nicResource`, leave the choice to the start of the run. Default: by platform.
+	DetectNIC bool `json:"detectNIC"`
+	// Whether falling back to sockets is a [fault](catalog.md#communication). Default: by hardware.
 	RDMA *bool `json:"rdma"`
-	// GPUClass and NICClass name DRA device classes, to claim from in place of an extended resource.
+	// A DRA device class to claim from, in place of `nvidia.com/gpu`. Default: by platform.
 	GPUClass string `json:"gpuClass"`
+	// A DRA device class to claim NICs from. `nicResource` beats it. Default: by platform.
 	NICClass string `json:"nicClass"`
-	// NICNetwork is a Multus network, attached once for each NIC.
+	// A Multus network to attach once for each NIC. Default: by platform.
 	NICNetwork string `json:"nicNetwork"`
 }
 
 // Pod holds the pod settings, under Kubernetes' names where it has one.
 type Pod struct {
-	Image              string                        `json:"image"`
-	ImagePullPolicy    PullPolicy                    `json:"imagePullPolicy"`
-	ImagePullSecrets   []corev1.LocalObjectReference `json:"imagePullSecrets"`
-	WorkingDir         string                        `json:"workingDir"`
-	Env                map[string]EnvValue           `json:"env"`
-	EnvFrom            []corev1.EnvFromSource        `json:"envFrom"`
-	SearchPaths        map[string][]string           `json:"searchPaths"`
-	Files              map[string]string             `json:"files"`
-	Resources          Resources                     `json:"resources"`
-	Tolerations        []corev1.Toleration           `json:"tolerations"`
-	Volumes            []corev1.Volume               `json:"volumes"`
-	VolumeMounts       []corev1.VolumeMount          `json:"volumeMounts"`
-	InitContainers     []corev1.Container            `json:"initContainers"`
-	SecurityContext    *corev1.SecurityContext       `json:"securityContext"`
-	HostNetwork        bool                          `json:"hostNetwork"`
-	Labels             map[string]string             `json:"labels"`
-	Annotations        map[string]string             `json:"annotations"`
-	ServiceAccountName string                        `json:"serviceAccountName"`
-	PriorityClassName  string                        `json:"priorityClassName"`
-	SchedulerName      string                        `json:"schedulerName"`
+	// The image that `command` runs in.
+	Image string `json:"image"`
+	// `Always`, `IfNotPresent` or `Never`.
+	ImagePullPolicy PullPolicy `json:"imagePullPolicy"`
+	// The Secrets with which images are pulled.
+	ImagePullSecrets []corev1.LocalObjectReference `json:"imagePullSecrets"`
+	// The absolute folder that `command` starts in.
+	WorkingDir string `json:"workingDir"`
+	// Variables: a mapping to text or to `{valueFrom: …}`, or Kubernetes' list.
+	Env map[string]EnvValue `json:"env"`
+	// Secrets and ConfigMaps whose keys become variables.
+	EnvFrom []corev1.EnvFromSource `json:"envFrom"`
+	// Folders to put before the image's own value of a variable, as in `{PATH: [/opt/bin]}`.
+	SearchPaths map[string][]string `json:"searchPaths"`
+	// Text by absolute path, with mode 0755, for init containers too. Each file's folder is mounted read-only over the image's.
+	// It is readable in the template, so keep secrets out.
+	Files map[string]string `json:"files"`
+	// The container's requests and limits.
+	Resources Resources `json:"resources"`
+	// The taints that the pod tolerates.
+	Tolerations []corev1.Toleration `json:"tolerations"`
+	// The pod's volumes.
+	Volumes []corev1.Volume `json:"volumes"`
+	// Where the container mounts them.
+	VolumeMounts []corev1.VolumeMount `json:"volumeMounts"`
+	// Containers that start before `command`.
+	InitContainers []corev1.Container `json:"initContainers"`
+	// The container's security context.
+	SecurityContext *corev1.SecurityContext `json:"securityContext"`
+	// Use the node's network. Default: `false`.
+	HostNetwork bool `json:"hostNetwork"`
+	// The pod's labels.
+	Labels map[string]string `json:"labels"`
+	// The pod's annotations.
+	Annotations map[string]string `json:"annotations"`
+	// The pod's account. Without one it gets no API token.
+	ServiceAccountName string `json:"serviceAccountName"`
+	// The pod's priority class.
+	PriorityClassName string `json:"priorityClassName"`
+	// The scheduler that places the pod.
+	SchedulerName string `json:"schedulerName"`
 }
 
 // Resources are Kubernetes' requirements without claims, which come from gpuClass and nicClass.
 type Resources struct {
+	// What the container is guaranteed.
 	Requests corev1.ResourceList `json:"requests"`
-	Limits   corev1.ResourceList `json:"limits"`
+	// The most that the container may use.
+	Limits corev1.ResourceList `json:"limits"`
 }
 
 var mergeRules = doc.Rules{
@@ -145,6 +212,9 @@ var mergeRules = doc.Rules{
 	"envFrom":                          {Accumulate: true},
 	"securityContext.capabilities.add": {Accumulate: true},
 }
+
+// ListKey returns the field by which the items of a list in Pod merge, or "" if they do not.
+func ListKey(field string) string { return mergeRules[field].Key }
 
 // Merge lays each layer of settings over those before it.
 func Merge(report *doc.Report, layers ...*doc.Node) *doc.Node {

@@ -56,7 +56,9 @@ func (p *Percent) DecodeScalar(text string) error {
 
 // EnvValue is a variable's text, or where Kubernetes finds it.
 type EnvValue struct {
-	Value     string               `json:"value"`
+	// The variable's text.
+	Value string `json:"value"`
+	// Where Kubernetes finds the text.
 	ValueFrom *corev1.EnvVarSource `json:"valueFrom"`
 }
 
@@ -68,6 +70,7 @@ func (e *EnvValue) DecodeShorthand(text string) error {
 
 // ComputeDomain is true, false, or a mapping of options that implies true.
 type ComputeDomain struct {
+	// Set `numNodes` to the size of the gang.
 	WaitForAll bool `json:"waitForAll"`
 	Off        bool `json:"-"`
 }
@@ -81,7 +84,10 @@ func (c *ComputeDomain) DecodeShorthand(text string) error {
 	return nil
 }
 
-// The fields that take one of a few words, in any case.
+// Word is a type that takes one of a few words, in any case.
+type Word interface{ Choices() []string }
+
+// The types that are a Word.
 type (
 	// Platform is where a cluster runs.
 	Platform string
@@ -118,47 +124,70 @@ func GPUs() []string {
 	return []string{"a100", "b200", "b300", "gb200", "gb300", "h100", "h200", "l40", "l40s", "rtxpro6000"}
 }
 
-// DecodeScalar accepts one of Platforms.
-func (p *Platform) DecodeScalar(text string) error {
-	return choose(p, "platform", text, Platforms()...)
+// Choices lists the platforms.
+func (Platform) Choices() []string { return Platforms() }
+
+// DecodeScalar accepts one of Choices.
+func (p *Platform) DecodeScalar(text string) error { return choose(p, "platform", text, p.Choices()) }
+
+// Choices lists the GPU types.
+func (GPU) Choices() []string { return GPUs() }
+
+// DecodeScalar accepts one of Choices.
+func (g *GPU) DecodeScalar(text string) error { return choose(g, "GPU", text, g.Choices()) }
+
+// Choices lists the scopes.
+func (Scope) Choices() []string {
+	return texts(plan.ScopeOnce, plan.ScopeNode, plan.ScopeRack, plan.ScopeFleet)
 }
 
-// DecodeScalar accepts one of GPUs.
-func (g *GPU) DecodeScalar(text string) error { return choose(g, "GPU", text, GPUs()...) }
+// DecodeScalar accepts one of Choices.
+func (s *Scope) DecodeScalar(text string) error { return choose(s, "scope", text, s.Choices()) }
 
-// DecodeScalar accepts a scope.
-func (s *Scope) DecodeScalar(text string) error {
-	return choose(s, "scope", text, plan.ScopeOnce, plan.ScopeNode, plan.ScopeRack, plan.ScopeFleet)
+// Choices lists the launchers.
+func (Launcher) Choices() []string {
+	return texts(plan.LauncherExec, plan.LauncherMPI, plan.LauncherTorch)
 }
 
-// DecodeScalar accepts a launcher.
-func (l *Launcher) DecodeScalar(text string) error {
-	return choose(l, "launcher", text, plan.LauncherExec, plan.LauncherMPI, plan.LauncherTorch)
+// DecodeScalar accepts one of Choices.
+func (l *Launcher) DecodeScalar(text string) error { return choose(l, "launcher", text, l.Choices()) }
+
+// Choices lists the contracts.
+func (Contract) Choices() []string { return texts(plan.ContractAICR) }
+
+// DecodeScalar accepts one of Choices.
+func (c *Contract) DecodeScalar(text string) error { return choose(c, "contract", text, c.Choices()) }
+
+// Choices lists the outcomes.
+func (Outcome) Choices() []string { return texts(OutcomeError, OutcomeFailed) }
+
+// DecodeScalar accepts one of Choices.
+func (o *Outcome) DecodeScalar(text string) error { return choose(o, "verdict", text, o.Choices()) }
+
+// Choices lists the pull policies.
+func (PullPolicy) Choices() []string {
+	return texts(corev1.PullAlways, corev1.PullIfNotPresent, corev1.PullNever)
 }
 
-// DecodeScalar accepts a contract.
-func (c *Contract) DecodeScalar(text string) error {
-	return choose(c, "contract", text, plan.ContractAICR)
-}
-
-// DecodeScalar accepts an outcome.
-func (o *Outcome) DecodeScalar(text string) error {
-	return choose(o, "verdict", text, OutcomeError, OutcomeFailed)
-}
-
-// DecodeScalar accepts a pull policy.
+// DecodeScalar accepts one of Choices.
 func (p *PullPolicy) DecodeScalar(text string) error {
-	return choose(p, "pull policy", text, corev1.PullAlways, corev1.PullIfNotPresent, corev1.PullNever)
+	return choose(p, "pull policy", text, p.Choices())
 }
 
-func choose[T, Choice ~string](into *T, what, text string, choices ...Choice) error {
-	var names []string
+func choose[T ~string](into *T, what, text string, choices []string) error {
 	for _, choice := range choices {
-		if strings.EqualFold(text, string(choice)) {
+		if strings.EqualFold(text, choice) {
 			*into = T(choice)
 			return nil
 		}
-		names = append(names, string(choice))
 	}
-	return errors.New(doc.Unknown(what, text, names))
+	return errors.New(doc.Unknown(what, text, choices))
+}
+
+func texts[T ~string](words ...T) []string {
+	plain := make([]string, len(words))
+	for i, word := range words {
+		plain[i] = string(word)
+	}
+	return plain
 }

@@ -1,0 +1,53 @@
+package manual
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/seatrial/seatrial/internal/library"
+	"github.com/seatrial/seatrial/internal/schema/derive"
+)
+
+const recipeSchemaFile = root + "/internal/schema/recipe.schema.json"
+
+func recipeComments(t *testing.T) derive.Comments {
+	t.Helper()
+	comments, err := derive.ReadComments(filepath.Join(root, "internal/recipe"))
+	require.NoError(t, err)
+	return comments
+}
+
+func TestRecipeSchemaIsCurrent(t *testing.T) {
+	builtIn, err := library.BuiltIn()
+	require.NoError(t, err)
+	want, err := derive.Schema(recipeComments(t), builtIn)
+	require.NoError(t, err)
+	if *update {
+		require.NoError(t, os.WriteFile(recipeSchemaFile, want, 0o666))
+	}
+	have, err := os.ReadFile(recipeSchemaFile)
+	require.NoError(t, err)
+	require.Equal(t, string(want), string(have), "the schema is out of date; run `make docs`")
+}
+
+func TestShippedRecipesNameTheSchema(t *testing.T) {
+	want, err := os.ReadFile(recipeSchemaFile)
+	require.NoError(t, err)
+	paths, err := filepath.Glob(filepath.Join(root, "workflows/*.yaml"))
+	require.NoError(t, err)
+	require.NotEmpty(t, paths)
+	firstLine := regexp.MustCompile(`^# yaml-language-server: \$schema=(\S+)\n`)
+	for _, path := range paths {
+		data, err := os.ReadFile(path)
+		require.NoError(t, err)
+		match := firstLine.FindSubmatch(data)
+		require.NotNil(t, match, "%s does not start by naming the schema", path)
+		named, err := os.ReadFile(filepath.Join(filepath.Dir(path), string(match[1])))
+		require.NoError(t, err)
+		require.Equal(t, want, named, path)
+	}
+}

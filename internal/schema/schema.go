@@ -1,0 +1,11 @@
+// Package schema holds the recipe's JSON Schema. `make docs` writes the file with package derive,
+// which reads Go source and so cannot run in the CLI.
+package schema
+
+import _ "embed" // for the directive below
+
+//go:embed recipe.schema.json
+var text string
+
+// JSON returns the schema, in draft-07.
+func JSON() []byte { return []byte(text) }

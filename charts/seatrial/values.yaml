@@ -12,3 +12,8 @@ nightlyPriorityClass: false
 
 # Set this if a recipe uses results.labelNodes. It lets runs patch nodes, which is how they label them.
 labelNodes: false
+
+# WorkflowTemplates and CronWorkflows to install, as NAME: the text that `seatrial generate` wrote. Give either
+#   --values FILE, for the output of `seatrial generate --format helm-values`, or
+#   --set-file workflows.NAME=manifests/NAME.yaml
+workflows: {}

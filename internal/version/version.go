@@ -1,4 +1,4 @@
-// Package version names the release, which is also the tag of its runner image.
+// Package version names the release, which is also the tag of its runner image and the version of its chart.
 package version
 
 // Version is a variable so that a release build can set it with -ldflags.

@@ -27,6 +27,8 @@ require (
 	github.com/google/jsonschema-go v0.4.3
 )
 
+require github.com/jmespath-community/go-jmespath v1.1.1
+
 require (
 	cel.dev/expr v0.25.1 // indirect
 	dario.cat/mergo v1.0.2 // indirect

@@ -9,7 +9,7 @@ import (
 )
 
 var status = map[string]any{
-	"ready": int64(2), "wanted": 2.0, "phase": "Running", "a.b/c": "x", "empty": []any{},
+	"ready": 2.0, "wanted": 2.0, "phase": "Running", "a.b/c": "x", "empty": []any{},
 	"conditions": []any{
 		map[string]any{"type": "Ready", "status": "True", "codes": []any{1.0, 2.0}},
 		map[string]any{"type": "Stuck", "status": "False", "codes": []any{3.0}, "state": map[string]any{"reason": "Crash"}},
@@ -44,14 +44,19 @@ var answers = map[string]string{
 	"conditions[?contains(['Ready', 'Up'], type)].[type, status]": `[["Ready","True"]]`,
 	"missing[?a]": `null`,
 	"starts_with(phase, 'Run') && ends_with(phase, 'ing') && contains(phase, 'nn')": `true`,
-	"not_null(missing, ready)": `2`,
+	"not_null(missing, ready)":             `2`,
+	"contains(conditions[*].codes, `[3]`)": `true`,
+	"missing | [phase]":                    `null`,
+	"missing.not_null(@, 'none')":          `"none"`,
+	`"true" == "false"`:                    `true`,
+	`'it\'s'`:                              `"it's"`,
 }
 
 func TestEvaluate(t *testing.T) {
 	for source, want := range answers {
 		expression, err := Compile(source)
 		require.NoError(t, err, source)
-		got, err := expression(status)
+		got, err := expression.Evaluate(status)
 		require.NoError(t, err, source)
 		text, err := json.Marshal(got)
 		require.NoError(t, err)
@@ -60,10 +65,19 @@ func TestEvaluate(t *testing.T) {
 }
 
 func TestWrongTypeIsAnError(t *testing.T) {
-	expression, err := Compile("conditions[?length(missing) > `0`] || phase")
-	require.NoError(t, err)
-	_, err = expression(status)
-	require.EqualError(t, err, "length cannot take null")
+	for source, want := range map[string]string{
+		"conditions[?length(missing) > `0`] || phase": "length cannot take null",
+		"conditions[?length(missing)][]":              "length cannot take null",
+		"(conditions[?length(missing)])[?type]":       "length cannot take null",
+		"missing.length(@) > `0`":                     "length cannot take null",
+		"contains(phase, missing)":                    `contains cannot take "Running"`,
+		"starts_with(ready, 'a')":                     "starts_with cannot take 2",
+	} {
+		expression, err := Compile(source)
+		require.NoError(t, err, source)
+		_, err = expression.Evaluate(status)
+		require.EqualError(t, err, want, source)
+	}
 }
 
 func TestTheRestIsRefused(t *testing.T) {
@@ -72,7 +86,8 @@ func TestTheRestIsRefused(t *testing.T) {
 		"a > 0": "between backticks", "a == true": "between backticks", "a == `Ready`": "is not JSON",
 		"$name": "unsupported syntax", "a[1:2]": "unsupported syntax", "a.*": "unsupported syntax",
 		"{a: b}": "unsupported syntax", "a + b": "unsupported syntax", "a = 'b'": "unsupported syntax",
-		"sum(a)": "sum is not supported", "length(a, b)": "takes 1",
+		"sum(a)": "sum is not supported", "length(a, b)": "takes 1", "not_null()": "takes 1",
+		"labels.app-name == 'a'": "unsupported syntax", "a\u0080": "unsupported syntax", `"true" == true`: "between backticks",
 	} {
 		_, err := Compile(source)
 		assert.ErrorContains(t, err, want, source)
@@ -85,8 +100,8 @@ func FuzzCompile(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, source string) {
 		if expression, err := Compile(source); err == nil {
-			value, _ := expression(status)
-			assert.True(t, Equal(value, value))
+			value, _ := expression.Evaluate(status)
+			assert.NotEmpty(t, Show(value), "the result is JSON")
 		}
 	})
 }

@@ -2,6 +2,7 @@ package param
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -13,7 +14,16 @@ import (
 // Mismatch says where an object differs from the pattern, or nothing if it matches.
 // An error means that an expression failed and nothing else differs, so that neither answer is proven.
 func (a Assertion) Mismatch(object map[string]any) (string, error) {
-	return mismatch("", a.Pattern, object)
+	// Kubernetes decodes whole numbers as int64, where patterns and expressions know only float64.
+	text, err := json.Marshal(object)
+	if err != nil {
+		return "", err
+	}
+	var value any
+	if err := json.Unmarshal(text, &value); err != nil {
+		return "", err
+	}
+	return mismatch("", a.Pattern, value)
 }
 
 func mismatch(path string, pattern, value any) (string, error) {
@@ -34,7 +44,7 @@ func mismatch(path string, pattern, value any) (string, error) {
 		}
 		return "", doubt
 	}
-	if !jmes.Equal(pattern, value) {
+	if pattern != value {
 		return fmt.Sprintf("%s is %s, expected %s", path, jmes.Show(value), jmes.Show(pattern)), nil
 	}
 	return "", nil
@@ -71,7 +81,7 @@ func evaluate(source string, value any) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return expression(value)
+	return expression.Evaluate(value)
 }
 
 func expressionOf(text string) (source string, ok bool) {

@@ -125,6 +125,14 @@ func TestMismatch(t *testing.T) {
 	}
 }
 
+func TestWholeNumbersOfKubernetesCompare(t *testing.T) {
+	assertions, mistakes := read(t, Assertions, "[{kind: Pod, status: {ready: 2, (ready > `1`): true, codes: [1]}}]")
+	require.Empty(t, mistakes)
+	differs, err := assertions[0].Mismatch(map[string]any{"status": map[string]any{"ready": int64(2), "codes": []any{int64(1)}}})
+	require.NoError(t, err)
+	assert.Empty(t, differs)
+}
+
 func TestAllows(t *testing.T) {
 	for _, c := range []struct {
 		condition, actual string

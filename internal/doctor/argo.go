@@ -2,18 +2,13 @@ package doctor
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
-	wfv1 "github.com/argoproj/argo-workflows/v3/pkg/apis/workflow/v1alpha1"
 	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/version"
-	"sigs.k8s.io/yaml"
 
 	"github.com/seatrial/seatrial/internal/kube"
 )
@@ -110,53 +105,4 @@ func argoController(controllers []controller, err error) Finding {
 		return gap(subject, where+" runs "+tag, "upgrade Argo Workflows to 3.6 or later")
 	}
 	return ok(subject, where+" runs "+tag)
-}
-
-// artifactRepository looks where Argo does: in the run's namespace, then in the controller's configuration.
-func (p *Patient) artifactRepository(ctx context.Context, controllers []controller) []Finding {
-	const subject = "artifact repository"
-	if p.Recipe == nil || !p.Recipe.Plan.Outline.Results.Artifacts {
-		return nil
-	}
-	const remedy = "create the ConfigMap artifact-repositories with a default key in the run's namespace, or set results.artifacts to false"
-	own, err := p.configMap(ctx, p.Cluster.Namespace, "artifact-repositories")
-	if err != nil {
-		return []Finding{unknown(subject, err)}
-	}
-	if own != nil {
-		if key := own.Annotations["workflows.argoproj.io/default-artifact-repository"]; own.Data[key] != "" {
-			return []Finding{ok(subject, key+" is configured in the ConfigMap artifact-repositories")}
-		}
-	}
-	if len(controllers) == 0 {
-		return []Finding{{subject, Unknown, "the namespace configures none, and the controller's configuration was not found", remedy}}
-	}
-	for _, c := range controllers {
-		config, err := p.configMap(ctx, c.namespace, c.flag("--configmap", "workflow-controller-configmap"))
-		if err != nil {
-			return []Finding{unknown(subject, err)}
-		}
-		if config != nil && configuresRepository(config.Data) {
-			return []Finding{ok(subject, "one is configured in "+c.namespace+"/"+config.Name)}
-		}
-	}
-	return []Finding{gap(subject, "the recipe sets results.artifacts, and none is configured", remedy)}
-}
-
-// configMap returns nil for one that does not exist.
-func (p *Patient) configMap(ctx context.Context, namespace, name string) (*corev1.ConfigMap, error) {
-	object, err := get[corev1.ConfigMap](ctx, p, "/api/v1/namespaces/"+namespace+"/configmaps/"+name)
-	if apierrors.IsNotFound(err) {
-		return nil, nil
-	}
-	return object, err
-}
-
-// configuresRepository reads both forms of the controller's configuration: a key each, or all under "config".
-func configuresRepository(data map[string]string) bool {
-	var config struct {
-		ArtifactRepository wfv1.ArtifactRepository `json:"artifactRepository"`
-	}
-	err := errors.Join(yaml.Unmarshal([]byte(data["config"]), &config), yaml.Unmarshal([]byte(data["artifactRepository"]), &config.ArtifactRepository))
-	return err == nil && config.ArtifactRepository.Get() != nil
 }

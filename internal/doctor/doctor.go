@@ -3,18 +3,14 @@ package doctor
 
 import (
 	"context"
-	"encoding/json"
-	"fmt"
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/seatrial/seatrial/internal/compile"
 	"github.com/seatrial/seatrial/internal/fleet"
 	"github.com/seatrial/seatrial/internal/kube"
 	"github.com/seatrial/seatrial/internal/plan"
-	"github.com/seatrial/seatrial/internal/store"
 	"github.com/seatrial/seatrial/internal/words"
 )
 
@@ -73,59 +69,4 @@ func (p *Patient) steps() []plan.Step {
 		return nil
 	}
 	return slices.DeleteFunc(p.Recipe.Steps(), func(step plan.Step) bool { return step.Skip != "" })
-}
-
-func (p *Patient) environments(ctx context.Context) []Finding {
-	const subject = "environments"
-	headers, err := store.New(p.Cluster.Core, p.Cluster.Namespace).Headers(ctx, nil)
-	if err != nil {
-		return []Finding{unknown(subject, err)}
-	}
-	var findings []Finding
-	for i := range headers {
-		if header := &headers[i]; header.Leaked() {
-			findings = append(findings, p.standing(ctx, subject, header.Name, header.UID, header.TeardownCommand()))
-		}
-	}
-	if findings == nil {
-		return []Finding{ok(subject, "no run in "+p.Cluster.Namespace+" has left one standing")}
-	}
-	return findings
-}
-
-// standing tells a leak from a run that has yet to reach its teardown.
-func (p *Patient) standing(ctx context.Context, subject, run, uid, teardown string) Finding {
-	workflow, err := get[metav1.PartialObjectMetadata](ctx, p, "/apis/"+argoVersion+"/namespaces/"+p.Cluster.Namespace+"/workflows/"+run)
-	if err == nil && string(workflow.UID) == uid && workflow.Labels["workflows.argoproj.io/completed"] != "true" {
-		return ok(subject, "run "+run+" is still using its own")
-	}
-	return gap(subject, "what the setup of run "+run+" made is still standing", teardown)
-}
-
-func get[T any](ctx context.Context, p *Patient, path string) (*T, error) {
-	body, err := kube.Call(ctx, func(ctx context.Context) ([]byte, error) {
-		result := p.Cluster.Core.RESTClient().Get().AbsPath(path).SetHeader("Accept", "application/json").Do(ctx)
-		body, _ := result.Raw() // Error holds the server's own words
-		return body, result.Error()
-	})
-	if err != nil {
-		return nil, err
-	}
-	object := new(T)
-	if err := json.Unmarshal(body, object); err != nil {
-		return nil, fmt.Errorf("reading %s: %w", path, err)
-	}
-	return object, nil
-}
-
-// serves reports whether the API server knows a resource.
-func (p *Patient) serves(ctx context.Context, groupVersion, resource string) (bool, error) {
-	list, err := get[metav1.APIResourceList](ctx, p, "/apis/"+groupVersion)
-	if apierrors.IsNotFound(err) {
-		return false, nil
-	}
-	if err != nil {
-		return false, err
-	}
-	return slices.ContainsFunc(list.APIResources, func(r metav1.APIResource) bool { return r.Name == resource }), nil
 }

@@ -2,51 +2,83 @@ package doctor
 
 import (
 	"context"
-	"slices"
+	"fmt"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 )
 
-// chartPriorityClass is the one that the chart's value nightlyPriorityClass creates.
-const chartPriorityClass = "seatrial-low"
+// What the chart creates; the class only with its value nightlyPriorityClass.
+const (
+	chartProbeAccount  = "seatrial-probe"
+	chartPriorityClass = "seatrial-low"
+)
 
 // named looks for the accounts and priority classes that the recipe names, without which no pod is admitted.
 func (p *Patient) named(ctx context.Context) []Finding {
 	if p.Recipe == nil {
 		return nil
 	}
-	accounts, classes := []string{}, []string{p.Recipe.Runner.PriorityClassName}
+	accounts, classes := sets.New[string](), sets.New(p.Recipe.Runner.PriorityClassName)
 	for _, step := range p.steps() {
-		accounts, classes = append(accounts, step.Workload.ServiceAccountName), append(classes, step.Workload.PriorityClassName)
+		accounts.Insert(step.Workload.ServiceAccountName)
+		classes.Insert(step.Workload.PriorityClassName)
 	}
 	var findings []Finding
-	look := func(subject, folder string, names []string, remedy func(name string) string) {
-		for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
-			if name == "" {
+	for _, name := range sets.List(accounts.Delete("")) {
+		remedy := "kubectl -n " + p.Cluster.Namespace + " create serviceaccount " + name + ", and give it the rights that the step needs"
+		if name == chartProbeAccount {
+			remedy = p.helmCommand()
+		}
+		findings = append(findings, p.exists(ctx, "a step's account", p.inNamespace("serviceaccounts", name), name, remedy))
+	}
+	for _, name := range sets.List(classes.Delete("")) {
+		remedy := "kubectl create priorityclass " + name + " --value=NUMBER"
+		if name == chartPriorityClass {
+			remedy = p.helmCommand() + " --set nightlyPriorityClass=true"
+		}
+		findings = append(findings, p.exists(ctx, "priority class", "/apis/scheduling.k8s.io/v1/priorityclasses/"+name, name, remedy))
+	}
+	return findings
+}
+
+// configMaps finds the inputs that checks mount, such as Azure's topology file. Setup may make them, so then it cannot tell.
+func (p *Patient) configMaps(ctx context.Context) []Finding {
+	const subject = "ConfigMap"
+	var findings []Finding
+	seen := map[string]bool{}
+	for _, step := range p.steps() {
+		for _, volume := range step.Workload.Volumes {
+			source := volume.ConfigMap
+			if source == nil || seen[source.Name] || source.Optional != nil && *source.Optional {
 				continue
 			}
-			switch _, err := get[metav1.PartialObjectMetadata](ctx, p, folder+name); {
-			case apierrors.IsNotFound(err):
-				findings = append(findings, gap(subject, name+" does not exist", remedy(name)))
-			case err != nil:
-				findings = append(findings, unknown(subject, err))
-			default:
-				findings = append(findings, ok(subject, name+" exists"))
+			seen[source.Name] = true
+			object, err := p.configMap(ctx, p.Cluster.Namespace, source.Name)
+			finding := ok(subject, source.Name+" exists")
+			if err != nil {
+				finding = unknown(subject, err)
+			} else if lack := lacks(object, source); lack != "" {
+				finding = gap(subject, fmt.Sprintf("%s, which %s mounts, %s", source.Name, step.Name, lack),
+					fmt.Sprintf("kubectl -n %s create configmap %s --from-file=KEY=FILE", p.Cluster.Namespace, source.Name))
+				if len(p.Recipe.Plan.Setup) > 0 {
+					finding.State, finding.Remedy = Unknown, "unless setup creates it, "+finding.Remedy
+				}
 			}
+			findings = append(findings, finding)
 		}
 	}
-	look("a step's account", "/api/v1/namespaces/"+p.Cluster.Namespace+"/serviceaccounts/", accounts, func(name string) string {
-		if name == "seatrial-probe" {
-			return p.helmCommand()
-		}
-		return "kubectl -n " + p.Cluster.Namespace + " create serviceaccount " + name + ", and give it the rights that the step needs"
-	})
-	look("priority class", "/apis/scheduling.k8s.io/v1/priorityclasses/", classes, func(name string) string {
-		if name == chartPriorityClass {
-			return p.helmCommand() + " --set nightlyPriorityClass=true"
-		}
-		return "kubectl create priorityclass " + name + " --value=NUMBER"
-	})
 	return findings
+}
+
+func lacks(object *corev1.ConfigMap, source *corev1.ConfigMapVolumeSource) string {
+	if object == nil {
+		return "does not exist"
+	}
+	for _, item := range source.Items {
+		if _, isText := object.Data[item.Key]; !isText && object.BinaryData[item.Key] == nil {
+			return "has no key " + item.Key
+		}
+	}
+	return ""
 }

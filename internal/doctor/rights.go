@@ -8,8 +8,6 @@ import (
 	"strings"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
-	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/seatrial/seatrial/internal/compile"
 	"github.com/seatrial/seatrial/internal/kube"
@@ -79,16 +77,8 @@ func (p *Patient) helmCommand() string {
 }
 
 func (p *Patient) account(ctx context.Context) Finding {
-	const subject = "service account"
-	name := p.Cluster.Namespace + "/" + p.accountName()
-	_, err := get[corev1.ServiceAccount](ctx, p, "/api/v1/namespaces/"+p.Cluster.Namespace+"/serviceaccounts/"+p.accountName())
-	switch {
-	case apierrors.IsNotFound(err):
-		return gap(subject, name+" does not exist", p.installChart())
-	case err != nil:
-		return unknown(subject, err)
-	}
-	return ok(subject, name+" exists")
+	name := p.accountName()
+	return p.exists(ctx, "service account", p.inNamespace("serviceaccounts", name), p.Cluster.Namespace+"/"+name, p.installChart())
 }
 
 func (p *Patient) rights(ctx context.Context) Finding {

@@ -2,11 +2,14 @@ package fleet
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/seatrial/seatrial/internal/plan"
 )
 
 // OnPrem is the platform of a node that shows no other.
@@ -111,4 +114,20 @@ func majority(nodes []*Node, vote func(*Node) string) string {
 		}
 	}
 	return winner
+}
+
+// stillHolds compares the facts that the user did not set with the fleet as it is now.
+func stillHolds(planned plan.Hardware, found Detected) error {
+	const remedy = "generate it again, or set spec.%s to make that choice stand"
+	if !planned.PlatformIsSet && planned.Platform != found.Platform {
+		return fmt.Errorf("the fleet no longer matches the template: its platform is %s, not %s; "+remedy, found.Platform, planned.Platform, "platform")
+	}
+	if !planned.GPUIsSet && planned.GPU != "" && planned.GPU != found.GPU {
+		now := "no node names its GPU"
+		if found.GPU != "" {
+			now = "most GPUs are " + found.GPU
+		}
+		return fmt.Errorf("the fleet no longer matches the template: %s, where it was made for %s; "+remedy, now, planned.GPU, "gpu")
+	}
+	return nil
 }

@@ -2,11 +2,11 @@ package fleet
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/words"
@@ -20,15 +20,15 @@ type NIC struct {
 	Notice string `json:"notice,omitempty"`
 }
 
-func (s *Survey) detectNICs(usable []*Node, checks []plan.Summary) {
+func (s *Survey) detectNICs(checks []plan.Summary) {
 	chosen := map[plan.NICWish]NIC{}
 	for _, check := range checks {
-		if check.DetectNIC == nil || check.Skip != "" || len(usable) == 0 {
+		if check.DetectNIC == nil || check.Skip != "" || len(s.usable) == 0 {
 			continue
 		}
 		wish := *check.DetectNIC
 		if _, done := chosen[wish]; !done {
-			chosen[wish] = chooseNIC(usable, wish)
+			chosen[wish] = chooseNIC(s.usable, wish)
 		}
 		if s.NICs == nil {
 			s.NICs = map[string]NIC{}
@@ -38,14 +38,13 @@ func (s *Survey) detectNICs(usable []*Node, checks []plan.Summary) {
 }
 
 func chooseNIC(nodes []*Node, wish plan.NICWish) NIC {
-	candidates := nicCandidates(nodes)
+	candidates := RDMAResources(nodes)
 	var qualified, shortfalls []string
 	for _, candidate := range candidates {
-		short := shortOf(nodes, candidate, wish.PerNode)
-		if len(short) == 0 {
-			qualified = append(qualified, string(candidate))
+		if shortfall := Shortfall(nodes, candidate, wish.PerNode, namesShown); shortfall != "" {
+			shortfalls = append(shortfalls, shortfall)
 		} else {
-			shortfalls = append(shortfalls, fmt.Sprintf("%s is below %d on %s", candidate, wish.PerNode, words.Some(short, 5)))
+			qualified = append(qualified, string(candidate))
 		}
 	}
 	const none = "no NIC is requested: "
@@ -66,37 +65,26 @@ func chooseNIC(nodes []*Node, wish plan.NICWish) NIC {
 	return NIC{Notice: none + strings.Join(shortfalls, "; ") + "; repair those nodes, or set nicResource and nicsPerNode"}
 }
 
-// shortOf puts the nodes with the fewest first, since a notice names only some.
-func shortOf(nodes []*Node, resource corev1.ResourceName, wanted int) []string {
-	short := slices.DeleteFunc(slices.Clone(nodes), func(n *Node) bool { return n.Count(resource) >= wanted })
-	slices.SortStableFunc(short, func(a, b *Node) int { return a.Count(resource) - b.Count(resource) })
-	var names []string
-	for _, node := range short {
-		names = append(names, fmt.Sprintf("%s (%d)", node.Name, node.Count(resource)))
-	}
-	return names
-}
-
-// nicCandidates ignores a name that no node has any of, as a removed device plugin leaves behind.
-func nicCandidates(nodes []*Node) []corev1.ResourceName {
-	seen := map[corev1.ResourceName]bool{}
+// RDMAResources lists those that the nodes offer. It ignores a name that no node has any of, as a removed device plugin leaves behind.
+func RDMAResources(nodes []*Node) []corev1.ResourceName {
+	offered := sets.New[corev1.ResourceName]()
 	for _, node := range nodes {
 		for name, quantity := range node.Allocatable {
 			if (strings.HasPrefix(string(name), "rdma/") || name == "nvidia.com/mlnxnics") && !quantity.IsZero() {
-				seen[name] = true
+				offered.Insert(name)
 			}
 		}
 	}
-	return slices.Sorted(maps.Keys(seen))
+	return sets.List(offered)
 }
 
 // NICNotices gives each notice of detection once, with the checks that it concerns.
 func (s *Survey) NICNotices(checks []plan.Summary) []string {
-	var notices grouped
+	var notices words.Groups[string]
 	for _, check := range checks {
 		if notice := s.NICs[check.Name].Notice; notice != "" {
-			notices.add(check.Name, notice)
+			notices.Add(notice, check.Name)
 		}
 	}
-	return notices.lines()
+	return afterTheirSteps(notices)
 }

@@ -3,9 +3,14 @@
 package fleet
 
 import (
+	"fmt"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/seatrial/seatrial/internal/words"
 )
 
 // GPUResource is what NVIDIA's device plugin advertises.
@@ -62,8 +67,8 @@ func (n *Node) Count(resource corev1.ResourceName) int {
 	return int(quantity.Value())
 }
 
-// HasGPUs takes any sign of a GPU, so that a tray whose driver or device plugin is down is still targeted.
-func (n *Node) HasGPUs() bool {
+// hasGPUs takes any sign of a GPU, so that a tray whose driver or device plugin is down is still targeted.
+func (n *Node) hasGPUs() bool {
 	_, advertised := n.Allocatable[GPUResource]
 	return advertised || n.GPU != "" || n.Labels["nvidia.com/gpu.present"] == "true" || n.Labels[CliqueLabel] != ""
 }
@@ -79,11 +84,14 @@ func (n *Node) Unavailable(includeCordoned bool) string {
 	return ""
 }
 
+// Gone is the change of a node that no longer exists.
+const Gone = "the node has left the cluster"
+
 // ChangeSince says how the node that now has a name, nil if none, differs from the one that discovery saw.
 func ChangeSince(then Identity, now *Node) string {
 	switch {
 	case now == nil:
-		return "the node has left the cluster"
+		return Gone
 	case now.Identity != then:
 		return "the node was replaced under the same name"
 	}
@@ -97,4 +105,27 @@ func ByName(nodes []Node) map[string]*Node {
 		index[nodes[i].Name] = &nodes[i]
 	}
 	return index
+}
+
+func nameSet(nodes []*Node) sets.Set[string] {
+	names := make(sets.Set[string], len(nodes))
+	for _, node := range nodes {
+		names.Insert(node.Name)
+	}
+	return names
+}
+
+// Shortfall names the nodes that offer fewer units of a resource than wanted, or is empty if none does.
+// Those with the fewest come first, since it names at most so many.
+func Shortfall(nodes []*Node, resource corev1.ResourceName, wanted, most int) string {
+	short := slices.DeleteFunc(slices.Clone(nodes), func(n *Node) bool { return n.Count(resource) >= wanted })
+	if len(short) == 0 {
+		return ""
+	}
+	slices.SortStableFunc(short, func(a, b *Node) int { return a.Count(resource) - b.Count(resource) })
+	var names []string
+	for _, node := range short {
+		names = append(names, fmt.Sprintf("%s (%d)", node.Name, node.Count(resource)))
+	}
+	return fmt.Sprintf("%s is below %d on %s", resource, wanted, words.Some(names, most))
 }

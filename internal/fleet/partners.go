@@ -3,9 +3,16 @@ package fleet
 import (
 	"errors"
 	"slices"
+
+	"github.com/seatrial/seatrial/internal/plan"
 )
 
 var errNoTrays = errors.New("target.partners borrows rack-mates for the trays that you name; name them with -p nodes=NAME,NAME")
+
+// possiblePartners leaves out of a target what picks the trays to repair: their names and their taints.
+func possiblePartners(nodes []Node, target plan.Target) []*Node {
+	return Targeted(nodes, plan.Target{NodeSelector: target.NodeSelector, MatchExpressions: target.MatchExpressions})
+}
 
 // borrow picks up to count idle, healthy, uncordoned rack-mates for each rack of the usable nodes.
 func borrow(count int, usable, fleet []*Node, places map[string]spot, p policy) []*Node {
@@ -25,10 +32,10 @@ func borrow(count int, usable, fleet []*Node, places map[string]spot, p policy) 
 }
 
 func markPartners(racks []Rack, partners []*Node) {
-	borrowed := setOf(namesOf(partners))
+	borrowed := nameSet(partners)
 	for i := range racks {
 		for _, node := range racks[i].Nodes {
-			if borrowed[node.Name] {
+			if borrowed.Has(node.Name) {
 				racks[i].Partners = append(racks[i].Partners, node.Name)
 			}
 		}

@@ -47,8 +47,8 @@ func (p policy) leavesOut(node *Node) string {
 		return fmt.Sprintf("its GPU is %s, not %s", node.GPU, p.gpu)
 	case node.Count(GPUResource) < p.gpusPerNode:
 		return fmt.Sprintf("short of GPUs: %d allocatable, %d needed", node.Count(GPUResource), p.gpusPerNode)
-	case !p.idleOnly && (!node.Cordoned || p.includeCordoned):
-		return ""
+	case p.idleOnly, node.Cordoned && !p.includeCordoned:
+		return node.Unavailable(p.includeCordoned)
 	}
-	return node.Unavailable(p.includeCordoned)
+	return ""
 }

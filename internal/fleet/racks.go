@@ -126,3 +126,12 @@ func (r Rack) NodeNames() []string {
 	}
 	return names
 }
+
+// CountTargeted counts the nodes of some racks, less the partners, which are no part of coverage.
+func CountTargeted(racks []Rack) int {
+	count := 0
+	for _, rack := range racks {
+		count += len(rack.Nodes) - len(rack.Partners)
+	}
+	return count
+}

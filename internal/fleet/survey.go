@@ -4,23 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
-
-	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/words"
 )
-
-// Narrowing is the part of a run's parameters that chooses nodes.
-type Narrowing struct {
-	Nodes           []string `json:"nodes,omitempty"`
-	Racks           []string `json:"racks,omitempty"`
-	IncludeCordoned bool     `json:"includeCordoned,omitempty"`
-}
-
-// Narrows reports whether only some of the target is wanted.
-func (n Narrowing) Narrows() bool { return len(n.Nodes)+len(n.Racks) > 0 }
 
 // Survey is the fleet as a run finds it.
 type Survey struct {
@@ -38,6 +25,7 @@ type Survey struct {
 	// NICs holds, by check, what detection found.
 	NICs map[string]NIC `json:"nics,omitempty"`
 
+	// usable holds the nodes of Racks, partners among them.
 	usable []*Node
 }
 
@@ -46,23 +34,6 @@ type Exclusion struct {
 	Node   string `json:"node"`
 	Rack   string `json:"rack,omitempty"`
 	Reason string `json:"reason"`
-}
-
-// Targeted returns the nodes that a target selects, sorted by name.
-func Targeted(nodes []Node, target plan.Target) []*Node {
-	selector := labels.SelectorFromSet(target.NodeSelector)
-	named, narrowed := setOf(target.Nodes), narrower(target)
-	var targeted []*Node
-	for i := range nodes {
-		node := &nodes[i]
-		// What the user selected stands even if it shows no GPU: that is how a broken tray looks.
-		chosen := len(named) > 0 || len(target.NodeSelector) > 0 || node.HasGPUs()
-		if chosen && selector.Matches(labels.Set(node.Labels)) && (len(named) == 0 || named[node.Name]) && narrowed(node) {
-			targeted = append(targeted, node)
-		}
-	}
-	slices.SortFunc(targeted, func(a, b *Node) int { return strings.Compare(a.Name, b.Name) })
-	return targeted
 }
 
 // Take surveys the nodes for a plan. An error means that the run cannot go on.
@@ -80,10 +51,10 @@ func Take(nodes []Node, outline plan.Outline, narrowing Narrowing) (*Survey, err
 		if len(outline.Target.Nodes) == 0 && !narrowing.Narrows() {
 			return nil, errNoTrays
 		}
-		neighbours = Targeted(nodes, plan.Target{NodeSelector: outline.Target.NodeSelector, MatchExpressions: outline.Target.MatchExpressions})
+		neighbours = possiblePartners(nodes, outline.Target)
 	}
 	places := place(neighbours, outline)
-	wanted, err := narrow(targeted, places, narrowing)
+	wanted, err := narrowing.narrow(targeted, places)
 	if err != nil {
 		return nil, err
 	}
@@ -95,68 +66,34 @@ func Take(nodes []Node, outline plan.Outline, narrowing Narrowing) (*Survey, err
 	if policy.gpu != outline.Hardware.GPU {
 		survey.Notices = append(survey.Notices, fmt.Sprintf("the GPU is set to %s, which no node's labels name, so the nodes labelled %s are tested with its settings", outline.Hardware.GPU, policy.gpu))
 	}
-	var usable []*Node
-	for _, node := range wanted {
-		spot := places[node.Name]
-		if reason := policy.leavesOut(node); reason != "" {
-			survey.LeftOut = append(survey.LeftOut, Exclusion{node.Name, spot.rack, reason})
-		} else if spot.fault != "" {
-			survey.Failed = append(survey.Failed, Exclusion{node.Name, spot.rack, spot.fault})
-		} else {
-			usable = append(usable, node)
-		}
-	}
-	partners := borrow(outline.Target.Partners, usable, neighbours, places, policy)
-	usable = append(usable, partners...)
-	survey.Racks, survey.usable = group(usable, places), usable
+	own := survey.exclude(wanted, places, policy)
+	partners := borrow(outline.Target.Partners, own, neighbours, places, policy)
+	survey.usable = slices.Concat(own, partners)
+	survey.Racks = group(survey.usable, places)
 	markPartners(survey.Racks, partners)
-	survey.detectNICs(usable, outline.Checks)
+	survey.detectNICs(outline.Checks)
 	return survey, nil
 }
 
-// stillHolds compares the facts that the user did not set with the fleet as it is now.
-func stillHolds(planned plan.Hardware, found Detected) error {
-	const remedy = "generate it again, or set spec.%s to make that choice stand"
-	if !planned.PlatformIsSet && planned.Platform != found.Platform {
-		return fmt.Errorf("the fleet no longer matches the template: its platform is %s, not %s; "+remedy, found.Platform, planned.Platform, "platform")
-	}
-	if !planned.GPUIsSet && planned.GPU != "" && planned.GPU != found.GPU {
-		now := "no node names its GPU"
-		if found.GPU != "" {
-			now = "most GPUs are " + found.GPU
-		}
-		return fmt.Errorf("the fleet no longer matches the template: %s, where it was made for %s; "+remedy, now, planned.GPU, "gpu")
-	}
-	return nil
-}
-
-func narrow(targeted []*Node, places map[string]spot, narrowing Narrowing) ([]*Node, error) {
-	if !narrowing.Narrows() {
-		return targeted, nil
-	}
-	nodes, racks := setOf(narrowing.Nodes), setOf(narrowing.Racks)
-	var wanted []*Node
-	var allRacks []string
-	for _, node := range targeted {
-		rack := places[node.Name].rack
-		allRacks = append(allRacks, rack)
-		if nodes[node.Name] || racks[rack] {
-			wanted = append(wanted, node)
+// exclude records the nodes that are left out or have failed already, and returns the others.
+func (s *Survey) exclude(nodes []*Node, places map[string]spot, p policy) (usable []*Node) {
+	for _, node := range nodes {
+		spot := places[node.Name]
+		switch reason := p.leavesOut(node); {
+		case reason != "":
+			s.LeftOut = append(s.LeftOut, Exclusion{node.Name, spot.rack, reason})
+		case spot.fault != "":
+			s.Failed = append(s.Failed, Exclusion{node.Name, spot.rack, spot.fault})
+		default:
+			usable = append(usable, node)
 		}
 	}
-	if unknown := absent(narrowing.Nodes, namesOf(targeted)); len(unknown) > 0 {
-		return nil, fmt.Errorf("parameter nodes: the target has no node %s", words.Some(unknown, 5))
-	}
-	if unknown := absent(narrowing.Racks, allRacks); len(unknown) > 0 {
-		known := slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(allRacks))), func(rack string) bool { return rack == "" })
-		return nil, fmt.Errorf("parameter racks: the target has no rack %s; it has %s", words.Some(unknown, 5), words.Some(known, 8))
-	}
-	return wanted, nil
+	return usable
 }
 
 // countMissing keeps a tray that vanished from passing for a smaller fleet.
 func (s *Survey) countMissing(targeted []*Node, target plan.Target) {
-	if missing := absent(target.Nodes, namesOf(targeted)); len(missing) > 0 {
+	if missing := absent(target.Nodes, targeted); len(missing) > 0 {
 		s.Targeted += len(missing)
 		s.Problems = append(s.Problems, "target.nodes names "+words.Some(missing, 20)+", which the cluster lacks or target.nodeSelector excludes")
 	}
@@ -168,25 +105,4 @@ func (s *Survey) countMissing(targeted []*Node, target plan.Target) {
 	case target.ExpectNodes > 0 && len(targeted) > target.ExpectNodes:
 		s.Notices = append(s.Notices, found+"; raise it, or a vanished node will go unnoticed")
 	}
-}
-
-func namesOf(nodes []*Node) []string {
-	names := make([]string, len(nodes))
-	for i, node := range nodes {
-		names[i] = node.Name
-	}
-	return names
-}
-
-func setOf(names []string) map[string]bool {
-	set := make(map[string]bool, len(names))
-	for _, name := range names {
-		set[name] = true
-	}
-	return set
-}
-
-func absent(wanted, present []string) []string {
-	have := setOf(present)
-	return slices.DeleteFunc(slices.Clone(wanted), func(name string) bool { return have[name] })
 }

@@ -9,19 +9,15 @@ import (
 	"sync"
 	"sync/atomic"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 
-	"github.com/seatrial/seatrial/internal/fleet"
 	"github.com/seatrial/seatrial/internal/kube"
-	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/probe/param"
 )
 
@@ -159,29 +155,3 @@ func (c *cluster) find(ctx context.Context, wanted param.Resource, options metav
 	}
 	return []unstructured.Unstructured{*object}, nil
 }
-
-// node adds to a fleet's node what the kubelet says of its system.
-type node struct {
-	*fleet.Node
-	system corev1.NodeSystemInfo
-}
-
-// nodes lists those that the selector picks, or else every GPU node, whatever their condition.
-func (c *cluster) nodes(ctx context.Context, selector map[string]string) ([]node, error) {
-	var all []fleet.Node
-	systems := map[string]corev1.NodeSystemInfo{}
-	options := metav1.ListOptions{LabelSelector: labels.SelectorFromSet(selector).String()}
-	err := pages(ctx, c, options, c.core.Nodes().List, func(page *corev1.NodeList) {
-		for i := range page.Items {
-			all = append(all, fleet.NodeOf(&page.Items[i]))
-			systems[page.Items[i].Name] = page.Items[i].Status.NodeInfo
-		}
-	})
-	var targeted []node
-	for _, n := range fleet.Targeted(all, plan.Target{NodeSelector: selector}) {
-		targeted = append(targeted, node{n, systems[n.Name]})
-	}
-	return targeted, err
-}
-
-const noNodes = "no node has a GPU, or none matches nodeSelector"

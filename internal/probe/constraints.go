@@ -1,17 +1,14 @@
 package probe
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/version"
 
 	"github.com/seatrial/seatrial/internal/probe/param"
@@ -72,58 +69,16 @@ func meets(constraint param.Constraint, found readings, ifNone string) state {
 func nodeReadings(nodes []node, name string) readings {
 	found := readings{}
 	for _, n := range nodes {
-		id, release := osOf(n)
-		value := map[string]string{param.OS: id, param.OSVersion: release, param.Kernel: n.system.KernelVersion}[name]
+		var value string
+		switch name {
+		case param.OS:
+			value, _ = osOf(n)
+		case param.OSVersion:
+			_, value = osOf(n)
+		case param.Kernel:
+			value = n.system.KernelVersion
+		}
 		found[value] = append(found[value], n.Name)
-	}
-	return found
-}
-
-// systems gives os-release's ID and VERSION_ID for its PRETTY_NAME, which is all that the kubelet reports.
-var systems = []struct {
-	id     string
-	pretty *regexp.Regexp
-}{
-	{"ubuntu", regexp.MustCompile(`^Ubuntu (\d+\.\d+)`)},
-	{"rhel", regexp.MustCompile(`^Red Hat Enterprise Linux (\d+\.\d+)`)},
-	{"rocky", regexp.MustCompile(`^Rocky Linux (\d+\.\d+)`)},
-	{"ol", regexp.MustCompile(`^Oracle Linux Server (\d+\.\d+)`)},
-	{"debian", regexp.MustCompile(`^Debian GNU/Linux (\d+)`)},
-	{"amzn", regexp.MustCompile(`^Amazon Linux (\d+)`)},
-	{"talos", regexp.MustCompile(`^Talos \((v[^)]+)\)`)},
-	{"cos", regexp.MustCompile(`^Container-Optimized OS()`)},
-}
-
-// osOf prefers the kubelet's word to Node Feature Discovery's labels, which can outlive a reinstall.
-func osOf(n node) (id, release string) {
-	const label = "feature.node.kubernetes.io/system-os_release."
-	id, release = n.Labels[label+"ID"], n.Labels[label+"VERSION_ID"]
-	for _, system := range systems {
-		if m := system.pretty.FindStringSubmatch(n.system.OSImage); m != nil {
-			return system.id, cmp.Or(m[1], release)
-		}
-	}
-	return id, release
-}
-
-var imageVersion = regexp.MustCompile(`:(v?\d+\.\d+[\w.-]*)(@.*)?$`)
-
-// operatorVersions prefers the image's tag, since that is what runs, to the label that the chart wrote.
-func operatorVersions(operators []unstructured.Unstructured) readings {
-	const key = "app.kubernetes.io/version"
-	found := readings{}
-	for i := range operators {
-		operator := &operators[i]
-		value := cmp.Or(operator.GetLabels()[key], operator.GetAnnotations()[key])
-		containers, _, _ := unstructured.NestedSlice(operator.Object, "spec", "template", "spec", "containers")
-		for _, container := range containers {
-			fields, _ := container.(map[string]any)
-			image, _ := fields["image"].(string)
-			if m := imageVersion.FindStringSubmatch(image); m != nil && strings.Contains(image, "gpu-operator:") {
-				value = m[1]
-			}
-		}
-		found[value] = append(found[value], nameOf(operator))
 	}
 	return found
 }

@@ -46,3 +46,6 @@ func report(out io.Writer, findings []finding) int {
 	}
 	return 1
 }
+
+// shownNames is how many objects or nodes a sentence names.
+const shownNames = 20

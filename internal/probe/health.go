@@ -41,13 +41,19 @@ func healthOfAll(objects []unstructured.Unstructured, ifNone string) state {
 	if len(objects) == 0 {
 		return unhealthy("%s", ifNone)
 	}
-	details := map[bool][]string{}
+	var all, faults []string
 	for i := range objects {
 		found := healthOf(&objects[i])
-		details[found.healthy] = append(details[found.healthy], nameOf(&objects[i])+": "+found.detail)
+		detail := nameOf(&objects[i]) + ": " + found.detail
+		all = append(all, detail)
+		if !found.healthy {
+			faults = append(faults, detail)
+		}
 	}
-	allHealthy := len(details[false]) == 0
-	return state{allHealthy, strings.Join(details[allHealthy], "; ")}
+	if len(faults) > 0 {
+		return unhealthy("%s", strings.Join(faults, "; "))
+	}
+	return healthy("%s", strings.Join(all, "; "))
 }
 
 func nameOf(object *unstructured.Unstructured) string {

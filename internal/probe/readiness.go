@@ -3,9 +3,7 @@ package probe
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
-	"maps"
 	"slices"
 	"strings"
 
@@ -13,11 +11,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/seatrial/seatrial/internal/fleet"
 	"github.com/seatrial/seatrial/internal/probe/param"
 	"github.com/seatrial/seatrial/internal/words"
 )
-
-const noOperator = "no Deployment is named gpu-operator or nvidia-gpu-operator"
 
 func checkReadiness(ctx context.Context, c *cluster, s settings, progress io.Writer) []finding {
 	return poller{steadyFor: s.steadyFor, progress: progress}.run(ctx, readinessItems(c, s))
@@ -54,19 +51,6 @@ func readinessItems(c *cluster, s settings) []item {
 	return items
 }
 
-// operators finds the GPU Operator's Deployments in one namespace, or in all.
-func (c *cluster) operators(ctx context.Context, namespace string) ([]unstructured.Unstructured, error) {
-	var all []unstructured.Unstructured
-	for _, name := range []string{"gpu-operator", "nvidia-gpu-operator"} {
-		found, err := c.find(ctx, param.Resource{APIVersion: "apps/v1", Kind: "Deployment", Namespace: namespace}, metav1.ListOptions{FieldSelector: "metadata.name=" + name})
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, found...)
-	}
-	return all, nil
-}
-
 // draHealth does not let another vendor's plugin stand in, unless the user chose the namespace.
 func draHealth(sets []unstructured.Unstructured, anyVendor bool) state {
 	plugins := slices.DeleteFunc(sets, func(set unstructured.Unstructured) bool {
@@ -98,10 +82,15 @@ func rdmaHealth(nodes []node, resource corev1.ResourceName, perNode int) state {
 	if len(nodes) == 0 {
 		return unhealthy(noNodes)
 	}
-	open := slices.DeleteFunc(slices.Clone(nodes), func(n node) bool { return n.Cordoned })
+	var open []*fleet.Node
+	for _, n := range nodes {
+		if !n.Cordoned {
+			open = append(open, n.Node)
+		}
+	}
 	resources := []corev1.ResourceName{resource}
 	if resource == "" {
-		resources = rdmaResources(open)
+		resources = fleet.RDMAResources(open)
 	}
 	switch {
 	case len(open) == 0:
@@ -111,30 +100,12 @@ func rdmaHealth(nodes []node, resource corev1.ResourceName, perNode int) state {
 	}
 	var shortfalls []string
 	for _, name := range resources {
-		var short []string
-		for _, n := range open {
-			if n.Count(name) < perNode {
-				short = append(short, fmt.Sprintf("%s (%d)", n.Name, n.Count(name)))
-			}
-		}
-		if len(short) > 0 {
-			shortfalls = append(shortfalls, fmt.Sprintf("%s is below %d on %s", name, perNode, words.Some(short, shownNames)))
+		if shortfall := fleet.Shortfall(open, name, perNode, shownNames); shortfall != "" {
+			shortfalls = append(shortfalls, shortfall)
 		}
 	}
 	if len(shortfalls) > 0 {
 		return unhealthy("%s", strings.Join(shortfalls, "; "))
 	}
 	return healthy("%s allocatable on %s; %d cordoned", resources, words.Count(len(open), "node"), len(nodes)-len(open))
-}
-
-func rdmaResources(nodes []node) []corev1.ResourceName {
-	offered := map[corev1.ResourceName]bool{}
-	for _, n := range nodes {
-		for name := range n.Allocatable {
-			if (strings.HasPrefix(string(name), "rdma/") || name == "nvidia.com/mlnxnics") && n.Count(name) > 0 {
-				offered[name] = true
-			}
-		}
-	}
-	return slices.Sorted(maps.Keys(offered))
 }

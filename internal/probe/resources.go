@@ -13,9 +13,6 @@ import (
 	"github.com/seatrial/seatrial/internal/words"
 )
 
-// shownNames is how many objects or nodes a sentence names.
-const shownNames = 20
-
 func checkResources(ctx context.Context, c *cluster, s settings, progress io.Writer) []finding {
 	var resources []param.Resource
 	for _, name := range s.namespaces {

@@ -2,14 +2,10 @@ package param
 
 import (
 	"cmp"
-	"math"
 	"strings"
-
-	"gopkg.in/yaml.v3"
 
 	"github.com/seatrial/seatrial/internal/doc"
 	"github.com/seatrial/seatrial/internal/plan"
-	"github.com/seatrial/seatrial/internal/probe/jmes"
 	"github.com/seatrial/seatrial/internal/recipe"
 )
 
@@ -171,52 +167,4 @@ func readResource(node *doc.Node, report *doc.Report) Assertion {
 	}
 	a.Pattern, _ = readPattern(pattern, report).(map[string]any)
 	return a
-}
-
-// readPattern turns a tree into JSON's values. It refuses what Chainsaw would evaluate and this would take as plain
-// text, because an error operation that can never match always passes.
-func readPattern(node *doc.Node, report *doc.Report) any {
-	switch node.Kind {
-	case doc.Map:
-		object := map[string]any{}
-		for _, field := range node.Fields {
-			if source, ok := expressionOf(field.Key); ok {
-				if _, err := jmes.Compile(source); err != nil {
-					report.KeyErrorf(field, "unsupported expression: %v", err)
-				}
-			} else if strings.IndexAny(field.Key, `(~\$`) == 0 || strings.Contains(field.Key, "->") {
-				report.KeyErrorf(field, "a key is a field's name or an (expression); iteration, bindings and escapes are not supported")
-			}
-			object[field.Key] = readPattern(field.Value, report)
-		}
-		return object
-	case doc.List:
-		list := []any{}
-		for _, item := range node.Items {
-			list = append(list, readPattern(item, report))
-		}
-		return list
-	case doc.Scalar:
-		return readScalar(node, report)
-	default:
-		return nil
-	}
-}
-
-func readScalar(node *doc.Node, report *doc.Report) any {
-	if _, ok := expressionOf(node.Text); ok || strings.HasPrefix(node.Text, `\`) && strings.HasSuffix(node.Text, `\`) {
-		report.Errorf(node, "an expression or escape is not supported as a value; compare in the key, as in (a == b): true")
-	}
-	if node.Quoted {
-		return node.Text
-	}
-	var flag bool
-	var number float64
-	switch plain := (yaml.Node{Kind: yaml.ScalarNode, Value: node.Text}); {
-	case plain.ShortTag() == "!!bool" && plain.Decode(&flag) == nil:
-		return flag
-	case plain.Decode(&number) == nil && !math.IsNaN(number) && !math.IsInf(number, 0):
-		return number
-	}
-	return node.Text
 }

@@ -83,9 +83,3 @@ func evaluate(source string, value any) (any, error) {
 	}
 	return expression.Evaluate(value)
 }
-
-func expressionOf(text string) (source string, ok bool) {
-	source, opens := strings.CutPrefix(text, "(")
-	source, closes := strings.CutSuffix(source, ")")
-	return source, opens && closes
-}

@@ -1,0 +1,49 @@
+package doctor
+
+import (
+	"context"
+	"errors"
+
+	wfv1 "github.com/argoproj/argo-workflows/v3/pkg/apis/workflow/v1alpha1"
+	"sigs.k8s.io/yaml"
+)
+
+// artifactRepository looks where Argo does: in the run's namespace, then in the controller's configuration.
+func (p *Patient) artifactRepository(ctx context.Context, controllers []controller) []Finding {
+	const subject = "artifact repository"
+	if p.Recipe == nil || !p.Recipe.Plan.Outline.Results.Artifacts {
+		return nil
+	}
+	const remedy = "create the ConfigMap artifact-repositories with a default key in the run's namespace, or set results.artifacts to false"
+	own, err := p.configMap(ctx, p.Cluster.Namespace, "artifact-repositories")
+	if err != nil {
+		return []Finding{unknown(subject, err)}
+	}
+	if own != nil {
+		if key := own.Annotations["workflows.argoproj.io/default-artifact-repository"]; own.Data[key] != "" {
+			return []Finding{ok(subject, key+" is configured in the ConfigMap artifact-repositories")}
+		}
+	}
+	if len(controllers) == 0 {
+		return []Finding{{subject, Unknown, "the namespace configures none, and the controller's configuration was not found", remedy}}
+	}
+	for _, c := range controllers {
+		config, err := p.configMap(ctx, c.namespace, c.flag("--configmap", "workflow-controller-configmap"))
+		if err != nil {
+			return []Finding{unknown(subject, err)}
+		}
+		if config != nil && configuresRepository(config.Data) {
+			return []Finding{ok(subject, "one is configured in "+c.namespace+"/"+config.Name)}
+		}
+	}
+	return []Finding{gap(subject, "the recipe sets results.artifacts, and none is configured", remedy)}
+}
+
+// configuresRepository reads both forms of the controller's configuration: a key each, or all under "config".
+func configuresRepository(data map[string]string) bool {
+	var config struct {
+		ArtifactRepository wfv1.ArtifactRepository `json:"artifactRepository"`
+	}
+	err := errors.Join(yaml.Unmarshal([]byte(data["config"]), &config), yaml.Unmarshal([]byte(data["artifactRepository"]), &config.ArtifactRepository))
+	return err == nil && config.ArtifactRepository.Get() != nil
+}

@@ -1,0 +1,86 @@
+package fleet
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/seatrial/seatrial/internal/plan"
+)
+
+// demand is what a pod asks of a node.
+type demand struct {
+	tolerations []corev1.Toleration
+	requests    corev1.ResourceList
+	names       []corev1.ResourceName // of the requests, in order
+}
+
+// demandOf counts as the scheduler does: sidecars add to the check, and other init containers run before it.
+func demandOf(workload plan.Workload) demand {
+	requests, before := requestsOf(workload.Resources), corev1.ResourceList{}
+	for _, container := range workload.InitContainers {
+		for name, quantity := range requestsOf(container.Resources) {
+			if container.RestartPolicy != nil {
+				sum := requests[name].DeepCopy()
+				sum.Add(quantity)
+				requests[name] = sum
+			} else if quantity.Cmp(before[name]) > 0 {
+				before[name] = quantity
+			}
+		}
+	}
+	for name, quantity := range before {
+		if quantity.Cmp(requests[name]) > 0 {
+			requests[name] = quantity
+		}
+	}
+	return demand{workload.Tolerations, requests, slices.Sorted(maps.Keys(requests))}
+}
+
+// requestsOf takes a limit for the request where there is none, as Kubernetes does.
+func requestsOf(resources corev1.ResourceRequirements) corev1.ResourceList {
+	requests := corev1.ResourceList{}
+	maps.Copy(requests, resources.Limits)
+	maps.Copy(requests, resources.Requests)
+	return requests
+}
+
+type obstacle struct{ what, remedy string }
+
+// obstacles leaves cordons to policy, which either leaves the node out or has the runner tolerate them.
+func (d demand) obstacles(node *Node) []obstacle {
+	var found []obstacle
+	for _, taint := range node.Taints {
+		tolerated := slices.ContainsFunc(d.tolerations, func(t corev1.Toleration) bool { return t.ToleratesTaint(&taint) })
+		if !tolerated && taint.Effect != corev1.TaintEffectPreferNoSchedule && taint.Key != corev1.TaintNodeUnschedulable {
+			found = append(found, obstacle{"the taint " + taint.ToString() + " is not tolerated", "add it to tolerations"})
+		}
+	}
+	for _, name := range d.names {
+		if request := d.requests[name]; request.Cmp(node.Allocatable[name]) > 0 {
+			found = append(found, obstacle{fmt.Sprintf("the request for %s of %s is above allocatable", &request, name), "lower it, or repair the nodes"})
+		}
+	}
+	return found
+}
+
+// nowhere says why no node can take a pod that is tied to none, or nothing if one can.
+func nowhere(nodes []Node, selector labels.Selector, d demand) string {
+	why := "no node is Ready and uncordoned"
+	if !selector.Empty() {
+		why = "no node that is Ready and uncordoned matches " + selector.String()
+	}
+	for i := range nodes {
+		if node := &nodes[i]; node.Ready && !node.Cordoned && selector.Matches(labels.Set(node.Labels)) {
+			obstacles := d.obstacles(node)
+			if len(obstacles) == 0 {
+				return ""
+			}
+			why = fmt.Sprintf("on %s, for one, %s", node.Name, obstacles[0].what)
+		}
+	}
+	return why
+}

@@ -18,8 +18,8 @@ func planCommand() *cli.Command {
 		ArgsUsage: "RECIPE",
 		Description: `With nodes, it also warns of anything that would leave a pod Pending. "-" is standard input.
 
-   seatrial plan acceptance.yaml --live
    seatrial plan acceptance.yaml --nodes sample:nvl72-8racks
+   seatrial plan acceptance.yaml --live
    seatrial plan acceptance.yaml --format json | jq .budget.totalSeconds`,
 		Flags:  append(compileFlags(), formatFlag("text", "json")),
 		Action: explain,
@@ -53,21 +53,13 @@ func warningsOf(result *compile.Result, nodes []fleet.Node) []string {
 		return nil
 	}
 	var warnings []string
-	if survey, least := result.Survey, result.Plan.Outline.Target.MinCoverage; survey != nil {
-		if reached := testedNodes(survey) + len(survey.Failed); float64(reached)*100 < least*float64(survey.Targeted) {
-			warnings = append(warnings, fmt.Sprintf("no run can be green: it would cover %d of %d nodes, below minCoverage of %g%%; bring nodes back, or lower it", reached, survey.Targeted, least))
+	if survey, target := result.Survey, result.Plan.Outline.Target; survey != nil {
+		if reached := fleet.CountTargeted(survey.Racks) + len(survey.Failed); !target.Covers(reached, survey.Targeted) {
+			warnings = append(warnings, fmt.Sprintf("no run can be green: it would cover %d of %d nodes, below minCoverage of %g%%; bring nodes back, or lower it", reached, survey.Targeted, target.MinCoverage))
 		}
 	}
 	runner := fleet.Placement{NodeSelector: result.Runner.NodeSelector, Tolerations: result.Runner.Tolerations}
 	return append(warnings, fleet.Warnings(nodes, result.Survey, result.Plan, runner)...)
-}
-
-func testedNodes(survey *fleet.Survey) int {
-	tested := 0
-	for _, rack := range survey.Racks {
-		tested += len(rack.Nodes)
-	}
-	return tested
 }
 
 func newTable(out io.Writer) *tabwriter.Writer { return tabwriter.NewWriter(out, 0, 0, 2, ' ', 0) }

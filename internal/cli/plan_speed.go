@@ -28,10 +28,8 @@ func speedsOf(checks []plan.Step) []speedDocument {
 }
 
 func writeSpeeds(table io.Writer, checks []plan.Step) {
-	for i, speed := range speedsOf(checks) {
-		if i == 0 {
-			fmt.Fprintln(table, "\nCHECK\tMUST REACH")
-		}
+	var rows []string
+	for _, speed := range speedsOf(checks) {
 		var lines []string
 		for _, rule := range speed.Expect {
 			lines = append(lines, strings.Join(strings.Fields(rule), " "))
@@ -48,6 +46,7 @@ func writeSpeeds(table io.Writer, checks []plan.Step) {
 		} else if speed.Unjudged && speed.Floors[0].MaxNodes > 1 {
 			lines = append(lines, "speed is not judged for a gang of another size")
 		}
-		fmt.Fprintf(table, "%s\t%s\n", speed.Check, strings.Join(lines, "\n\t"))
+		rows = append(rows, speed.Check+"\t"+strings.Join(lines, "\n\t"))
 	}
+	writeSection(table, "CHECK\tMUST REACH", rows)
 }

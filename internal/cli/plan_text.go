@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/seatrial/seatrial/internal/compile"
 	"github.com/seatrial/seatrial/internal/fleet"
+	"github.com/seatrial/seatrial/internal/results"
 	"github.com/seatrial/seatrial/internal/words"
 )
 
@@ -26,9 +26,7 @@ func writePlanText(out io.Writer, result *compile.Result, warnings []string) err
 	if result.Survey != nil {
 		writeFleet(table, result.Survey, result.Plan.Outline.Target.MinCoverage)
 	}
-	if len(warnings) > 0 {
-		fmt.Fprintf(table, "\nWARNINGS\n%s\n", strings.Join(warnings, "\n"))
-	}
+	writeSection(table, "WARNINGS", warnings)
 	writeNICs(table, result)
 	writeSpeeds(table, result.Plan.Checks)
 	writeFragments(table, explanation.Fragments)
@@ -39,37 +37,40 @@ func writePlanText(out io.Writer, result *compile.Result, warnings []string) err
 
 func writeFleet(table io.Writer, survey *fleet.Survey, minCoverage float64) {
 	fmt.Fprintf(table, "Detected\t%s, %s\n", survey.Detected.Platform, cmp.Or(survey.Detected.GPU, "no label names the GPU"))
-	tested := testedNodes(survey)
+	tested := fleet.CountTargeted(survey.Racks)
 	fmt.Fprintf(table, "Nodes\t%d of %d to test, in %s; minCoverage is %g%%\n", tested, survey.Targeted, words.Count(len(survey.Racks), "group"), minCoverage)
 
-	writeRows(table, "GROUP\tNODES\tFIRST\tLAST", len(survey.Racks), func(i int) string {
-		nodes := survey.Racks[i].Nodes
-		return fmt.Sprintf("%s\t%d\t%s\t%s", survey.Racks[i].Name, len(nodes), nodes[0].Name, nodes[len(nodes)-1].Name)
-	})
-	excluded := slices.Concat(survey.Failed, survey.LeftOut)
-	writeRows(table, "EXCLUDED\tGROUP\tCOUNTS AS\tREASON", len(excluded), func(i int) string {
-		verdict := "left out"
-		if i < len(survey.Failed) {
-			verdict = "failed"
+	var groups, excluded []string
+	for _, rack := range survey.Racks {
+		groups = append(groups, fmt.Sprintf("%s\t%d\t%s\t%s", rack.Name, len(rack.Nodes), rack.Nodes[0].Name, rack.Nodes[len(rack.Nodes)-1].Name))
+	}
+	exclude := func(nodes []fleet.Exclusion, verdict results.Verdict) {
+		for _, node := range nodes {
+			excluded = append(excluded, fmt.Sprintf("%s\t%s\t%s\t%s", node.Node, cmp.Or(node.Rack, "-"), verdict, node.Reason))
 		}
-		return fmt.Sprintf("%s\t%s\t%s\t%s", excluded[i].Node, cmp.Or(excluded[i].Rack, "-"), verdict, excluded[i].Reason)
-	})
+	}
+	exclude(survey.Failed, results.Failed)
+	exclude(survey.LeftOut, results.LeftOut)
+	writeSection(table, "GROUP\tNODES\tFIRST\tLAST", firstRows(groups))
+	writeSection(table, "EXCLUDED\tGROUP\tCOUNTS AS\tREASON", firstRows(excluded))
 }
 
-func writeRows(table io.Writer, heading string, count int, row func(int) string) {
-	if count > 0 {
-		fmt.Fprintf(table, "\n%s\n", heading)
+func firstRows(rows []string) []string {
+	if len(rows) <= mostRows {
+		return rows
 	}
-	for i := range min(count, mostRows) {
-		fmt.Fprintln(table, words.Printable(row(i)))
-	}
-	if count > mostRows {
-		fmt.Fprintf(table, "and %d more, which --format json lists\n", count-mostRows)
+	return append(rows[:mostRows], fmt.Sprintf("and %d more, which --format json lists", len(rows)-mostRows))
+}
+
+// writeSection writes nothing if there are no rows.
+func writeSection(table io.Writer, heading string, rows []string) {
+	if len(rows) > 0 {
+		fmt.Fprintf(table, "\n%s\n%s\n", heading, words.Printable(strings.Join(rows, "\n")))
 	}
 }
 
 func writeNICs(table io.Writer, result *compile.Result) {
-	heading := "\nCHECK\tDETECTED NICS\n"
+	var rows []string
 	for _, check := range result.Plan.Checks {
 		if check.DetectNIC == nil || check.Skip != "" {
 			continue
@@ -81,13 +82,13 @@ func writeNICs(table io.Writer, result *compile.Result) {
 				request = fmt.Sprintf("%d of %s would be requested", nic.PerNode, nic.Resource)
 			}
 		}
-		fmt.Fprintf(table, "%s%s\t%s\n", heading, check.Name, request)
-		heading = ""
+		rows = append(rows, check.Name+"\t"+request)
 	}
+	writeSection(table, "CHECK\tDETECTED NICS", rows)
 }
 
 func writeFragments(table io.Writer, fragments []compile.FragmentUse) {
-	heading := "\nFRAGMENT\tMATCHED\tWHY\n"
+	var rows []string
 	for _, fragment := range fragments {
 		for _, outcome := range fragment.Outcomes {
 			matched, why := "no", outcome.Why
@@ -97,10 +98,10 @@ func writeFragments(table io.Writer, fragments []compile.FragmentUse) {
 			if len(fragment.Outcomes) > 1 {
 				why += " (" + words.Some(outcome.Checks, 5) + ")"
 			}
-			fmt.Fprintf(table, "%s%s\t%s\t%s\n", heading, fragment.Name, matched, why)
-			heading = ""
+			rows = append(rows, fragment.Name+"\t"+matched+"\t"+why)
 		}
 	}
+	writeSection(table, "FRAGMENT\tMATCHED\tWHY", rows)
 }
 
 func writeSettings(table io.Writer, steps []compile.StepSettings) {

@@ -6,25 +6,16 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
-	"slices"
-	"strings"
 
 	"github.com/urfave/cli/v2"
-	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/seatrial/seatrial/internal/bundle"
 	"github.com/seatrial/seatrial/internal/export"
-	"github.com/seatrial/seatrial/internal/plan"
 	reports "github.com/seatrial/seatrial/internal/report"
 	"github.com/seatrial/seatrial/internal/results"
 	"github.com/seatrial/seatrial/internal/store"
 	"github.com/seatrial/seatrial/internal/words"
 )
-
-const latestRun = "@latest"
 
 func reportCommand() *cli.Command {
 	return &cli.Command{
@@ -34,7 +25,10 @@ func reportCommand() *cli.Command {
 		Description: `RUN is a Workflow's name; the run may be under way, or its Workflow gone.
 Exits 0 if the run passed, 1 if it failed, and 3 if it could not test or has not finished.
 
-   seatrial report -n seatrial @latest --format html > report.html`,
+   seatrial report -n seatrial @latest
+   seatrial report -n seatrial @latest --format html > report.html
+   seatrial report -n seatrial @latest --bundle run.tar.gz
+   seatrial report run.tar.gz --logs`,
 		Flags: append(storeFlags(), latestOfFlag(), formatFlag(export.Formats()...),
 			&cli.StringFlag{Name: "node", Usage: "print the results and stored logs of the node of this `NAME`"},
 			&cli.BoolFlag{Name: "logs", Usage: "print every stored log after the report"},
@@ -42,14 +36,6 @@ Exits 0 if the run passed, 1 if it failed, and 3 if it could not test or has not
 		),
 		Action: showReport,
 	}
-}
-
-func storeFlags() []cli.Flag {
-	return append(clusterFlags(), &cli.StringFlag{Name: "namespace", Aliases: []string{"n"}, Usage: "`NAMESPACE` of the runs, in place of the context's"})
-}
-
-func latestOfFlag() cli.Flag {
-	return &cli.StringFlag{Name: "recipe", Usage: "look only among the runs of the recipe of this `NAME`"}
 }
 
 func showReport(c *cli.Context) error {
@@ -86,14 +72,6 @@ func showReport(c *cli.Context) error {
 	return exitError{code: exitCouldNotTest}
 }
 
-// couldNotTest keeps trouble with reading a run from being taken for its verdict.
-func couldNotTest(err error) error {
-	if _, decided := errors.AsType[exitError](err); decided || err == nil {
-		return err
-	}
-	return exitError{exitCouldNotTest, err}
-}
-
 func printReport(c *cli.Context, out io.Writer, judged *reports.Report, saved *bundle.Bundle) error {
 	document := export.Document{Report: judged, Excerpts: reports.NewExcerpts(judged), Past: saved.Past}
 	for _, log := range saved.Logs {
@@ -123,9 +101,8 @@ func printNode(c *cli.Context, out io.Writer, judged *reports.Report, logs []sto
 
 // loadRun reads from a cluster only what the output needs.
 func loadRun(c *cli.Context) (*bundle.Bundle, error) {
-	name := c.Args().First()
-	if info, err := os.Stat(name); (err == nil && !info.IsDir()) || strings.ContainsRune(name, filepath.Separator) || strings.HasSuffix(name, ".tar.gz") {
-		return readBundle(name)
+	if operand := c.Args().First(); namesBundle(operand) {
+		return readBundle(operand)
 	}
 	from, run, err := findRun(c)
 	if err != nil {
@@ -143,78 +120,4 @@ func loadRun(c *cli.Context) (*bundle.Bundle, error) {
 		}
 	}
 	return saved, nil
-}
-
-// findRun reads the run that the command's operand names.
-func findRun(c *cli.Context) (*store.Store, *results.Run, error) {
-	name, having := c.Args().First(), labels.Set{}
-	if name != latestRun {
-		having[plan.LabelRun] = name
-	}
-	if c.IsSet("recipe") {
-		having[plan.LabelRecipe] = c.String("recipe")
-	}
-	for _, value := range having {
-		if !isName(value) {
-			return nil, nil, usageErrorf(c, "%q cannot be the name of a run or recipe; `argo list` shows runs, and %s is the newest", value, latestRun)
-		}
-	}
-	cluster, err := connect(c, c.String("namespace"))
-	if err != nil {
-		return nil, nil, err
-	}
-	from := store.New(cluster.Core, cluster.Namespace)
-	headers, err := from.Headers(c.Context, having)
-	if err != nil {
-		return nil, nil, err
-	}
-	if name == latestRun {
-		headers = slices.DeleteFunc(headers, func(h results.Header) bool { return h.Parameters.TeardownOnly })
-	}
-	if len(headers) == 0 {
-		return nil, nil, fmt.Errorf("%s in namespace %s: %w; check -n and --recipe, or see what is kept with `seatrial history RECIPE-NAME`", name, cluster.Namespace, store.ErrNoRun)
-	}
-	run, err := from.LoadRun(c.Context, &headers[len(headers)-1])
-	return from, run, err
-}
-
-func isName(text string) bool { return text != "" && len(validation.IsValidLabelValue(text)) == 0 }
-
-func readBundle(path string) (*bundle.Bundle, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	saved, err := bundle.Read(file)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return saved, nil
-}
-
-// saveBundle replaces only an earlier bundle, and only with a whole one.
-func saveBundle(path string, saved *bundle.Bundle) error {
-	if info, err := os.Stat(path); err == nil {
-		replaceable := info.Mode().IsRegular()
-		if replaceable && info.Size() > 0 {
-			_, err = readBundle(path)
-			replaceable = !errors.Is(err, bundle.ErrNotBundle)
-		}
-		if !replaceable {
-			return fmt.Errorf("%s is not a bundle, so it is not replaced; give --bundle another name", path)
-		}
-	}
-	file, err := os.CreateTemp(filepath.Dir(path), ".seatrial-")
-	if err == nil {
-		defer os.Remove(file.Name())
-		err = errors.Join(saved.Write(file), file.Close())
-	}
-	if err == nil {
-		err = os.Rename(file.Name(), path)
-	}
-	if err != nil {
-		return fmt.Errorf("saving %s: %w", path, err)
-	}
-	return nil
 }

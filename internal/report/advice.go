@@ -52,7 +52,7 @@ func (j *judge) retryHelps() bool {
 	header := j.run.Header
 	survey := j.run.Survey
 	settledAtDiscovery := survey != nil && (len(survey.Failed)+len(survey.Problems) > 0 ||
-		float64(100*(survey.Targeted-len(survey.LeftOut))) < j.outline.Target.MinCoverage*float64(survey.Targeted))
+		!j.outline.Target.Covers(survey.Targeted-len(survey.LeftOut), survey.Targeted))
 	return j.ending.MainPhase != results.PhaseSucceeded && !header.Environment.Gone() && header.Halted == "" &&
 		len(j.changed) == 0 && !j.capture.Memoized && j.capture.Interruption == "" && !settledAtDiscovery &&
 		!j.failsOnOutliers() && len(j.Overdue) == 0

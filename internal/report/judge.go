@@ -200,12 +200,10 @@ func (j *judge) whyUnreached() string {
 
 func (j *judge) judgeCoverage() {
 	if survey := j.run.Survey; survey != nil {
-		j.Coverage = Coverage{Targeted: survey.Targeted, Tested: len(survey.Failed) - len(j.leftOut), Required: j.outline.Target.MinCoverage}
-		for _, rack := range j.run.Racks() {
-			j.Coverage.Tested += len(rack.Nodes) - len(rack.Partners)
-		}
-		if c := j.Coverage; float64(100*c.Tested) < c.Required*float64(c.Targeted) {
-			j.problem("coverage is %d of %s, below target.minCoverage of %g%%", c.Tested, words.Count(c.Targeted, "node"), c.Required)
+		target, tested := j.outline.Target, fleet.CountTargeted(j.run.Racks())+len(survey.Failed)-len(j.leftOut)
+		j.Coverage = Coverage{Targeted: survey.Targeted, Tested: tested, Required: target.MinCoverage}
+		if !target.Covers(tested, survey.Targeted) {
+			j.problem("coverage is %d of %s, below target.minCoverage of %g%%", tested, words.Count(survey.Targeted, "node"), target.MinCoverage)
 		}
 	}
 	if !j.has(isRed) && !j.has(func(f Finding) bool { return f.Role == plan.RoleCheck && f.Verdict == results.Passed }) {

@@ -1,0 +1,68 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/urfave/cli/v2"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/seatrial/seatrial/internal/plan"
+	"github.com/seatrial/seatrial/internal/results"
+	"github.com/seatrial/seatrial/internal/store"
+)
+
+const latestRun = "@latest"
+
+func storeFlags() []cli.Flag {
+	return append(clusterFlags(), &cli.StringFlag{Name: "namespace", Aliases: []string{"n"}, Usage: "`NAMESPACE` of the runs, in place of the context's"})
+}
+
+func latestOfFlag() cli.Flag {
+	return &cli.StringFlag{Name: "recipe", Usage: "look only among the runs of the recipe of this `NAME`"}
+}
+
+// couldNotTest keeps trouble with reading a run from being taken for its verdict.
+func couldNotTest(err error) error {
+	if _, decided := errors.AsType[exitError](err); decided || err == nil {
+		return err
+	}
+	return exitError{exitCouldNotTest, err}
+}
+
+// findRun reads the run that the command's operand names.
+func findRun(c *cli.Context) (*store.Store, *results.Run, error) {
+	name, having := c.Args().First(), labels.Set{}
+	if name != latestRun {
+		having[plan.LabelRun] = name
+	}
+	if c.IsSet("recipe") {
+		having[plan.LabelRecipe] = c.String("recipe")
+	}
+	for _, value := range having {
+		if !isName(value) {
+			return nil, nil, usageErrorf(c, "%q cannot be the name of a run or recipe; `argo list` shows runs, and %s is the newest", value, latestRun)
+		}
+	}
+	cluster, err := connect(c, c.String("namespace"))
+	if err != nil {
+		return nil, nil, err
+	}
+	from := store.New(cluster.Core, cluster.Namespace)
+	headers, err := from.Headers(c.Context, having)
+	if err != nil {
+		return nil, nil, err
+	}
+	if name == latestRun {
+		headers = slices.DeleteFunc(headers, func(h results.Header) bool { return h.Parameters.TeardownOnly })
+	}
+	if len(headers) == 0 {
+		return nil, nil, fmt.Errorf("%s in namespace %s: %w; check -n and --recipe, or see what is kept with `seatrial history RECIPE-NAME`", name, cluster.Namespace, store.ErrNoRun)
+	}
+	run, err := from.LoadRun(c.Context, &headers[len(headers)-1])
+	return from, run, err
+}
+
+func isName(text string) bool { return text != "" && len(validation.IsValidLabelValue(text)) == 0 }

@@ -48,3 +48,14 @@ func table(rows [][]string) string {
 	}
 	return text.String()
 }
+
+// ticked writes each word as code, with commas between them. An empty word is left out.
+func ticked(words ...string) string {
+	var spans []string
+	for _, word := range words {
+		if word != "" {
+			spans = append(spans, "`"+word+"`")
+		}
+	}
+	return strings.Join(spans, ", ")
+}

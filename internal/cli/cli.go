@@ -32,6 +32,7 @@ func commands() []*cli.Command {
 		baselineCommand(),
 		convertCommand(),
 		doctorCommand(),
+		schemaCommand(),
 		completionCommand(),
 		versionCommand(),
 	}
@@ -51,7 +52,7 @@ const overview = `To start, save a recipe as racks.yaml. "seatrial catalog" list
 
    seatrial plan racks.yaml --nodes sample:nvl72-8racks   # what would run, and for how long
    seatrial doctor racks.yaml                             # what the cluster lacks
-   seatrial generate racks.yaml --runner-image registry.example.com/seatrial-runner:0.1.0 | kubectl apply -f -
+   seatrial generate racks.yaml --runner-image registry.example.com/seatrial-runner:0.1.0 | kubectl apply --server-side -f -
    argo submit -n seatrial --from workflowtemplate/racks --wait
    seatrial report -n seatrial @latest
 

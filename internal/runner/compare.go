@@ -87,11 +87,7 @@ func (r *runner) findOverdue(ctx context.Context, run *results.Run, judged *repo
 	// Discovery keeps only the names of the nodes that it turned away.
 	var now map[string]*fleet.Node
 	if len(run.Survey.LeftOut)+len(run.Survey.Failed) > 0 {
-		cluster, err := r.target(header)
-		if err != nil {
-			return err
-		}
-		nodes, err := fleet.List(ctx, cluster.Core, header.Outline.Target.NodeSelector)
+		_, nodes, err := r.targetNodes(ctx, header)
 		if err != nil {
 			return err
 		}

@@ -46,11 +46,7 @@ func (r *runner) survey(ctx context.Context, header *results.Header) ending {
 		return environmentGone(header)
 	}
 	outline := header.Outline
-	cluster, err := r.target(header)
-	if err != nil {
-		return couldNotTest(err)
-	}
-	nodes, err := fleet.List(ctx, cluster.Core, outline.Target.NodeSelector)
+	cluster, nodes, err := r.targetNodes(ctx, header)
 	if err == nil && outline.Target.MindsOccupants() {
 		err = fleet.MarkBusy(ctx, cluster.Core, nodes, cluster.Namespace)
 	}

@@ -43,11 +43,7 @@ func (r *runner) labelNodes(ctx context.Context, header *results.Header, judged 
 }
 
 func (r *runner) patchLabels(ctx context.Context, header *results.Header, judged *report.Report) error {
-	cluster, err := r.target(header)
-	if err != nil {
-		return err
-	}
-	nodes, err := fleet.List(ctx, cluster.Core, header.Outline.Target.NodeSelector)
+	cluster, nodes, err := r.targetNodes(ctx, header)
 	if err != nil {
 		return err
 	}

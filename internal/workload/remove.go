@@ -135,21 +135,32 @@ func (s Standing) remove(ctx context.Context) error {
 
 // drain forces out the pods that outlast its patience: a dead node never confirms that they have ended.
 func (s Standing) drain(ctx context.Context, patience time.Duration) error {
-	pods, selector := s.cluster.Core.Pods(s.cluster.Namespace), metav1.ListOptions{LabelSelector: labelGang + "=" + s.name}
+	pods := newPodWatch(s.cluster, labelGang+"="+s.name)
 	deleteAll := func(options metav1.DeleteOptions) error {
-		return kube.Do(ctx, func(ctx context.Context) error { return pods.DeleteCollection(ctx, options, selector) })
+		return kube.Do(ctx, func(ctx context.Context) error {
+			return pods.client.DeleteCollection(ctx, options, metav1.ListOptions{LabelSelector: pods.selector})
+		})
+	}
+	running := func() bool {
+		return slices.ContainsFunc(pods.of(s.name), func(pod podState) bool { return !pod.ended && pod.node != "" })
 	}
 	if err := deleteAll(metav1.DeleteOptions{}); err != nil {
 		return err
 	}
-	for limit := time.Now().Add(patience); time.Now().Before(limit); kube.Pause(ctx, time.Second/2) {
-		running := false
-		err := EachPod(ctx, s.cluster, selector.LabelSelector, func(pod *corev1.Pod) {
-			running = running || (pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed && pod.Spec.NodeName != "")
-		})
-		if err != nil || !running {
-			return err
+	changed := pods.subscribe(s.name)
+	version, err := pods.list(ctx)
+	if err != nil || !running() {
+		return err
+	}
+	waiting, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	go pods.keepUp(waiting, version)
+	for running() {
+		select {
+		case <-changed:
+		case <-waiting.Done():
+			return deleteAll(metav1.DeleteOptions{GracePeriodSeconds: new(int64(0))})
 		}
 	}
-	return deleteAll(metav1.DeleteOptions{GracePeriodSeconds: ptr.To[int64](0)})
+	return nil
 }

@@ -17,7 +17,7 @@ import (
 	"github.com/seatrial/seatrial/internal/kube"
 )
 
-// podWatch follows all the pods of an attempt over one connection, and remembers the ones that are deleted.
+// podWatch follows the pods of any number of gangs over one connection, and remembers the ones that are deleted.
 type podWatch struct {
 	client   corev1client.PodInterface
 	selector string
@@ -29,24 +29,33 @@ type podWatch struct {
 
 // Watch must be called before RunGang. It follows the attempt's pods until the context ends.
 func (a *Attempt) Watch(ctx context.Context) error {
-	a.pods = &podWatch{
-		client: a.Cluster.Core.Pods(a.Cluster.Namespace), selector: labelAttempt + "=" + a.digest(),
-		byGang: map[string]map[string]podState{}, changes: map[string]chan struct{}{},
-	}
+	a.pods = newPodWatch(a.Cluster, labelAttempt+"="+a.digest())
 	version, err := a.pods.list(ctx)
 	if err != nil {
 		return fmt.Errorf("listing pods: %w", err)
 	}
-	go func() {
-		for ctx.Err() == nil {
-			if err == nil {
-				a.pods.follow(ctx, version)
-			}
-			kube.Pause(ctx, time.Second)
-			version, err = a.pods.list(ctx)
-		}
-	}()
+	go a.pods.keepUp(ctx, version)
 	return nil
+}
+
+func newPodWatch(cluster *kube.Cluster, selector string) *podWatch {
+	return &podWatch{
+		client: cluster.Core.Pods(cluster.Namespace), selector: selector,
+		byGang: map[string]map[string]podState{}, changes: map[string]chan struct{}{},
+	}
+}
+
+// keepUp follows the pods from a list's version on, and lists them again whenever the watch breaks.
+func (w *podWatch) keepUp(ctx context.Context, version string) {
+	var err error
+	for ctx.Err() == nil {
+		if err == nil {
+			w.follow(ctx, version)
+		}
+		if kube.Pause(ctx, time.Second) {
+			version, err = w.list(ctx)
+		}
+	}
 }
 
 // list takes a pod that it knew and no longer finds for deleted.

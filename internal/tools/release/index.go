@@ -1,7 +1,6 @@
-package main
+package release
 
 import (
-	"archive/tar"
 	"bytes"
 	"fmt"
 	"io"
@@ -44,13 +43,13 @@ func buildIndex(variants []variant) (v1.ImageIndex, error) {
 
 func (v variant) image() (v1.Image, error) {
 	var files bytes.Buffer
-	err := writeTar(&files, []entry{
-		{name: "etc/", mode: 0o755},
-		{name: "etc/ssl/", mode: 0o755},
-		{name: "etc/ssl/certs/", mode: 0o755},
-		{name: rootsPath, mode: 0o644, content: v.roots},
-		{name: strings.TrimPrefix(plan.RunnerBinary, "/"), mode: 0o755, content: v.binary},
-		{name: "tmp/", mode: 0o1777},
+	err := WriteTar(&files, []Entry{
+		{Name: "etc/", Mode: 0o755},
+		{Name: "etc/ssl/", Mode: 0o755},
+		{Name: "etc/ssl/certs/", Mode: 0o755},
+		{Name: rootsPath, Mode: 0o644, Content: v.roots},
+		{Name: strings.TrimPrefix(plan.RunnerBinary, "/"), Mode: 0o755, Content: v.binary},
+		{Name: "tmp/", Mode: 0o1777},
 	})
 	if err != nil {
 		return nil, err
@@ -78,25 +77,4 @@ func (v variant) image() (v1.Image, error) {
 		return nil, err
 	}
 	return mutate.AppendLayers(base, layer)
-}
-
-// An entry is a file, or a folder if its name ends in a slash.
-type entry struct {
-	name    string
-	mode    int64
-	content []byte
-}
-
-// writeTar records no time and no owner, so the same entries give the same bytes.
-func writeTar(w io.Writer, entries []entry) error {
-	archive := tar.NewWriter(w)
-	for _, e := range entries {
-		if err := archive.WriteHeader(&tar.Header{Name: e.name, Mode: e.mode, Size: int64(len(e.content))}); err != nil {
-			return err
-		}
-		if _, err := archive.Write(e.content); err != nil {
-			return err
-		}
-	}
-	return archive.Close()
 }

@@ -1,8 +1,7 @@
-package main
+package release
 
 import (
 	"bytes"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -31,12 +30,12 @@ func writeArchive(path string, tag name.Tag, index v1.ImageIndex) error {
 	if err != nil {
 		return err
 	}
-	entries, err := readEntries(os.DirFS(dir))
+	entries, err := ReadEntries(os.DirFS(dir), "*")
 	if err != nil {
 		return err
 	}
 	var archive bytes.Buffer
-	if err := writeTar(&archive, entries); err != nil {
+	if err := WriteTar(&archive, entries); err != nil {
 		return err
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
@@ -52,17 +51,4 @@ func containerdName(tag name.Tag) string {
 		return strings.TrimPrefix(tag.Name(), "index.")
 	}
 	return tag.Name()
-}
-
-func readEntries(files fs.FS) ([]entry, error) {
-	var entries []entry
-	err := fs.WalkDir(files, ".", func(path string, file fs.DirEntry, err error) error {
-		if err != nil || file.IsDir() {
-			return err
-		}
-		content, err := fs.ReadFile(files, path)
-		entries = append(entries, entry{name: path, mode: 0o644, content: content})
-		return err
-	})
-	return entries, err
 }

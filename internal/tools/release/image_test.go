@@ -1,4 +1,4 @@
-package main
+package release
 
 import (
 	"archive/tar"
@@ -22,26 +22,32 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func testOptions(t *testing.T) options {
+func testImage(t *testing.T) Image {
 	t.Helper()
 	dir := t.TempDir()
 	roots := filepath.Join(dir, "roots.pem")
 	require.NoError(t, os.WriteFile(roots, []byte("roots"), 0o644))
-	return options{
-		name:      "seatrial-runner:1.2.3",
-		platforms: "linux/amd64,linux/arm64",
-		roots:     roots,
-		archive:   filepath.Join(dir, "dist", "image.tar"),
+	return Image{
+		Name:      "seatrial-runner:1.2.3",
+		Platforms: []string{"linux/amd64", "linux/arm64"},
+		Roots:     roots,
+		Archive:   filepath.Join(dir, "dist", "image.tar"),
 	}
 }
 
-func compileName(_ context.Context, platform v1.Platform) ([]byte, error) {
-	return []byte("runner for " + platform.Architecture), nil
+func compileName(_ context.Context, program string, platform v1.Platform) ([]byte, error) {
+	return []byte(program + " for " + platform.Architecture), nil
 }
 
-func readTar(t *testing.T, r io.Reader) []entry {
+func build(t *testing.T, image Image) {
 	t.Helper()
-	var entries []entry
+	_, err := image.Build(t.Context(), compileName)
+	require.NoError(t, err)
+}
+
+func readTar(t *testing.T, r io.Reader) []Entry {
+	t.Helper()
+	var entries []Entry
 	for archive := tar.NewReader(r); ; {
 		header, err := archive.Next()
 		if errors.Is(err, io.EOF) {
@@ -50,7 +56,7 @@ func readTar(t *testing.T, r io.Reader) []entry {
 		require.NoError(t, err)
 		content, err := io.ReadAll(archive)
 		require.NoError(t, err)
-		entries = append(entries, entry{name: header.Name, mode: header.Mode, content: content})
+		entries = append(entries, Entry{Name: header.Name, Mode: header.Mode, Content: content})
 	}
 }
 
@@ -61,9 +67,9 @@ func openArchive(t *testing.T, path string) (v1.ImageIndex, v1.Descriptor) {
 	require.NoError(t, err)
 	dir := t.TempDir()
 	for _, e := range readTar(t, bytes.NewReader(archive)) {
-		file := filepath.Join(dir, e.name)
+		file := filepath.Join(dir, e.Name)
 		require.NoError(t, os.MkdirAll(filepath.Dir(file), 0o755))
-		require.NoError(t, os.WriteFile(file, e.content, 0o644))
+		require.NoError(t, os.WriteFile(file, e.Content, 0o644))
 	}
 	top, err := layout.ImageIndexFromPath(dir)
 	require.NoError(t, err)
@@ -76,10 +82,10 @@ func openArchive(t *testing.T, path string) (v1.ImageIndex, v1.Descriptor) {
 }
 
 func TestArchiveHoldsTheRunnerForEachPlatform(t *testing.T) {
-	opts := testOptions(t)
-	require.NoError(t, run(t.Context(), opts, compileName))
+	spec := testImage(t)
+	build(t, spec)
 
-	index, descriptor := openArchive(t, opts.archive)
+	index, descriptor := openArchive(t, spec.Archive)
 	require.NoError(t, validate.Index(index))
 	require.Regexp(t, `^docker\.\w+/library/seatrial-runner:1\.2\.3$`, descriptor.Annotations["io.containerd.image.name"])
 	manifest, err := index.IndexManifest()
@@ -94,23 +100,23 @@ func TestArchiveHoldsTheRunnerForEachPlatform(t *testing.T) {
 		require.Equal(t, arch, config.Architecture)
 		require.Equal(t, []string{"/seatrial-runner"}, config.Config.Entrypoint)
 		require.Equal(t, "65532:65532", config.Config.User)
-		require.Subset(t, readTar(t, mutate.Extract(image)), []entry{
-			{name: "seatrial-runner", mode: 0o755, content: []byte("runner for " + arch)},
-			{name: "etc/ssl/certs/ca-certificates.crt", mode: 0o644, content: []byte("roots")},
-			{name: "tmp", mode: 0o1777, content: []byte{}},
+		require.Subset(t, readTar(t, mutate.Extract(image)), []Entry{
+			{Name: "seatrial-runner", Mode: 0o755, Content: []byte("seatrial-runner for " + arch)},
+			{Name: "etc/ssl/certs/ca-certificates.crt", Mode: 0o644, Content: []byte("roots")},
+			{Name: "tmp", Mode: 0o1777, Content: []byte{}},
 		})
 	}
 }
 
 func TestArchiveIsReproducible(t *testing.T) {
-	build := func() []byte {
-		opts := testOptions(t)
-		require.NoError(t, run(t.Context(), opts, compileName))
-		archive, err := os.ReadFile(opts.archive)
+	archive := func() []byte {
+		spec := testImage(t)
+		build(t, spec)
+		data, err := os.ReadFile(spec.Archive)
 		require.NoError(t, err)
-		return archive
+		return data
 	}
-	first, second := build(), build()
+	first, second := archive(), archive()
 	require.Equal(t, first, second)
 }
 
@@ -119,29 +125,32 @@ func TestPushSendsWhatTheArchiveHolds(t *testing.T) {
 	defer server.Close()
 	t.Setenv("HOME", t.TempDir())
 	t.Setenv("DOCKER_CONFIG", t.TempDir())
-	opts := testOptions(t)
-	opts.name, opts.push = server.Listener.Addr().String()+"/seatrial-runner:1.2.3", true
-	require.NoError(t, run(t.Context(), opts, compileName))
+	spec := testImage(t)
+	spec.Name, spec.Push = server.Listener.Addr().String()+"/seatrial-runner:1.2.3", true
+	build(t, spec)
 
-	tag, err := name.NewTag(opts.name)
+	tag, err := name.NewTag(spec.Name)
 	require.NoError(t, err)
 	pushed, err := remote.Head(tag)
 	require.NoError(t, err)
-	_, archived := openArchive(t, opts.archive)
+	index, err := remote.Index(tag)
+	require.NoError(t, err)
+	require.NoError(t, validate.Index(index), "every layer of every platform arrived")
+	_, archived := openArchive(t, spec.Archive)
 	require.Equal(t, archived.Digest, pushed.Digest)
-	require.Equal(t, opts.name, archived.Annotations["io.containerd.image.name"])
+	require.Equal(t, spec.Name, archived.Annotations["io.containerd.image.name"])
 }
 
 func TestBadOptionsAreRefusedBeforeCompiling(t *testing.T) {
-	for message, spoil := range map[string]func(*options){
-		"-name":                  func(o *options) { o.name = "Not A Name" },
-		"linux/ARCH":             func(o *options) { o.platforms = "arm64" },
-		"-ca-certificates":       func(o *options) { o.roots += ".missing" },
-		"includes your registry": func(o *options) { o.push = true },
+	for message, spoil := range map[string]func(*Image){
+		"-name":                  func(o *Image) { o.Name = "Not A Name" },
+		"linux/ARCH":             func(o *Image) { o.Platforms = []string{"linux/amd64", "arm64"} },
+		"-ca-certificates":       func(o *Image) { o.Roots += ".missing" },
+		"includes your registry": func(o *Image) { o.Push = true },
 	} {
-		opts := testOptions(t)
-		spoil(&opts)
-		err := run(t.Context(), opts, func(context.Context, v1.Platform) ([]byte, error) {
+		spec := testImage(t)
+		spoil(&spec)
+		_, err := spec.Build(t.Context(), func(context.Context, string, v1.Platform) ([]byte, error) {
 			return nil, errors.New("compiled")
 		})
 		require.ErrorContains(t, err, message)

@@ -18,7 +18,7 @@ func (s *scenario) through(verb, text string, flags ...string) string {
 	s.t.Helper()
 	file := filepath.Join(s.t.TempDir(), "source.yaml")
 	require.NoError(s.t, os.WriteFile(file, []byte(text), 0o644))
-	return command(s.t, "../../bin/seatrial", append([]string{verb, file, "--platform", "onprem", "--gpu", "gb300", "--namespace", s.namespace}, flags...)...)
+	return command(s.t, cli, append([]string{verb, file, "--platform", "onprem", "--gpu", "gb300", "--namespace", s.namespace}, flags...)...)
 }
 
 // runFile generates from a file's text, applies the template and runs it.

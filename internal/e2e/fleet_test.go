@@ -4,12 +4,9 @@ package e2e
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -20,16 +17,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/seatrial/seatrial/internal/doctor"
 	"github.com/seatrial/seatrial/internal/fleet"
 	"github.com/seatrial/seatrial/internal/results"
 )
 
-const (
-	cli = "../../bin/seatrial"
-	// labelPool lets a scenario choose the nodes that count as its fleet.
-	labelPool = "lab.test/pool"
-)
+// labelPool lets a scenario choose the nodes that count as its fleet.
+const labelPool = "lab.test/pool"
 
 // bareRecipe writes a recipe with no hardware facts and one node check.
 func (s *scenario) bareRecipe(target, behaviour string) string {
@@ -43,13 +36,6 @@ spec:
   checks: [{name: smoke, scope: node, image: %s, command: [act, %s], %s}]
 `, recipeName, s.namespace, target, standinImage, behaviour, s.mountFaults()), 0o644))
 	return path
-}
-
-func (s *scenario) installDetected(recipe string, flags ...string) {
-	s.t.Helper()
-	folder := s.t.TempDir()
-	command(s.t, cli, append([]string{"generate", recipe, "-o", folder}, flags...)...)
-	command(s.t, "kubectl", "apply", "--filename", folder)
 }
 
 // changeNode applies a merge patch until the scenario ends.
@@ -81,7 +67,7 @@ func (r *run) waitingPod() corev1.PodSpec {
 
 func TestNICIsDetected(t *testing.T) {
 	s := shared(t)
-	s.installDetected(s.bareRecipe("{nodes: [node1]}", "wait"), "--live")
+	s.applyGenerated(s.bareRecipe("{nodes: [node1]}", "wait"), "--live")
 	r := s.submit()
 	nics := r.waitingPod().Containers[0].Resources.Requests["rdma/ib"]
 
@@ -93,7 +79,7 @@ func TestTwoNICCandidates(t *testing.T) {
 	s := alone(t)
 	const patch = `{"status": {"capacity": {"rdma/roce": %s}, "allocatable": {"rdma/roce": %[1]s}}}`
 	s.changeNode("node1", fmt.Sprintf(patch, `"8"`), fmt.Sprintf(patch, "null"), "status")
-	s.installDetected(s.bareRecipe("{nodes: [node1]}", "wait"), "--live")
+	s.applyGenerated(s.bareRecipe("{nodes: [node1]}", "wait"), "--live")
 	r := s.submit()
 	pod := r.waitingPod()
 
@@ -112,7 +98,7 @@ func TestTwoNICCandidates(t *testing.T) {
 func TestNodeAddedAfterGenerate(t *testing.T) {
 	s := shared(t)
 	s.joinPool("node1")
-	s.installDetected(s.bareRecipe("{nodeSelector: {"+labelPool+": a}}", "pass"), "--live")
+	s.applyGenerated(s.bareRecipe("{nodeSelector: {"+labelPool+": a}}", "pass"), "--live")
 	s.joinPool("node2")
 	r := s.submit().finish()
 
@@ -126,7 +112,7 @@ func TestFleetNoLongerMatches(t *testing.T) {
 	then := filepath.Join(t.TempDir(), "nodes.json")
 	nodes := strings.ReplaceAll(command(t, "kubectl", "get", "nodes", "--output", "json"), "NVIDIA-GB300", "NVIDIA-GB200")
 	require.NoError(t, os.WriteFile(then, []byte(nodes), 0o644))
-	s.installDetected(s.bareRecipe("{nodes: [node1]}", "pass"), "--nodes", then)
+	s.applyGenerated(s.bareRecipe("{nodes: [node1]}", "pass"), "--nodes", then)
 	r := s.submit().finish()
 
 	r.is(results.Error, "no longer matches", "gb300")
@@ -148,7 +134,7 @@ func TestIdleOnly(t *testing.T) {
 	_, err := cluster.kube.CoreV1().Pods(s.namespace).Create(t.Context(), tenant, metav1.CreateOptions{})
 	require.NoError(t, err)
 	assert.Contains(t, command(t, cli, "plan", recipe, "--live"), "busy with pod "+s.namespace+"/tenant")
-	s.installDetected(recipe, "--live")
+	s.applyGenerated(recipe, "--live")
 	r := s.submit().finish()
 
 	r.is(results.Passed, "busy with pod "+s.namespace+"/tenant")
@@ -163,55 +149,4 @@ func TestPlanLive(t *testing.T) {
 		assert.Contains(t, text, phrase)
 	}
 	assert.NotContains(t, text, "WARNINGS")
-}
-
-// diagnosis returns the doctor's findings by subject, and asserts that its exit code agrees with them.
-func (s *scenario) diagnosis(args ...string) map[string]doctor.Finding {
-	s.t.Helper()
-	cmd := exec.CommandContext(s.t.Context(), cli, append([]string{"doctor", "--namespace", s.namespace, "--format", "json"}, args...)...)
-	out, err := cmd.Output()
-	var findings []doctor.Finding
-	require.NoError(s.t, json.Unmarshal(out, &findings), "doctor: %v", err)
-	bySubject := map[string]doctor.Finding{}
-	for _, finding := range findings {
-		bySubject[finding.Subject] = finding
-	}
-	// The lab runs Argo's controller outside the cluster, so at best its version is unknown.
-	assert.Equal(s.t, doctor.Unknown, bySubject["Argo's controller"].State)
-	code := 3
-	if slices.ContainsFunc(findings, func(f doctor.Finding) bool { return f.State == doctor.Gap }) {
-		code = 1
-	}
-	assert.Equal(s.t, code, cmd.ProcessState.ExitCode())
-	return bySubject
-}
-
-func TestDoctorWithAndWithoutTheChart(t *testing.T) {
-	s := shared(t)
-	with := s.diagnosis()
-	for _, subject := range []string{"Argo's resources", "service account", "rights", "GPUs", "ComputeDomain", "environments"} {
-		assert.Equal(t, doctor.OK, with[subject].State, "%s: %s", subject, with[subject].Detail)
-	}
-	repair, nightly := s.diagnosis("../../workflows/nvl72-repair.yaml"), s.diagnosis("../../workflows/nvl72-nightly.yaml")
-	assert.Contains(t, repair["rights"].Remedy, "idleOnly=true")
-	assert.Contains(t, nightly["priority class"].Remedy, "nightlyPriorityClass=true")
-	assert.Equal(t, doctor.OK, s.diagnosis("../../workflows/nvl72-acceptance.yaml")["a step's account"].State)
-
-	command(t, "helm", "uninstall", "seatrial", "--namespace", s.namespace)
-	without := s.diagnosis()
-	for _, subject := range []string{"service account", "rights"} {
-		assert.Equal(t, doctor.Gap, without[subject].State, subject)
-		assert.Contains(t, without[subject].Remedy, "helm upgrade --install")
-	}
-}
-
-func TestDoctorFindsALeakedEnvironment(t *testing.T) {
-	s := shared(t)
-	s.install(withSetup + withTeardown + "\nchecks: [{name: smoke, scope: once, command: [act, pass]}]")
-	r := s.submit("-p", "keep-environment=true").finish()
-
-	finding := s.diagnosis()["environments"]
-	assert.Equal(t, doctor.Gap, finding.State)
-	assert.Contains(t, finding.Detail, r.name)
-	assert.Equal(t, r.stored.Header.TeardownCommand(), finding.Remedy)
 }

@@ -24,7 +24,7 @@ import (
 func TestCronWorkflowFires(t *testing.T) {
 	s := shared(t)
 	began := time.Now()
-	s.installAsUser(onOneNode + `
+	s.installThroughChart(onOneNode + `
 schedule: {cron: "* * * * *", timezone: Europe/Paris}
 checks: [{name: every-minute, scope: node, image: ` + standinImage + `, command: [act, pass]}]`)
 
@@ -39,7 +39,7 @@ checks: [{name: every-minute, scope: node, image: ` + standinImage + `, command:
 	})
 	s.argo("cron", "suspend", recipeName)
 
-	history := command(t, "../../bin/seatrial", "history", recipeName, "--namespace", s.namespace)
+	history := command(t, cli, "history", recipeName, "--namespace", s.namespace)
 	assert.Contains(t, history, runs[0])
 	assert.Contains(t, history, runs[1])
 

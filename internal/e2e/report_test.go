@@ -29,7 +29,7 @@ checks: [{name: nccl, use: nccl-all-reduce, gpusPerNode: 1, expect: [busBandwidt
 func (s *scenario) cli(code int, args ...string) string {
 	s.t.Helper()
 	var out bytes.Buffer
-	cmd := exec.CommandContext(s.t.Context(), "../../bin/seatrial", append(args, "--namespace", s.namespace)...)
+	cmd := exec.CommandContext(s.t.Context(), cli, append(args, "--namespace", s.namespace)...)
 	cmd.Stdout, cmd.Stderr = &out, &out
 	err := cmd.Run()
 	require.Equal(s.t, code, cmd.ProcessState.ExitCode(), "seatrial %v: %v\n%s", args, err, &out)

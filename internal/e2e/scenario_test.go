@@ -21,7 +21,10 @@ import (
 	"github.com/seatrial/seatrial/internal/store"
 )
 
-const recipeName = "trial"
+const (
+	recipeName = "trial"
+	cli        = "../../bin/seatrial"
+)
 
 // Parts of a recipe's spec that many scenarios share.
 const (
@@ -118,11 +121,29 @@ func (s *scenario) install(spec string, edits ...edit) {
 // installAsUser adds nothing to the spec, and uses only `seatrial generate` and `kubectl apply`.
 func (s *scenario) installAsUser(spec string) {
 	s.t.Helper()
-	recipe, manifest := filepath.Join(s.t.TempDir(), "recipe.yaml"), filepath.Join(s.t.TempDir(), "template.yaml")
-	require.NoError(s.t, os.WriteFile(recipe, []byte(s.recipe(spec)), 0o644))
-	generated := []byte(command(s.t, "../../bin/seatrial", "generate", recipe))
-	require.NoError(s.t, os.WriteFile(manifest, generated, 0o644))
-	command(s.t, "kubectl", "apply", "--filename", manifest)
+	s.applyGenerated(s.recipeFile(spec))
+}
+
+// installThroughChart is installAsUser for a GitOps repository.
+func (s *scenario) installThroughChart(spec string) {
+	s.t.Helper()
+	folder := s.t.TempDir()
+	command(s.t, cli, "generate", s.recipeFile(spec), "--format", "helm-values", "-o", folder)
+	s.upgradeChart("--values", filepath.Join(folder, recipeName+".yaml"))
+}
+
+func (s *scenario) recipeFile(spec string) string {
+	s.t.Helper()
+	path := filepath.Join(s.t.TempDir(), "recipe.yaml")
+	require.NoError(s.t, os.WriteFile(path, []byte(s.recipe(spec)), 0o644))
+	return path
+}
+
+func (s *scenario) applyGenerated(recipe string, flags ...string) {
+	s.t.Helper()
+	folder := s.t.TempDir()
+	command(s.t, cli, append([]string{"generate", recipe, "-o", folder}, flags...)...)
+	command(s.t, "kubectl", "apply", "--server-side", "--filename", folder)
 }
 
 func (s *scenario) argo(args ...string) string {

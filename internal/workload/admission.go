@@ -5,6 +5,7 @@ import (
 	"regexp"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/seatrial/seatrial/internal/kube"
@@ -29,19 +30,28 @@ func (s *watchedGang) checkAdmission(ctx context.Context) {
 	}
 }
 
-// Rehearse asks the API server whether it would admit a pod of the step, and creates nothing.
-func Rehearse(ctx context.Context, cluster *kube.Cluster, step *plan.Step, agent plan.AgentImage) error {
+// Rehearse asks the API server whether it would admit a pod of the step, and creates nothing. It returns why not, if it would not.
+func Rehearse(ctx context.Context, cluster *kube.Cluster, step *plan.Step, agent plan.AgentImage) (refusal string, err error) {
 	attempt := &Attempt{Step: step, Agent: agent}
 	attempt.ID.Step = step.Name
 	g := attempt.newGang(Round{})
 	template, err := g.podTemplate()
 	if err != nil {
-		return err
+		return "", err
 	}
 	pod := &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
 	pod.Name = g.name
-	return kube.Do(ctx, func(ctx context.Context) error {
+	err = kube.Do(ctx, func(ctx context.Context) error {
 		_, err := cluster.Core.Pods(cluster.Namespace).Create(ctx, pod, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
 		return err
 	})
+	switch {
+	case err == nil:
+		return "", nil
+	case apierrors.IsInvalid(err):
+		return err.Error(), nil
+	case lastingRefusal.MatchString(err.Error()):
+		return lastingRefusal.FindString(err.Error()), nil
+	}
+	return "", err
 }

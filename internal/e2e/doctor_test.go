@@ -1,0 +1,66 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"encoding/json"
+	"os/exec"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/seatrial/seatrial/internal/doctor"
+)
+
+// diagnosis returns the doctor's findings by subject, and asserts that its exit code agrees with them.
+func (s *scenario) diagnosis(args ...string) map[string]doctor.Finding {
+	s.t.Helper()
+	cmd := exec.CommandContext(s.t.Context(), cli, append([]string{"doctor", "--namespace", s.namespace, "--format", "json"}, args...)...)
+	out, err := cmd.Output()
+	var findings []doctor.Finding
+	require.NoError(s.t, json.Unmarshal(out, &findings), "doctor: %v", err)
+	bySubject := map[string]doctor.Finding{}
+	for _, finding := range findings {
+		bySubject[finding.Subject] = finding
+	}
+	// The lab runs Argo's controller outside the cluster, so at best its version is unknown.
+	assert.Equal(s.t, doctor.Unknown, bySubject["Argo's controller"].State)
+	code := 3
+	if slices.ContainsFunc(findings, func(f doctor.Finding) bool { return f.State == doctor.Gap }) {
+		code = 1
+	}
+	assert.Equal(s.t, code, cmd.ProcessState.ExitCode())
+	return bySubject
+}
+
+func TestDoctorWithAndWithoutTheChart(t *testing.T) {
+	s := shared(t)
+	with := s.diagnosis()
+	for _, subject := range []string{"Argo's resources", "service account", "rights", "GPUs", "ComputeDomain", "environments"} {
+		assert.Equal(t, doctor.OK, with[subject].State, "%s: %s", subject, with[subject].Detail)
+	}
+	repair, nightly := s.diagnosis("../../workflows/nvl72-repair.yaml"), s.diagnosis("../../workflows/nvl72-nightly.yaml")
+	assert.Contains(t, repair["rights"].Remedy, "idleOnly=true")
+	assert.Contains(t, nightly["priority class"].Remedy, "nightlyPriorityClass=true")
+	assert.Equal(t, doctor.OK, s.diagnosis("../../workflows/nvl72-acceptance.yaml")["a step's account"].State)
+
+	command(t, "helm", "uninstall", "seatrial", "--namespace", s.namespace)
+	without := s.diagnosis()
+	for _, subject := range []string{"service account", "rights"} {
+		assert.Equal(t, doctor.Gap, without[subject].State, subject)
+		assert.Contains(t, without[subject].Remedy, "helm upgrade --install")
+	}
+}
+
+func TestDoctorFindsALeakedEnvironment(t *testing.T) {
+	s := shared(t)
+	s.install(withSetup + withTeardown + "\nchecks: [{name: smoke, scope: once, command: [act, pass]}]")
+	r := s.submit("-p", "keep-environment=true").finish()
+
+	finding := s.diagnosis()["environments"]
+	assert.Equal(t, doctor.Gap, finding.State)
+	assert.Contains(t, finding.Detail, r.name)
+	assert.Equal(t, r.stored.Header.TeardownCommand(), finding.Remedy)
+}

@@ -14,8 +14,8 @@ import (
 	"github.com/seatrial/seatrial/internal/store"
 )
 
-// Format is the version of the archive. Within it fields may be added, never changed.
-const Format = 1
+// format is the version of the archive. Within it fields may be added, never changed.
+const format = 1
 
 const (
 	manifestName = "bundle.json"
@@ -52,7 +52,7 @@ var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9._-]+`)
 
 // Write writes a gzipped tar archive, with each log as a file of its own.
 func (b *Bundle) Write(out io.Writer) error {
-	index := manifest{Format: Format, Run: b.Run, Past: b.Past}
+	index := manifest{Format: format, Run: b.Run, Past: b.Past}
 	for i, log := range b.Logs {
 		name := unsafeInName.ReplaceAllString(fmt.Sprintf("%05d.%s.%d.%s", i+1, log.Step, log.Number, log.Source), "_")
 		index.Logs = append(index.Logs, logEntry{log.AttemptID, log.Source, fmt.Sprintf("logs/%.200s.log", name)})
@@ -63,20 +63,20 @@ func (b *Bundle) Write(out io.Writer) error {
 	}
 	zipper := gzip.NewWriter(out)
 	archive := tar.NewWriter(zipper)
-	add := func(name string, data []byte) {
-		if err == nil {
-			err = archive.WriteHeader(&tar.Header{Name: name, Size: int64(len(data)), Mode: 0o644, ModTime: b.Run.Header.Started})
+	add := func(name string, data []byte) error {
+		if err := archive.WriteHeader(&tar.Header{Name: name, Size: int64(len(data)), Mode: 0o644, ModTime: b.Run.Header.Started}); err != nil {
+			return err
 		}
-		if err == nil {
-			_, err = archive.Write(data)
-		}
-	}
-	add(manifestName, encoded)
-	for i, log := range b.Logs {
-		add(index.Logs[i].File, log.Text)
-	}
-	if err != nil {
+		_, err := archive.Write(data)
 		return err
+	}
+	if err := add(manifestName, encoded); err != nil {
+		return err
+	}
+	for i, log := range b.Logs {
+		if err := add(index.Logs[i].File, log.Text); err != nil {
+			return err
+		}
 	}
 	return errors.Join(archive.Close(), zipper.Close())
 }
@@ -95,8 +95,8 @@ func Read(in io.Reader) (*Bundle, error) {
 	var index manifest
 	err = json.NewDecoder(archive).Decode(&index)
 	switch {
-	case index.Format > Format:
-		return nil, fmt.Errorf("it has format %d, and this release reads format %d; use a newer seatrial", index.Format, Format)
+	case index.Format > format:
+		return nil, fmt.Errorf("it has format %d, and this release reads format %d; use a newer seatrial", index.Format, format)
 	case err != nil:
 		return nil, damaged(err)
 	case index.Format < 1 || index.Run == nil:

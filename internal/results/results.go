@@ -2,12 +2,10 @@
 package results
 
 import (
-	"slices"
 	"time"
 
 	"github.com/seatrial/seatrial/internal/fleet"
 	"github.com/seatrial/seatrial/internal/parse"
-	"github.com/seatrial/seatrial/internal/plan"
 )
 
 // Version is the version of the stored format.
@@ -47,58 +45,6 @@ func (r *Run) Racks() []fleet.Rack {
 	}
 	return racks
 }
-
-// ID names a run. A Workflow's name can be used again; its UID cannot.
-type ID struct {
-	Name   string `json:"name"`
-	UID    string `json:"uid"`
-	Recipe string `json:"recipe"`
-}
-
-// Header is written by a run's first step.
-type Header struct {
-	ID
-	Namespace  string       `json:"namespace"`
-	Started    time.Time    `json:"started"`
-	Outline    plan.Outline `json:"outline"`
-	Parameters Parameters   `json:"parameters"`
-	// Halted is why the run stopped before it tested any node.
-	Halted string `json:"halted,omitempty"`
-	// Refused says that the parameters were wrong, so that nothing at all ran.
-	Refused     bool        `json:"refused,omitempty"`
-	Environment Environment `json:"environment"`
-	// FinishBy is when the GPUs must be given back. The verdict step clears it, so that a Retry by hand can run.
-	FinishBy time.Time `json:"finishBy,omitzero"`
-	// LogBytes is each attempt's share of the run's room for logs, once discovery knows how many there will be.
-	LogBytes int `json:"logBytes,omitempty"`
-}
-
-// Parameters are the choices made when the run was submitted.
-type Parameters struct {
-	fleet.Narrowing
-	Checks       []string `json:"checks,omitempty"`
-	TeardownOnly bool     `json:"teardownOnly,omitempty"`
-}
-
-// Selects reports whether the run includes a check.
-func (p Parameters) Selects(check string) bool {
-	return !p.TeardownOnly && (len(p.Checks) == 0 || slices.Contains(p.Checks, check))
-}
-
-// Partial reports whether the run covers less than its recipe.
-func (p Parameters) Partial() bool { return p.Narrows() || len(p.Checks) > 0 || p.TeardownOnly }
-
-// Environment tracks what setup made.
-type Environment struct {
-	// Generation counts the times that setup began from nothing. It is 0 until setup starts.
-	Generation int `json:"generation,omitempty"`
-	// TeardownBegan is set before the first teardown step runs, and TornDown once all have passed.
-	TeardownBegan bool `json:"teardownBegan,omitempty"`
-	TornDown      bool `json:"tornDown,omitempty"`
-}
-
-// Gone reports whether teardown has removed any of what setup made.
-func (e Environment) Gone() bool { return e.Generation > 0 && e.TeardownBegan }
 
 // AttemptID names one attempt within a run.
 type AttemptID struct {

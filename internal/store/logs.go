@@ -1,25 +1,18 @@
 package store
 
 import (
-	"archive/tar"
-	"bytes"
 	"cmp"
-	"compress/gzip"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/seatrial/seatrial/internal/kube"
 	"github.com/seatrial/seatrial/internal/logs"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/results"
@@ -32,9 +25,6 @@ const (
 	largestShare   = 256 << 10
 	slots          = 24
 	slotBytes      = 512 << 10
-	// passingPart is how much less a passing log keeps than a failing one beside it.
-	passingPart = 8
-	shortestLog = 256
 
 	logsKey           = "logs.tar.gz"
 	annotationAttempt = "seatrial.dev/attempt"
@@ -107,9 +97,7 @@ func (s *Store) putInSlot(ctx context.Context, runUID string, object *corev1.Con
 		if slices.ContainsFunc(taken, func(i item) bool { return i.name == object.Name }) {
 			continue
 		}
-		_, err := kube.Call(ctx, func(ctx context.Context) (*corev1.ConfigMap, error) {
-			return s.configMaps().Create(ctx, object, metav1.CreateOptions{})
-		})
+		err := s.create(ctx, object)
 		if err == nil {
 			return true, nil
 		}
@@ -118,54 +106,6 @@ func (s *Store) putInSlot(ctx context.Context, runUID string, object *corev1.Con
 		}
 	}
 	return false, nil
-}
-
-// pack shortens the logs until they fit. If even their last lines do not, it leaves logs out, passing ones first.
-func pack(outputs []Output, room int) []byte {
-	outputs = slices.Clone(outputs)
-	slices.SortStableFunc(outputs, func(a, b Output) int { return rank(a) - rank(b) })
-	limit, kept := 8*room, len(outputs)
-	for {
-		archive := archiveOf(outputs[:kept], limit, len(outputs)-kept)
-		switch {
-		case len(archive) <= room || kept == 0:
-			return archive
-		case limit > shortestLog:
-			limit /= 2
-		default:
-			kept /= 2
-		}
-	}
-}
-
-func rank(output Output) int {
-	if output.Passed {
-		return 1
-	}
-	return 0
-}
-
-func archiveOf(outputs []Output, limit, leftOut int) []byte {
-	var out bytes.Buffer
-	zipper := gzip.NewWriter(&out)
-	archive := tar.NewWriter(zipper)
-	add := func(name string, text []byte) {
-		// A bytes.Buffer cannot fail, and the sizes match.
-		_ = archive.WriteHeader(&tar.Header{Name: name, Size: int64(len(text)), Mode: 0o644})
-		_, _ = archive.Write(text)
-	}
-	for _, output := range outputs {
-		if output.Passed && !outputs[0].Passed {
-			add(output.Source, output.Clip.Text(max(shortestLog, limit/passingPart)))
-		} else {
-			add(output.Source, output.Clip.Text(limit))
-		}
-	}
-	if leftOut > 0 {
-		add("(cut)", fmt.Appendf(nil, "[seatrial] %d more logs were cut for lack of room; results.artifacts keeps them all\n", leftOut))
-	}
-	_ = errors.Join(archive.Close(), zipper.Close())
-	return out.Bytes()
 }
 
 // Logs reads every stored log of a run, in the order of step, lane and attempt.
@@ -185,26 +125,4 @@ func (s *Store) EachLog(ctx context.Context, runUID string, visit func(Log)) err
 		}
 		return err
 	})
-}
-
-func unpack(object *corev1.ConfigMap) ([]Log, error) {
-	unzipped, err := open(object, logsKey)
-	if err != nil {
-		return nil, err
-	}
-	var id results.AttemptID
-	err = json.Unmarshal([]byte(object.Annotations[annotationAttempt]), &id)
-	var unpacked []Log
-	for archive := tar.NewReader(unzipped); err == nil; {
-		var entry *tar.Header
-		if entry, err = archive.Next(); err == nil {
-			log := Log{AttemptID: id, Source: entry.Name}
-			log.Text, err = io.ReadAll(archive)
-			unpacked = append(unpacked, log)
-		}
-	}
-	if !errors.Is(err, io.EOF) {
-		return nil, fmt.Errorf("ConfigMap %s is damaged: %w", object.Name, err)
-	}
-	return unpacked, nil
 }

@@ -22,7 +22,7 @@ var ErrNoRun = errors.New("no such run is stored")
 
 // PutHeader stores or replaces a run's header.
 func (s *Store) PutHeader(ctx context.Context, header *results.Header) error {
-	return putRecord(ctx, s, header.ID, kindHeader, header, nil)
+	return s.put(ctx, newRecord(header.ID, kindHeader, header))
 }
 
 // Header returns nil for a run that has not stored one.
@@ -45,11 +45,11 @@ func (s *Store) PutSurvey(ctx context.Context, run results.ID, survey *fleet.Sur
 		return err
 	}
 	for _, lane := range lanes {
-		if err := putRecord(ctx, s, run, kindLane, lane, nil, lane.Name); err != nil {
+		if err := s.put(ctx, newRecord(run, kindLane, lane, lane.Name)); err != nil {
 			return err
 		}
 	}
-	return putRecord(ctx, s, run, kindSurvey, survey, nil)
+	return s.put(ctx, newRecord(run, kindSurvey, survey))
 }
 
 // PutAttempt stores or replaces an attempt. One that is larger than its share of the run's room loses the curves of its passing gangs.
@@ -62,7 +62,9 @@ func (s *Store) PutAttempt(ctx context.Context, header *results.Header, attempt 
 			}
 		}
 	}
-	return putRecord(ctx, s, header.ID, kindAttempt, attempt, labels.Set{labelLane: kube.Digest(attempt.Lane)}, attemptKey(attempt.AttemptID)...)
+	object := newRecord(header.ID, kindAttempt, attempt, attemptKey(attempt.AttemptID)...)
+	object.Labels[labelLane] = kube.Digest(attempt.Lane)
+	return s.put(ctx, object)
 }
 
 func attemptKey(id results.AttemptID) []string {
@@ -71,12 +73,12 @@ func attemptKey(id results.AttemptID) []string {
 
 // PutCapture stores or replaces what the exit handler saw.
 func (s *Store) PutCapture(ctx context.Context, run results.ID, capture *results.Capture) error {
-	return putRecord(ctx, s, run, kindCapture, capture, nil)
+	return s.put(ctx, newRecord(run, kindCapture, capture))
 }
 
 // PutEnding stores or replaces how the run ended.
 func (s *Store) PutEnding(ctx context.Context, run results.ID, ending *results.Ending) error {
-	return putRecord(ctx, s, run, kindEnding, ending, nil)
+	return s.put(ctx, newRecord(run, kindEnding, ending))
 }
 
 // LoadLane reads only what a runner of one lane needs. The lane "" holds the once, fleet, setup and teardown steps.

@@ -7,13 +7,11 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"github.com/seatrial/seatrial/internal/kube"
@@ -43,8 +41,8 @@ const (
 	labelFormat = "seatrial.dev/format"
 	labelLane   = "seatrial.dev/lane" // a digest: a lane's name need not be a label value
 	labelPassed = "seatrial.dev/passed"
-	// LabelBaseline on any record of a run keeps the run from being pruned.
-	LabelBaseline   = "seatrial.dev/baseline"
+	// labelBaseline on any record of a run keeps the run from being pruned.
+	labelBaseline   = "seatrial.dev/baseline"
 	annotationBytes = "seatrial.dev/bytes"
 	recordKey       = "record.json.gz"
 	// objectOverhead is about what a ConfigMap's metadata takes in etcd.
@@ -65,8 +63,9 @@ func New(core corev1client.CoreV1Interface, namespace string) *Store {
 
 func (s *Store) configMaps() corev1client.ConfigMapInterface { return s.core.ConfigMaps(s.namespace) }
 
-func objectName(runUID string, what kind, key ...string) string {
-	return fmt.Sprintf("seatrial-%s-%s", what, kube.Digest(append([]string{runUID}, key...)...)+kube.Digest(runUID))
+// objectName takes a run's UID for the owner, or a recipe's name for what belongs to no run.
+func objectName(owner string, what kind, key ...string) string {
+	return fmt.Sprintf("seatrial-%s-%s", what, kube.Digest(append([]string{owner}, key...)...)+kube.Digest(owner))
 }
 
 func newObject(run results.ID, what kind, name, key string, data []byte) *corev1.ConfigMap {
@@ -98,17 +97,27 @@ func (s *Store) put(ctx context.Context, object *corev1.ConfigMap) error {
 	return nil
 }
 
-func putRecord[T any](ctx context.Context, s *Store, run results.ID, what kind, record T, extra labels.Set, key ...string) error {
-	object := newObject(run, what, objectName(run.UID, what, key...), recordKey, encode(record))
-	maps.Copy(object.Labels, extra)
-	return s.put(ctx, object)
+func (s *Store) get(ctx context.Context, name string) (*corev1.ConfigMap, error) {
+	return kube.Call(ctx, func(ctx context.Context) (*corev1.ConfigMap, error) {
+		return s.configMaps().Get(ctx, name, metav1.GetOptions{})
+	})
+}
+
+func (s *Store) create(ctx context.Context, object *corev1.ConfigMap) error {
+	return kube.Do(ctx, func(ctx context.Context) error {
+		_, err := s.configMaps().Create(ctx, object, metav1.CreateOptions{})
+		return err
+	})
+}
+
+// newRecord makes the object of a record. The key tells apart those of a kind that a run has several of.
+func newRecord[T any](run results.ID, what kind, record T, key ...string) *corev1.ConfigMap {
+	return newObject(run, what, objectName(run.UID, what, key...), recordKey, encode(record))
 }
 
 // getRecord returns nil for a record that does not exist.
-func getRecord[T any](ctx context.Context, s *Store, runUID string, what kind, key ...string) (*T, error) {
-	object, err := kube.Call(ctx, func(ctx context.Context) (*corev1.ConfigMap, error) {
-		return s.configMaps().Get(ctx, objectName(runUID, what, key...), metav1.GetOptions{})
-	})
+func getRecord[T any](ctx context.Context, s *Store, owner string, what kind, key ...string) (*T, error) {
+	object, err := s.get(ctx, objectName(owner, what, key...))
 	if apierrors.IsNotFound(err) {
 		return nil, nil
 	}
@@ -150,7 +159,7 @@ func decode[T any](object *corev1.ConfigMap) (*T, error) {
 	}
 	record := new(T)
 	if err := json.NewDecoder(unzipped).Decode(record); err != nil {
-		return nil, fmt.Errorf("ConfigMap %s is damaged: %w", object.Name, err)
+		return nil, damaged(object, err)
 	}
 	return record, nil
 }
@@ -161,7 +170,11 @@ func open(object *corev1.ConfigMap, key string) (*gzip.Reader, error) {
 	}
 	unzipped, err := gzip.NewReader(bytes.NewReader(object.BinaryData[key]))
 	if err != nil {
-		return nil, fmt.Errorf("ConfigMap %s is damaged: %w", object.Name, err)
+		return nil, damaged(object, err)
 	}
 	return unzipped, nil
+}
+
+func damaged(object *corev1.ConfigMap, err error) error {
+	return fmt.Errorf("ConfigMap %s is damaged: %w", object.Name, err)
 }

@@ -2,24 +2,20 @@ package store
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strconv"
 
-	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/client-go/util/retry"
 
-	"github.com/seatrial/seatrial/internal/kube"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/results"
 )
 
 // PutDigest stores or replaces a run's digest.
 func (s *Store) PutDigest(ctx context.Context, digest *results.Digest) error {
-	return putRecord(ctx, s, digest.ID, kindDigest, digest, labels.Set{labelPassed: strconv.FormatBool(digest.CanBeBaseline())})
+	object := newRecord(digest.ID, kindDigest, digest)
+	object.Labels[labelPassed] = strconv.FormatBool(digest.CanBeBaseline())
+	return s.put(ctx, object)
 }
 
 // Digest returns nil for a run that has not stored one.
@@ -55,46 +51,11 @@ func (s *Store) Pin(ctx context.Context, digest *results.Digest) error {
 		return err
 	}
 	object := newObject(digest.ID, kindBaseline, objectName(digest.Recipe, kindBaseline), recordKey, encode(digest.ID))
-	object.Labels[LabelBaseline] = "true"
+	object.Labels[labelBaseline] = "true"
 	return s.put(ctx, object)
 }
 
 // Pinned returns nil for a recipe that has no baseline.
 func (s *Store) Pinned(ctx context.Context, recipe string) (*results.ID, error) {
 	return getRecord[results.ID](ctx, s, recipe, kindBaseline)
-}
-
-// UpdateSightings changes what a recipe remembers of its nodes. It calls change again if another run wrote first.
-func (s *Store) UpdateSightings(ctx context.Context, recipe string, change func(results.Sightings)) error {
-	name := objectName(recipe, kindSightings)
-	lostRace := func(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
-	err := retry.OnError(retry.DefaultBackoff, lostRace, func() error {
-		old, err := kube.Call(ctx, func(ctx context.Context) (*corev1.ConfigMap, error) {
-			return s.configMaps().Get(ctx, name, metav1.GetOptions{})
-		})
-		sightings, isNew := &results.Sightings{}, apierrors.IsNotFound(err)
-		if err == nil {
-			sightings, err = decode[results.Sightings](old)
-		}
-		if err != nil && !isNew {
-			return err
-		}
-		change(*sightings)
-		object := newObject(results.ID{Recipe: recipe}, kindSightings, name, recordKey, encode(sightings))
-		delete(object.Labels, plan.LabelRun)
-		delete(object.Labels, plan.LabelRunUID)
-		return kube.Do(ctx, func(ctx context.Context) (err error) {
-			if isNew {
-				_, err = s.configMaps().Create(ctx, object, metav1.CreateOptions{})
-			} else {
-				object.ResourceVersion = old.ResourceVersion
-				_, err = s.configMaps().Update(ctx, object, metav1.UpdateOptions{})
-			}
-			return err
-		})
-	})
-	if err != nil {
-		return fmt.Errorf("updating when nodes were last tested, in ConfigMap %s: %w", name, err)
-	}
-	return nil
 }

@@ -1,0 +1,76 @@
+package results
+
+import "time"
+
+// Kind is what two measures must share to be compared.
+type Kind struct {
+	Check        string `json:"check"`
+	Metric       string `json:"metric"`
+	GangNodes    int    `json:"gangNodes"`
+	GangRacks    int    `json:"gangRacks"`
+	MessageBytes int64  `json:"messageBytes,omitempty"`
+}
+
+// Subject is what was measured: a node, a rack, part of either a rack or the fleet, or, if it is empty, the fleet.
+type Subject struct {
+	Rack string `json:"rack,omitempty"`
+	// Node is the one node, or the first of a part.
+	Node string `json:"node,omitempty"`
+	// Hardware is set along with Node, and changes when a tray is swapped.
+	Hardware string `json:"hardware,omitempty"`
+}
+
+// Reference is what an outlier was compared with.
+type Reference string
+
+// The references.
+const (
+	Peers      Reference = "peers"
+	Baseline   Reference = "baseline"
+	RecentRuns Reference = "recent runs"
+)
+
+// Outlier is a gang that passed, but was slower than its reference by more than the tolerance.
+type Outlier struct {
+	Kind
+	Subject
+	Value    float64   `json:"value"`
+	Expected float64   `json:"expected"`
+	Against  Reference `json:"against"`
+}
+
+// Shortfall is how far the value lies below the expected one, in percent.
+func (o Outlier) Shortfall() float64 { return 100 * (1 - o.Value/o.Expected) }
+
+// Comparison is what the verdict step learned from other runs. It is stored, since those runs come and go.
+type Comparison struct {
+	// Baseline is the name of the pinned run that was used.
+	Baseline string `json:"baseline,omitempty"`
+	// Drift and Overdue hold the worst cases only; the counts are of them all.
+	Drift        []Outlier `json:"drift,omitempty"`
+	DriftCount   int       `json:"driftCount,omitempty"`
+	Overdue      []Overdue `json:"overdue,omitempty"`
+	OverdueCount int       `json:"overdueCount,omitempty"`
+	// Problems keep the run from being green; Notices do not.
+	Problems []string `json:"problems,omitempty"`
+	Notices  []string `json:"notices,omitempty"`
+}
+
+// Overdue is a node that has gone untested for longer than target.testedWithin.
+type Overdue struct {
+	Node string `json:"node"`
+	// Since is its last test or, if it has never had one, when it was first seen.
+	Since time.Time `json:"since"`
+	Never bool      `json:"never,omitempty"`
+}
+
+// Sighting is what a recipe remembers of a node, beyond the runs that it keeps. Times are Unix seconds.
+type Sighting struct {
+	Hardware string `json:"hardware"`
+	First    int64  `json:"first"`
+	Last     int64  `json:"last"`
+	Tested   int64  `json:"tested,omitempty"`
+}
+
+// Sightings is indexed by the node's name.
+type Sightings map[string]Sighting

@@ -3,9 +3,7 @@ package report
 import (
 	"bytes"
 	"cmp"
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/seatrial/seatrial/internal/results"
 	"github.com/seatrial/seatrial/internal/store"
@@ -22,7 +20,7 @@ const (
 // Excerpt is the printable end of a log.
 type Excerpt struct {
 	Title, Text string
-	rank        int
+	rank        logRank
 }
 
 // Excerpts keeps, of the logs that it is offered, the few that best show each failure and error.
@@ -55,24 +53,40 @@ func (f Finding) attemptID() results.AttemptID {
 func (e *Excerpts) Offer(log store.Log) {
 	node := log.Node()
 	for _, at := range e.failures[log.AttemptID] {
-		f := &e.report.Findings[at]
-		rank := 0
-		switch {
-		case slices.Contains(f.Culprits, node), slices.Contains(f.Suspects, node):
-		case len(f.Nodes) > 0 && f.Nodes[0] == node: // where a gang's launcher writes
-			rank = 1
-		case node == "", len(f.Nodes) == 0:
-			rank = 2
-		case slices.Contains(f.Nodes, node):
-			rank = 3
-		default:
+		rank := e.report.Findings[at].rankOfLog(node)
+		if rank == unrelated {
 			continue
 		}
 		kept := e.kept[at]
 		kept = append(kept, Excerpt{Title: words.Line(log.Title(), longestLine), Text: endOf(log.Text), rank: rank})
-		slices.SortStableFunc(kept, func(a, b Excerpt) int { return cmp.Or(a.rank-b.rank, cmp.Compare(a.Title, b.Title)) })
+		slices.SortStableFunc(kept, func(a, b Excerpt) int { return cmp.Or(cmp.Compare(a.rank, b.rank), cmp.Compare(a.Title, b.Title)) })
 		e.kept[at] = kept[:min(len(kept), mostLogsOfFailure)]
 	}
+}
+
+// logRank says how well a log shows a failure, the best first.
+type logRank int
+
+const (
+	ofBlamedNode logRank = iota
+	ofLauncher
+	ofWholeAttempt
+	ofOtherMember
+	unrelated
+)
+
+func (f *Finding) rankOfLog(node string) logRank {
+	switch {
+	case slices.Contains(f.Culprits, node), slices.Contains(f.Suspects, node):
+		return ofBlamedNode
+	case len(f.Nodes) > 0 && f.Nodes[0] == node:
+		return ofLauncher
+	case node == "", len(f.Nodes) == 0:
+		return ofWholeAttempt
+	case slices.Contains(f.Nodes, node):
+		return ofOtherMember
+	}
+	return unrelated
 }
 
 // Of returns the excerpts for an index into the report's Findings.
@@ -87,49 +101,4 @@ func endOf(text []byte) string {
 		text = lines
 	}
 	return "[seatrial] this is the end of the log; `seatrial report --logs` prints all that is stored\n" + words.Printable(string(text))
-}
-
-// LogText prints a stored log under its title.
-func LogText(log store.Log) string {
-	return fmt.Sprintf("\n==> %s <==\n%s\n", words.Line(log.Title(), longestLine), strings.TrimSuffix(words.Printable(string(log.Text)), "\n"))
-}
-
-// NodeText is one node's results and logs. The logs include the pod states and events of what did not pass there.
-func (r *Report) NodeText(name string, logs []store.Log) (string, bool) {
-	at := slices.IndexFunc(r.Nodes, func(n Node) bool { return n.Name == name })
-	if at < 0 {
-		return "", false
-	}
-	node := r.Nodes[at]
-	var out strings.Builder
-	line := func(indent, text string) { out.WriteString(indent + words.Line(text, longestLine) + "\n") }
-	line("", fmt.Sprintf("%s: node %s in run %s of recipe %s", strings.ToUpper(string(node.Verdict)), name, r.Run, r.Recipe))
-	out.WriteString("\n")
-	troubled := map[results.AttemptID]bool{}
-	for _, f := range r.Findings {
-		if !slices.Contains(f.Nodes, name) {
-			continue
-		}
-		troubled[f.attemptID()] = isRed(f)
-		line("  ", strings.TrimSuffix(fmt.Sprintf("%s: %s: %s", f.Subject(), f.Verdict, f.Explanation()), ": "))
-		for _, reading := range append(f.readings(), f.Notes...) {
-			line("    ", reading)
-		}
-	}
-	for _, outlier := range r.Outliers {
-		if outlier.Node == name || (outlier.Node == "" && outlier.Rack == node.Rack) {
-			line("  ", "outlier: "+r.Describe(outlier))
-		}
-	}
-	for _, left := range r.LeftOut {
-		if left.Node == name {
-			line("  ", "left out: "+left.Reason)
-		}
-	}
-	for _, log := range logs {
-		if log.Node() == name || (log.Node() == "" && troubled[log.AttemptID]) {
-			out.WriteString(LogText(log))
-		}
-	}
-	return out.String(), true
 }

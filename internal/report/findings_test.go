@@ -123,7 +123,7 @@ func TestTheRerunCoversJustWhatDidNotPass(t *testing.T) {
 		},
 		"no partner is named": {func(r *results.Run) { borrow(r); fail(sample.RackGang(r, 1)) }, []string{" -p checks=nccl-all-reduce -p nodes=r001-tray01"}},
 		"a node that has gone cannot be named": {func(r *results.Run) {
-			r.Capture.Changed = []fleet.Exclusion{{Node: "r002-tray03", Reason: fleet.ChangeSince(fleet.Identity{}, nil)}}
+			r.Capture.Changed = []fleet.Exclusion{{Node: "r002-tray03", Reason: fleet.Gone}}
 		}, []string{" -p nodes=r002-tray01,r002-tray02"}},
 		"a fleet check follows on all nodes": {func(r *results.Run) {
 			fail(sample.NodeGang(r, 1, 2))

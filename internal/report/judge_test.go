@@ -71,14 +71,15 @@ func TestOnlyAProvenRunIsGreen(t *testing.T) {
 		"all skipped":       {func(r *results.Run) { r.Header.Outline.Checks[0].Skip = "why" }, results.Error, "no check passed"},
 		"a tray with no clique": {func(r *results.Run) { r.Survey.Failed = []fleet.Exclusion{{Node: "e", Reason: "no clique"}} },
 			results.Failed, "discover, e: no clique"},
-		"flaky":               {retried, results.Passed, "flaky, passed after: evicted"},
-		"flaky and strict":    {func(r *results.Run) { retried(r); r.Header.Outline.FailOnFlaky = true }, results.Error, "failOnFlaky"},
-		"capture failed":      {func(r *results.Run) { r.Ending.CapturePhase = "Error" }, results.Error, "log capture failed"},
-		"teardown's pod died": {func(r *results.Run) { r.Ending.TeardownPhases[0] = "Error" }, results.Error, "--entrypoint teardown-only"},
-		"an older teardown":   {func(r *results.Run) { r.Header.Environment.Generation = 2 }, results.Error, "may have leaked"},
-		"Argo is red":         {func(r *results.Run) { r.Ending.MainPhase = "Failed" }, results.Error, "ended as Failed in Argo"},
-		"terminated":          {func(r *results.Run) { r.Ending = nil }, Unfinished, "nccl, rack r1"},
-		"a Retry under way":   {func(r *results.Run) { r.Ending.Attempts-- }, Unfinished, "UNFINISHED"},
+		"flaky":                {retried, results.Passed, "flaky, passed after: evicted"},
+		"flaky and strict":     {func(r *results.Run) { retried(r); r.Header.Outline.FailOnFlaky = true }, results.Error, "failOnFlaky"},
+		"capture failed":       {func(r *results.Run) { r.Ending.CapturePhase = "Error" }, results.Error, "log capture failed"},
+		"no record of capture": {func(r *results.Run) { r.Capture = nil }, results.Error, "log capture failed"},
+		"teardown's pod died":  {func(r *results.Run) { r.Ending.TeardownPhases[0] = "Error" }, results.Error, "--entrypoint teardown-only"},
+		"an older teardown":    {func(r *results.Run) { r.Header.Environment.Generation = 2 }, results.Error, "may have leaked"},
+		"Argo is red":          {func(r *results.Run) { r.Ending.MainPhase = "Failed" }, results.Error, "ended as Failed in Argo"},
+		"terminated":           {func(r *results.Run) { r.Ending = nil }, Unfinished, "nccl, rack r1"},
+		"a Retry under way":    {func(r *results.Run) { r.Ending.Attempts-- }, Unfinished, "UNFINISHED"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			run := greenRun()

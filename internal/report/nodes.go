@@ -2,13 +2,10 @@ package report
 
 import (
 	"cmp"
-	"maps"
 	"slices"
-	"strings"
 
 	"github.com/seatrial/seatrial/internal/fleet"
 	"github.com/seatrial/seatrial/internal/results"
-	"github.com/seatrial/seatrial/internal/words"
 )
 
 // Verdicts that only a node or rack can have.
@@ -24,8 +21,8 @@ const (
 // NodeVerdicts lists what a node can be, the worst first.
 var NodeVerdicts = []results.Verdict{results.Failed, Suspect, Inconclusive, results.Error, results.NotEvaluated, results.LeftOut, Slow, results.Passed}
 
-// Worse returns the worse of two verdicts of nodes. Any is worse than none.
-func Worse(a, b results.Verdict) results.Verdict {
+// worse returns the worse of two verdicts of nodes. Any is worse than none.
+func worse(a, b results.Verdict) results.Verdict {
 	if at := slices.Index(NodeVerdicts, b); at >= 0 && (a == "" || at < slices.Index(NodeVerdicts, a)) {
 		return b
 	}
@@ -45,57 +42,11 @@ func (n Node) Tested() bool {
 	return n.Verdict != results.Error && n.Verdict != results.NotEvaluated && n.Verdict != results.LeftOut
 }
 
-// BadNode is what a hardware vendor asks for.
-type BadNode struct {
-	Node    string `json:"node"`
-	Rack    string `json:"rack,omitempty"`
-	Suspect bool   `json:"suspect,omitempty"`
-	// Reasons has one sentence for each check, with the value against its threshold.
-	Reasons []string `json:"reasons"`
-	// Facts are the serials and versions that any check recorded.
-	Facts map[string]string `json:"facts,omitempty"`
-}
-
-// FactList writes the facts as "name value", in order.
-func (b BadNode) FactList() []string { return pairs(b.Facts) }
-
-func pairs(values map[string]string) []string {
-	var list []string
-	for _, name := range slices.Sorted(maps.Keys(values)) {
-		list = append(list, name+" "+values[name])
-	}
-	return list
-}
-
-// readings writes a finding's metrics and facts as "name value".
-func (f Finding) readings() []string {
-	var list []string
-	for _, name := range slices.Sorted(maps.Keys(f.Metrics)) {
-		list = append(list, name+" "+number(f.Metrics[name]))
-	}
-	return append(list, pairs(f.Facts)...)
-}
-
+// judgeNodes fills in Nodes, and BadNodes with the proven before the suspects.
 func (j *judge) judgeNodes() {
 	bad := j.blame()
-	verdicts := map[string]results.Verdict{}
-	for _, f := range j.Findings {
-		verdict := f.Verdict
-		switch {
-		case verdict == results.Failed:
-			verdict = Inconclusive
-		case f.Slow && f.Rack != "":
-			verdict = Slow
-		}
-		for _, node := range f.Nodes {
-			verdicts[node] = Worse(verdicts[node], verdict)
-		}
-	}
-	for name, node := range bad {
-		if verdicts[name] = results.Failed; node.Suspect {
-			verdicts[name] = Suspect
-		}
-	}
+	j.addFacts(bad)
+	verdicts := j.nodeVerdicts(bad)
 	for name, seat := range j.seats {
 		j.Nodes = append(j.Nodes, Node{seat.Identity, seat.rack, cmp.Or(verdicts[name], results.NotEvaluated), seat.partner})
 	}
@@ -106,7 +57,6 @@ func (j *judge) judgeNodes() {
 	}
 	slices.SortFunc(j.Nodes, func(a, b Node) int { return cmp.Or(cmp.Compare(a.Rack, b.Rack), cmp.Compare(a.Name, b.Name)) })
 
-	j.addFacts(bad)
 	for _, suspects := range []bool{false, true} {
 		for _, node := range j.Nodes {
 			if entry := bad[node.Name]; entry != nil && entry.Suspect == suspects {
@@ -117,90 +67,63 @@ func (j *judge) judgeNodes() {
 	}
 }
 
-// blame names suspects only for a failure that no proven fault explains.
-func (j *judge) blame() map[string]*BadNode {
-	bad := map[string]*BadNode{}
-	accuse := func(f *Finding, nodes []string, suspect bool) {
-		reason := f.Step + ": " + f.Reason
-		for _, node := range nodes {
-			if bad[node] == nil {
-				bad[node] = &BadNode{Node: node, Suspect: suspect, Facts: map[string]string{}}
-			}
-			if len(f.Culprits) > 0 {
-				bad[node].Reasons = append(bad[node].Reasons, reason+" (found by isolation)")
-			} else {
-				bad[node].Reasons = append(bad[node].Reasons, reason)
-			}
-		}
-	}
-	var failed []*Finding
-	for i := range j.Findings {
-		f := &j.Findings[i]
+// nodeVerdicts takes the worst of each node's findings. A failed gang fails only the nodes that are blamed for it.
+func (j *judge) nodeVerdicts(bad map[string]*BadNode) map[string]results.Verdict {
+	verdicts := map[string]results.Verdict{}
+	for _, f := range j.Findings {
+		verdict := f.Verdict
 		switch {
-		case f.Verdict != results.Failed:
-		case len(f.Culprits) > 0:
-			f.explained = true
-			accuse(f, f.still(f.Culprits), false)
-		case f.ran == nil || len(f.ran.Nodes) == 1:
-			accuse(f, f.Nodes, false)
-		default:
-			failed = append(failed, f)
+		case verdict == results.Failed:
+			verdict = Inconclusive
+		case f.Slow && f.Rack != "":
+			verdict = Slow
+		}
+		for _, node := range f.Nodes {
+			verdicts[node] = worse(verdicts[node], verdict)
 		}
 	}
-	for _, f := range failed {
-		if f.explained = slices.ContainsFunc(f.Nodes, func(node string) bool { return bad[node] != nil && !bad[node].Suspect }); !f.explained {
-			accuse(f, f.still(f.Suspects), true)
-		}
-	}
-	return bad
-}
-
-// still drops the nodes for which a later attempt has replaced this outcome.
-func (f *Finding) still(nodes []string) []string {
-	return slices.DeleteFunc(slices.Clone(nodes), func(node string) bool { return !slices.Contains(f.Nodes, node) })
-}
-
-// addFacts takes only the version of NCCL from a gang of several nodes, whose other facts are those of its first node.
-func (j *judge) addFacts(bad map[string]*BadNode) {
 	for name, node := range bad {
-		if machine := j.seats[name].Machine; machine != "" {
-			node.Facts["systemUUID"] = machine
+		verdicts[name] = results.Failed
+		if node.Suspect {
+			verdicts[name] = Suspect
 		}
 	}
-	for _, attempt := range j.run.Attempts {
-		for _, gang := range attempt.Gangs {
-			for _, name := range gang.Nodes {
-				node := bad[name]
-				if node == nil {
-					continue
-				}
-				for fact, value := range gang.Facts {
-					identifies := fact == "gpuName" || strings.HasSuffix(fact, "Serials") || strings.HasSuffix(fact, "Version")
-					if fact == "ncclVersion" || (identifies && len(gang.Nodes) == 1) {
-						node.Facts[fact] = value
-					}
-				}
-			}
-		}
-	}
+	return verdicts
 }
 
-func (r *Report) badNodeLines() []string {
-	var lines []string
-	for _, node := range r.BadNodes {
-		line := node.Node
-		if node.Rack != "" {
-			line += " (rack " + node.Rack + ")"
+// NodesByRack cuts Nodes into one list for each rack. The nodes of no rack come first.
+func (r *Report) NodesByRack() [][]Node {
+	return stretches(r.Nodes, func(a, b Node) bool { return a.Rack == b.Rack })
+}
+
+// stretches cuts a list wherever two neighbours are not alike.
+func stretches[T any](list []T, alike func(a, b T) bool) [][]T {
+	var all [][]T
+	start := 0
+	for end := 1; end <= len(list); end++ {
+		if end == len(list) || !alike(list[end-1], list[end]) {
+			all, start = append(all, list[start:end:end]), end
 		}
-		if node.Suspect {
-			line += ", a suspect only"
-		}
-		reasons := strings.Join(node.Reasons, "; ")
-		if facts := node.FactList(); len(facts) > 0 {
-			// Long reasons must not push the serials off the line.
-			reasons = words.Line(reasons, longestLine/2) + " [" + strings.Join(facts, ", ") + "]"
-		}
-		lines = append(lines, line+": "+reasons)
 	}
-	return lines
+	return all
+}
+
+// RackVerdicts gives each rack the worst verdict of its gangs and nodes. It is left out only if all of them are.
+func (r *Report) RackVerdicts() map[string]results.Verdict {
+	racks := map[string]results.Verdict{}
+	for _, node := range r.Nodes {
+		switch worst := racks[node.Rack]; {
+		case worst == "", worst == results.LeftOut:
+			racks[node.Rack] = node.Verdict
+		case node.Verdict != results.LeftOut:
+			racks[node.Rack] = worse(worst, node.Verdict)
+		}
+	}
+	for _, f := range r.Findings {
+		if f.Verdict == results.Failed {
+			racks[f.Rack] = results.Failed
+		}
+	}
+	delete(racks, "")
+	return racks
 }

@@ -2,6 +2,7 @@
 package report
 
 import (
+	"slices"
 	"time"
 
 	"github.com/seatrial/seatrial/internal/fleet"
@@ -85,3 +86,9 @@ type Command struct {
 
 // Green reports whether the run proved what it set out to.
 func (r *Report) Green() bool { return r.Verdict == results.Passed }
+
+func (r *Report) has(wanted func(Finding) bool) bool { return slices.ContainsFunc(r.Findings, wanted) }
+
+func isRed(f Finding) bool { return f.Verdict.Red() }
+
+func (r *Report) failsOnOutliers() bool { return r.OutliersFail && len(r.Outliers) > 0 }

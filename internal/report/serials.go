@@ -2,8 +2,9 @@ package report
 
 import (
 	"cmp"
-	"slices"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 // noteSwappedGPUs finds nodes whose GPU serials differ between attempts. Which passes were the old GPUs' is unknown, so none counts.
@@ -17,13 +18,16 @@ func (j *judge) noteSwappedGPUs() {
 			}
 			// Tools list serials in their own ways, so only one check's attempts are compared.
 			key := attempt.Step + "/" + gang.Nodes[0]
-			if first[key] = cmp.Or(first[key], serials); hasNewSerial(serials, first[key]) && hasNewSerial(first[key], serials) {
+			first[key] = cmp.Or(first[key], serials)
+			if isSwap(first[key], serials) {
 				j.changed[gang.Nodes[0]] = "its GPUs were replaced during the run"
 			}
 		}
 	}
 }
 
-func hasNewSerial(serials, known string) bool {
-	return slices.ContainsFunc(strings.Split(serials, ","), func(serial string) bool { return !slices.Contains(strings.Split(known, ","), serial) })
+// isSwap needs one serial gone and another new: a GPU that only fell off the bus, or came back, is the same GPU.
+func isSwap(before, after string) bool {
+	old, now := sets.New(strings.Split(before, ",")...), sets.New(strings.Split(after, ",")...)
+	return !old.IsSuperset(now) && !now.IsSuperset(old)
 }

@@ -4,7 +4,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"time"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/seatrial/seatrial/internal/fleet"
 	"github.com/seatrial/seatrial/internal/history"
@@ -53,73 +54,46 @@ func (j *judge) addComparison(past *results.Comparison) {
 	}
 }
 
-func (r *Report) failsOnOutliers() bool { return r.OutliersFail && len(r.Outliers) > 0 }
-
 // measure fills j.measures, and returns the index of the finding behind each.
 func (j *judge) measure() map[history.Key]int {
 	type checkInRack struct{ check, rack string }
-	measured := func(f *Finding) bool {
-		return f.Role == plan.RoleCheck && len(f.Nodes) > 0 && f.ran != nil && (f.Verdict == results.Passed || f.Verdict == results.Failed)
-	}
+	var measured []int
 	gangs := map[checkInRack]int{}
-	for i := range j.Findings {
-		if f := &j.Findings[i]; measured(f) {
+	for i, f := range j.Findings {
+		if f.Role == plan.RoleCheck && len(f.Nodes) > 0 && f.ran != nil && (f.Verdict == results.Passed || f.Verdict == results.Failed) {
+			measured = append(measured, i)
 			gangs[checkInRack{f.Step, f.Rack}]++
 		}
 	}
 	findingOf := map[history.Key]int{}
-	for i := range j.Findings {
+	for _, i := range measured {
 		f := &j.Findings[i]
-		if !measured(f) {
-			continue
-		}
-		var members []fleet.Identity
-		racks := map[string]bool{}
-		for _, node := range f.ran.Nodes {
-			members, racks[j.seats[node].rack] = append(members, j.seats[node].Identity), true
-		}
-		// A whole rack stays the same subject when one of its trays is swapped.
-		subject := results.Subject{Rack: f.Rack}
-		if len(members) == 1 || gangs[checkInRack{f.Step, f.Rack}] > 1 {
-			subject.Node, subject.Hardware = f.ran.Nodes[0], history.Hardware(members...)
-		}
-		for _, metric := range slices.Sorted(maps.Keys(f.Metrics)) {
-			if parse.IsSpeed(metric) {
-				kind := results.Kind{Check: f.Step, Metric: metric, GangNodes: len(members), GangRacks: len(racks), MessageBytes: int64(f.Metrics["messageBytes"])}
-				key := history.Key{Kind: kind, Subject: subject}
-				j.measures, findingOf[key] = append(j.measures, history.Measure{Key: key, Value: f.Metrics[metric], Passed: f.Verdict == results.Passed}), i
-			}
+		for _, m := range j.measuresOf(f, gangs[checkInRack{f.Step, f.Rack}] == 1) {
+			j.measures = append(j.measures, m)
+			findingOf[m.Key] = i
 		}
 	}
 	return findingOf
 }
 
-// Describe puts an outlier into a sentence.
-func (r *Report) Describe(o results.Outlier) string {
-	reference := "the median of its " + string(o.Against)
-	if o.Against == results.Baseline {
-		reference = "baseline " + r.Baseline
+func (j *judge) measuresOf(f *Finding, aloneInRack bool) []history.Measure {
+	var members []fleet.Identity
+	racks := sets.New[string]()
+	for _, node := range f.ran.Nodes {
+		members = append(members, j.seats[node].Identity)
+		racks.Insert(j.seats[node].rack)
 	}
-	return fmt.Sprintf("%s, %s: %s is %g, %.1f%% below %s (%g; tolerance %g%%)", o.Check, history.Name(o.Subject, o.GangNodes),
-		o.Metric, history.Round(o.Value), o.Shortfall(), reference, history.Round(o.Expected), r.Tolerance)
-}
-
-func (r *Report) outlierLines() []string {
-	var lines []string
-	for _, outlier := range r.Outliers {
-		lines = append(lines, r.Describe(outlier))
+	// A whole rack stays the same subject when one of its trays is swapped.
+	subject := results.Subject{Rack: f.Rack}
+	if len(members) == 1 || !aloneInRack {
+		subject.Node, subject.Hardware = f.ran.Nodes[0], history.Hardware(members...)
 	}
-	return lines
-}
-
-func (r *Report) overdueLines() []string {
-	var lines []string
-	for _, node := range r.Overdue {
-		what := "last tested"
-		if node.Never {
-			what = "never tested, first seen"
+	var measures []history.Measure
+	for _, metric := range slices.Sorted(maps.Keys(f.Metrics)) {
+		if parse.IsSpeed(metric) {
+			kind := results.Kind{Check: f.Step, Metric: metric, GangNodes: len(members), GangRacks: len(racks), MessageBytes: int64(f.Metrics["messageBytes"])}
+			measures = append(measures, history.Measure{Key: history.Key{Kind: kind, Subject: subject}, Value: f.Metrics[metric], Passed: f.Verdict == results.Passed})
 		}
-		lines = append(lines, fmt.Sprintf("%s: %s %s", node.Node, what, node.Since.Format(time.RFC3339)))
 	}
-	return lines
+	return measures
 }

@@ -3,7 +3,6 @@ package parse
 import (
 	"cmp"
 	"encoding/json"
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -28,7 +27,7 @@ var dcgmFormat = Format{Name: "dcgm", Metrics: []Metric{
 }}
 
 // dcgmFault matches a runtime error that is about the GPUs rather than about DCGM.
-var dcgmFault = regexp.MustCompile(`(?i)homogeneous|\bxid\b|gpu is lost|fallen off|\breset\b|timeout|timed out`)
+var dcgmFault = pattern(`(?i)homogeneous|\bxid\b|gpu is lost|fallen off|\breset\b|timeout|timed out`)
 
 // dcgm reads dcgmi diag -j.
 type dcgm struct {
@@ -81,7 +80,7 @@ func (p *dcgm) readDocument(document []byte) {
 func (p *dcgm) judgeReport(report dcgmReport) {
 	body := cmp.Or(report.V4, report.V3, &dcgmBody{})
 	if body.RuntimeError != "" {
-		if len(body.Categories) == 0 && len(p.Metrics) == 0 && !dcgmFault.MatchString(body.RuntimeError) {
+		if len(body.Categories) == 0 && len(p.Metrics) == 0 && !dcgmFault().MatchString(body.RuntimeError) {
 			p.couldNotStart("DCGM could not start: " + body.RuntimeError)
 		} else {
 			p.problem("DCGM stopped: %s", body.RuntimeError)

@@ -3,7 +3,6 @@ package parse
 import (
 	"bytes"
 	"encoding/json"
-	"regexp"
 	"strings"
 )
 
@@ -11,8 +10,8 @@ import (
 const maxDocumentBytes = 8 << 20
 
 var (
-	jsonStart = regexp.MustCompile(`^\{\s*(?:"|$)`)
-	jsonInner = regexp.MustCompile(`^(?:["{}\],]|\[\s*(?:["{\[\]]|$))`)
+	jsonStart = pattern(`^\{\s*(?:"|$)`)
+	jsonInner = pattern(`^(?:["{}\],]|\[\s*(?:["{\[\]]|$))`)
 )
 
 // jsonCollector picks JSON objects out of a log that also holds other lines.
@@ -29,11 +28,11 @@ type jsonCollector struct {
 // The document is valid until the next call.
 func (c *jsonCollector) read(text string) (document []byte, isJSON bool) {
 	if c.depth == 0 {
-		if text[0] != '{' || !jsonStart.MatchString(text) {
+		if text[0] != '{' || !jsonStart().MatchString(text) {
 			return nil, false
 		}
 		c.document = c.document[:0]
-	} else if !jsonInner.MatchString(text) && !json.Valid([]byte(strings.TrimSuffix(text, ","))) {
+	} else if !jsonInner().MatchString(text) && !json.Valid([]byte(strings.TrimSuffix(text, ","))) {
 		return nil, false
 	}
 	if len(c.document)+len(text) > maxDocumentBytes {

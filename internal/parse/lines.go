@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"iter"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -34,7 +33,7 @@ func Read(p Parser, r io.Reader) (Evidence, error) {
 }
 
 // launcherTag matches what mpirun --tag-output and torchrun put before a line.
-var launcherTag = regexp.MustCompile(`^\[(?:[^\]\s]+,\d+\]<std(?:out|err)>|(?:rank|default)\d+\]):`)
+var launcherTag = pattern(`^\[(?:[^\]\s]+,\d+\]<std(?:out|err)>|(?:rank|default)\d+\]):`)
 
 // texts yields what a tool wrote on a line, trimmed and without colours or launcher tags.
 // A carriage return separates texts, as when a progress bar is overwritten.
@@ -54,7 +53,7 @@ func untag(text string) string {
 		if !strings.HasPrefix(text, "[") {
 			return text
 		}
-		tag := launcherTag.FindString(text)
+		tag := launcherTag().FindString(text)
 		if tag == "" {
 			return text
 		}

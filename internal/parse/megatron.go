@@ -80,7 +80,7 @@ func (p *megatron) Line(line []byte) {
 			p.add(step)
 		} else if strings.Contains(text, "MODEL_TFLOP/s/GPU") {
 			// This does not set Seen: it may come from a pod that never prints progress lines.
-			if m := bridgeThroughput.FindStringSubmatch(text); m != nil {
+			if m := bridgeThroughput().FindStringSubmatch(text); m != nil {
 				p.bridgeTFLOPs, _ = measurement(m[1])
 			}
 		} else if !p.Seen {

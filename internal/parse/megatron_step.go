@@ -2,16 +2,15 @@ package parse
 
 import (
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
 )
 
 var (
-	megatronIteration = regexp.MustCompile(`iteration +(\d{1,12})/ *(\d{1,12}) *\|`)
-	megatronTime      = regexp.MustCompile(`\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(?:\.\d+)?`)
-	bridgeThroughput  = regexp.MustCompile(`(\d+(?:\.\d+)?) ?MODEL_TFLOP/s/GPU`)
+	megatronIteration = pattern(`iteration +(\d{1,12})/ *(\d{1,12}) *\|`)
+	megatronTime      = pattern(`\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(?:\.\d+)?`)
+	bridgeThroughput  = pattern(`(\d+(?:\.\d+)?) ?MODEL_TFLOP/s/GPU`)
 )
 
 // trainingStep is one progress line. Zero seconds or tflops means that the line gave none.
@@ -31,13 +30,13 @@ func readTrainingStep(text string) (trainingStep, bool) {
 	if !strings.Contains(text, "iteration ") || !strings.Contains(text, "|") {
 		return trainingStep{}, false
 	}
-	at := megatronIteration.FindStringSubmatchIndex(text)
+	at := megatronIteration().FindStringSubmatchIndex(text)
 	if at == nil {
 		return trainingStep{}, false
 	}
 	step := trainingStep{iteration: integer(text[at[2]:at[3]]), total: integer(text[at[4]:at[5]])}
 	// A line without a timestamp keeps the zero time.
-	step.at, _ = time.Parse(time.DateTime, megatronTime.FindString(text[:at[0]]))
+	step.at, _ = time.Parse(time.DateTime, megatronTime().FindString(text[:at[0]]))
 
 	fields := strings.Split(text[at[1]:], "|")
 	// What follows the last bar may be cut in mid-number, so it is never a measurement.

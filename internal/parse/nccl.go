@@ -2,7 +2,6 @@ package parse
 
 import (
 	"math/bits"
-	"regexp"
 	"strings"
 )
 
@@ -21,9 +20,9 @@ var ncclFormat = Format{Name: "nccl", Metrics: []Metric{
 }}
 
 var (
-	ncclFailure = regexp.MustCompile(`(?:\S+: )?Test (?:(?:NCCL|CUDA) failure|timeout).*`)
+	ncclFailure = pattern(`(?:\S+: )?Test (?:(?:NCCL|CUDA) failure|timeout).*`)
 	// ncclLogStart matches ":PID:TID [GPU] ", which follows the host name on NCCL's own lines.
-	ncclLogStart = regexp.MustCompile(`:\d+:\d+ \[-?\d+\] `)
+	ncclLogStart = pattern(`:\d+:\d+ \[-?\d+\] `)
 )
 
 // nccl reads nccl-tests. A log may hold several runs; each must pass, and the worst gives the metrics.
@@ -57,7 +56,7 @@ func (p *nccl) read(text string) {
 		return
 	}
 	if strings.Contains(text, "Test ") {
-		if failure := ncclFailure.FindString(text); failure != "" {
+		if failure := ncclFailure().FindString(text); failure != "" {
 			p.Seen = true
 			p.problem("%s", failure)
 			return
@@ -81,7 +80,7 @@ func (p *nccl) readLibraryLog(text string) {
 	if p.run == nil || !startsWithDigit(text) {
 		return
 	}
-	if at := ncclLogStart.FindStringIndex(text); at != nil {
+	if at := ncclLogStart().FindStringIndex(text); at != nil {
 		p.readRow(p.run.trimLogPrefix(text[:at[0]]))
 	}
 }

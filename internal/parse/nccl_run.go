@@ -1,7 +1,6 @@
 package parse
 
 import (
-	"regexp"
 	"strings"
 )
 
@@ -9,10 +8,10 @@ import (
 const maxRanks = 1 << 16
 
 var (
-	ncclSweep = regexp.MustCompile(`minBytes (\d{1,18}) maxBytes (\d{1,18}) step: (\d{1,18})\((factor|bytes)\)`)
-	ncclRank  = regexp.MustCompile(`^Rank +(\d{1,6}) .*?\bon +(\S{1,255}) +device `)
+	ncclSweep = pattern(`minBytes (\d{1,18}) maxBytes (\d{1,18}) step: (\d{1,18})\((factor|bytes)\)`)
+	ncclRank  = pattern(`^Rank +(\d{1,6}) .*?\bon +(\S{1,255}) +device `)
 	// ncclLogTime matches what may come between a piece of a row and NCCL's host name.
-	ncclLogTime = regexp.MustCompile(`(?:\[[^\]]*\](?:<std(?:out|err)>:)? ?)+$`)
+	ncclLogTime = pattern(`(?:\[[^\]]*\](?:<std(?:out|err)>:)? ?)+$`)
 )
 
 // footerStage counts the three closing lines, which must come in order.
@@ -43,7 +42,7 @@ type ncclRun struct {
 
 func newNCCLRun(f *findings, header string) *ncclRun {
 	run := &ncclRun{findings: f, ranks: map[int]bool{}, hosts: map[string]bool{}, highestRank: -1}
-	if m := ncclSweep.FindStringSubmatch(header); m != nil {
+	if m := ncclSweep().FindStringSubmatch(header); m != nil {
 		run.lastSize = lastSize(int64(integer(m[1])), int64(integer(m[2])), int64(integer(m[3])), m[4] == "factor")
 	} else {
 		f.problem("the header does not give the sizes to be tested")
@@ -70,7 +69,7 @@ func (r *ncclRun) readComment(comment string) {
 	case comment == "" && r.footer == footerAverage:
 		r.footer = footerClosed
 	case strings.HasPrefix(comment, "Rank "):
-		if m := ncclRank.FindStringSubmatch(comment); m != nil && len(r.ranks) < maxRanks && !r.ranks[integer(m[1])] {
+		if m := ncclRank().FindStringSubmatch(comment); m != nil && len(r.ranks) < maxRanks && !r.ranks[integer(m[1])] {
 			r.ranks[integer(m[1])] = true
 			r.highestRank = max(r.highestRank, integer(m[1]))
 			r.hosts[strings.Clone(m[2])] = true
@@ -95,7 +94,7 @@ func (r *ncclRun) readComment(comment string) {
 func (r *ncclRun) trimLogPrefix(text string) string {
 	for i := strings.LastIndexByte(text, ' ') + 1; i < len(text); i++ {
 		if r.hosts[text[i:]] {
-			return ncclLogTime.ReplaceAllString(text[:i], "")
+			return ncclLogTime().ReplaceAllString(text[:i], "")
 		}
 	}
 	return ""

@@ -1,14 +1,13 @@
 package parse
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 )
 
 // ncclRowStart matches a row's size, count and type.
-var ncclRowStart = regexp.MustCompile(`^\d+\s+\d+\s+(?:u?int|b?float|half|double|f8|fp8|char)\w*(?:\s|$)`)
+var ncclRowStart = pattern(`^\d+\s+\d+\s+(?:u?int|b?float|half|double|f8|fp8|char)\w*(?:\s|$)`)
 
 type ncclRow struct {
 	bytes            int64
@@ -49,7 +48,7 @@ func (t *ncclTable) read(text string, ranks int) (ncclRow, bool) {
 	if !startsWithDigit(text) {
 		return ncclRow{}, false
 	}
-	if ncclRowStart.MatchString(text) {
+	if ncclRowStart().MatchString(text) {
 		t.dropPiece()
 	} else if t.piece == nil {
 		return ncclRow{}, false

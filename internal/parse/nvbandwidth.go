@@ -2,7 +2,6 @@ package parse
 
 import (
 	"math"
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -31,12 +30,12 @@ var nvbandwidthPaths = map[string]string{
 }
 
 var (
-	nvbandwidthRunning = regexp.MustCompile(`^Running (\w+_\w+)\.$`)
-	nvbandwidthDevice  = regexp.MustCompile(`^(?:Device \d+:|Process +\d+ \(.*\): device )`)
-	nvbandwidthSum     = regexp.MustCompile(`^SUM \w+ (\d+\.\d\d)$`)
-	nvbandwidthError   = regexp.MustCompile(`^(?:ERROR|Error|Not Found):|^ASSERT |^\[CUDA_ERROR|^\[cudaError| in expression |Invalid value when checking`)
+	nvbandwidthRunning = pattern(`^Running (\w+_\w+)\.$`)
+	nvbandwidthDevice  = pattern(`^(?:Device \d+:|Process +\d+ \(.*\): device )`)
+	nvbandwidthSum     = pattern(`^SUM \w+ (\d+\.\d\d)$`)
+	nvbandwidthError   = pattern(`^(?:ERROR|Error|Not Found):|^ASSERT |^\[CUDA_ERROR|^\[cudaError| in expression |Invalid value when checking`)
 	// nvbandwidthBefore08 matches releases that are not known to end with a NOTE.
-	nvbandwidthBefore08 = regexp.MustCompile(`^v?0\.[0-7]\b`)
+	nvbandwidthBefore08 = pattern(`^v?0\.[0-7]\b`)
 )
 
 // nvbandwidth reads nvbandwidth's text or JSON. Its exit code proves nothing: an unknown test exits 0.
@@ -89,7 +88,7 @@ func (p *nvbandwidth) read(text string) {
 		return
 	}
 	if strings.HasPrefix(text, "Running ") {
-		if m := nvbandwidthRunning.FindStringSubmatch(text); m != nil {
+		if m := nvbandwidthRunning().FindStringSubmatch(text); m != nil {
 			p.endTest()
 			p.Seen, p.closed, p.unfinished, p.test = true, false, true, m[1]
 			return
@@ -115,9 +114,9 @@ func (p *nvbandwidth) read(text string) {
 		p.closed = p.matrices > 0
 	case strings.HasPrefix(text, "Driver Version:"):
 		p.fact(factDriverVersion, strings.TrimPrefix(text, "Driver Version:"))
-	case nvbandwidthDevice.MatchString(text):
+	case nvbandwidthDevice().MatchString(text):
 		p.devices++
-	case containsError(text) && nvbandwidthError.MatchString(text):
+	case containsError(text) && nvbandwidthError().MatchString(text):
 		p.problem("nvbandwidth reported: %s", text)
 	}
 }
@@ -139,7 +138,7 @@ func (p *nvbandwidth) readRow(fields []string) {
 }
 
 func (p *nvbandwidth) readSum(text string) {
-	m := nvbandwidthSum.FindStringSubmatch(text)
+	m := nvbandwidthSum().FindStringSubmatch(text)
 	if m == nil || p.matrix == nil {
 		return
 	}
@@ -217,7 +216,7 @@ func (p *nvbandwidth) judgeEnding() {
 	case p.Metrics[metricCells] == 0:
 		p.problem("no bandwidth was measured")
 	case p.closed || p.named:
-	case len(p.want.Command) == 0 && nvbandwidthBefore08.MatchString(p.version):
+	case len(p.want.Command) == 0 && nvbandwidthBefore08().MatchString(p.version):
 		p.note("the log has no closing NOTE, so a test cut from its end would go unnoticed")
 	default:
 		p.Complete = false

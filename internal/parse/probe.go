@@ -2,7 +2,6 @@ package parse
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 )
 
@@ -26,7 +25,7 @@ func ItemLine(status ItemStatus, text string) string { return itemPrefix + strin
 // EndLine follows the items, and counts them so that a lost line is noticed.
 func EndLine(items int) string { return fmt.Sprintf("SEATRIAL_END %d in all", items) }
 
-var endLine = regexp.MustCompile(`^SEATRIAL_END (\d{1,9}) in all$`)
+var endLine = pattern(`^SEATRIAL_END (\d{1,9}) in all$`)
 
 var probeFormat = Format{Name: "probe", Metrics: []Metric{
 	{"itemsPassed", "Items that are as expected"},
@@ -53,7 +52,7 @@ func (p *probeItems) Line(line []byte) {
 		if item, ok := strings.CutPrefix(text, itemPrefix); ok {
 			p.Seen, p.Complete = true, false
 			p.read(item)
-		} else if m := endLine.FindStringSubmatch(text); m != nil {
+		} else if m := endLine().FindStringSubmatch(text); m != nil {
 			p.Seen, p.Complete = true, true
 			if integer(m[1]) != p.items {
 				p.problem("the closing line counts %s items, and the log has %d", m[1], p.items)

@@ -2,13 +2,12 @@ package parse
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 )
 
 var (
-	nvlinkGPU  = regexp.MustCompile(`^GPU (\d{1,3}): .*\(UUID: `)
-	nvlinkLink = regexp.MustCompile(`^Link (\d{1,3}): (.*)`)
+	nvlinkGPU  = pattern(`^GPU (\d{1,3}): .*\(UUID: `)
+	nvlinkLink = pattern(`^Link (\d{1,3}): (.*)`)
 )
 
 // slowLinkRatio tolerates the rounding between links and catches one that trained at a lower rate.
@@ -30,13 +29,13 @@ type nvlinkStatus struct {
 }
 
 func (s *nvlinkStatus) read(text string) bool {
-	if m := nvlinkGPU.FindStringSubmatch(text); m != nil {
+	if m := nvlinkGPU().FindStringSubmatch(text); m != nil {
 		if len(s.gpus) < maxDevices {
 			s.gpus = append(s.gpus, gpuLinks{index: integer(m[1])})
 		}
 		return true
 	}
-	m := nvlinkLink.FindStringSubmatch(text)
+	m := nvlinkLink().FindStringSubmatch(text)
 	if m == nil || len(s.gpus) == 0 {
 		return false
 	}

@@ -3,13 +3,12 @@ package parse
 import (
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 )
 
 // portLine matches a port's name, then its link_layer, state and rate as sysfs gives them.
-var portLine = regexp.MustCompile(`^SEATRIAL_PORT (\S+) \| (\w+) \| \d+: (\w+) \|(?: ([\d.]+) Gb/sec)?`)
+var portLine = pattern(`^SEATRIAL_PORT (\S+) \| (\w+) \| \d+: (\w+) \|(?: ([\d.]+) Gb/sec)?`)
 
 // rdmaPorts reads the port lines of InventoryScript.
 type rdmaPorts struct {
@@ -23,7 +22,7 @@ func (r *rdmaPorts) read(text string) bool {
 	if !strings.HasPrefix(text, "SEATRIAL_PORT ") {
 		return false
 	}
-	m := portLine.FindStringSubmatch(text)
+	m := portLine().FindStringSubmatch(text)
 	if m == nil {
 		r.problem("a port could not be read: %s", text)
 		return true

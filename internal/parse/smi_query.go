@@ -1,7 +1,6 @@
 package parse
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -28,8 +27,8 @@ var judgedFields = []string{
 }
 
 var (
-	queryColumn = regexp.MustCompile(`^([a-z][\w.]*)(?: \[[^\]]*\])?$`)
-	queryFault  = regexp.MustCompile(`(?i)^ERR!$|^\[.*(?:error|reset|lost).*\]$`)
+	queryColumn = pattern(`^([a-z][\w.]*)(?: \[[^\]]*\])?$`)
+	queryFault  = pattern(`(?i)^ERR!$|^\[.*(?:error|reset|lost).*\]$`)
 )
 
 // gpuQuery merges the CSV tables of several queries, each of which lists the GPUs in the same order.
@@ -68,7 +67,7 @@ func (q *gpuQuery) read(text string) bool {
 }
 
 func (q *gpuQuery) record(field, value string) {
-	if queryFault.MatchString(value) {
+	if queryFault().MatchString(value) {
 		q.problem("GPU %d answers %s", q.row, value)
 	}
 	if !slices.Contains(judgedFields, field) {
@@ -85,7 +84,7 @@ func (q *gpuQuery) record(field, value string) {
 func queryHeader(cells []string) []string {
 	var columns []string
 	for _, cell := range cells {
-		m := queryColumn.FindStringSubmatch(cell)
+		m := queryColumn().FindStringSubmatch(cell)
 		if m == nil {
 			return nil
 		}

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/seatrial/seatrial/internal/doc"
 )
@@ -22,6 +23,8 @@ type Entry struct {
 	NeedsOneOf []string  `json:"needsOneOf"`
 	Variants   []Variant `json:"variants"`
 	Floors     []Floor   `json:"floors"`
+
+	at *doc.Node
 }
 
 // Parameter is something that a recipe may set under `with`.
@@ -71,10 +74,10 @@ func (e Entry) Values(with *doc.Node, report *doc.Report) map[string]string {
 	return values
 }
 
-func (e Entry) validateParameters(at *doc.Node, report *doc.Report) {
+func (e Entry) validateParameters(report *doc.Report) {
 	for name, parameter := range e.Parameters {
 		if err := parameter.accept(parameter.Default); err != nil {
-			report.Errorf(at.At("parameters", name), "%v", err)
+			report.Errorf(e.at.At("parameters", name), "%v", err)
 		}
 	}
 }
@@ -112,7 +115,7 @@ var placeholder = regexp.MustCompile(`\$\{\w+\}`)
 // Substitute fills in ${name} in the scalars of built-in layers. What the user wrote is never touched.
 func Substitute(settings *doc.Node, values map[string]string) *doc.Node {
 	return settings.MapScalars(func(scalar *doc.Node) *doc.Node {
-		if !scalar.Layer.BuiltIn {
+		if !scalar.Layer.BuiltIn || !strings.Contains(scalar.Text, "${") {
 			return scalar
 		}
 		filled := *scalar

@@ -7,6 +7,8 @@ import (
 
 	"github.com/google/cel-go/cel"
 	"github.com/google/cel-go/common/types"
+
+	"github.com/seatrial/seatrial/internal/doc"
 )
 
 // costLimit is far above any real condition, and ends one that loops over itself.
@@ -25,29 +27,46 @@ var environment = sync.OnceValues(func() (*cel.Env, error) {
 // Expression is a condition in CEL on the facts of a Subject.
 type Expression struct {
 	source  string
-	program cel.Program
+	program func() (cel.Program, error) // nil without a condition
 }
 
-// DecodeScalar compiles the condition.
+// DecodeScalar puts off compiling the condition, since setting up CEL is slow and most recipes reach no built-in one.
 func (e *Expression) DecodeScalar(text string) error {
+	e.source = strings.Join(strings.Fields(text), " ")
+	e.program = sync.OnceValues(func() (cel.Program, error) { return compileCondition(text) })
+	return nil
+}
+
+func (e Expression) validate(at *doc.Node, report *doc.Report) {
+	if e.program == nil {
+		return
+	}
+	if _, err := e.program(); err != nil {
+		report.Errorf(at, "%v", err)
+	}
+}
+
+func compileCondition(text string) (cel.Program, error) {
 	env, err := environment()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	tree, issues := env.Compile(text)
 	if issues.Err() != nil {
-		return fmt.Errorf("%s; write a condition in CEL on %s, such as gpu.startsWith('gb')", issues.Errors()[0].Message, strings.Join(facts, ", "))
+		return nil, fmt.Errorf("%s; write a condition in CEL on %s, such as gpu.startsWith('gb')", issues.Errors()[0].Message, strings.Join(facts, ", "))
 	}
 	if !tree.OutputType().IsExactType(cel.BoolType) {
-		return fmt.Errorf("this gives a %s; write a condition, such as gpu == 'gb300'", tree.OutputType())
+		return nil, fmt.Errorf("this gives a %s; write a condition, such as gpu == 'gb300'", tree.OutputType())
 	}
-	e.source = strings.Join(strings.Fields(text), " ")
-	e.program, err = env.Program(tree, cel.CostLimit(costLimit))
-	return err
+	return env.Program(tree, cel.CostLimit(costLimit))
 }
 
 func (e Expression) test(s Subject) (Match, error) {
-	value, _, err := e.program.Eval(map[string]any{
+	program, err := e.program()
+	if err != nil {
+		return Match{}, err
+	}
+	value, _, err := program.Eval(map[string]any{
 		"platform": string(s.Platform), "gpu": string(s.GPU), "family": s.Family,
 		"check": s.Check, "launcher": string(s.Launcher), "scope": string(s.Scope),
 	})

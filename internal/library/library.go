@@ -25,13 +25,26 @@ type file struct {
 	Fragments   []Fragment `json:"fragments"`
 }
 
-var builtIn = sync.OnceValues(func() (*Library, error) { return Load(catalog.Files(), platforms.Files()) })
+var builtIn = sync.OnceValues(func() (*Library, error) { return read(catalog.Files(), platforms.Files()) })
 
-// BuiltIn returns the embedded checks and fragments.
+// BuiltIn returns the embedded checks and fragments. A test validates them, so that no run has to.
 func BuiltIn() (*Library, error) { return builtIn() }
 
 // Load reads the YAML files of each folder in the order of their names.
 func Load(folders ...fs.FS) (*Library, error) {
+	library, err := read(folders...)
+	if err != nil {
+		return nil, err
+	}
+	var report doc.Report
+	library.validateSince(&Library{}, &report)
+	if report.Count() > 0 {
+		return nil, report.Errors()
+	}
+	return library, nil
+}
+
+func read(folders ...fs.FS) (*Library, error) {
 	library := &Library{}
 	for _, folder := range folders {
 		names, err := fs.Glob(folder, "*.yaml")
@@ -67,24 +80,37 @@ func (l *Library) add(name string, data []byte) error {
 }
 
 func (l *Library) addDocument(document *doc.Node, site bool, report *doc.Report) {
-	var read file
-	doc.Decode(document, &read, report)
-	for i, entry := range read.Checks {
+	var content file
+	doc.Decode(document, &content, report)
+	for i, entry := range content.Checks {
 		at := document.At("checks").Item(i)
+		entry.at = at
 		if _, taken := l.Entry(entry.Name); taken || entry.Name == "" {
 			report.Errorf(at.At("name"), "a check needs a name of its own; to change one that exists, write a fragment that matches it")
 		}
 		if site && entry.Settings == nil {
 			report.Errorf(at, "a check needs settings, with at least its scope, image and command")
 		}
-		entry.validateParameters(at, report)
 		at.SetLayer(doc.Layer{Name: "catalog " + entry.Name, BuiltIn: true, Site: site})
 		l.Entries = append(l.Entries, entry)
 	}
-	for i, fragment := range read.Fragments {
+	for i, fragment := range content.Fragments {
 		fragment.At = document.At("fragments").Item(i)
 		fragment.At.SetLayer(doc.Layer{Name: "fragment " + fragment.Name, BuiltIn: true, Site: site})
 		l.Fragments = append(l.Fragments, fragment)
+	}
+}
+
+// validateSince checks the parameters and conditions of what the library holds beyond an earlier one.
+func (l *Library) validateSince(earlier *Library, report *doc.Report) {
+	for _, entry := range l.Entries[len(earlier.Entries):] {
+		entry.validateParameters(report)
+		for i, variant := range entry.Variants {
+			variant.When.Expression.validate(entry.at.At("variants").Item(i).At("when", "expression"), report)
+		}
+	}
+	for _, fragment := range l.Fragments[len(earlier.Fragments):] {
+		fragment.When.Expression.validate(fragment.At.At("when", "expression"), report)
 	}
 }
 

@@ -6,12 +6,14 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/seatrial/seatrial/catalog"
 	"github.com/seatrial/seatrial/internal/doc"
 	"github.com/seatrial/seatrial/internal/recipe"
+	"github.com/seatrial/seatrial/platforms"
 )
 
 func TestBuiltInSettingsAreWellFormed(t *testing.T) {
-	library, err := BuiltIn()
+	library, err := Load(catalog.Files(), platforms.Files())
 	require.NoError(t, err)
 	require.NotEmpty(t, library.Entries)
 	var report doc.Report

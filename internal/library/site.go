@@ -14,6 +14,10 @@ func (l *Library) WithSite(documents []*doc.Node, report *doc.Report) *Library {
 	for _, document := range documents {
 		site.addDocument(document, true, report)
 	}
+	if len(site.Entries) == len(l.Entries) && len(site.Fragments) == len(l.Fragments) {
+		return l
+	}
+	site.validateSince(l, report)
 	// Checked now, since a mistake in a fragment would otherwise wait for the day that it first matches.
 	values := map[string]string{"gpusPerNode": "1", "tensorParallel": "1", "runnerImage": "runner"}
 	for _, entry := range site.Entries {

@@ -2,12 +2,15 @@ package argo
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
+	wfv1 "github.com/argoproj/argo-workflows/v3/pkg/apis/workflow/v1alpha1"
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	jsonv1 "github.com/go-json-experiment/json/v1"
 	"gopkg.in/yaml.v3"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
@@ -22,13 +25,11 @@ var ambiguousInOldYAML = regexp.MustCompile(`^(?i:y|n|yes|no|on|off|=|<<|[-+.]?[
 
 // YAML writes an object with its fields in the order of Argo's types, and without the empty ones that those types emit.
 func YAML(object metav1.Object) ([]byte, error) {
-	encoded, err := json.Marshal(object)
+	encoded, err := marshal(object)
 	if err != nil {
 		return nil, fmt.Errorf("encoding %s: %w", object.GetName(), err)
 	}
-	decoder := json.NewDecoder(bytes.NewReader(encoded))
-	decoder.UseNumber()
-	root, err := nextNode(decoder)
+	root, err := nextNode(jsontext.NewDecoder(bytes.NewBuffer(encoded)))
 	if err != nil {
 		return nil, fmt.Errorf("encoding %s: %w", object.GetName(), err)
 	}
@@ -51,6 +52,15 @@ func YAML(object metav1.Object) ([]byte, error) {
 	return out.Bytes(), nil
 }
 
+// marshal gives the bytes of encoding/json, which would first prepare each of the hundreds of types that a workflow could hold.
+func marshal(object metav1.Object) ([]byte, error) {
+	// The type's own method calls encoding/json.
+	steps := json.MarshalToFunc(func(encoder *jsontext.Encoder, parallel *wfv1.ParallelSteps) error {
+		return json.MarshalEncode(encoder, parallel.Steps)
+	})
+	return json.Marshal(object, jsonv1.DefaultOptionsV1(), json.WithMarshalers(steps))
+}
+
 // moveToEnd puts keys last in a mapping, so that short fields are read first. It returns the last value.
 func moveToEnd(mapping *yaml.Node, keys ...string) *yaml.Node {
 	for _, key := range keys {
@@ -65,35 +75,38 @@ func moveToEnd(mapping *yaml.Node, keys ...string) *yaml.Node {
 }
 
 // nextNode converts one JSON value. Null becomes nil.
-func nextNode(decoder *json.Decoder) (*yaml.Node, error) {
-	token, err := decoder.Token()
+func nextNode(decoder *jsontext.Decoder) (*yaml.Node, error) {
+	token, err := decoder.ReadToken()
 	if err != nil {
 		return nil, err
 	}
-	switch value := token.(type) {
-	case nil:
+	switch token.Kind() {
+	case jsontext.KindNull:
 		return nil, nil
-	case string:
-		return textNode(value), nil
-	case json.Delim:
-		var children []*yaml.Node
-		for decoder.More() {
-			child, err := nextNode(decoder)
-			if err != nil {
-				return nil, err
-			}
-			children = append(children, child)
-		}
-		if _, err := decoder.Token(); err != nil {
+	case jsontext.KindString:
+		return textNode(token.String()), nil
+	case jsontext.KindBeginObject:
+		children, err := childrenUpTo(jsontext.KindEndObject, decoder)
+		return mappingNode(children), err
+	case jsontext.KindBeginArray:
+		children, err := childrenUpTo(jsontext.KindEndArray, decoder)
+		return sequenceNode(children), err
+	default:
+		return &yaml.Node{Kind: yaml.ScalarNode, Value: token.String()}, nil
+	}
+}
+
+func childrenUpTo(end jsontext.Kind, decoder *jsontext.Decoder) ([]*yaml.Node, error) {
+	var children []*yaml.Node
+	for decoder.PeekKind() != end {
+		child, err := nextNode(decoder)
+		if err != nil {
 			return nil, err
 		}
-		if value == '{' {
-			return mappingNode(children), nil
-		}
-		return sequenceNode(children), nil
-	default:
-		return &yaml.Node{Kind: yaml.ScalarNode, Value: fmt.Sprint(value)}, nil
+		children = append(children, child)
 	}
+	_, err := decoder.ReadToken()
+	return children, err
 }
 
 func textNode(text string) *yaml.Node {

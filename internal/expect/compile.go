@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/agnivade/levenshtein"
 	"github.com/google/cel-go/cel"
@@ -22,12 +23,16 @@ const (
 	maxCost         = 10_000
 )
 
+var environment = sync.OnceValues(func() (*cel.Env, error) {
+	return cel.NewEnv(cel.ClearMacros(), cel.ParserExpressionSizeLimit(maxSourceLength))
+})
+
 // Compile checks a rule against the metrics of a format. Its errors are one line long.
 func Compile(source string, format parse.Format) (*Rule, error) {
 	if strings.TrimSpace(source) == "" {
 		return nil, errors.New("the rule is empty")
 	}
-	env, err := cel.NewEnv(cel.ClearMacros(), cel.ParserExpressionSizeLimit(maxSourceLength))
+	env, err := environment()
 	if err != nil {
 		return nil, fmt.Errorf("setting up CEL: %w", err)
 	}

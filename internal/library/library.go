@@ -2,7 +2,6 @@
 package library
 
 import (
-	"fmt"
 	"io/fs"
 	"sync"
 
@@ -45,38 +44,19 @@ func Load(folders ...fs.FS) (*Library, error) {
 }
 
 func read(folders ...fs.FS) (*Library, error) {
+	documents, err := readDocuments(folders)
+	if err != nil {
+		return nil, err
+	}
 	library := &Library{}
-	for _, folder := range folders {
-		names, err := fs.Glob(folder, "*.yaml")
-		if err != nil {
-			return nil, fmt.Errorf("listing checks and fragments: %w", err)
-		}
-		for _, name := range names {
-			data, err := fs.ReadFile(folder, name)
-			if err != nil {
-				return nil, fmt.Errorf("reading checks and fragments: %w", err)
-			}
-			if err := library.add(name, data); err != nil {
-				return nil, err
-			}
-		}
-	}
-	return library, nil
-}
-
-func (l *Library) add(name string, data []byte) error {
-	documents, mistakes := doc.Read(name, data)
-	if mistakes != nil {
-		return mistakes
-	}
 	var report doc.Report
 	for _, document := range documents {
-		l.addDocument(document, false, &report)
+		library.addDocument(document, false, &report)
 	}
 	if report.Count() > 0 {
-		return report.Errors()
+		return nil, report.Errors()
 	}
-	return nil
+	return library, nil
 }
 
 func (l *Library) addDocument(document *doc.Node, site bool, report *doc.Report) {

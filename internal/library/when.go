@@ -2,7 +2,6 @@ package library
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -53,20 +52,21 @@ func (m Matcher[T]) Names(value T) bool { return m.Equals == value || slices.Con
 func (m Matcher[T]) Allows(value T) bool { return m.test("", value).Holds }
 
 func (m Matcher[T]) test(fact string, value T) Match {
-	is := fmt.Sprintf("%s is %s", fact, cmp.Or(string(value), "unset"))
+	if m.Equals == "" && m.In == nil && m.NotIn == nil {
+		return Match{Holds: true}
+	}
+	is := fact + " is " + cmp.Or(string(value), "unset")
 	switch {
 	case m.Equals != "" && m.Equals != value:
-		return Match{Why: fmt.Sprintf("%s, not %s", is, m.Equals)}
+		return Match{Why: is + ", not " + string(m.Equals)}
 	case m.In != nil && !slices.Contains(m.In, value):
 		var choices []string
 		for _, choice := range m.In {
 			choices = append(choices, string(choice))
 		}
-		return Match{Why: fmt.Sprintf("%s, not %s", is, strings.Join(choices, " or "))}
+		return Match{Why: is + ", not " + strings.Join(choices, " or ")}
 	case slices.Contains(m.NotIn, value):
 		return Match{Why: is + ", which is excluded"}
-	case m.Equals == "" && m.In == nil && m.NotIn == nil:
-		return Match{Holds: true}
 	}
 	return Match{Holds: true, Why: is}
 }

@@ -147,7 +147,7 @@ checks:
 		"requests: {memory: 3Gi}, limits: {memory: null}": {"3Gi", "", ""},
 	} {
 		documents, _ := doc.Read("r.yaml", source("checks: [{use: sized, resources: {"+resources+"}}]").Data)
-		c := compiler{library: sized}
+		c := newCompiler(Options{}, sized)
 		result := c.compile(documents[0])
 		require.Empty(t, c.report.Errors())
 		settled := result.Plan.Checks[0].Workload.Resources

@@ -1,7 +1,6 @@
 package compile
 
 import (
-	"github.com/seatrial/seatrial/internal/convert"
 	"github.com/seatrial/seatrial/internal/doc"
 	"github.com/seatrial/seatrial/internal/library"
 	"github.com/seatrial/seatrial/internal/recipe"
@@ -13,35 +12,20 @@ type Converted struct {
 	Notices []doc.Message
 }
 
-func (o Options) convert(document *doc.Node, report *doc.Report) *convert.Recipe {
-	return convert.Document(document, o.Conversion, convert.Flags{Platform: o.Platform, GPU: o.GPU, Namespace: o.Namespace, RunnerImage: o.RunnerImage}, report)
-}
-
 // Convert returns the very recipes that Sources would compile for these files. Mistakes come back as doc.Errors.
 func Convert(sources []Source, options Options) ([]Converted, error) {
-	if err := options.Validate(); err != nil {
-		return nil, err
-	}
-	known, err := Library(options.Catalog)
+	var all []Converted
+	err := eachDocument(sources, options, func(document *doc.Node, known *library.Library) doc.Errors {
+		var report doc.Report
+		converted := options.convert(document, &report)
+		if converted == nil {
+			return report.Errors()
+		}
+		all = append(all, Converted{Text: converted.Text, Notices: report.Notices()})
+		return append(mistakesIn(converted.Document, options, known), report.Errors()...)
+	})
 	if err != nil {
 		return nil, err
-	}
-	var all []Converted
-	var mistakes doc.Errors
-	for _, source := range sources {
-		documents, unreadable := readSource(source)
-		mistakes = append(mistakes, unreadable...)
-		for _, document := range documents {
-			var report doc.Report
-			if converted := options.convert(document, &report); converted != nil {
-				all = append(all, Converted{Text: converted.Text, Notices: report.Notices()})
-				mistakes = append(mistakes, mistakesIn(converted.Document, options, known)...)
-			}
-			mistakes = append(mistakes, report.Errors()...)
-		}
-	}
-	if len(mistakes) > 0 {
-		return nil, mistakes
 	}
 	return all, nil
 }
@@ -54,7 +38,7 @@ func mistakesIn(document *doc.Node, options Options, known *library.Library) (mi
 	}
 	for _, gpu := range gpus {
 		options.GPU = gpu
-		c := compiler{options: options, library: known}
+		c := newCompiler(options, known)
 		if c.compile(document); mistakes == nil || c.report.Count() < len(mistakes) {
 			mistakes = c.report.Errors()
 		}

@@ -6,9 +6,6 @@ import (
 	"strings"
 
 	"github.com/seatrial/seatrial/internal/doc"
-	"github.com/seatrial/seatrial/internal/library"
-	"github.com/seatrial/seatrial/internal/plan"
-	"github.com/seatrial/seatrial/internal/words"
 )
 
 // Explanation says how a plan came about. Its JSON is part of `seatrial plan --format json`.
@@ -46,26 +43,6 @@ type Setting struct {
 	At    string `json:"at"`
 }
 
-// fragmentsFor returns the settings of the fragments that match a check, and notes why each did or did not.
-func (c *compiler) fragmentsFor(check string, subject library.Subject) []*doc.Node {
-	var layers []*doc.Node
-	for i, fragment := range c.library.Fragments {
-		match, use := fragment.Match(subject, &c.report), &c.fragments[i]
-		same := slices.IndexFunc(use.Outcomes, func(o Outcome) bool { return o.Matched == match.Holds && o.Why == match.Why })
-		if same < 0 {
-			same, use.Outcomes = len(use.Outcomes), append(use.Outcomes, Outcome{Matched: match.Holds, Why: match.Why})
-		}
-		use.Outcomes[same].Checks = append(use.Outcomes[same].Checks, check)
-		if match.Holds {
-			layers = append(layers, fragment.Settings)
-			if fragment.Notice != "" {
-				c.report.Noticef(c.specNode.At("platform"), "%s: %s", fragment.Name, words.Line(fragment.Notice, 1000))
-			}
-		}
-	}
-	return layers
-}
-
 func (c *compiler) explain(steps []step) Explanation {
 	explanation := Explanation{PlatformFrom: c.platformBasis, GPUFrom: c.gpuBasis, Fragments: c.fragments}
 	for _, s := range steps {
@@ -95,9 +72,4 @@ func flatten(path string, node *doc.Node) []Setting {
 		settings = []Setting{{Path: path, Value: node.Flow(), Layer: node.Layer.Name, At: node.String()}}
 	}
 	return settings
-}
-
-// Steps lists setup, checks and teardown together.
-func (r *Result) Steps() []plan.Step {
-	return slices.Concat(r.Plan.Setup, r.Plan.Checks, r.Plan.Teardown)
 }

@@ -8,7 +8,6 @@ import (
 	"github.com/seatrial/seatrial/internal/fleet"
 	"github.com/seatrial/seatrial/internal/library"
 	"github.com/seatrial/seatrial/internal/recipe"
-	"github.com/seatrial/seatrial/internal/words"
 )
 
 // Basis says how a hardware fact was settled.
@@ -83,35 +82,4 @@ func (c *compiler) missingGPU() string {
 		return "no label on the nodes names their GPU; install GPU Feature Discovery, or " + choices
 	}
 	return fmt.Sprintf("most of the nodes have the GPU %q, for which nothing is built in; to borrow the settings of another, %s", c.detected.GPU, choices)
-}
-
-// survey runs discovery's own code on the nodes given. The template takes nothing from it, since every run looks again.
-func (c *compiler) survey(result *Result) {
-	if c.options.Nodes == nil || !StagesOf(result.Plan).Discover {
-		return
-	}
-	outline, at := result.Plan.Outline, c.specNode.At("target")
-	if len(outline.Target.Nodes) == 0 {
-		outline.Target.Partners = 0 // the trays are named when the run is submitted
-	}
-	survey, err := fleet.Take(c.options.Nodes, outline, fleet.Narrowing{})
-	switch {
-	case err != nil && len(result.Plan.Setup) > 0:
-		c.report.Noticef(at, "unless setup adds the nodes, %v", err)
-		return
-	case err != nil:
-		c.report.Errorf(at, "%v", err)
-		return
-	}
-	result.Survey = survey
-	for _, notice := range slices.Concat(survey.Problems, survey.Notices) {
-		c.report.Noticef(at, "%s", notice)
-	}
-	if untested := slices.Concat(survey.Failed, survey.LeftOut); len(untested) > 0 {
-		c.report.Noticef(at, "%d of %s would not be tested, such as %s (%s); `seatrial plan` lists them",
-			len(untested), words.Count(survey.Targeted, "node"), untested[0].Node, untested[0].Reason)
-	}
-	for _, notice := range survey.NICNotices(outline.Checks) {
-		c.report.Noticef(c.specNode.At("checks"), "%s", notice)
-	}
 }

@@ -32,15 +32,12 @@ func (c *compiler) usableDefaults() bool {
 }
 
 // mergeLayers lays a check over its catalog entry, the matching fragments and the recipe's defaults.
-// It also returns the entry's floors that fit. Which of these reach it depends on its scope, launcher and GPUs, so a first merge finds those out.
+// Which of these reach it depends on its scope, launcher and GPUs, so a first merge finds those out.
+// It also returns the entry's floors that fit.
 func (c *compiler) mergeLayers(name string, entry library.Entry, own *doc.Node) (at *doc.Node, floors []plan.Floor, ok bool) {
-	with := own.Get("with")
+	values := c.parameters(entry, own)
 	own = own.Without("name", "use", "with")
 	var shape recipe.Settings
-	values := entry.Values(with, &c.report)
-	if len(entry.NeedsOneOf) > 0 && !slices.ContainsFunc(entry.NeedsOneOf, func(key string) bool { return isGiven(with.Get(key)) }) {
-		c.report.Errorf(own, "%s has nothing to check; give it %s under `with`", entry.Name, strings.Join(entry.NeedsOneOf, " or "))
-	}
 	first := recipe.Merge(&c.report, entry.Settings, c.spec.Defaults, own)
 	if !doc.Decode(library.Substitute(first, values), &shape, &c.report) {
 		return nil, nil, false
@@ -79,11 +76,21 @@ func (c *compiler) mergeLayers(name string, entry library.Entry, own *doc.Node) 
 	if holdsGPUs && gpus == 0 {
 		c.report.Errorf(own, "gpusPerNode was removed; give a number, or 0 for a check that holds no GPU")
 	}
-	values["gpusPerNode"], values["runnerImage"] = strconv.Itoa(gpus), c.runnerImage()
 	parallel := 1
 	doc.Decode(merged.Get("tensorParallel"), &parallel, &c.report)
-	values["tensorParallel"], values["inventoryScript"] = strconv.Itoa(parallel), parse.InventoryScript
+	values["gpusPerNode"], values["tensorParallel"] = strconv.Itoa(gpus), strconv.Itoa(parallel)
+	values["runnerImage"], values["inventoryScript"] = c.runnerImage(), parse.InventoryScript
 	return library.Substitute(merged, values), entry.FloorsFor(subject, values), true
+}
+
+// parameters returns the value of each of the entry's parameters for a check.
+func (c *compiler) parameters(entry library.Entry, check *doc.Node) map[string]string {
+	with := check.Get("with")
+	values := entry.Values(with, &c.report)
+	if len(entry.NeedsOneOf) > 0 && !slices.ContainsFunc(entry.NeedsOneOf, func(key string) bool { return isGiven(with.Get(key)) }) {
+		c.report.Errorf(check, "%s has nothing to check; give it %s under `with`", entry.Name, strings.Join(entry.NeedsOneOf, " or "))
+	}
+	return values
 }
 
 func isGiven(value *doc.Node) bool {

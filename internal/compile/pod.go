@@ -2,21 +2,14 @@ package compile
 
 import (
 	"path"
-	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 
 	"github.com/seatrial/seatrial/internal/doc"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/recipe"
 )
-
-const reservedEnvPrefix = "SEATRIAL_"
-
-// Keys with these prefixes belong to the controllers that find a run's pods by them.
-var reservedKeyPrefixes = []string{"seatrial.dev/", "workflows.argoproj.io/", "batch.kubernetes.io/"}
 
 // validatePod refuses now what the API server would refuse when the step runs.
 func (c *compiler) validatePod(at *doc.Node, pod recipe.Pod) {
@@ -55,26 +48,6 @@ func (c *compiler) validatePartName(at *doc.Node, name string) {
 	}
 }
 
-func (c *compiler) validateVolume(at *doc.Node, volume corev1.Volume) {
-	c.validatePartName(at.At("name"), volume.Name)
-	c.exactlyOne(at.Without("name"), "emptyDir: {}, configMap, secret, hostPath or persistentVolumeClaim")
-	switch {
-	case volume.ConfigMap != nil:
-		c.require(objectName, at.At("configMap", "name"), volume.ConfigMap.Name)
-	case volume.Secret != nil:
-		c.require(objectName, at.At("secret", "secretName"), volume.Secret.SecretName)
-	case volume.PersistentVolumeClaim != nil:
-		c.require(objectName, at.At("persistentVolumeClaim", "claimName"), volume.PersistentVolumeClaim.ClaimName)
-	case volume.HostPath != nil:
-		if !path.IsAbs(volume.HostPath.Path) || slices.Contains(strings.Split(volume.HostPath.Path, "/"), "..") {
-			c.report.Errorf(at.At("hostPath", "path"), "expected an absolute path without .., found %.60q", volume.HostPath.Path)
-		}
-		c.oneOf(at.Get("hostPath", "type"), "type", "Directory", "DirectoryOrCreate", "File", "FileOrCreate", "Socket", "CharDevice", "BlockDevice")
-	case volume.EmptyDir != nil && !strings.HasPrefix(string(volume.EmptyDir.Medium), "HugePages-"):
-		c.oneOf(at.Get("emptyDir", "medium"), "medium", "Memory", "HugePages")
-	}
-}
-
 func (c *compiler) settleInitContainer(at *doc.Node, container *corev1.Container, volumes []corev1.Volume) {
 	c.validatePartName(at.At("name"), container.Name)
 	c.validateImage(at, container.Image)
@@ -87,56 +60,6 @@ func (c *compiler) settleInitContainer(at *doc.Node, container *corev1.Container
 	c.validateSecurity(at.At("securityContext"), container.SecurityContext)
 	c.settleResources(container.Name, at.At("resources"), &container.Resources)
 	container.VolumeMounts = c.mounts(at.At("volumeMounts"), container.VolumeMounts, volumes)
-}
-
-func (c *compiler) validateEnvVar(at *doc.Node, variable corev1.EnvVar) {
-	c.require(envName, at, variable.Name)
-	if strings.HasPrefix(variable.Name, reservedEnvPrefix) {
-		c.report.Errorf(at, "variables that start with %s are the runner's; choose another name", reservedEnvPrefix)
-	}
-	source, sourceAt := variable.ValueFrom, at.At("valueFrom")
-	if source == nil {
-		return
-	}
-	if variable.Value != "" {
-		c.report.Errorf(at, "set value or valueFrom, not both")
-	}
-	c.exactlyOne(sourceAt, "secretKeyRef, configMapKeyRef or fieldRef")
-	switch {
-	case source.SecretKeyRef != nil:
-		c.require(objectName, sourceAt.At("secretKeyRef", "name"), source.SecretKeyRef.Name)
-		c.require(dataKey, sourceAt.At("secretKeyRef", "key"), source.SecretKeyRef.Key)
-	case source.ConfigMapKeyRef != nil:
-		c.require(objectName, sourceAt.At("configMapKeyRef", "name"), source.ConfigMapKeyRef.Name)
-		c.require(dataKey, sourceAt.At("configMapKeyRef", "key"), source.ConfigMapKeyRef.Key)
-	case source.FieldRef != nil:
-		c.validateFieldPath(sourceAt.At("fieldRef", "fieldPath"), source.FieldRef.FieldPath)
-	}
-}
-
-func (c *compiler) validateFieldPath(at *doc.Node, fieldPath string) {
-	plain := []string{
-		"metadata.name", "metadata.namespace", "metadata.uid", "spec.nodeName", "spec.serviceAccountName",
-		"status.hostIP", "status.hostIPs", "status.podIP", "status.podIPs",
-	}
-	keyed := strings.HasPrefix(fieldPath, "metadata.labels['") || strings.HasPrefix(fieldPath, "metadata.annotations['")
-	if !keyed && !slices.Contains(plain, fieldPath) {
-		c.report.Errorf(at, "%s", doc.Unknown("field path", fieldPath, plain))
-	}
-}
-
-func (c *compiler) validateEnvFrom(at *doc.Node, sources []corev1.EnvFromSource) {
-	for i, source := range sources {
-		item := at.Item(i)
-		c.exactlyOne(item.Without("prefix"), "secretRef or configMapRef")
-		c.optional(envName, item.At("prefix"), source.Prefix)
-		if source.SecretRef != nil {
-			c.require(objectName, item.At("secretRef", "name"), source.SecretRef.Name)
-		}
-		if source.ConfigMapRef != nil {
-			c.require(objectName, item.At("configMapRef", "name"), source.ConfigMapRef.Name)
-		}
-	}
 }
 
 func (c *compiler) validatePullSecrets(at *doc.Node, secrets []corev1.LocalObjectReference) {
@@ -174,46 +97,6 @@ func (c *compiler) validateSecurity(at *doc.Node, security *corev1.SecurityConte
 		c.report.Errorf(at, "runAsUser and runAsGroup cannot be negative")
 	}
 	c.oneOf(at.Get("seccompProfile", "type"), "type", "RuntimeDefault", "Unconfined", "Localhost")
-}
-
-// validateLabels checks labels or a selector of them.
-func (c *compiler) validateLabels(labels *doc.Node) {
-	for _, field := range fieldsOf(labels) {
-		c.validateKey(field, field.Key)
-		c.require(labelValue, field.Value, field.Value.Text)
-	}
-}
-
-// validateOwnLabels checks labels that are put on an object.
-func (c *compiler) validateOwnLabels(labels *doc.Node) {
-	c.validateLabels(labels)
-	c.refuseReservedKeys(labels)
-}
-
-func (c *compiler) validateAnnotations(at *doc.Node, annotations map[string]string) {
-	for _, field := range fieldsOf(at) {
-		c.validateKey(field, strings.ToLower(field.Key))
-	}
-	c.refuseReservedKeys(at)
-	if err := apivalidation.ValidateAnnotationsSize(annotations); err != nil {
-		c.report.Errorf(at, "%v", err)
-	}
-}
-
-func (c *compiler) validateKey(field doc.Field, key string) {
-	if problem := labelKey.problem(key); problem != "" {
-		c.report.KeyErrorf(field, "%s", problem)
-	}
-}
-
-func (c *compiler) refuseReservedKeys(mapping *doc.Node) {
-	for _, field := range fieldsOf(mapping) {
-		for _, prefix := range reservedKeyPrefixes {
-			if strings.HasPrefix(field.Key, prefix) {
-				c.report.KeyErrorf(field, "keys that start with %s are reserved; choose another prefix", prefix)
-			}
-		}
-	}
 }
 
 func fieldsOf(mapping *doc.Node) []doc.Field {

@@ -2,10 +2,7 @@ package compile
 
 import (
 	"cmp"
-	"maps"
-	"path"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -68,62 +65,4 @@ func (c *compiler) resolveLauncher(workload *plan.Workload, at *doc.Node, settin
 	if at.Has("verify") {
 		c.report.Errorf(at.At("verify"), "verify needs launcher exec; make it a check of its own that needs this one")
 	}
-}
-
-func (c *compiler) resolveEnv(workload *plan.Workload, at *doc.Node, env map[string]recipe.EnvValue) {
-	workload.Env = map[string]string{}
-	for _, name := range slices.Sorted(maps.Keys(env)) {
-		variable := corev1.EnvVar{Name: name, Value: env[name].Value, ValueFrom: env[name].ValueFrom}
-		c.validateEnvVar(at.At("env", name), variable)
-		if variable.ValueFrom != nil {
-			workload.EnvRefs = append(workload.EnvRefs, variable)
-		} else {
-			workload.Env[name] = variable.Value
-		}
-	}
-	for name, folders := range workload.SearchPaths {
-		c.validateEnvVar(at.At("searchPaths", name), corev1.EnvVar{Name: name})
-		for i, folder := range folders {
-			if !path.IsAbs(folder) || strings.Contains(folder, ":") {
-				c.report.Errorf(at.At("searchPaths", name).Item(i), "expected one absolute folder, found %.60q", folder)
-			}
-		}
-	}
-}
-
-// mounts validates a container's mounts. A built-in mount goes quietly with a volume that the user removed.
-func (c *compiler) mounts(at *doc.Node, mounts []corev1.VolumeMount, volumes []corev1.Volume) []corev1.VolumeMount {
-	var names []string
-	for _, volume := range volumes {
-		names = append(names, volume.Name)
-	}
-	var kept []corev1.VolumeMount
-	for i, mount := range mounts {
-		item := at.Item(i)
-		if !slices.Contains(names, mount.Name) {
-			if !item.Layer.BuiltIn {
-				c.report.Errorf(item.At("name"), "%s", doc.Unknown("volume", mount.Name, names))
-			}
-			continue
-		}
-		c.validateMount(item, mount)
-		kept = append(kept, mount)
-	}
-	return kept
-}
-
-func (c *compiler) validateMount(at *doc.Node, mount corev1.VolumeMount) {
-	switch clean := path.Clean(mount.MountPath); {
-	case !path.IsAbs(clean) || clean == "/":
-		c.report.Errorf(at.At("mountPath"), "expected an absolute path below /, found %.60q", mount.MountPath)
-	case strings.HasPrefix(clean+"/", plan.AgentDir+"/"):
-		c.report.Errorf(at.At("mountPath"), "%s is where the runner mounts its own files; choose another path", plan.AgentDir)
-	}
-	if path.IsAbs(mount.SubPath) || slices.Contains(strings.Split(mount.SubPath, "/"), "..") {
-		c.report.Errorf(at.At("subPath"), "subPath must be relative, and may not contain ..")
-	}
-	if mount.SubPath != "" && mount.SubPathExpr != "" {
-		c.report.Errorf(at.At("subPathExpr"), "set subPath or subPathExpr, not both")
-	}
-	c.oneOf(at.Get("mountPropagation"), "propagation", "None", "HostToContainer", "Bidirectional")
 }

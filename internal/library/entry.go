@@ -1,15 +1,11 @@
 package library
 
 import (
-	"fmt"
-	"maps"
-	"math"
-	"regexp"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/seatrial/seatrial/internal/doc"
+	"github.com/seatrial/seatrial/internal/plan"
+	"github.com/seatrial/seatrial/internal/recipe"
 )
 
 // Entry is one check of the catalog.
@@ -27,104 +23,48 @@ type Entry struct {
 	at *doc.Node
 }
 
-// Parameter is something that a recipe may set under `with`.
-type Parameter struct {
-	Description string `json:"description"`
-	Type        string `json:"type"` // one of typeNames
-	Default     string `json:"default"`
-	Minimum     int    `json:"minimum"`
-	Maximum     int    `json:"maximum"` // 0 for none
+// Variant is settings of a catalog entry that hold only for some hardware, scopes or parameters.
+type Variant struct {
+	When     When              `json:"when"`
+	With     map[string]string `json:"with"`
+	Settings *doc.Node         `json:"settings"`
 }
 
-// ParameterNames lists the parameters in alphabetical order.
-func (e Entry) ParameterNames() []string { return slices.Sorted(maps.Keys(e.Parameters)) }
-
-// Values returns every parameter's value: the one in `with`, or else its default.
-func (e Entry) Values(with *doc.Node, report *doc.Report) map[string]string {
-	values := map[string]string{}
-	for name, parameter := range e.Parameters {
-		values[name] = parameter.Default
-		if read, ok := readers[parameter.Type]; ok {
-			values[name], _ = read.fromDefault(parameter.Default) // checked when the entry was loaded
+// SettingsFor returns an entry's layers: its settings, then each variant that fits.
+func (e Entry) SettingsFor(subject Subject, values map[string]string, report *doc.Report) []*doc.Node {
+	layers := []*doc.Node{e.Settings}
+	for _, variant := range e.Variants {
+		fits := Fragment{When: variant.When, At: variant.Settings}.Match(subject, report).Holds
+		for name, value := range variant.With {
+			fits = fits && values[name] == value
+		}
+		if fits {
+			layers = append(layers, variant.Settings)
 		}
 	}
-	if with == nil {
-		return values
-	}
-	for _, field := range with.Fields {
-		parameter, known := e.Parameters[field.Key]
-		if !known {
-			report.KeyErrorf(field, "%s", doc.Unknown("parameter", field.Key, e.ParameterNames()))
-			continue
-		}
-		if read, ok := readers[parameter.Type]; ok && field.Value.Kind != doc.Null {
-			values[field.Key] = read(field.Value, report)
-			continue
-		}
-		var text string
-		if field.Value.Kind == doc.Null || !doc.Decode(field.Value, &text, report) {
-			continue
-		}
-		if err := parameter.accept(text); err != nil {
-			report.Errorf(field.Value, "%v", err)
-			continue
-		}
-		values[field.Key] = text
-	}
-	return values
+	return layers
 }
 
-func (e Entry) validateParameters(report *doc.Report) {
-	for name, parameter := range e.Parameters {
-		if err := parameter.accept(parameter.Default); err != nil {
-			report.Errorf(e.at.At("parameters", name), "%v", err)
-		}
-	}
+// Floor is a floor drawn from a published figure, with the conditions under which that was measured.
+type Floor struct {
+	plan.Floor
+	GPU   recipe.GPU   `json:"gpu"`
+	Scope recipe.Scope `json:"scope"` // any, if empty
+	// With lists the values of parameters that are comparable.
+	With map[string][]string `json:"with"`
 }
 
-var size = regexp.MustCompile(`^[1-9][0-9]{0,11}[KMG]?$`)
-
-func (p Parameter) accept(text string) error {
-	if read, ok := readers[p.Type]; ok {
-		_, err := read.fromDefault(text)
-		return err
+// FloorsFor returns the floors that were measured on this GPU and with such parameters.
+func (e Entry) FloorsFor(subject Subject, values map[string]string) []plan.Floor {
+	var floors []plan.Floor
+	for _, floor := range e.Floors {
+		fits := floor.GPU == subject.GPU && (floor.Scope == "" || floor.Scope == subject.Scope)
+		for name, comparable := range floor.With {
+			fits = fits && slices.Contains(comparable, values[name])
+		}
+		if fits {
+			floors = append(floors, floor.Floor)
+		}
 	}
-	switch p.Type {
-	case "text":
-	case "size":
-		if !size.MatchString(text) {
-			return fmt.Errorf("expected a size such as 512M or 16G (K, M and G are powers of 1024), found %.60q", text)
-		}
-	case "integer":
-		maximum, bounds := p.Maximum, fmt.Sprintf("from %d to %d", p.Minimum, p.Maximum)
-		if maximum == 0 {
-			maximum, bounds = math.MaxInt32, fmt.Sprintf("of at least %d", p.Minimum)
-		}
-		// A tool may read 010 as eight, so only the plain spelling passes.
-		if number, err := strconv.Atoi(text); err != nil || strconv.Itoa(number) != text || number < p.Minimum || number > maximum {
-			return fmt.Errorf("expected a whole number %s, found %.60q", bounds, text)
-		}
-	default:
-		return fmt.Errorf("%s", doc.Unknown("type", p.Type, typeNames()))
-	}
-	return nil
-}
-
-var placeholder = regexp.MustCompile(`\$\{\w+\}`)
-
-// Substitute fills in ${name} in the scalars of built-in layers. What the user wrote is never touched.
-func Substitute(settings *doc.Node, values map[string]string) *doc.Node {
-	return settings.MapScalars(func(scalar *doc.Node) *doc.Node {
-		if !scalar.Layer.BuiltIn || !strings.Contains(scalar.Text, "${") {
-			return scalar
-		}
-		filled := *scalar
-		filled.Text = placeholder.ReplaceAllStringFunc(scalar.Text, func(found string) string {
-			if value, known := values[found[2:len(found)-1]]; known {
-				return value
-			}
-			return found
-		})
-		return &filled
-	})
+	return floors
 }

@@ -3,8 +3,11 @@ package library
 import (
 	"encoding/json"
 	"maps"
+	"net/url"
 	"slices"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/seatrial/seatrial/internal/doc"
 	"github.com/seatrial/seatrial/internal/probe/param"
@@ -66,4 +69,37 @@ func (read reader) fromDefault(text string) (string, error) {
 		return "", report.Errors()
 	}
 	return value, nil
+}
+
+// readRepository never quotes the URL, which may hold a password.
+func readRepository(node *doc.Node, report *doc.Report) string {
+	var text string
+	if node.Kind != doc.Scalar {
+		doc.Decode(node, &text, report)
+		return ""
+	}
+	address, err := url.Parse(node.Text)
+	switch {
+	case err != nil || address.Host == "" || !slices.Contains([]string{"https", "http", "ssh", "git"}, address.Scheme):
+		report.Errorf(node, "expected the URL of a git repository, starting with https://, http://, ssh:// or git://")
+	case holdsCredentials(address):
+		report.Errorf(node, "this URL holds credentials, which would be written into the template; remove them, and put them in the Secret that sourceSecret names")
+	default:
+		return node.Text
+	}
+	return ""
+}
+
+// holdsCredentials takes a lone user name for a token, except under ssh, where it is an account.
+func holdsCredentials(address *url.URL) bool {
+	_, hasPassword := address.User.Password()
+	return hasPassword || (address.User != nil && address.Scheme != "ssh") || address.RawQuery != "" || address.Fragment != ""
+}
+
+func readName(node *doc.Node, report *doc.Report) string {
+	var name string
+	if doc.Decode(node, &name, report) && len(validation.IsDNS1123Subdomain(name)) > 0 {
+		report.Errorf(node, "expected the name of a Kubernetes object: lower-case letters, digits, '-' and '.'")
+	}
+	return name
 }

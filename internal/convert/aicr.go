@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/seatrial/seatrial/internal/doc"
+	"github.com/seatrial/seatrial/internal/probe/param"
 	"github.com/seatrial/seatrial/internal/recipe"
 )
 
@@ -107,7 +108,8 @@ func (r *resolved) criteria() {
 		r.out.Spec.Platform = string(recipe.OnPrem)
 		r.report.Noticef(service, metal3Notice)
 	default:
-		if r.out.Spec.Platform = platformOf[service.Text]; r.out.Spec.Platform == "" {
+		r.out.Spec.Platform = platformOf[service.Text]
+		if r.out.Spec.Platform == "" {
 			r.report.Noticef(service, "no platform is built in for %.60q, so it is left to --platform or to detection", service.Text)
 		}
 	}
@@ -119,7 +121,7 @@ func (r *resolved) criteria() {
 
 // readiness gates everything, as in AICR.
 func (r *resolved) readiness() {
-	known := []string{"K8s.server.version", "OS.release.ID", "OS.release.VERSION_ID", "OS.sysctl./proc/sys/kernel/osrelease", operatorVersion}
+	known := param.AICRNames()
 	out := check{At: r.document.At("constraints"), Name: "readiness", Use: "constraints"}
 	for _, constraint := range slices.Concat(r.Constraints, r.Validation.Readiness.Constraints) {
 		r.used[constraint] = true
@@ -147,81 +149,43 @@ func (r *resolved) gate(out check) {
 	if slices.Contains(r.gates, "readiness") {
 		out.Needs = []string{"readiness"}
 	}
-	r.gates = append(r.gates, cmp.Or(out.Name, out.Use))
-	r.out.Spec.Checks = append(r.out.Spec.Checks, out)
+	r.gates = append(r.gates, out.name())
+	r.addCheck(out)
 }
 
 // follow adds a check that waits for every gate.
 func (r *resolved) follow(out check) {
 	out.Needs = r.gates
-	r.out.Spec.Checks = append(r.out.Spec.Checks, out)
+	r.addCheck(out)
 }
 
-// phase converts a phase's checks in the order of AICR's catalog, as AICR runs them.
-func (r *resolved) phase(name string, p phase) {
-	var known []string
-	for _, entry := range aicrCatalog[name] {
-		known = append(known, entry.name)
+func (r *resolved) components() {
+	if len(r.Components) == 0 {
+		return
 	}
-	listed := map[string]*doc.Node{}
-	for _, at := range p.Checks {
-		switch check := read[string](r.converter, at); {
-		case listed[check] != nil:
-			r.report.Errorf(at, "%.60q is listed twice", check)
-		case !slices.Contains(known, check):
-			r.unknown(at, name+" check", check, known)
-		default:
-			listed[check] = at
+	at := r.document.At("componentRefs")
+	r.report.Noticef(at, "nothing is installed, and charts, versions and values are not compared with the cluster")
+	if !slices.ContainsFunc(r.Validation.Deployment.Checks, func(n *doc.Node) bool { return n.Text == "expected-resources" }) {
+		r.report.Noticef(at, "namespaces, expected resources and asserts are not checked, since validation.deployment does not list expected-resources")
+	}
+	for _, component := range r.Components {
+		read[map[string]*doc.Node](r.converter, component)
+		if isDisabled(component) {
+			r.report.Noticef(component, "%.60q is disabled, so it is not checked", textOf(component.Get("name")))
 		}
+		r.noteOthers(component, "unknown, and not checked", "name", "type", "source", "namespace", "chart", "version", "tag", "path", "valuesFile",
+			"overrides", "patches", "manifestFiles", "preManifestFiles", "cleanup", "dependencyRefs", "expectedResources", "healthCheckAsserts", "healthCheckSkip")
 	}
-	for _, entry := range aicrCatalog[name] {
-		if at := listed[entry.name]; at != nil {
-			convert := entry.own
-			if convert == nil {
-				convert = (*resolved).validator
-			}
-			convert(r, listing{at: at, entry: entry, phaseName: name, phase: p})
-		}
-	}
-	for _, constraint := range p.Constraints {
-		switch {
-		case r.used[constraint]:
-		case name == "performance" && !r.SkipUnknown:
-			r.report.Errorf(constraint, "no listed check reads the constraint %.60q, so a run could be green without meeting it; list its check, correct its name, or pass --skip-unknown", textOf(constraint.Get("name")))
-		default:
-			r.report.Noticef(constraint, "no check of this phase reads the constraint %.60q, so it is left out", textOf(constraint.Get("name")))
-		}
-	}
-	r.note(p.Timeout, "this is left out: each check has its own timeout, and the run's is computed from those")
-	r.note(given(p.NodeSelection), "every GPU node is tested; to narrow that, set spec.target in the converted recipe")
-	r.note(p.Infrastructure, "nothing is installed, so this is not used")
 }
 
-// listing is a check as a phase names it.
-type listing struct {
-	entry
-	at        *doc.Node
-	phaseName string
-	phase     phase
+func isDisabled(component *doc.Node) bool {
+	enabled := component.Get("overrides", "enabled")
+	return enabled != nil && !enabled.Quoted && strings.EqualFold(enabled.Text, "false")
 }
 
-// constraint takes one of the phase's constraints. It returns nil if there is none of that name.
-func (r *resolved) constraint(l listing, name string) (found *doc.Node) {
-	for _, constraint := range l.phase.Constraints {
-		if textOf(constraint.Get("name")) != name {
-			continue
-		}
-		if found != nil {
-			r.report.Errorf(constraint, "%s is already constrained on line %d; keep one", name, found.Line)
-		}
-		read[struct {
-			Name        string `json:"name"`
-			Value       string `json:"value"`
-			Severity    string `json:"severity"`
-			Remediation string `json:"remediation"`
-			Unit        string `json:"unit"`
-		}](r.converter, constraint)
-		found, r.used[constraint] = constraint, true
-	}
-	return found
+func (r *resolved) enabled(names ...string) bool {
+	return slices.ContainsFunc(r.Components, func(c *doc.Node) bool { return !isDisabled(c) && slices.Contains(names, textOf(c.Get("name"))) })
 }
+
+// isEarly reports a recipe from the time when validators may still have read the recipe itself.
+func (r *resolved) isEarly() bool { return !strings.HasPrefix(r.APIVersion, "aicr.run/") }

@@ -3,7 +3,6 @@ package convert
 import (
 	"cmp"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/seatrial/seatrial/internal/doc"
@@ -11,9 +10,6 @@ import (
 )
 
 var release = regexp.MustCompile(`^v?(\d+\.\d+\.\d+)$`)
-
-// isEarly reports a recipe from the time when validators may still have read the recipe itself.
-func (r *resolved) isEarly() bool { return !strings.HasPrefix(r.APIVersion, "aicr.run/") }
 
 // validator runs a check from AICR's own image.
 func (r *resolved) validator(l listing) {
@@ -86,33 +82,4 @@ func (r *resolved) validatorInputs() *doc.Node {
 		add("/data/recipe/recipe.yaml", at.Without("deploymentOrder").With("componentRefs", components))
 	}
 	return files
-}
-
-var secretName = regexp.MustCompile(`(?i)(password|passwd|secret|token|credentials?|.key)$|password|secret[-_]?(key|access|value)`)
-
-const looksSecret = "this looks like a secret, so it is kept from the validators' input"
-
-var urlWithLogin = regexp.MustCompile(`://[^/\s]+@`)
-
-// withoutSecrets keeps a chart's passwords out of the template, which many may read.
-func (r *resolved) withoutSecrets(node *doc.Node) *doc.Node {
-	kept := *node
-	kept.Items, kept.Fields = nil, nil
-	for _, item := range node.Items {
-		if urlWithLogin.MatchString(item.Text) {
-			r.report.Noticef(item, looksSecret)
-		} else {
-			kept.Items = append(kept.Items, r.withoutSecrets(item))
-		}
-	}
-	for _, field := range node.Fields {
-		named := secretName.MatchString(field.Key) || field.Key == "value" && secretName.MatchString(textOf(node.Get("name")))
-		if (named || urlWithLogin.MatchString(field.Value.Text)) && !slices.Contains([]string{"true", "false"}, field.Value.Text) && given(field.Value) != nil {
-			r.report.Noticef(field.Value, looksSecret)
-			continue
-		}
-		field.Value = r.withoutSecrets(field.Value)
-		kept.Fields = append(kept.Fields, field)
-	}
-	return &kept
 }

@@ -68,8 +68,8 @@ func readerOf(document *doc.Node) func(*converter, *doc.Node) {
 
 // Document converts one document. It returns nil after an error.
 func Document(document *doc.Node, options Options, flags Flags, report *doc.Report) *Recipe {
-	read := readerOf(document)
-	if read == nil {
+	readSource := readerOf(document)
+	if readSource == nil {
 		report.Errorf(document.At("kind"), "only CRE's Certification and WorkloadRun, and AICR's RecipeResult, can be converted; a Seatrial recipe needs no converting")
 		return nil
 	}
@@ -79,7 +79,8 @@ func Document(document *doc.Node, options Options, flags Flags, report *doc.Repo
 	c.out.Metadata.At, c.out.Spec.At = document.At("metadata"), document.At("spec")
 	c.variables = variablesOf(document)
 	before := report.Count()
-	if read(c, document); report.Count() > before {
+	readSource(c, document)
+	if report.Count() > before {
 		return nil
 	}
 	spec := &c.out.Spec
@@ -102,13 +103,12 @@ func Document(document *doc.Node, options Options, flags Flags, report *doc.Repo
 
 // unknown is about a check or constraint that nothing here can run.
 func (c *converter) unknown(at *doc.Node, what, name string, choices []string) {
-	problem := doc.Unknown(what, name, choices)
 	if c.SkipUnknown {
 		c.report.Noticef(at, "%s %.60q is unknown and is left out, so a green run proves nothing about it", what, name)
 		c.leftOut = append(c.leftOut, fmt.Sprintf("%+.60q", name))
 		return
 	}
-	c.report.Errorf(at, "%s (--skip-unknown goes on without it)", problem)
+	c.report.Errorf(at, "%s (--skip-unknown goes on without it)", doc.Unknown(what, name, choices))
 }
 
 func (c *converter) setName(name *doc.Node) {
@@ -119,6 +119,8 @@ func (c *converter) setName(name *doc.Node) {
 	}
 	c.objectName, c.out.Metadata.Name = name.Text, text(name, fitted)
 }
+
+func (c *converter) addCheck(out check) { c.out.Spec.Checks = append(c.out.Spec.Checks, out) }
 
 // setGPU leaves a type that is not built in to the flag or to detection.
 func (c *converter) setGPU(at *doc.Node, gpu string) {

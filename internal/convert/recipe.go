@@ -1,6 +1,10 @@
 package convert
 
-import "github.com/seatrial/seatrial/internal/doc"
+import (
+	"cmp"
+
+	"github.com/seatrial/seatrial/internal/doc"
+)
 
 // The part of the recipe format that conversion writes, in the order in which it is printed.
 // A *doc.Node keeps its place in the source; any other value takes that of the nearest At.
@@ -73,6 +77,9 @@ type (
 		Asserts         []*doc.Node `json:"asserts"`
 	}
 )
+
+// name is what the compiler will call the check.
+func (c check) name() string { return cmp.Or(c.Name, c.Use) }
 
 // Settings are those of a check or a fragment. The type is exported so that reflection may read it where it is embedded.
 type Settings struct {

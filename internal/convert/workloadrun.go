@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"path"
 	"slices"
-	"strings"
 
 	"github.com/seatrial/seatrial/internal/doc"
-	"github.com/seatrial/seatrial/internal/plan"
 )
 
 type workloadRunSpec struct {
@@ -74,79 +72,7 @@ func (c *converter) workloadRun(at *doc.Node) {
 	c.measurements(&out.Settings, spec)
 	c.workloadCheckpoint(&out.Settings, spec.Checkpoint)
 	c.overrides(out, spec.Overrides)
-	c.out.Spec.Checks = []check{*out}
-}
-
-func (c *converter) initContainers(containers []*doc.Node) (literal []*doc.Node) {
-	for _, container := range containers {
-		for _, key := range []string{"command", "args", "env"} {
-			if container.Has(key) {
-				container = container.With(key, c.unexpanded(container.Get(key)))
-			}
-		}
-		literal = append(literal, container)
-	}
-	return literal
-}
-
-func (c *converter) framework(out *check, at, source *doc.Node) {
-	framework := read[struct {
-		Torch *struct {
-			Script *doc.Node `json:"script"`
-			Module *doc.Node `json:"module"`
-			Args   *doc.Node `json:"args"`
-		} `json:"torch"`
-		MPI *struct {
-			Binary         *doc.Node   `json:"binary"`
-			Args           *doc.Node   `json:"args"`
-			MPIArgs        []*doc.Node `json:"mpiArgs"`
-			MPIRunPath     *doc.Node   `json:"mpirunPath"`
-			Implementation *doc.Node   `json:"mpiImplementation"`
-		} `json:"mpi"`
-		Exec *struct {
-			Command []*doc.Node `json:"command"`
-			Args    *doc.Node   `json:"args"`
-		} `json:"exec"`
-	}](c, source)
-	switch torch, mpi, exec := framework.Torch, framework.MPI, framework.Exec; {
-	case torch != nil && mpi == nil && exec == nil:
-		out.Launcher, out.Command, out.Args = string(plan.LauncherTorch), []*doc.Node{cmp.Or(torch.Script, torch.Module)}, torch.Args
-		if (torch.Script == nil) == (torch.Module == nil) {
-			c.report.Errorf(at.At("torch"), "set exactly one of script and module")
-		} else if torch.Module != nil {
-			out.LauncherArgs = []*doc.Node{text(torch.Module, "-m")}
-		}
-	case mpi != nil && torch == nil && exec == nil:
-		out.Launcher, out.Command, out.Args = string(plan.LauncherMPI), []*doc.Node{mpi.Binary}, mpi.Args
-		out.LauncherPath, out.LauncherArgs = mpi.MPIRunPath, mpi.MPIArgs
-		c.mpi(out, at.At("mpi"), mpi.Implementation)
-	case exec != nil && torch == nil && mpi == nil:
-		out.Command, out.Args = exec.Command, exec.Args
-	default:
-		c.report.Errorf(at, "framework needs exactly one of torch, mpi and exec")
-	}
-	out.Args = c.unexpanded(given(out.Args))
-	for _, words := range [][]*doc.Node{out.Command, out.LauncherArgs} {
-		for i, word := range words {
-			words[i] = c.unexpanded(word)
-		}
-	}
-}
-
-func (c *converter) mpi(out *check, at, implementation *doc.Node) {
-	if cmp.Or(textOf(implementation), "OpenMPI") != "OpenMPI" {
-		c.report.Errorf(implementation, "only OpenMPI can be launched; for another, use framework.exec and start it yourself")
-	}
-	placing := []string{"n", "np", "c", "N", "npernode", "H", "host", "hostfile", "machinefile"}
-	for _, arg := range out.LauncherArgs {
-		if word := textOf(arg); word == "plm_rsh_agent" || strings.HasPrefix(word, "-") && slices.Contains(placing, strings.TrimLeft(word, "-")) {
-			c.report.Errorf(arg, "the runner places the ranks, one for each GPU; remove %s and its value, and set gpusPerNode", word)
-		}
-	}
-	if out.Tolerations == nil {
-		out.Tolerations = tolerateAll(at)
-	}
-	c.report.Noticef(at, "mpirun runs on the first node, without sshd or CRE's fixed limit of 1h, and every rank sees its container's environment")
+	c.addCheck(*out)
 }
 
 // configVolume is CRE's name for it, by which an init container may mount it.
@@ -189,42 +115,6 @@ func (c *converter) takeConfigMounts(containers []*doc.Node) (folders []string) 
 		}
 	}
 	return folders
-}
-
-// profileParsers names the parser for each of CRE's own log profiles.
-var profileParsers = map[string]string{"nccl-bandwidth": "nccl", "nccl-loopback": "nccl", "megatron-training": "megatron", "megatron-bridge": "megatron"}
-
-// measurements chooses the one parser that a check has: that of its thresholds, or else the first.
-func (c *converter) measurements(out *Settings, spec workloadRunSpec) {
-	rules := c.thresholds(spec.Thresholds)
-	for _, at := range []*doc.Node{spec.Bandwidth, spec.Goodput} {
-		if at == nil {
-			continue
-		}
-		measurement := read[struct {
-			Profile        string    `json:"logProfileRef"`
-			SampleInterval *doc.Node `json:"sampleInterval"`
-			TestType       *doc.Node `json:"testType"`
-		}](c, at)
-		c.note(measurement.SampleInterval, "this is not needed: every line is parsed as it is written")
-		c.note(measurement.TestType, "this is left out: results go by the name of the check")
-		switch parser := profileParsers[measurement.Profile]; {
-		case parser == "":
-			c.report.Noticef(at.At("logProfileRef"), "only CRE's own log profiles can be read, so nothing is measured by this one")
-		case out.Parser != "" || len(rules) > 0 && parserOf[rules[0].Key] != parser:
-			c.report.Noticef(at, "a check has one parser, which follows its thresholds, so this is not measured")
-		default:
-			out.Parser = parser
-			c.report.Noticef(at, "the %s parser also fails the check on a log that is incomplete or shows wrong results", parser)
-		}
-	}
-	for _, field := range rules {
-		rule := c.threshold(field)
-		if rule != nil && parserOf[field.Key] != out.Parser {
-			c.report.KeyErrorf(field, "nothing measures %s; it needs a measurement with one of CRE's own log profiles, and a check judges bandwidth or training, not both", field.Key)
-		}
-		out.Expect = append(out.Expect, rule)
-	}
 }
 
 // workloadCheckpoint mounts nothing, as CRE does not: a workload names the claim in its own volumes.

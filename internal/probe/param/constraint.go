@@ -2,6 +2,7 @@ package param
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/seatrial/seatrial/internal/doc"
@@ -30,6 +31,9 @@ var aicrNames = map[string]string{
 	"OS.sysctl./proc/sys/kernel/osrelease": Kernel,
 	"Deployment.gpu-operator.version":      GPUOperator,
 }
+
+// AICRNames lists what AICR calls the constraints.
+func AICRNames() []string { return slices.Sorted(maps.Keys(aicrNames)) }
 
 // Constraint is a condition on a version.
 type Constraint struct {

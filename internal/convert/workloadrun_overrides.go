@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/seatrial/seatrial/internal/doc"
@@ -30,33 +29,11 @@ func (c *converter) overrides(out *check, sources []*doc.Node) {
 			all = append(all, c.override(out, at))
 		}
 	}
-	var fragments []fragment
-	add := func(name string, at *doc.Node, condition string, settings Settings) {
-		if tree := treeOf(settings, at); tree != nil {
-			f := fragment{At: at, Name: name, Settings: tree}
-			if condition != "true" {
-				f.When.Expression = text(at.At("when"), condition)
-			}
-			fragments = append(fragments, f)
-		}
-	}
-	for i, o := range all {
-		add(fmt.Sprintf("override-%d", i+1), o.at, o.condition, o.settings)
-	}
-	for i, o := range all {
-		for _, later := range all[i+1:] {
-			if later.trainerEnv != nil {
-				o.condition += " && !(" + later.condition + ")"
-			}
-		}
-		add(fmt.Sprintf("override-%d-env", i+1), o.at, o.condition, Settings{Env: o.trainerEnv})
-	}
-	overriding := fragments
-	fragments = nil
-	add("base", out.At, "true", out.extract(func(key string) bool {
+	overriding := fragmentsOf(all)
+	touched := out.extract(func(key string) bool {
 		return slices.ContainsFunc(overriding, func(f fragment) bool { return f.Settings.Has(key) })
-	}))
-	c.out.Spec.Fragments = slices.Concat(fragments, overriding)
+	})
+	c.out.Spec.Fragments = slices.Concat(fragmentOf("base", out.At, always, touched), overriding)
 	for _, f := range c.out.Spec.Fragments {
 		f.Settings.Walk(func(n *doc.Node) {
 			if found := fragmentPlaceholder.FindString(n.Text); found != "" {
@@ -64,6 +41,34 @@ func (c *converter) overrides(out *check, sources []*doc.Node) {
 			}
 		})
 	}
+}
+
+// fragmentsOf gives each trainerEnv a fragment of its own, which matches only where no later one does.
+func fragmentsOf(all []override) []fragment {
+	var settings, envs []fragment
+	for i, o := range all {
+		name, lastToMatch := fmt.Sprintf("override-%d", i+1), o.condition
+		for _, later := range all[i+1:] {
+			if later.trainerEnv != nil {
+				lastToMatch += " && !(" + later.condition + ")"
+			}
+		}
+		settings = append(settings, fragmentOf(name, o.at, o.condition, o.settings)...)
+		envs = append(envs, fragmentOf(name+"-env", o.at, lastToMatch, Settings{Env: o.trainerEnv})...)
+	}
+	return slices.Concat(settings, envs)
+}
+
+// fragmentOf returns none if nothing is set.
+func fragmentOf(name string, at *doc.Node, condition string, settings Settings) []fragment {
+	f := fragment{At: at, Name: name, Settings: treeOf(settings, at)}
+	if f.Settings == nil {
+		return nil
+	}
+	if condition != always {
+		f.When.Expression = text(at.At("when"), condition)
+	}
+	return []fragment{f}
 }
 
 var fragmentPlaceholder = regexp.MustCompile(`\$\{(gpusPerNode|runnerImage|tensorParallel|inventoryScript)\}`)
@@ -142,44 +147,4 @@ func (c *converter) runtimePatch(out *Settings, at *doc.Node) {
 			out.VolumeMounts = append(out.VolumeMounts, read[[]*doc.Node](c, container.Get("volumeMounts"))...)
 		}
 	}
-}
-
-var conditionFacts = regexp.MustCompile(`'[^']*'|"[^"]*"|\w+`)
-
-// condition writes `when` in CEL, on a fragment's facts. The compiler refuses a fact that it lacks, such as domainCount.
-func (c *converter) condition(when *doc.Node) string {
-	c.only(when, "platform", "gpuArchitecture", "workloadKind", "expression")
-	var terms []string
-	for _, fact := range [][2]string{{"platform", "platform"}, {"gpuArchitecture", "gpu"}} {
-		matcher := read[struct {
-			Equals string   `json:"equals"`
-			In     []string `json:"in"`
-			NotIn  []string `json:"notIn"`
-		}](c, when.Get(fact[0]))
-		if matcher.Equals != "" {
-			terms = append(terms, fmt.Sprintf("%s == %q", fact[1], matcher.Equals))
-		}
-		if len(matcher.In) > 0 {
-			terms = append(terms, fmt.Sprintf("%s in %s", fact[1], celList(matcher.In)))
-		}
-		if len(matcher.NotIn) > 0 {
-			terms = append(terms, fmt.Sprintf("!(%s in %s)", fact[1], celList(matcher.NotIn)))
-		}
-	}
-	if cmp.Or(read[string](c, when.Get("workloadKind")), "TrainJob") != "TrainJob" {
-		terms = append(terms, "false")
-	}
-	if expression := read[string](c, when.Get("expression")); expression != "" {
-		renamed := map[string]string{"gpuArchitecture": "gpu", "workloadKind": `"TrainJob"`}
-		terms = append(terms, "("+conditionFacts.ReplaceAllStringFunc(expression, func(word string) string { return cmp.Or(renamed[word], word) })+")")
-	}
-	return cmp.Or(strings.Join(terms, " && "), "true")
-}
-
-func celList(values []string) string {
-	quoted := make([]string, len(values))
-	for i, value := range values {
-		quoted[i] = strconv.Quote(value)
-	}
-	return "[" + strings.Join(quoted, ", ") + "]"
 }

@@ -1,0 +1,90 @@
+package convert
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/seatrial/seatrial/internal/doc"
+	"github.com/seatrial/seatrial/internal/plan"
+	"github.com/seatrial/seatrial/internal/recipe"
+)
+
+// queue sets the scheduler, and the labels that choose its queue.
+func (c *converter) queue(out *Settings, scheduler *doc.Node, metadata ...*doc.Node) {
+	for _, each := range metadata {
+		labels := given(read[struct {
+			Labels *doc.Node `json:"labels"`
+		}](c, each).Labels)
+		c.note(labels, "these labels go on each Job and on its pods, as there is no TrainJob")
+		out.Labels = merged(out.Labels, labels)
+	}
+	if scheduler == nil {
+		return
+	}
+	gang := read[struct {
+		SchedulerName *doc.Node `json:"schedulerName"`
+		Queue         *doc.Node `json:"queue"`
+		QueueLabelKey string    `json:"queueLabelKey"`
+	}](c, scheduler)
+	if out.SchedulerName = given(gang.SchedulerName); out.SchedulerName == nil {
+		c.report.Errorf(scheduler, "a schedulerName is required")
+	}
+	key, queue := cmp.Or(gang.QueueLabelKey, "kai.scheduler/queue"), cmp.Or(given(gang.Queue), text(scheduler, "default-queue"))
+	if other := out.Labels.Get(key); other != nil && other.Text != queue.Text {
+		c.report.Errorf(other, "gangScheduler sets this label to %.60q; remove one of the two", queue.Text)
+	}
+	out.Labels = merged(out.Labels, mapping(scheduler).With(key, queue))
+	c.report.Noticef(scheduler, "time in the queue counts against startupTimeout, which is 10m unless the recipe raises it")
+}
+
+// scale sets the scope for a testScale other than diagnose, and a size of group.
+func (c *converter) scale(out *check, scale, size *doc.Node) {
+	switch name := cmp.Or(textOf(scale), "full-scale"); {
+	case name == "intra-node", name == "full-scale" && textOf(size) == "1":
+		out.Scope = string(plan.ScopeNode)
+	case name == "intra-rack":
+		out.Scope = string(plan.ScopeRack)
+	case name == "full-scale":
+		out.Scope, out.NodesPerJob = string(plan.ScopeFleet), size
+		c.note(size, "nodes that are left over form a smaller job, and a single one joins the last, where CRE borrows tested nodes")
+		return
+	default:
+		c.report.Errorf(scale, "%s", doc.Unknown("testScale", name, []string{"full-scale", "intra-node", "intra-rack"}))
+	}
+	if textOf(size) != "1" || out.Scope != string(plan.ScopeNode) {
+		c.note(size, "this has no effect under testScale %s, which sizes the jobs itself", textOf(scale))
+	}
+}
+
+// limit is nil for CRE's 0, which means none.
+func (c *converter) limit(maxConcurrent *doc.Node) *doc.Node {
+	if textOf(maxConcurrent) == "0" {
+		return nil
+	}
+	c.note(maxConcurrent, "a job may wait 24h for its turn; set queueTimeout in the recipe to change that")
+	return maxConcurrent
+}
+
+func (c *converter) nics(out *Settings, name, count *doc.Node) {
+	out.NICResource, out.NICsPerNode = name, count
+	gpu, platform := strings.ToLower(cmp.Or(c.flags.GPU, c.out.Spec.GPU)), strings.ToLower(cmp.Or(c.flags.Platform, string(recipe.OnPrem)))
+	if platform != string(recipe.OnPrem) || !slices.Contains([]string{"gb200", "gb300", "b200", "b300"}, gpu) {
+		c.note(name, "this is requested on any hardware, where CRE ignores it except on premises with GB200, GB300, B200 or B300")
+	}
+}
+
+// claim says which PersistentVolumeClaim the user must make, since a run has no right to.
+func (c *converter) claim(at *doc.Node, name string, size, class *doc.Node) {
+	storageClass := "the default storage class"
+	if class != nil {
+		storageClass = "storage class " + class.Text
+	}
+	c.report.Noticef(at, "a run makes no volumes: create the ReadWriteMany PersistentVolumeClaim %s in its namespace first, with %s of %s",
+		name, cmp.Or(textOf(size), "10Ti"), storageClass)
+}
+
+func (c *converter) restarts(out *Settings, count *doc.Node) {
+	out.Retries, out.RetryOn = count, []string{string(recipe.OutcomeError), string(recipe.OutcomeFailed)}
+	c.report.Noticef(count, "restarts become retries of any failure, a missed threshold too; a later pass is marked flaky, and failOnFlaky makes that red")
+}

@@ -29,6 +29,8 @@ require (
 
 require github.com/jmespath-community/go-jmespath v1.1.1
 
+require github.com/santhosh-tekuri/jsonschema/v6 v6.0.2
+
 require (
 	cel.dev/expr v0.25.1 // indirect
 	dario.cat/mergo v1.0.2 // indirect

@@ -1,7 +1,7 @@
 // Package recipe defines the recipe format and reads it strictly.
 //
 // A field's comment is its description in the schema and in docs/recipes.md, which `make docs` writes.
-// It is Markdown, and may end with "Required." or "Default: VALUE.", where a literal value is in backticks.
+// It is Markdown, and may end with "Required." or "Default: VALUE.", where a literal in backticks is tested against the compiler.
 package recipe
 
 import (

@@ -63,7 +63,7 @@ type Demands struct {
 	FirstStepTimeout Duration `json:"firstStepTimeout"`
 	// With the parser `megatron`: the longest wait for each further step.
 	StallTimeout Duration `json:"stallTimeout"`
-	// The fewest GPUs of a gang.
+	// The fewest GPUs of a gang, which raises `minNodes` to match.
 	MinGPUs *int `json:"minGPUs"`
 	// A number that must divide a gang's GPUs.
 	TensorParallel *int `json:"tensorParallel"`
@@ -90,7 +90,7 @@ type Action struct {
 	Args []string `json:"args"`
 	// A command that must pass after `command`, in the same budget. Launcher `exec` only.
 	Verify []string `json:"verify"`
-	// The budget of one attempt, from the start of its containers. Default: `30m`.
+	// The budget of one attempt, from the start of its containers. Catalog entries set their own. Default: `30m`.
 	Timeout Duration `json:"timeout"`
 }
 
@@ -98,7 +98,7 @@ type Action struct {
 type Attempts struct {
 	// The budget for scheduling and image pulls. Default: `10m`.
 	StartupTimeout Duration `json:"startupTimeout"`
-	// Further attempts. Teardown defaults to 2. Default: `1`.
+	// Further attempts. Teardown defaults to `2`. Default: `1`.
 	Retries *int `json:"retries"`
 	// The wait before each further attempt. Teardown defaults to `30s`. Default: `10s`.
 	Backoff Duration `json:"backoff"`

@@ -18,10 +18,11 @@ func (b *builder) use() *jsonschema.Schema {
 	for _, entry := range b.library.Entries {
 		descriptions = append(descriptions, entry.Description)
 	}
-	builtIn, either := enum(b.library.Names()), text()
+	builtIn := enum(b.library.Names())
 	builtIn.Extra = map[string]any{"enumDescriptions": descriptions}
-	either.AnyOf = []*jsonschema.Schema{builtIn, text()}
-	return either
+	// As text, it would have editors offer true and false among the checks.
+	scalar := &jsonschema.Schema{Not: &jsonschema.Schema{Types: []string{"object", "array"}}}
+	return &jsonschema.Schema{AnyOf: []*jsonschema.Schema{builtIn, scalar}}
 }
 
 // parameterRules gives each built-in check its own `with`. No site can add to it, since an entry's name is its alone.
@@ -46,7 +47,7 @@ func (b *builder) parameterRules() []*jsonschema.Schema {
 }
 
 func (b *builder) parameter(parameter library.Parameter) *jsonschema.Schema {
-	schema := open(b.parameterType(parameter))
+	schema := b.parameterType(parameter)
 	schema.Description = parameter.Description
 	if parameter.Default == "" {
 		return schema
@@ -67,7 +68,8 @@ func (b *builder) parameterType(parameter library.Parameter) *jsonschema.Schema 
 	case "text", "name", "namespace", "key", "repository":
 		return of[string](b)
 	case "integer":
-		schema := open(of[int](b))
+		schema := integer()
+		schema.Types = []string{"integer", "string", "null"} // so that editors do not quote the default
 		schema.Minimum = new(float64(parameter.Minimum))
 		if parameter.Maximum != 0 {
 			schema.Maximum = new(float64(parameter.Maximum))

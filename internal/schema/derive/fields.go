@@ -2,7 +2,6 @@
 package derive
 
 import (
-	"encoding/json"
 	"fmt"
 	"go/ast"
 	"go/parser"
@@ -11,8 +10,6 @@ import (
 	"reflect"
 	"regexp"
 	"strings"
-
-	"sigs.k8s.io/yaml"
 
 	"github.com/seatrial/seatrial/internal/recipe"
 )
@@ -57,7 +54,7 @@ type Field struct {
 	Required         bool
 }
 
-var ending = regexp.MustCompile(`^(.*?)(?: (Required)\.| Default: (.+)\.)?$`)
+var ending = regexp.MustCompile(`^(.*?)(?: ?(Required)\.| ?Default: (.+)\.)?$`)
 
 // Fields lists a struct's fields in their order, with those of the structs that it embeds.
 func (c Comments) Fields(of reflect.Type) ([]Field, error) {
@@ -82,17 +79,6 @@ func (c Comments) Fields(of reflect.Type) ([]Field, error) {
 		}
 	}
 	return fields, nil
-}
-
-var literal = regexp.MustCompile("^`([^`]+)`$")
-
-// Literal returns the default as JSON, or nil if it is not one fixed value.
-func (f Field) Literal() (json.RawMessage, error) {
-	match := literal.FindStringSubmatch(f.Default)
-	if match == nil {
-		return nil, nil
-	}
-	return yaml.YAMLToJSON([]byte(match[1]))
 }
 
 var link = regexp.MustCompile(`\[([^\[\]]+)\]\([^)]+\)`)

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"reflect"
+	"regexp"
 
 	"github.com/google/jsonschema-go/jsonschema"
 	corev1 "k8s.io/api/core/v1"
@@ -16,15 +17,22 @@ import (
 
 // Schema returns the recipe's JSON Schema. It is in draft-07, which editors know best.
 func Schema(comments Comments, builtIn *library.Library) ([]byte, error) {
-	b := &builder{comments: comments, library: builtIn, defined: map[string]*jsonschema.Schema{}, written: map[member]string{}}
+	b := &builder{comments: comments, library: builtIn, defined: map[string]*jsonschema.Schema{}}
 	root := b.object(reflect.TypeFor[recipe.Recipe]())
 	root.Schema, root.Title, root.Definitions = "http://json-schema.org/draft-07/schema#", "Seatrial recipe", b.defined
 	if b.err != nil {
 		return nil, b.err
 	}
 	data, err := json.MarshalIndent(root, "", "\t")
+	// One line for each innermost value keeps the file, and its diffs, short.
+	data = innermost.ReplaceAllFunc(data, func(value []byte) []byte { return lineBreak.ReplaceAll(value, []byte(" ")) })
 	return append(data, '\n'), err
 }
+
+var (
+	innermost = regexp.MustCompile(`[\[{]\n(.*[^\[{\n]\n)+?\t*[\]}]`)
+	lineBreak = regexp.MustCompile(`\n\t*`)
+)
 
 // special describes the fields whose Go type does not tell what they take. It returns nil for the others.
 func (b *builder) special(field member, t reflect.Type) *jsonschema.Schema {

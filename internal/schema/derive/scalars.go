@@ -33,7 +33,8 @@ func boolean() *jsonschema.Schema {
 }
 
 func integer() *jsonschema.Schema {
-	return spelled(`[+-]?([0-9][0-9_]*|0[xXoObB][0-9a-fA-F_]+)`, "Expected a whole number.", "integer", "string")
+	// With integer as the first type, editors would fill in a 0.
+	return spelled(`[+-]?([0-9][0-9_]*|0[xXoObB][0-9a-fA-F_]+)`, "Expected a whole number.", "string", "integer")
 }
 
 func number() *jsonschema.Schema {

@@ -25,9 +25,7 @@ type builder struct {
 	comments Comments
 	library  *library.Library
 	defined  map[string]*jsonschema.Schema
-	// written holds where each described field first appeared, for the other structs that embed it.
-	written map[member]string
-	err     error
+	err      error
 }
 
 // member names a field by the struct that declares it.
@@ -115,7 +113,7 @@ func (b *builder) object(t reflect.Type) *jsonschema.Schema {
 	b.fail(err)
 	object := closed()
 	for _, field := range fields {
-		object.Properties[field.Key] = b.property(field, definitions+nameOf(t)+"/properties/"+field.Key)
+		object.Properties[field.Key] = b.property(field)
 		if field.Required {
 			b.require(object, field.Key)
 		}
@@ -124,32 +122,20 @@ func (b *builder) object(t reflect.Type) *jsonschema.Schema {
 	return object
 }
 
-func (b *builder) property(field Field, at string) *jsonschema.Schema {
-	which := member{field.Owner, field.Key}
-	if first, found := b.written[which]; found {
-		return &jsonschema.Schema{Ref: first}
-	}
-	property := b.special(which, field.Type)
+func (b *builder) property(field Field) *jsonschema.Schema {
+	property := b.special(member{field.Owner, field.Key}, field.Type)
 	if property == nil {
 		property = b.schemaOf(field.Type)
 	}
-	if field.Meaning == "" {
-		return property
-	}
-	b.written[which] = at
-	property = open(property)
-	literal, err := field.Literal()
-	b.fail(err)
-	property.Description, property.Default = field.description(), literal
+	// The default is only described: editors would write it in unasked, where it beats a catalog entry's value.
+	property.Description = field.description()
 	return property
 }
 
 // shorthand is a struct, or a scalar of the type of its first field.
 func (b *builder) shorthand(t reflect.Type) *jsonschema.Schema {
 	scalar, object := b.schemaOf(t.Field(0).Type), b.object(t)
-	object.Types = append(slices.Clone(b.typesOf(scalar)), "object")
-	object.If, object.Else = &jsonschema.Schema{Type: "object"}, scalar
-	return object
+	return &jsonschema.Schema{Types: append(slices.Clone(b.typesOf(scalar)), "object"), AnyOf: []*jsonschema.Schema{scalar, object}}
 }
 
 // require makes fields necessary. An explicit null counts as none.
@@ -163,32 +149,23 @@ func (b *builder) require(object *jsonschema.Schema, keys ...string) {
 func (b *builder) present(schema *jsonschema.Schema) *jsonschema.Schema {
 	types := b.typesOf(schema)
 	schema = open(schema)
-	if schema.Type == "" {
-		schema.Types = withoutNull(types)
-	}
+	schema.Types = withoutNull(types)
 	return schema
 }
 
 func (b *builder) typesOf(schema *jsonschema.Schema) []string {
-	switch {
-	case schema.Ref != "":
-		name, key, isProperty := strings.Cut(strings.TrimPrefix(schema.Ref, definitions), "/properties/")
-		if isProperty {
-			return b.typesOf(b.defined[name].Properties[key])
-		}
-		return b.typesOf(b.defined[name])
-	case schema.Types == nil && schema.AllOf != nil:
-		return b.typesOf(schema.AllOf[0])
+	if schema.Ref == "" {
+		return schema.Types
 	}
-	return schema.Types
+	return b.typesOf(b.defined[strings.TrimPrefix(schema.Ref, definitions)])
 }
 
-// open lets a schema take further keywords, which draft-07 ignores beside a reference.
+// open lets a schema take further rules, which draft-07 ignores beside a reference. Editors do read a description there.
 func open(schema *jsonschema.Schema) *jsonschema.Schema {
 	if schema.Ref == "" {
 		return schema
 	}
-	return &jsonschema.Schema{AllOf: []*jsonschema.Schema{schema}}
+	return &jsonschema.Schema{Description: schema.Description, AllOf: []*jsonschema.Schema{{Ref: schema.Ref}}}
 }
 
 func (b *builder) list(item *jsonschema.Schema) *jsonschema.Schema {

@@ -23,7 +23,7 @@ func reportCommand() *cli.Command {
 		Usage:     "Show the results of a run, from the cluster or from a bundle",
 		ArgsUsage: "RUN|@latest|BUNDLE",
 		Description: `RUN is a Workflow's name; the run may be under way, or its Workflow gone.
-Exits 0 if the run passed, 1 if it failed, and 3 if it could not test or has not finished.
+Exits 0 if the run passed, 1 if it failed, and 3 if it could not test, has not finished or cannot be read.
 
    seatrial report -n seatrial @latest
    seatrial report -n seatrial @latest --format html > report.html

@@ -48,7 +48,7 @@ const overview = `To start, save a recipe as racks.yaml. "seatrial catalog" list
      gpu: gb300
      checks: [{use: gpu-inventory}, {use: nccl-all-reduce}]
 
-"plan" works anywhere. The rest need a cluster with Argo Workflows and Seatrial's chart, and the runner image in a registry.
+Look at it with no cluster, then run it on one that has Argo Workflows and Seatrial's chart, and can pull the runner image.
 
    seatrial plan racks.yaml --nodes sample:nvl72-8racks   # what would run, and for how long
    seatrial doctor racks.yaml                             # what the cluster lacks

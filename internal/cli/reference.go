@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -66,13 +67,14 @@ func Describe() (Reference, error) {
 
 func describeFlag(flag cli.DocGenerationFlag) Flag {
 	// The library takes the word between backquotes in a flag's usage for its placeholder.
-	usage := strings.Split(flag.GetUsage(), "`")
-	described := Flag{Name: flag.Names()[0], Usage: strings.Join(usage, "")}
+	_, quoted, _ := strings.Cut(flag.GetUsage(), "`")
+	placeholder, _, _ := strings.Cut(quoted, "`")
+	described := Flag{Name: flag.Names()[0], Usage: strings.ReplaceAll(flag.GetUsage(), "`", "")}
 	if i := slices.IndexFunc(flag.Names(), func(name string) bool { return len(name) == 1 }); i >= 0 {
 		described.Short = flag.Names()[i]
 	}
 	if flag.TakesValue() {
-		described.Placeholder, described.Default = usage[1], strings.Trim(flag.GetDefaultText(), `"`)
+		described.Placeholder, described.Default = cmp.Or(placeholder, "VALUE"), strings.Trim(flag.GetDefaultText(), `"`)
 	}
 	_, described.Repeats = flag.(*cli.StringSliceFlag)
 	described.Takes = Values{Files: described.Placeholder == "FILE", Folders: described.Placeholder == "DIR"}

@@ -27,7 +27,11 @@ require (
 	github.com/google/jsonschema-go v0.4.3
 )
 
-require github.com/jmespath-community/go-jmespath v1.1.1
+require (
+	github.com/jmespath-community/go-jmespath v1.1.1
+	github.com/yuin/goldmark v1.8.7
+	mvdan.cc/sh/v3 v3.12.0
+)
 
 require github.com/santhosh-tekuri/jsonschema/v6 v6.0.2
 

@@ -64,10 +64,28 @@ func TestLoadRefusesBadData(t *testing.T) {
 	for want, text := range map[string]string{
 		`did you mean "gb300"`:    "fragments: [{when: {gpu: {equals: gb3000}}}]",
 		"needs a name of its own": "checks: [{name: a}, {name: a}]",
+		"this gives a string":     "fragments: [{when: {expression: gpu}}]",
 		"from 1 to 4":             "checks: [{name: a, parameters: {level: {type: integer, minimum: 1, maximum: 4, default: 5}}}]",
 		`unknown type "number"`:   "checks: [{name: a, parameters: {level: {type: number}}}]",
 	} {
 		_, err := Load(fstest.MapFS{"bad.yaml": {Data: []byte(text)}})
 		require.ErrorContains(t, err, want)
 	}
+}
+
+func TestASitesConditionsAreCompiledThoughNothingReachesThem(t *testing.T) {
+	builtIn, err := BuiltIn()
+	require.NoError(t, err)
+	documents, mistakes := doc.Read("site.yaml", []byte(`checks:
+  - name: burn
+    settings: {scope: node}
+    variants: [{}, {when: {platform: aws, expression: gpus == 'h100'}}]
+fragments:
+  - {name: cloud, when: {platform: aws, expression: gpu}}`))
+	require.Nil(t, mistakes)
+	var report doc.Report
+	builtIn.WithSite(documents, &report)
+	require.Len(t, report.Errors(), 2)
+	require.ErrorContains(t, report.Errors(), "site.yaml:4:55: checks[0].variants[1].when.expression: undeclared reference to 'gpus'")
+	require.ErrorContains(t, report.Errors(), "site.yaml:6:53: fragments[0].when.expression: this gives a string")
 }

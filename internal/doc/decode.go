@@ -77,12 +77,7 @@ func (d *decoder) decode(node *Node, into reflect.Value) {
 		}
 		into.SetBool(strings.EqualFold(node.Text, "true"))
 	case reflect.Int, reflect.Int32, reflect.Int64:
-		// Base 0, because a file mode such as 0755 is octal to kubectl too.
-		number, err := strconv.ParseInt(node.Text, 0, into.Type().Bits())
-		if err != nil {
-			d.reject(node, "expected a whole number, found %s", node.describe())
-		}
-		into.SetInt(number)
+		d.decodeInt(node, into)
 	case reflect.Float64:
 		number, err := strconv.ParseFloat(node.Text, 64)
 		if err != nil || math.IsNaN(number) || math.IsInf(number, 0) {
@@ -92,6 +87,19 @@ func (d *decoder) decode(node *Node, into reflect.Value) {
 	default:
 		d.reject(node, "this field cannot be set in a recipe")
 	}
+}
+
+func (d *decoder) decodeInt(node *Node, into reflect.Value) {
+	// Base 0, because a file mode such as 0755 is octal to kubectl too. Kubernetes' numbers have a size, and our counts are plain ints.
+	number, err := strconv.ParseInt(node.Text, 0, into.Type().Bits())
+	decimal, notDecimal := strconv.Atoi(node.Text)
+	switch {
+	case into.Kind() == reflect.Int && notDecimal == nil && int64(decimal) != number:
+		d.reject(node, "a leading 0 makes a number octal in YAML; write %d", decimal)
+	case err != nil:
+		d.reject(node, "expected a whole number, found %s", node.describe())
+	}
+	into.SetInt(number)
 }
 
 // decodeCustom handles the types that read themselves, and reports whether this is one.
@@ -146,10 +154,10 @@ func (d *decoder) decodeStruct(node *Node, into reflect.Value) {
 	}
 	known := fieldsOf(into.Type())
 	for _, field := range node.Fields {
-		index, ok := known[field.Key]
+		index, ok := known.indexes[field.Key]
 		if !ok {
 			d.failed = true
-			d.report.KeyErrorf(field, "%s", Unknown("field", field.Key, slices.Sorted(maps.Keys(known))))
+			d.report.KeyErrorf(field, "%s", Unknown("field", field.Key, known.names))
 			continue
 		}
 		d.decode(field.Value, into.FieldByIndex(index))
@@ -184,27 +192,34 @@ func (d *decoder) decodeSlice(node *Node, into reflect.Value) {
 }
 
 // Keys lists the fields that Decode accepts for a struct, in alphabetical order.
-func Keys[T any]() []string { return slices.Sorted(maps.Keys(fieldsOf(reflect.TypeFor[T]()))) }
+func Keys[T any]() []string { return slices.Clone(fieldsOf(reflect.TypeFor[T]()).names) }
 
-var fieldIndexes sync.Map // reflect.Type to the result of fieldsOf
+// structFields are those of one type, by their json names.
+type structFields struct {
+	indexes map[string][]int
+	names   []string // sorted
+}
 
-// fieldsOf maps json names to field indexes, looking into embedded structs as encoding/json does.
-func fieldsOf(structType reflect.Type) map[string][]int {
-	if cached, ok := fieldIndexes.Load(structType); ok {
-		return cached.(map[string][]int)
+var fieldsByType sync.Map // reflect.Type to *structFields
+
+// fieldsOf looks into embedded structs as encoding/json does.
+func fieldsOf(structType reflect.Type) *structFields {
+	if cached, ok := fieldsByType.Load(structType); ok {
+		return cached.(*structFields)
 	}
-	known := map[string][]int{}
+	indexes := make(map[string][]int, structType.NumField())
 	for i := range structType.NumField() {
 		field := structType.Field(i)
 		switch name, _, _ := strings.Cut(field.Tag.Get("json"), ","); {
 		case name == "" && field.Anonymous:
-			for inner, index := range fieldsOf(field.Type) {
-				known[inner] = append([]int{i}, index...)
+			for inner, index := range fieldsOf(field.Type).indexes {
+				indexes[inner] = append([]int{i}, index...)
 			}
 		case name != "" && name != "-":
-			known[name] = []int{i}
+			indexes[name] = []int{i}
 		}
 	}
-	fieldIndexes.Store(structType, known)
+	known := &structFields{indexes, slices.Sorted(maps.Keys(indexes))}
+	fieldsByType.Store(structType, known)
 	return known
 }

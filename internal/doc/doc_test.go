@@ -29,6 +29,9 @@ func TestReadTakesFilesAsPeopleSaveThem(t *testing.T) {
 		"UTF-16":          utf16,
 		"empty documents": "---\n# nothing\n---\n" + clean + "---\n",
 		"JSON":            "{\n\t\"b\": {\"z\": \"three\", \"x\": 1},\n\t\"a\": {\"x\": 1, \"z\": \"two\"}\n}",
+		"BOM after cat":   "# first file\n\ufeff---\n\ufeff" + clean,
+		"JSON escapes":    "\t" + `{"a": {"x": 1, "z": "t\u0077o"}, "b": {"x": 1, "z"` + "\n" + `: "three"}}`,
+		"two merge keys":  "a: &a {x: 1, z: two}\nb: {<<: *a, <<: {x: 1, z: four}, z: three}",
 		"merge key":       "a: &a {x: 1, z: two}\nb: {z: three, <<: *a}",
 		"merge list":      "a: &a {x: 1, z: two}\nb: {<<: [{z: three}, *a]}",
 	} {
@@ -49,6 +52,8 @@ func TestReadRefusesWhatIsPastItsLimits(t *testing.T) {
 		"file is larger than the limit of 1 MiB": strings.Repeat("#", MaxFileBytes+1),
 		"nest deeper":                            strings.Repeat("[", 100) + strings.Repeat("]", 100),
 		"refer to itself":                        "a: &a {<<: *a}",
+		"more values than":                       "a: &a {" + strings.Repeat("<<: [],", MaxKeys) + "}\nb: [" + strings.Repeat("*a,", 100) + "]",
+		"limit of 64 levels":                     strings.Repeat("[", 20_000),
 		"more keys":                              keys.String(),
 		"more values":                            bomb.String(),
 		"larger than the limit of 16 MiB":        "a: &a " + strings.Repeat("x", 1<<19) + "\nb: [" + strings.Repeat("*a,", 40) + "]",
@@ -118,12 +123,15 @@ f:4:3: l[2]: expected a mapping with a name, such as {name: ...}`)
 }
 
 func FuzzRead(f *testing.F) {
-	for _, seed := range []string{"a: &a [1, {b: *a}]", "containers: [{<<: {name: x}, args: [1]}]\n---\n{}", "? [a]\n: !x b"} {
+	for _, seed := range []string{"a: &a [1, {b: *a}]", "containers: [{<<: {name: x}, args: [1]}]\n---\n{}", "? [a]\n: !x b", `{"a": [1, null, "\/"]} [true]`, "a:\u00a0“b”\n\tc: d"} {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		documents, mistakes := Read("f", data)
 		require.False(t, documents != nil && mistakes != nil)
+		for _, mistake := range mistakes {
+			require.Positive(t, mistake.Line, mistake)
+		}
 		for _, document := range documents {
 			var report Report
 			require.True(t, document.Equal(Rules{}.Merge(&report, document, document)))

@@ -1,6 +1,9 @@
 package doc
 
-import "slices"
+import (
+	"hash/maphash"
+	"slices"
+)
 
 // Rule changes how one field merges. Without a rule, mappings merge by key,
 // null removes, and any other value replaces the one below it.
@@ -50,24 +53,29 @@ func (rules Rules) merge(below, above *Node, path string, report *Report) *Node 
 }
 
 func (rules Rules) mergeFields(below, above *Node, path string, report *Report) *Node {
-	merged := &Node{Origin: above.Origin, Kind: Map}
+	var merged fieldSet
 	if below != nil {
-		merged.Fields = slices.Clone(below.Fields)
+		merged.fields = append(make([]Field, 0, len(below.Fields)+len(above.Fields)), below.Fields...)
+	} else {
+		merged.fields = make([]Field, 0, len(above.Fields))
 	}
+	whole := rules[path].Whole
 	for _, field := range above.Fields {
 		i := merged.index(field.Key)
+		if field.Value.Kind == Map || field.Value.Kind == List {
+			var namesake *Node
+			if i >= 0 && !whole {
+				namesake = merged.fields[i].Value
+			}
+			field.Value = rules.merge(namesake, field.Value, joinPath(path, field.Key), report)
+		}
 		if i < 0 {
-			i = len(merged.Fields)
-			merged.Fields = append(merged.Fields, Field{})
+			merged.add(field)
+		} else {
+			merged.fields[i] = field
 		}
-		namesake := merged.Fields[i].Value
-		if rules[path].Whole {
-			namesake = nil
-		}
-		field.Value = rules.merge(namesake, field.Value, joinPath(path, field.Key), report)
-		merged.Fields[i] = field
 	}
-	return merged
+	return &Node{Origin: above.Origin, Kind: Map, Fields: merged.fields}
 }
 
 func accumulate(below, above *Node) *Node {
@@ -75,12 +83,30 @@ func accumulate(below, above *Node) *Node {
 	if below != nil {
 		merged.Items = slices.Clone(below.Items)
 	}
+	alike := map[uint64][]*Node{}
+	for _, item := range merged.Items {
+		alike[item.hash()] = append(alike[item.hash()], item)
+	}
 	for _, item := range above.Items {
-		if !slices.ContainsFunc(merged.Items, item.Equal) {
-			merged.Items = append(merged.Items, item)
+		if hash := item.hash(); !slices.ContainsFunc(alike[hash], item.Equal) {
+			merged.Items, alike[hash] = append(merged.Items, item), append(alike[hash], item)
 		}
 	}
 	return merged
+}
+
+var hashSeed = maphash.MakeSeed()
+
+// hash is the same for nodes that are Equal.
+func (n *Node) hash() uint64 {
+	sum := maphash.String(hashSeed, n.Text)
+	for _, item := range n.Items {
+		sum = maphash.Comparable(hashSeed, [2]uint64{sum, item.hash()})
+	}
+	for _, field := range n.Fields {
+		sum += maphash.Comparable(hashSeed, [2]uint64{maphash.String(hashSeed, field.Key), field.Value.hash()})
+	}
+	return sum
 }
 
 // ByKey turns a list of named items, or a mapping from names to items, into a mapping whose items all hold their name.
@@ -88,7 +114,7 @@ func ByKey(node *Node, key string, report *Report) *Node {
 	if node == nil {
 		return nil
 	}
-	byKey := &Node{Origin: node.Origin, Kind: Map}
+	var byKey fieldSet
 	for _, field := range node.Fields {
 		if written := field.Value.Get(key); written != nil && written.Text != field.Key {
 			report.Errorf(written, "differs from its key %q; remove it", field.Key)
@@ -97,17 +123,17 @@ func ByKey(node *Node, key string, report *Report) *Node {
 			name := &Node{Origin: Origin{field.KeyAt, field.Value.Path, field.Value.Layer}, Kind: Scalar, Text: field.Key}
 			field.Value = field.Value.With(key, name)
 		}
-		byKey.Fields = append(byKey.Fields, field)
+		byKey.add(field)
 	}
 	for _, item := range node.Items {
 		switch name := item.Get(key); {
 		case name == nil || name.Kind != Scalar:
 			report.Errorf(item, "expected a mapping with a %s, such as {%s: ...}", key, key)
 		case byKey.index(name.Text) >= 0:
-			report.Errorf(name, "%q is already in this list, on line %d", name.Text, byKey.Get(name.Text).Line)
+			report.Errorf(name, "%q is already in this list, on line %d", name.Text, byKey.fields[byKey.index(name.Text)].Value.Line)
 		default:
-			byKey.Fields = append(byKey.Fields, Field{name.Text, name.Position, item})
+			byKey.add(Field{name.Text, name.Position, item})
 		}
 	}
-	return byKey
+	return &Node{Origin: node.Origin, Kind: Map, Fields: byKey.fields}
 }

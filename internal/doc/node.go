@@ -194,8 +194,15 @@ func (n *Node) Flow() string {
 	}
 }
 
-func (n *Node) index(key string) int {
-	return slices.IndexFunc(n.Fields, func(f Field) bool { return f.Key == key })
+func (n *Node) index(key string) int { return indexOf(n.Fields, key) }
+
+func indexOf(fields []Field, key string) int {
+	for i := range fields {
+		if fields[i].Key == key {
+			return i
+		}
+	}
+	return -1
 }
 
 func (n *Node) describe() string {

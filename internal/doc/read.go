@@ -1,11 +1,8 @@
 package doc
 
 import (
-	"bytes"
-	"errors"
 	"fmt"
-	"io"
-	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -28,41 +25,21 @@ func Read(file string, data []byte) ([]*Node, Errors) {
 	}
 	r := reader{file: file}
 	var documents []*Node
-	decoder := yaml.NewDecoder(bytes.NewReader(data))
-	for !r.overLimit {
-		var source yaml.Node
-		err := decoder.Decode(&source)
-		if errors.Is(err, io.EOF) {
-			break
+	keep := func(root *yaml.Node) bool {
+		if node := r.convert(root, "", 0); node.Kind != Null {
+			documents = append(documents, node)
 		}
-		if err != nil {
-			r.report.errors = append(r.report.errors, syntaxError(file, err))
-			break
-		}
-		for _, root := range source.Content {
-			if node := r.convert(root, "", 0); node.Kind != Null {
-				documents = append(documents, node)
-			}
-		}
+		return !r.overLimit
+	}
+	if text := asUTF8(data); isJSON(text) {
+		eachJSONDocument(text, keep)
+	} else if mistake := EachDocument(file, text, keep); mistake != nil {
+		r.report.errors = append(r.report.errors, *mistake)
 	}
 	if r.report.Count() > 0 {
 		return nil, r.report.Errors()
 	}
 	return documents, nil
-}
-
-var syntaxErrorLine = regexp.MustCompile(`^line (\d+): `)
-
-func syntaxError(file string, err error) Message {
-	text, at := strings.TrimPrefix(err.Error(), "yaml: "), Position{File: file}
-	if match := syntaxErrorLine.FindStringSubmatch(text); match != nil {
-		at.Line, _ = strconv.Atoi(match[1])
-		text = text[len(match[0]):]
-	}
-	if strings.Contains(text, "cannot start any token") {
-		text += " (indent with spaces, not tabs, and quote text that starts with @, % or `)"
-	}
-	return Message{Position: at, Text: "not valid YAML: " + text}
 }
 
 type reader struct {
@@ -88,9 +65,9 @@ func (r *reader) convert(source *yaml.Node, path string, depth int) *Node {
 	case !strings.HasPrefix(tag, "!!") || tag == "!!binary":
 		r.report.Errorf(node, "the YAML tag %s is not supported; quote text that starts with !", tag)
 	case source.Kind == yaml.SequenceNode:
-		node.Kind = List
-		for i, item := range source.Content {
-			node.Items = append(node.Items, r.convert(item, path+"["+strconv.Itoa(i)+"]", depth+1))
+		node.Kind, node.Items = List, slices.Grow(node.Items, len(source.Content))
+		for i := 0; i < len(source.Content) && !r.overLimit; i++ {
+			node.Items = append(node.Items, r.convert(source.Content[i], path+"["+strconv.Itoa(i)+"]", depth+1))
 		}
 	case source.Kind == yaml.MappingNode:
 		node.Kind = Map
@@ -100,8 +77,18 @@ func (r *reader) convert(source *yaml.Node, path string, depth int) *Node {
 		if strings.ContainsRune(node.Text, 0) {
 			r.report.Errorf(node, "text cannot hold a NUL character")
 		}
+		if cause := mistypedScalar(source); cause != "" {
+			r.report.Errorf(node, "%s", cause)
+		}
 	}
 	return node
+}
+
+func mistypedScalar(source *yaml.Node) string {
+	if source.Style != 0 {
+		return ""
+	}
+	return mistyped(source.Value)
 }
 
 // admit counts a value against the limits, and reports the first one passed.
@@ -130,8 +117,8 @@ func (r *reader) admit(source *yaml.Node, node *Node, depth int) bool {
 }
 
 func (r *reader) convertFields(source *yaml.Node, node *Node, depth int) {
-	seen := map[string]Position{}
-	var inherited []*Node
+	own := fieldSet{fields: slices.Grow(node.Fields, len(source.Content)/2)}
+	var merges []merge
 	for i := 0; i+1 < len(source.Content) && !r.overLimit; i += 2 {
 		key, value := source.Content[i], source.Content[i+1]
 		keyAt := r.position(key)
@@ -140,38 +127,70 @@ func (r *reader) convertFields(source *yaml.Node, node *Node, depth int) {
 		}
 		switch {
 		case key.Kind != yaml.ScalarNode:
-			r.report.Errorf(node, "a key must be plain text; quote text that starts with {")
+			if r.admit(key, node, depth) {
+				r.report.Errorf(node, "a key must be plain text; quote text that starts with {")
+			}
 		case key.ShortTag() == "!!merge":
-			inherited = append(inherited, r.mergeSources(value, node.Path, depth)...)
+			merges = append(merges, merge{keyAt, r.mergeSources(value, node, depth)})
 		default:
 			field := Field{key.Value, keyAt, r.convert(value, joinPath(node.Path, key.Value), depth+1)}
-			if first, repeated := seen[field.Key]; repeated {
-				r.report.KeyErrorf(field, "duplicate key; it is already set on line %d", first.Line)
-				continue
+			if cause := mistypedScalar(key); cause != "" {
+				r.report.KeyErrorf(field, "%s", cause)
 			}
-			seen[field.Key] = keyAt
-			node.Fields = append(node.Fields, field)
+			if first := own.index(field.Key); first >= 0 {
+				r.report.KeyErrorf(field, "%s", DuplicateKey(field.Key, own.fields[first].KeyAt.Line))
+			} else {
+				own.add(field)
+			}
 		}
 	}
-	for _, parent := range inherited {
-		for _, field := range parent.Fields {
-			if _, set := seen[field.Key]; !set {
-				seen[field.Key] = field.KeyAt
-				node.Fields = append(node.Fields, field)
+	r.inherit(&own, merges, node.Path)
+	node.Fields = own.fields
+}
+
+// DuplicateKey words the message for a key that a mapping has twice.
+func DuplicateKey(key string, firstLine int) string {
+	text := fmt.Sprintf("duplicate key; it is already set on line %d", firstLine)
+	if key == "apiVersion" {
+		text += "; if another document starts here, put a line of --- before it"
+	}
+	return text
+}
+
+// merge is one << key.
+type merge struct {
+	at      Position
+	parents []*Node
+}
+
+// inherit adds the fields that a mapping does not set itself. Within one << the first parent wins,
+// but between two of them other readers take the last, so there they must agree.
+func (r *reader) inherit(set *fieldSet, merges []merge, path string) {
+	own := len(set.fields)
+	for _, each := range merges {
+		earlier := len(set.fields)
+		for _, parent := range each.parents {
+			for _, field := range parent.Fields {
+				if i := set.index(field.Key); i < 0 {
+					set.add(field)
+				} else if i >= own && i < earlier && !set.fields[i].Value.Equal(field.Value) {
+					text := fmt.Sprintf("an earlier << also sets %.60q; write one, as in <<: [*a, *b], where the first wins", field.Key)
+					r.report.errors = append(r.report.errors, Message{each.at, path, text})
+				}
 			}
 		}
 	}
 }
 
 // mergeSources returns the mappings that a << key names.
-func (r *reader) mergeSources(value *yaml.Node, path string, depth int) []*Node {
+func (r *reader) mergeSources(value *yaml.Node, into *Node, depth int) []*Node {
 	sources := []*yaml.Node{value}
-	if value.Kind == yaml.SequenceNode {
+	if value.Kind == yaml.SequenceNode && r.admit(value, into, depth) {
 		sources = value.Content
 	}
 	var parents []*Node
 	for _, source := range sources {
-		parent := r.convert(source, path, depth+1)
+		parent := r.convert(source, into.Path, depth+1)
 		if parent.Kind != Map && !r.overLimit {
 			r.report.Errorf(parent, "<< takes a mapping or a list of mappings, not %s", parent.describe())
 		}

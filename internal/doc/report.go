@@ -91,11 +91,17 @@ func inOrder(messages []Message) []Message {
 	return slices.Compact(sorted)
 }
 
+// mostChoices keeps a file of thousands of unknown names from comparing each with thousands more.
+const mostChoices = 300
+
 // Unknown words the message for a name that is not among the choices: the nearest one if any is near, else all.
 func Unknown(what, name string, choices []string) string {
 	start := fmt.Sprintf("unknown %s %.60q", what, name)
 	if len(choices) == 0 {
 		return start + "; there are none to choose from"
+	}
+	if len(choices) > mostChoices {
+		return start
 	}
 	if near := nearest(name, choices); near != "" {
 		return fmt.Sprintf("%s; did you mean %q?", start, near)

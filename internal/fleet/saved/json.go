@@ -3,126 +3,198 @@ package saved
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"io"
-	"strings"
 
-	// The engine of encoding/json's next version, which reads a large list in two thirds of the time.
-	json "github.com/go-json-experiment/json/v1"
+	// The next version of encoding/json, which reads a stream in one pass and tells where a mistake is.
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/seatrial/seatrial/internal/doc"
 )
 
-// jsonReader decodes one node at a time, and counts lines for its messages.
+// jsonReader decodes one node at a time.
 type jsonReader struct {
-	*json.Decoder
-	input    io.Reader
-	newlines int
-	found    *collection
+	*jsontext.Decoder
+	input io.Reader
+	found *collection
+
+	// recent is the text of the current node, kept for the positions of messages. It starts at offset, which is at.
+	recent bytes.Buffer
+	offset int64
+	at     doc.Position
+
+	// The nodes so far, and the offset at which the last of them ended.
+	count   int
+	lastEnd int64
 }
 
 func (r *jsonReader) Read(buffer []byte) (int, error) {
-	n, err := r.input.Read(buffer)
-	r.newlines += bytes.Count(buffer[:n], []byte("\n"))
+	if r.offset+int64(r.recent.Len())-r.lastEnd > MaxNodeBytes {
+		return 0, oversizeNode(r.at)
+	}
+	n, err := r.input.Read(buffer[:min(len(buffer), bufferBytes)])
+	r.recent.Write(buffer[:n])
 	return n, err
 }
 
-// line is where the decoder stands: before a value that is not JSON, or after one that is no node.
-func (r *jsonReader) line(err error) int {
-	ahead, _ := io.ReadAll(r.Buffered()) // in memory
-	if _, unread := errors.AsType[*json.SyntaxError](err); unread {
-		ahead = bytes.TrimLeft(ahead, ", \t\r\n")
+// tokenAt returns the index in recent of the first token from an offset on.
+func (r *jsonReader) tokenAt(offset int64) int {
+	text := r.recent.Bytes()
+	return len(text) - len(bytes.TrimLeft(text[min(max(offset-r.offset, 0), int64(len(text))):], ", \t\r\n"))
+}
+
+func (r *jsonReader) position(offset int64) doc.Position {
+	return r.at.After(r.recent.Bytes()[:r.tokenAt(offset)])
+}
+
+// here is the position of the next token. Text before it is no longer needed.
+func (r *jsonReader) here() doc.Position {
+	r.PeekKind() // reads up to it
+	next := r.tokenAt(r.InputOffset())
+	r.at, r.offset = r.at.After(r.recent.Next(next)), r.offset+int64(next)
+	return r.at
+}
+
+// keep takes the outcome of adding what began at start.
+func (r *jsonReader) keep(start doc.Position, err error) error {
+	if err != nil {
+		return mistakef(start, "%v", err)
 	}
-	return 1 + r.newlines - bytes.Count(ahead, []byte("\n"))
+	if count := len(r.found.nodes); count > r.count {
+		r.count, r.lastEnd = count, r.InputOffset()
+	}
+	return nil
 }
 
 func readJSON(input io.Reader, found *collection) error {
-	r := &jsonReader{input: input, found: found}
-	r.Decoder = json.NewDecoder(r)
+	r := &jsonReader{input: input, found: found, at: doc.Position{Line: 1, Column: 1}}
+	r.Decoder = jsontext.NewDecoder(r, jsontext.AllowInvalidUTF8(true), json.MatchCaseInsensitiveNames(true))
 	for {
-		opening, err := r.Token()
+		start := r.here()
+		opening, err := r.ReadToken()
 		switch {
 		case errors.Is(err, io.EOF):
 			return nil
-		case opening == json.Delim('{'):
-			err = r.document()
-		case opening == json.Delim('['):
+		case opening.Kind() == '{':
+			err = r.document(start)
+		case opening.Kind() == '[':
 			err = r.items()
 		case err == nil:
-			err = errors.New("expected a list or a Node, found a lone value")
-		}
-		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || (err != nil && strings.HasSuffix(err.Error(), "unexpected end of JSON input")) {
-			return mistakef(r.newlines+1, "the JSON is cut short")
+			err = mistakef(start, "expected a list or a Node, found a lone value")
 		}
 		if err != nil {
-			return mistakef(r.line(err), "%v", err)
+			return r.explain(err)
 		}
 	}
 }
 
-func (r *jsonReader) document() error {
+func (r *jsonReader) explain(err error) error {
+	if wrong, ok := errors.AsType[mistake](err); ok {
+		return wrong
+	}
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		return mistakef(r.at.After(r.recent.Bytes()), "the JSON is cut short")
+	}
+	if wrong, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		if errors.Is(err, jsontext.ErrDuplicateName) {
+			return mistakef(r.position(wrong.ByteOffset), "duplicate key %.60q", wrong.JSONPointer.LastToken())
+		}
+		return mistakef(r.position(wrong.ByteOffset), "not valid JSON: %v", wrong.Err)
+	}
+	if wrong, ok := errors.AsType[*json.SemanticError](err); ok {
+		return mistakef(r.position(wrong.ByteOffset), "a Node has no such value at %.200s", wrong.JSONPointer)
+	}
+	return err
+}
+
+// document follows the opening brace. A list's own fields may come after its items.
+func (r *jsonReader) document(start doc.Position) error {
 	var document object
 	hasItems := false
-	for r.More() {
-		key, err := r.Token()
+	for r.PeekKind() != '}' {
+		key, err := r.ReadToken()
 		if err != nil {
 			return err
 		}
-		switch key {
+		switch key.String() {
 		case "items":
-			hasItems, err = true, r.list()
+			hasItems, err = true, r.list(start)
 		case "kind":
-			err = decode(r, &document.Kind)
+			err = json.UnmarshalDecode(r.Decoder, &document.Kind)
 		case "metadata":
-			err = decode(r, &document.Metadata)
+			err = json.UnmarshalDecode(r.Decoder, &document.Metadata)
 		case "spec":
-			err = decode(r, &document.Spec)
+			err = json.UnmarshalDecode(r.Decoder, &document.Spec)
 		case "status":
-			err = decode(r, &document.Status)
+			err = json.UnmarshalDecode(r.Decoder, &document.Status)
 		default:
-			err = decode(r, new(json.RawMessage))
+			err = r.SkipValue()
 		}
 		if err != nil {
 			return err
 		}
 	}
-	if _, err := r.Token(); err != nil {
+	if _, err := r.ReadToken(); err != nil {
 		return err
 	}
-	return r.found.addDocument(&document, hasItems)
+	return r.keep(start, r.found.addDocument(&document, hasItems))
 }
 
-func (r *jsonReader) list() error {
-	opening, err := r.Token()
-	if err != nil || opening == nil {
+func (r *jsonReader) list(document doc.Position) error {
+	opening, err := r.ReadToken()
+	if err != nil || opening.Kind() == 'n' {
 		return err
 	}
-	if opening != json.Delim('[') {
-		return errors.New("items is not a list")
+	if opening.Kind() != '[' {
+		return mistakef(document, "items is not a list")
 	}
 	return r.items()
 }
 
 func (r *jsonReader) items() error {
-	for i := 0; r.More(); i++ {
+	for start := r.here(); r.PeekKind() != ']'; start = r.here() {
 		var item object
-		err := decode(r, &item)
-		if err == nil {
-			err = r.found.add(&item)
+		if err := json.UnmarshalDecode(r.Decoder, &item); err != nil {
+			return err
 		}
-		if err != nil {
-			return fmt.Errorf("items[%d]: %w", i, err)
+		if err := r.keep(start, r.found.add(&item)); err != nil {
+			return err
 		}
 	}
-	_, err := r.Token()
+	_, err := r.ReadToken()
 	return err
 }
 
-func decode[T any](r *jsonReader, into *T) error {
-	err := r.Decode(into)
-	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return fmt.Errorf("a Node has no %s at .%s", wrong.Value, wrong.Field)
+var errNotText = errors.New("expected text")
+
+// UnmarshalJSONFrom takes a number or a boolean for its text, as YAML does.
+func (m *texts) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
+	opening, err := decoder.ReadToken()
+	if err != nil || opening.Kind() == 'n' {
+		return err
 	}
-	if _, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return fmt.Errorf("not valid JSON: %w", err)
+	if opening.Kind() != '{' {
+		return errNotText
 	}
+	*m = texts{}
+	for decoder.PeekKind() != '}' {
+		token, err := decoder.ReadToken()
+		if err != nil {
+			return err
+		}
+		key := token.String()
+		if token, err = decoder.ReadToken(); err != nil {
+			return err
+		}
+		switch token.Kind() {
+		case '{', '[':
+			return errNotText
+		case 'n':
+			(*m)[key] = ""
+		default:
+			(*m)[key] = token.String()
+		}
+	}
+	_, err = decoder.ReadToken()
 	return err
 }

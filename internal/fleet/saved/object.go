@@ -1,10 +1,10 @@
 package saved
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"regexp"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -17,10 +17,10 @@ import (
 type object struct {
 	Kind     string `json:"kind"`
 	Metadata struct {
-		Name     string            `json:"name"`
-		UID      types.UID         `json:"uid"`
-		Labels   map[string]string `json:"labels"`
-		Continue string            `json:"continue"`
+		Name     string    `json:"name"`
+		UID      types.UID `json:"uid"`
+		Labels   texts     `json:"labels"`
+		Continue string    `json:"continue"`
 	} `json:"metadata"`
 	Spec struct {
 		ProviderID    string `json:"providerID" yaml:"providerID"`
@@ -32,7 +32,7 @@ type object struct {
 		} `json:"taints"`
 	} `json:"spec"`
 	Status struct {
-		Allocatable map[corev1.ResourceName]amount `json:"allocatable"`
+		Allocatable texts `json:"allocatable"`
 		Conditions  []struct {
 			Type   corev1.NodeConditionType `json:"type"`
 			Status corev1.ConditionStatus   `json:"status"`
@@ -40,16 +40,14 @@ type object struct {
 	} `json:"status"`
 }
 
-// amount is the text of a quantity, which JSON may give as a string or a number.
-type amount string
-
-func (a *amount) UnmarshalJSON(data []byte) error {
-	*a = amount(bytes.Trim(data, `"`))
-	return nil
-}
+// texts are labels or quantities.
+type texts map[string]string
 
 // hugeExponent spots 1e999999999, which a quantity would spend minutes expanding.
 var hugeExponent = regexp.MustCompile(`[eE][-+]?[0-9]{3}`)
+
+// longestQuantity does the same for a million digits.
+const longestQuantity = 100
 
 func (o *object) node() (fleet.Node, error) {
 	// The items of a NodeList carry no kind.
@@ -58,6 +56,9 @@ func (o *object) node() (fleet.Node, error) {
 	}
 	if o.Metadata.Name == "" {
 		return fleet.Node{}, errors.New("expected a Node, found something without metadata.name")
+	}
+	if word, found := o.strangeWord(); found {
+		return fleet.Node{}, fmt.Errorf("%+.60q holds a character outside printable ASCII, which no name, label or condition of a Node does", word)
 	}
 	node := &corev1.Node{}
 	node.Name, node.UID, node.Labels = o.Metadata.Name, o.Metadata.UID, o.Metadata.Labels
@@ -73,14 +74,36 @@ func (o *object) node() (fleet.Node, error) {
 	}
 	node.Status.Allocatable = make(corev1.ResourceList, len(o.Status.Allocatable))
 	for name, text := range o.Status.Allocatable {
-		if hugeExponent.MatchString(string(text)) {
+		if len(text) > longestQuantity || hugeExponent.MatchString(text) {
 			return fleet.Node{}, fmt.Errorf("node %s: allocatable %s is %.60q, which is out of range", node.Name, name, text)
 		}
-		quantity, err := resource.ParseQuantity(string(text))
+		quantity, err := resource.ParseQuantity(text)
 		if err != nil {
 			return fleet.Node{}, fmt.Errorf("node %s: allocatable %s is %.60q, which is not a quantity", node.Name, name, text)
 		}
-		node.Status.Allocatable[name] = quantity
+		node.Status.Allocatable[corev1.ResourceName(name)] = quantity
 	}
 	return fleet.NodeOf(node), nil
+}
+
+// strangeWord finds what an editor's curly quotes or no-break spaces have made of a word, which would then match nothing.
+func (o *object) strangeWord() (word string, found bool) {
+	check := func(words ...string) {
+		for _, each := range words {
+			if strings.ContainsFunc(each, func(char rune) bool { return char < ' ' || char > '~' }) && (!found || each < word) {
+				word, found = each, true
+			}
+		}
+	}
+	check(o.Metadata.Name)
+	for key, value := range o.Metadata.Labels {
+		check(key, value)
+	}
+	for name := range o.Status.Allocatable {
+		check(name)
+	}
+	for _, condition := range o.Status.Conditions {
+		check(string(condition.Status))
+	}
+	return word, found
 }

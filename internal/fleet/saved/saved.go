@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
+	"regexp"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -15,43 +17,110 @@ import (
 	"github.com/seatrial/seatrial/internal/fleet"
 )
 
+// Limits on a node list, beside doc's on depth and keys.
+const (
+	MaxFileBytes = 2 << 30
+	MaxNodes     = 100_000
+	// MaxNodeBytes bounds the text from one node to the next, and so what is held at once.
+	MaxNodeBytes = 8 << 20
+	// MaxValues bounds a piece of YAML with its aliases expanded.
+	MaxValues = 1_000_000
+)
+
 const remedy = "save the nodes with `kubectl get nodes -o json`"
 
-// mistake is an error at a line, or in the file as a whole if that is 0.
+// mistake is an error at a position, or in the file as a whole if that is zero.
 type mistake struct {
-	line int
+	at   doc.Position
 	text string
 }
 
 func (m mistake) Error() string { return m.text }
 
-func mistakef(line int, format string, args ...any) error {
-	return mistake{line, fmt.Sprintf(format, args...)}
+func mistakef(at doc.Position, format string, args ...any) error {
+	return mistake{at, fmt.Sprintf(format, args...)}
+}
+
+var errFileSize = mistake{text: fmt.Sprintf("the file is larger than the limit of %d GiB", MaxFileBytes>>30)}
+
+func oversizeNode(start doc.Position) error {
+	return mistakef(start, "no node ends within the limit of %d MiB from here", MaxNodeBytes>>20)
 }
 
 // Read returns the nodes in a file of lists or bare Nodes. A mistake in it comes back as doc.Errors.
 func Read(name string, input io.Reader) ([]fleet.Node, error) {
-	text := bufio.NewReaderSize(transform.NewReader(input, unicode.BOMOverride(transform.Nop)), 64<<10)
-	head, err := text.Peek(text.Size())
-	if err != nil && !errors.Is(err, io.EOF) {
-		return nil, fmt.Errorf("reading %s: %w", name, err)
-	}
 	found := &collection{names: map[string]bool{}}
-	if head = bytes.TrimSpace(head); len(head) > 0 && (head[0] == '{' || head[0] == '[') {
-		err = readJSON(text, found)
-	} else {
-		err = readYAML(text, found)
-	}
+	err := read(input, found)
 	if err == nil && len(found.nodes) == 0 {
-		err = mistakef(0, "the file holds no node")
+		err = mistake{text: "the file holds no node"}
 	}
 	if wrong, ok := errors.AsType[mistake](err); ok {
-		return nil, doc.Errors{{Position: doc.Position{File: name, Line: wrong.line}, Text: wrong.text + "; " + remedy}}
+		wrong.at.File = name
+		return nil, doc.Errors{{Position: wrong.at, Text: wrong.text + "; " + remedy}}
 	}
 	if err != nil {
 		return nil, fmt.Errorf("reading %s: %w", name, err)
 	}
 	return found.nodes, nil
+}
+
+const bufferBytes = 64 << 10
+
+// forPeople is the start of kubectl's table, of -o name, and of describe.
+var forPeople = regexp.MustCompile(`^(NAME[ \t]|node/\S+\s|Name:[ \t]+\S+\s+Roles:|\S+[ \t]+(Not)?Ready\b)`)
+
+func read(input io.Reader, found *collection) error {
+	if file, ok := input.(fs.File); ok {
+		if info, err := file.Stat(); err == nil && info.Size() > MaxFileBytes {
+			return errFileSize
+		}
+	}
+	decoded := bufio.NewReaderSize(transform.NewReader(input, unicode.BOMOverride(transform.Nop)), bufferBytes)
+	text := bufio.NewReaderSize(&plainText{input: decoded}, bufferBytes)
+	head, err := text.Peek(bufferBytes)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return err
+	}
+	switch head = bytes.TrimSpace(head); {
+	case bytes.HasPrefix(head, []byte("{")) || bytes.HasPrefix(head, []byte("[")):
+		return readJSON(text, found)
+	case !bytes.HasPrefix(head, []byte("#")) && forPeople.Match(head):
+		return mistakef(doc.Position{Line: 1}, "this is kubectl's output for people, which leaves out most of a Node")
+	}
+	return readYAML(text, found)
+}
+
+// plainText stops at MaxFileBytes, and drops the byte-order marks that `cat` leaves at the start of each later file.
+type plainText struct {
+	input *bufio.Reader
+	line  []byte
+	total int64
+	err   error
+}
+
+func (t *plainText) Read(buffer []byte) (int, error) {
+	filled := 0
+	for filled < len(buffer) {
+		if len(t.line) == 0 {
+			if t.err != nil {
+				return filled, t.err
+			}
+			t.nextLine()
+		}
+		n := copy(buffer[filled:], t.line)
+		filled, t.line = filled+n, t.line[n:]
+	}
+	return filled, nil
+}
+
+func (t *plainText) nextLine() {
+	line, err := t.input.ReadSlice('\n')
+	t.line = bytes.TrimPrefix(line, []byte("\ufeff"))
+	if t.total += int64(len(line)); t.total > MaxFileBytes {
+		t.err = errFileSize
+	} else if !errors.Is(err, bufio.ErrBufferFull) {
+		t.err = err
+	}
 }
 
 type collection struct {
@@ -61,11 +130,13 @@ type collection struct {
 
 func (c *collection) add(item *object) error {
 	node, err := item.node()
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
-	}
-	if c.names[node.Name] {
+	case c.names[node.Name]:
 		return fmt.Errorf("node %s is listed twice", node.Name)
+	case len(c.nodes) == MaxNodes:
+		return fmt.Errorf("there are more nodes than the limit of %d", MaxNodes)
 	}
 	c.names[node.Name], c.nodes = true, append(c.nodes, node)
 	return nil

@@ -32,16 +32,27 @@ func TestEveryFormGivesTheSameNodes(t *testing.T) {
 	require.NoError(t, err)
 	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(list)
 	require.NoError(t, err)
+	bareItems := strings.TrimSuffix(strings.TrimPrefix(string(yamlList), "apiVersion: v1\nitems:\n"), "kind: List\n")
+	unquote := strings.NewReplacer(`"4"`, "4", `"true"`, "true")
+	require.Contains(t, list, `"true"`)
 	for form, text := range map[string]string{
-		"List":           list,
-		"NodeList":       `{"kind": "NodeList", "items": [` + strings.ReplaceAll(items, `"kind":"Node",`, "") + `]}`,
-		"array":          "\n [" + items + "]",
-		"JSON documents": strings.Join(asJSON, "\n"),
-		"numbers":        strings.ReplaceAll(list, `"4"`, "4"),
-		"UTF-16":         utf16,
-		"YAML List":      string(yamlList),
-		"YAML documents": "---\n" + strings.Join(asYAML, "---\n") + "---\n",
-		"BOM and CRLF":   "\uFEFF" + strings.ReplaceAll(string(yamlList), "\n", "\r\n"),
+		"JSON after cat":  "\uFEFF" + strings.Join(asJSON, "\r\n\uFEFF"),
+		"JSON escapes":    strings.ReplaceAll(list, "/", `\/`),
+		"JSON with tabs":  "\t" + strings.ReplaceAll(list, ",", ",\n\t"),
+		"YAML after cat":  "\uFEFF---\n" + strings.Join(asYAML, "\uFEFF---\n"),
+		"YAML items only": bareItems,
+		"YAML numbers":    unquote.Replace(string(yamlList)),
+		"YAML comments":   "# Ready nodes\n" + strings.ReplaceAll(string(yamlList), "\n", " # note\n"),
+		"YAML merge keys": "first: &first " + asJSON[0] + "\nitems:\n- *first\n- {<<: *first, " + asJSON[1][1:],
+		"List":            list,
+		"NodeList":        `{"kind": "NodeList", "items": [` + strings.ReplaceAll(items, `"kind":"Node",`, "") + `]}`,
+		"array":           "\n [" + items + "]",
+		"JSON documents":  strings.Join(asJSON, "\n"),
+		"numbers":         unquote.Replace(list),
+		"UTF-16":          utf16,
+		"YAML List":       string(yamlList),
+		"YAML documents":  "---\n" + strings.Join(asYAML, "---\n") + "---\n",
+		"BOM and CRLF":    "\uFEFF" + strings.ReplaceAll(string(yamlList), "\n", "\r\n"),
 	} {
 		got, err := Read("nodes", strings.NewReader(text))
 		require.NoError(t, err, form)
@@ -63,24 +74,33 @@ func TestLargeYAMLIsCutBetweenItems(t *testing.T) {
 		require.NoError(t, err)
 		require.Len(t, nodes, count)
 		_, err = Read("nodes", strings.NewReader(text.String()+indent+"- kind: Pod\n"))
-		require.ErrorContains(t, err, fmt.Sprintf("nodes:%d: expected a Node", 3+count*linesEach))
+		require.ErrorContains(t, err, fmt.Sprintf("nodes:%d:%d: expected a Node", 3+count*linesEach, 3+len(indent)))
 	}
 }
 
 func TestMistakesHaveAPlaceAndARemedy(t *testing.T) {
 	const node = `{"metadata": {"name": "a"}}`
 	for text, want := range map[string]string{
-		"":                              "nodes: the file holds no node",
-		`{"kind": "List", "items": []}`: "nodes: the file holds no node",
-		"NAME STATUS\nnode1 Ready":      "nodes:1: expected a List or a Node",
-		"kind: Recipe":                  `nodes:1: expected a Node, found a "Recipe"`,
-		"items:\n- metadata: [a]":       "nodes:2: not a node list",
-		"items:\n\t- a":                 "nodes:2: not a node list",
-		"{\"items\": [\n" + node + ",\n" + node + "]}":           "nodes:3: items[1]: node a is listed twice",
-		"{\"items\": [\n" + node:                                 "nodes:2: the JSON is cut short",
-		"{\"items\": [\n" + node + "]":                           "nodes:2: the JSON is cut short",
-		"[\n{\"metadata\": }]":                                   "nodes:2: items[0]: not valid JSON",
-		`[{"metadata": {"labels": 4}}]`:                          "a Node has no number at .metadata.labels",
+		"":                                      "nodes: the file holds no node",
+		`{"kind": "List", "items": []}`:         "nodes: the file holds no node",
+		"NAME STATUS\nnode1 Ready":              "nodes:1: this is kubectl's output for people",
+		"node1   Ready   <none>   4d":           "nodes:1: this is kubectl's output for people",
+		"node/a\nnode/b\n":                      "nodes:1: this is kubectl's output for people",
+		"Name:   a\nRoles:  <none>\n":           "nodes:1: this is kubectl's output for people",
+		"No resources found":                    "nodes:1: expected a List or a Node",
+		"kind: Recipe":                          `nodes:1: expected a Node, found a "Recipe"`,
+		"items: 3":                              "nodes:1:8: items is not a list",
+		"items:\n- metadata: [a]":               "nodes:2: not a node list",
+		"items:\n\t- a":                         "nodes:2:1: not valid YAML: a tab",
+		"apiVersion: v1\napiVersion: v1":        `nodes:2:1: "apiVersion": duplicate key; it is already set on line 1; if another document starts here`,
+		"metadata: {name: a, labels: {b: “4”}}": `nodes:1: "\u201c4\u201d" holds a character outside printable ASCII`,
+		"{\"items\": [\n" + node + ",\n  " + node + "]}":         "nodes:3:3: node a is listed twice",
+		"{\"items\": [\n" + node:                                 "nodes:2:28: the JSON is cut short",
+		"{\"items\": [\n" + node + "]":                           "nodes:2:29: the JSON is cut short",
+		"[\n{\"metadata\": }]":                                   "nodes:2:14: not valid JSON",
+		"[" + node + ",\n{\"kind\": \"Node\", \"kind\": 1}]":     `nodes:2:18: duplicate key "kind"`,
+		`[{"metadata": {"labels": 4}}]`:                          "nodes:1:26: a Node has no such value at /0/metadata/labels",
+		node + "\n7":                                             "nodes:2:1: expected a list or a Node, found a lone value",
 		"metadata: {name: a}\nspec: {taints: [{effect: never}]}": `the effect "never"`,
 		`[{}]`: "without metadata.name",
 		`{"metadata": {"continue": "x"}, "items": [` + node + `]}`:  "one page of a longer list",

@@ -82,7 +82,10 @@ func printNotices(c *cli.Context, results []*compile.Result) {
 
 func readSources(c *cli.Context, names []string) ([]compile.Source, error) {
 	var sources []compile.Source
-	for _, name := range names {
+	for i, name := range names {
+		if name == "-" && slices.Contains(names[:i], "-") {
+			return nil, usageErrorf(c, "standard input can be read only once; put a line of --- between its recipes")
+		}
 		file, err := readRecipe(c, name)
 		if err != nil {
 			return nil, err

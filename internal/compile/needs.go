@@ -16,8 +16,9 @@ func (c *compiler) order(checks []step) []step {
 			byName[check.Name] = check
 		}
 	}
+	written := c.checkNames()
 	for _, check := range checks {
-		c.validateNeeds(check, byName)
+		c.validateNeeds(check, byName, written)
 	}
 
 	var ordered []step
@@ -44,8 +45,11 @@ func (c *compiler) order(checks []step) []step {
 	return ordered
 }
 
-func (c *compiler) validateNeeds(check step, byName map[string]step) {
-	written := c.checkNames()
+func (c *compiler) validateNeeds(check step, byName map[string]step, written []string) {
+	if len(check.Needs) > MaxSteps {
+		c.report.Errorf(check.at.At("needs"), "this names more checks than the limit of %d for a recipe", MaxSteps)
+		return
+	}
 	for i, name := range check.Needs {
 		at := check.at.At("needs").Item(i)
 		needed, resolved := byName[name]

@@ -37,7 +37,7 @@ func (c *compiler) validateSpec() {
 	c.inRange(c.specNode.At("results", "keepRuns"), c.spec.Results.KeepRuns, 1, 1000)
 
 	target, at := c.spec.Target, c.specNode.At("target")
-	c.validateLabels(at.Get("nodeSelector"))
+	c.validateSelector(at.Get("nodeSelector"))
 	if at.Has("nodes") && len(target.Nodes) == 0 {
 		c.report.Errorf(at.At("nodes"), "an empty list names no node; remove it to test every GPU node")
 	}
@@ -60,7 +60,7 @@ func (c *compiler) validateSpec() {
 
 func (c *compiler) resolveRunner() {
 	runner, at := c.spec.Runner, c.specNode.At("runner")
-	c.validateLabels(at.Get("nodeSelector"))
+	c.validateSelector(at.Get("nodeSelector"))
 	c.validateTolerations(at.At("tolerations"), runner.Tolerations)
 	c.validatePullSecrets(at.At("imagePullSecrets"), runner.ImagePullSecrets)
 	c.optional(objectName, at.At("priorityClassName"), runner.PriorityClassName)

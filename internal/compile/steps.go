@@ -31,7 +31,18 @@ func (c *compiler) resolveChecks() []step {
 	if !c.usableDefaults() {
 		c.spec.Defaults = nil // the checks' own mistakes are still worth finding
 	}
-	return c.resolveEach(c.spec.Checks, c.check)
+	size := 0
+	return c.resolveEach(c.spec.Checks, func(node *doc.Node) (step, bool) {
+		if size > MaxRecipeTaskBytes {
+			return step{}, false
+		}
+		resolved, ok := c.check(node)
+		// Defaults and catalog entries count once for each check, so a small file can make a vast recipe.
+		if size += leastBytes(resolved.at); size > MaxRecipeTaskBytes {
+			c.report.Errorf(node, "up to here, the settings of the checks are far above the limit of %d KiB for a recipe; split it, or move long scripts into a ConfigMap", MaxRecipeTaskBytes>>10)
+		}
+		return resolved, ok
+	})
 }
 
 func (c *compiler) check(node *doc.Node) (step, bool) {
@@ -52,9 +63,10 @@ func (c *compiler) check(node *doc.Node) (step, bool) {
 	}
 	at, floors, ok := c.mergeLayers(name, entry, node)
 	var settings recipe.Settings
-	if !ok || !doc.Decode(at, &settings, &c.report) {
-		return step{}, false
+	if !ok || !c.couldFit(name, at) || !doc.Decode(at, &settings, &c.report) {
+		return step{at: at}, false
 	}
+	c.refuseTakenNames(at, settings.Pod)
 
 	resolved := step{at: at, with: node.Get("with"), Step: plan.Step{
 		Summary:     plan.Summary{Name: name, Scope: plan.Scope(settings.Scope), Needs: settings.Needs, Skip: settings.Skip},
@@ -108,9 +120,10 @@ func (c *compiler) lifecycleStep(node *doc.Node, defaults plan.Clock) (step, boo
 	var written recipe.Step
 	understood := doc.Decode(at, &written, &c.report)
 	c.claimName(written.Name, at.At("name"))
-	if !understood {
+	if !understood || !c.couldFit(written.Name, at) {
 		return step{}, false
 	}
+	c.refuseTakenNames(at, written.Pod)
 	settings := recipe.Settings{Action: written.Action, Defaults: recipe.Defaults{Attempts: written.Attempts, Pod: written.Pod}}
 	resolved := step{at: at, Step: plan.Step{
 		Summary:     plan.Summary{Name: written.Name, Scope: plan.ScopeOnce},
@@ -122,20 +135,31 @@ func (c *compiler) lifecycleStep(node *doc.Node, defaults plan.Clock) (step, boo
 	return resolved, true
 }
 
-// TemplateName is what Argo calls a step. The prefix keeps it from starting with a digit or being one of the frame's names.
-func TemplateName(role plan.Role, name string) string { return string(role) + "-" + name }
+// A value takes at least this much in a task, and twice the limit leaves room for what is merged but not carried over.
+const (
+	leastValueBytes = 4
+	sizeSlack       = 2
+)
 
-func (c *compiler) claimName(name string, at *doc.Node) {
-	if name == "" {
-		c.report.Errorf(at, "a name is required")
-		return
+// leastBytes is a quick lower bound on the size of a step's settings.
+func leastBytes(settings *doc.Node) int {
+	size := 0
+	settings.Walk(func(n *doc.Node) {
+		size += leastValueBytes + len(n.Text)
+		for _, field := range n.Fields {
+			size += len(field.Key)
+		}
+	})
+	return size / sizeSlack
+}
+
+// couldFit refuses a step that is far too large, before the work of validating it.
+func (c *compiler) couldFit(name string, at *doc.Node) bool {
+	fits := leastBytes(at) <= plan.MaxTaskBytes
+	if !fits {
+		c.report.Errorf(at, "the settings of %s are far above the limit of %d KiB; move long scripts into the image or a ConfigMap", name, plan.MaxTaskBytes>>10)
 	}
-	c.require(shortName, at, name)
-	if first, taken := c.names[name]; taken {
-		c.report.Errorf(at, "the name %q is already taken on line %d; give this one a `name` of its own", name, first.Line)
-		return
-	}
-	c.names[name] = at
+	return fits
 }
 
 func (c *compiler) clock(at *doc.Node, settings recipe.Settings, defaults plan.Clock) plan.Clock {

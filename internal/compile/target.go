@@ -35,3 +35,13 @@ func (c *compiler) validateNarrowing(at *doc.Node, target recipe.Target) {
 		c.oneOf(item.Get("effect"), "effect", "NoSchedule", "PreferNoSchedule", "NoExecute")
 	}
 }
+
+// validateSelector refuses a key without a value, which would otherwise be dropped and so select more nodes.
+func (c *compiler) validateSelector(selector *doc.Node) {
+	c.validateLabels(selector)
+	for _, field := range fieldsOf(selector) {
+		if field.Value.Kind == doc.Null {
+			c.report.KeyErrorf(field, `this key has no value; write "" to select a label that is empty, or remove the key`)
+		}
+	}
+}

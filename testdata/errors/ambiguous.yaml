@@ -1,0 +1,16 @@
+apiVersion: seatrial.dev/v1
+kind: Recipe
+metadata: {name: ambiguous}
+spec:
+  gpu: gb300
+  target:
+    expectNodes: 0144
+    nodeSelector:
+      node-role.kubernetes.io/burn-in:
+  checks:
+    - {use: nccl-loopback, timeout: 30}
+    - {use: nccl-alltoall, isolate: yes}
+    - use: nccl-all-reduce
+      labels: {job-name: mine}
+      env: {JOB_COMPLETION_INDEX: 0}
+      initContainers: [{name: check, image: busybox}]

@@ -23,8 +23,8 @@ func TestWrongExamplesAreCaught(t *testing.T) {
 	block := func(language, text string) string { return "```" + language + "\n" + text + "\n```\n" }
 	for markdown, want := range map[string]string{
 		block("yaml", "- use: nccl-allreduce"):                            `unknown check "nccl-allreduce"`,
-		block("yaml", "expect: [busBandwith > 1]"):                        "busBandwith",
-		block("yaml", "spec: {outliers: {tolerence: 5%}}"):                "tolerence",
+		block("yaml", "expect: [busBandwidthGBs > 1]"):                    "busBandwidthGBs",
+		block("yaml", "spec: {outliers: {leeway: 5%}}"):                   "leeway",
 		block("yaml", "fragments: [{name: a, when: {gpu: gb3000}}]"):      "gb3000",
 		block("yaml", "probe: {extraRules: 7}"):                           "as the chart's values",
 		block("yaml", "apiVersion: seatrial.dev/v1\nkind: Recipe"):        "metadata",

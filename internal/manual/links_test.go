@@ -25,8 +25,12 @@ func TestLinksResolve(t *testing.T) {
 
 func TestReadmeListsEveryPage(t *testing.T) {
 	pages := allPages(t)
+	var linked []string
+	for _, link := range nodesOf[*ast.Link](pages[0].tree) {
+		linked = append(linked, string(link.Destination))
+	}
 	for _, p := range pages[1:] {
-		assert.True(t, strings.Contains(string(pages[0].source), "]("+p.name+")"), "README.md has no link to %s", p.name)
+		assert.Contains(t, linked, p.name, "README.md has no link to this page")
 	}
 }
 

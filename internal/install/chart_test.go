@@ -1,0 +1,134 @@
+//go:build install
+
+package install
+
+import (
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/seatrial/seatrial/internal/version"
+)
+
+// awkwardRecipe holds what Helm might evaluate, delete, split at or round. Its name is a boolean to Helm, and it names no namespace.
+const awkwardRecipe = `
+apiVersion: seatrial.dev/v1
+kind: Recipe
+metadata: {name: "no"}
+spec:
+  platform: onprem
+  gpu: h100
+  checks:
+    - name: own
+      scope: node
+      image: example.com/own:1
+      timeout: 24h
+      retries: 5
+      command: [echo, "{{ .Release.Name }} <no value> <no <no value>value> $(HOME) é", "a\n---\nb \n"]
+  runner:
+    tolerations: [{key: a, operator: Exists, effect: NoExecute, tolerationSeconds: 9007199254740993}]
+`
+
+var separator = regexp.MustCompile(`(?m)^---\r?\n(# Source: .*\n)?`)
+
+func packagedChart() string { return filepath.Join(dist, "seatrial-"+version.Version+".tgz") }
+
+func generate(t *testing.T, folder string, args ...string) string {
+	t.Helper()
+	return run(t, folder, filepath.Join(unpacked, "seatrial"), append([]string{"generate"}, args...)...)
+}
+
+func template(folder string, args ...string) (string, error) {
+	return try(folder, "helm", append([]string{"template", "seatrial", packagedChart(), "--namespace", "seatrial"}, args...)...)
+}
+
+// workflowsIn returns the text of each of Argo's objects in a stream.
+func workflowsIn(stream string) []string {
+	var documents []string
+	for _, document := range separator.Split(stream, -1) {
+		if strings.Contains(document, "\napiVersion: argoproj.io/") {
+			documents = append(documents, strings.TrimSpace(strings.ReplaceAll(document, "\r\n", "\n")))
+		}
+	}
+	slices.Sort(documents)
+	return documents
+}
+
+// recipeFolder holds nightly.yaml and no.yaml, with their output in manifests and values.
+func recipeFolder(t *testing.T) string {
+	t.Helper()
+	folder := t.TempDir()
+	write(t, folder, "nightly.yaml", read(t, unpacked, "workflows/nvl72-nightly.yaml"))
+	write(t, folder, "no.yaml", awkwardRecipe)
+	generate(t, folder, "nightly.yaml", "no.yaml", "-o", "manifests")
+	generate(t, folder, "nightly.yaml", "no.yaml", "-o", "values", "--format", "helm-values")
+	return folder
+}
+
+func TestChartPassesLint(t *testing.T) {
+	folder := recipeFolder(t)
+	for _, chart := range []string{filepath.Join(repository, "charts/seatrial"), packagedChart()} {
+		run(t, folder, "helm", "lint", "--strict", chart)
+		run(t, folder, "helm", "lint", "--strict", chart, "--namespace", "seatrial", "-f", "values/nvl72-nightly.yaml",
+			"--set", "idleOnly=true,labelNodes=true,nightlyPriorityClass=true")
+	}
+}
+
+func TestPackageRendersWhatTheFolderDoes(t *testing.T) {
+	packaged, err := template(dist)
+	require.NoError(t, err)
+	require.Equal(t, run(t, repository, "helm", "template", "seatrial", "charts/seatrial", "--namespace", "seatrial"), packaged)
+	require.Empty(t, workflowsIn(packaged))
+}
+
+func TestChartGivesBackGeneratedWorkflows(t *testing.T) {
+	folder := recipeFolder(t)
+	manifests := generate(t, folder, "nightly.yaml", "no.yaml")
+	require.Len(t, workflowsIn(manifests), 3)
+	for _, awkward := range []string{"{{workflow.uid}}", "<no <no value>value>", ": 9007199254740993\n"} {
+		require.Contains(t, manifests, awkward)
+	}
+	write(t, folder, "all.yaml", manifests)
+	write(t, folder, "windows.yaml", "\ufeff"+strings.ReplaceAll(manifests, "\n", "\r\n"))
+	write(t, folder, "all-values.yaml", generate(t, folder, "nightly.yaml", "no.yaml", "--format", "helm-values"))
+
+	for _, args := range []string{
+		"-f values/nvl72-nightly.yaml -f values/no.yaml",
+		"-f all-values.yaml",
+		"--set-file workflows.a=manifests/nvl72-nightly.yaml --set-file workflows.b=manifests/no.yaml",
+		"--set-file workflows.all=all.yaml",
+		"--set-file workflows.all=windows.yaml",
+		"-f all-values.yaml --set workflows.no=null --set-file workflows.other=manifests/no.yaml",
+	} {
+		rendered, err := template(folder, strings.Fields(args)...)
+		require.NoError(t, err)
+		require.Equal(t, workflowsIn(manifests), workflowsIn(rendered), args)
+	}
+}
+
+func TestChartRefusesBadValues(t *testing.T) {
+	folder := recipeFolder(t)
+	write(t, folder, "empty.yaml", "# nothing\n---\n")
+	write(t, folder, "mixed.yaml", read(t, folder, "manifests/no.yaml")+"--- # more\nkind: Secret\nmetadata: {name: a}\n")
+	for args, message := range map[string]string{
+		"--set-file workflows.a=nightly.yaml":                                                "workflows.a is a recipe",
+		"--set-file workflows.a=values/no.yaml":                                              "workflows.a is a values file",
+		"--set-file workflows.a=empty.yaml":                                                  "workflows.a is empty",
+		"--set-file workflows.a=mixed.yaml":                                                  "workflows.a holds something other",
+		"--set workflows.a=manifests/no.yaml":                                                "given with --set-file, not --set",
+		"-f values/nvl72-nightly.yaml --namespace lab":                                       "generate it with --namespace lab",
+		"-f values/no.yaml --set-file workflows.a=manifests/no.yaml":                         "workflows.a and workflows.no both hold the WorkflowTemplate no",
+		"-f manifests/no.yaml":                                                               "specifications of the schema",
+		"--set workflows.a.kind=WorkflowTemplate":                                            "specifications of the schema",
+		"--set idleonly=true":                                                                "specifications of the schema",
+		"--set-string labelNodes=false":                                                      "specifications of the schema",
+		"--set probe.extraRules[0].apiGroups={apps},probe.extraRules[0].resources={secrets}": "specifications of the schema",
+	} {
+		_, err := template(folder, strings.Fields(args)...)
+		require.ErrorContains(t, err, message, args)
+	}
+}

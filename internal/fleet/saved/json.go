@@ -164,37 +164,3 @@ func (r *jsonReader) items() error {
 	_, err := r.ReadToken()
 	return err
 }
-
-var errNotText = errors.New("expected text")
-
-// UnmarshalJSONFrom takes a number or a boolean for its text, as YAML does.
-func (m *texts) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
-	opening, err := decoder.ReadToken()
-	if err != nil || opening.Kind() == 'n' {
-		return err
-	}
-	if opening.Kind() != '{' {
-		return errNotText
-	}
-	*m = texts{}
-	for decoder.PeekKind() != '}' {
-		token, err := decoder.ReadToken()
-		if err != nil {
-			return err
-		}
-		key := token.String()
-		if token, err = decoder.ReadToken(); err != nil {
-			return err
-		}
-		switch token.Kind() {
-		case '{', '[':
-			return errNotText
-		case 'n':
-			(*m)[key] = ""
-		default:
-			(*m)[key] = token.String()
-		}
-	}
-	_, err = decoder.ReadToken()
-	return err
-}

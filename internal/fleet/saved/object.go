@@ -40,9 +40,6 @@ type object struct {
 	} `json:"status"`
 }
 
-// texts are labels or quantities.
-type texts map[string]string
-
 // hugeExponent spots 1e999999999, which a quantity would spend minutes expanding.
 var hugeExponent = regexp.MustCompile(`[eE][-+]?[0-9]{3}`)
 

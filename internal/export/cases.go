@@ -51,15 +51,21 @@ func casesOf(d Document) []testCase {
 	for _, node := range d.LeftOut {
 		cases = append(cases, testCase{suite: "left out", name: node.Node, verdict: results.LeftOut, message: words.Line(node.Reason, longestMessage)})
 	}
-	// Tools track a case by its name, and merge those that share one.
-	count := map[[2]string]int{}
+	numberNamesakes(cases)
+	return cases
+}
+
+// numberNamesakes matters because tools track a case by its name, and merge those that share one.
+func numberNamesakes(cases []testCase) {
+	type fullName struct{ suite, name string }
+	count := map[fullName]int{}
 	for i, c := range cases {
-		key := [2]string{c.suite, c.name}
-		if count[key]++; count[key] > 1 {
-			cases[i].name += fmt.Sprintf(" (%d)", count[key])
+		name := fullName{c.suite, c.name}
+		count[name]++
+		if count[name] > 1 {
+			cases[i].name += fmt.Sprintf(" (%d)", count[name])
 		}
 	}
-	return cases
 }
 
 // caseName stays the same whatever the verdict.

@@ -93,9 +93,11 @@ func writeHTML(out io.Writer, d Document) error {
 func (p *page) addFailures() {
 	for _, verdict := range []results.Verdict{results.Failed, results.Error} {
 		for i, f := range p.Findings {
-			if f.Verdict == verdict && len(p.Failures) < mostRows {
+			switch {
+			case f.Verdict != verdict:
+			case len(p.Failures) < mostRows:
 				p.Failures = append(p.Failures, failure{f, p.Excerpts.Of(i)})
-			} else if f.Verdict == verdict {
+			default:
 				p.MoreRed++
 			}
 		}
@@ -105,14 +107,12 @@ func (p *page) addFailures() {
 // addMap draws a small fleet whole. Of a large one it opens the worst racks, under an overview of them all.
 func (p *page) addMap() {
 	verdicts, counts := p.RackVerdicts(), map[results.Verdict]int{}
+	for _, nodes := range p.NodesByRack() {
+		first := nodes[0]
+		p.Racks = append(p.Racks, rack{Name: cmp.Or(first.Rack, "(no rack)"), Verdict: cmp.Or(verdicts[first.Rack], first.Verdict), Nodes: nodes})
+	}
 	for _, node := range p.Nodes {
 		counts[node.Verdict]++
-		name := cmp.Or(node.Rack, "(no rack)")
-		if len(p.Racks) == 0 || p.Racks[len(p.Racks)-1].Name != name {
-			p.Racks = append(p.Racks, rack{Name: name, Verdict: cmp.Or(verdicts[node.Rack], node.Verdict)})
-		}
-		last := &p.Racks[len(p.Racks)-1]
-		last.Nodes = append(last.Nodes, node)
 	}
 	for _, verdict := range report.NodeVerdicts {
 		if counts[verdict] > 0 {

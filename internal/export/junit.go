@@ -51,25 +51,34 @@ func writeJUnit(out io.Writer, d Document) error {
 			index[c.suite] = len(all.Suites)
 			all.Suites = append(all.Suites, junitSuite{junitCounts: junitCounts{Name: c.suite}, Timestamp: d.Started.UTC().Format("2006-01-02T15:04:05")})
 		}
-		suite := &all.Suites[index[c.suite]]
-		entry := junitCase{Name: c.name, Class: d.Recipe + "." + c.suite, Time: strconv.FormatFloat(c.seconds, 'f', 3, 64)}
-		switch c.verdict {
-		case results.Passed:
-		case results.Skipped, results.LeftOut:
-			entry.Skipped = &c.message
-			suite.Skipped++
-		case results.Failed:
-			entry.Failure = &junitProblem{c.verdict, c.message, c.detail}
-			suite.Failures, all.Failures = suite.Failures+1, all.Failures+1
-		default:
-			entry.Error = &junitProblem{c.verdict, c.message, c.detail}
-			suite.Errors, all.Errors = suite.Errors+1, all.Errors+1
-		}
-		suite.Cases, suite.Tests, all.Tests = append(suite.Cases, entry), suite.Tests+1, all.Tests+1
+		all.Suites[index[c.suite]].add(c, d.Recipe)
+	}
+	for _, suite := range all.Suites {
+		all.Tests += suite.Tests
+		all.Failures += suite.Failures
+		all.Errors += suite.Errors
 	}
 	encoded, err := xml.MarshalIndent(all, "", "  ")
 	if err == nil {
 		_, err = io.WriteString(out, xml.Header+string(encoded)+"\n")
 	}
 	return err
+}
+
+func (s *junitSuite) add(c testCase, recipe string) {
+	entry := junitCase{Name: c.name, Class: recipe + "." + c.suite, Time: strconv.FormatFloat(c.seconds, 'f', 3, 64)}
+	switch c.verdict {
+	case results.Passed:
+	case results.Skipped, results.LeftOut:
+		entry.Skipped = &c.message
+		s.Skipped++
+	case results.Failed:
+		entry.Failure = &junitProblem{c.verdict, c.message, c.detail}
+		s.Failures++
+	default:
+		entry.Error = &junitProblem{c.verdict, c.message, c.detail}
+		s.Errors++
+	}
+	s.Tests++
+	s.Cases = append(s.Cases, entry)
 }

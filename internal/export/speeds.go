@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/seatrial/seatrial/internal/history"
 	"github.com/seatrial/seatrial/internal/parse"
@@ -42,15 +43,7 @@ func speedsOf(d Document) []speed {
 	runs := append(slices.Clone(d.Past), now)
 	var speeds []speed
 	for _, series := range now.Series {
-		others, best := 0, series.Kind
-		for _, rival := range now.Series {
-			if rival.Check == series.Check && rival.Metric == series.Metric {
-				others += len(byRack(&now, rival.Kind))
-				if cmp.Or(len(byRack(&now, rival.Kind))-len(byRack(&now, best)), rival.GangNodes-best.GangNodes) > 0 {
-					best = rival.Kind
-				}
-			}
-		}
+		best, others := commonest(&now, series.Kind)
 		if best != series.Kind {
 			continue
 		}
@@ -60,7 +53,7 @@ func speedsOf(d Document) []speed {
 		}
 		p.racks = slices.Sorted(maps.Keys(p.latest()))
 		s := speed{Title: history.Describe(best), Legend: p.highlight()}
-		if others -= len(p.racks); others > 0 {
+		if others > 0 {
 			s.Note = fmt.Sprintf("Gangs of other sizes are not drawn (%d).", others)
 		}
 		s.Charts = slices.DeleteFunc([]chart{p.againstFleet(), p.curves(), p.overTime(runs)}, func(c chart) bool { return c.Title == "" })
@@ -72,11 +65,31 @@ func speedsOf(d Document) []speed {
 	return speeds
 }
 
+// commonest finds, among the kinds of one check and metric, the one that most racks have, or else that of the largest gang.
+// It also counts the values of the other kinds.
+func commonest(digest *results.Digest, like results.Kind) (best results.Kind, others int) {
+	best = like
+	most, total := len(byRack(digest, like)), 0
+	for _, rival := range digest.Series {
+		if rival.Check != like.Check || rival.Metric != like.Metric {
+			continue
+		}
+		racks := len(byRack(digest, rival.Kind))
+		total += racks
+		if racks > most || racks == most && rival.GangNodes > best.GangNodes {
+			best, most = rival.Kind, racks
+		}
+	}
+	return best, total - most
+}
+
+func rackOrFleet(rack string) string { return cmp.Or(rack, "fleet") }
+
 func byRack(digest *results.Digest, kind results.Kind) map[string]float64 {
 	values := map[string]float64{}
 	for key, value := range history.Values(digest) {
 		if key.Kind == kind {
-			values[cmp.Or(key.Rack, "fleet")] = value
+			values[rackOrFleet(key.Rack)] = value
 		}
 	}
 	return values
@@ -89,17 +102,18 @@ func (p *plotter) highlight() []highlight {
 	flagged := map[string]bool{}
 	for _, m := range p.Measures() {
 		if m.Kind == p.kind && !m.Passed {
-			flagged[cmp.Or(m.Rack, "fleet")] = true
+			flagged[rackOrFleet(m.Rack)] = true
 		}
 	}
 	for _, outlier := range p.Outliers {
 		if outlier.Kind == p.kind {
-			flagged[cmp.Or(outlier.Rack, "fleet")] = true
+			flagged[rackOrFleet(outlier.Rack)] = true
 		}
 	}
 	var legend []highlight
 	for _, rack := range slices.SortedFunc(maps.Keys(flagged), func(a, b string) int { return cmp.Or(cmp.Compare(p.latest()[a], p.latest()[b]), cmp.Compare(a, b)) }) {
-		if p.classes[rack] = "flagged"; len(legend) < mostHighlighted {
+		p.classes[rack] = "flagged"
+		if len(legend) < mostHighlighted {
 			p.classes[rack] = fmt.Sprint("flagged h", len(legend))
 			legend = append(legend, highlight{rack, p.classes[rack]})
 		}
@@ -152,18 +166,19 @@ func (p *plotter) overTime(runs []results.Digest) chart {
 func (p *plotter) curves() chart {
 	slowest, curves := map[string]float64{}, map[string][]parse.Point{}
 	for _, f := range p.Findings {
-		rack, value := cmp.Or(f.Rack, "fleet"), f.Metrics[p.kind.Metric]
+		rack, value := rackOrFleet(f.Rack), f.Metrics[p.kind.Metric]
 		if f.Step == p.kind.Check && len(f.Nodes) == p.kind.GangNodes && len(f.Curve) > 1 && (curves[rack] == nil || value < slowest[rack]) {
 			slowest[rack], curves[rack] = value, f.Curve
 		}
 	}
 	var traces []trace
-	sizes := map[int64]bool{}
+	sizes := sets.New[int64]()
 	for _, rack := range slices.Sorted(maps.Keys(curves)) {
 		t := trace{title: rack, class: p.classes[rack]}
 		for _, at := range curves[rack] {
 			if at.Bytes > 0 {
-				t.points, sizes[at.Bytes] = append(t.points, point{math.Log2(float64(at.Bytes)), at.GBps}), true
+				t.points = append(t.points, point{math.Log2(float64(at.Bytes)), at.GBps})
+				sizes.Insert(at.Bytes)
 			}
 		}
 		traces = append(traces, t)
@@ -172,7 +187,7 @@ func (p *plotter) curves() chart {
 		return chart{}
 	}
 	var ticks []axisLabel
-	for _, size := range slices.Sorted(maps.Keys(sizes)) {
+	for _, size := range sets.List(sizes) {
 		ticks = append(ticks, axisLabel{math.Log2(float64(size)), resource.NewQuantity(size, resource.BinarySI).String() + "B"})
 	}
 	return draw("Bus bandwidth in GB/s against message size", traces, ticks)

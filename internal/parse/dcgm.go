@@ -5,17 +5,15 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 const (
-	metricGPUs         = "gpus"
 	metricTestsPassed  = "testsPassed"
 	metricTestsFailed  = "testsFailed"
 	metricTestsWarned  = "testsWarned"
 	metricTestsSkipped = "testsSkipped"
-
-	factDriverVersion = "driverVersion"
-	factGPUSerials    = "gpuSerials"
 )
 
 var dcgmFormat = Format{Name: "dcgm", Metrics: []Metric{
@@ -103,33 +101,21 @@ func (p *dcgm) judgeReport(report dcgmReport) {
 	p.judgeTests(body, gpus)
 	p.fact("dcgmVersion", string(cmp.Or(report.Metadata.DCGM, report.DCGM)))
 	p.fact(factDriverVersion, string(cmp.Or(report.Metadata.Driver, report.Driver)))
-	p.fact(factGPUSerials, strings.Join(slices.DeleteFunc(serials, unavailable), ","))
-}
-
-func (b *dcgmBody) gpusNamed() int {
-	named := map[string]bool{}
-	for _, category := range b.Categories {
-		for _, test := range category.Tests {
-			for _, result := range test.Results {
-				for _, gpu := range result.gpus() {
-					named[gpu] = true
-				}
-			}
-		}
-	}
-	return len(named)
+	p.fact(FactGPUSerials, strings.Join(slices.DeleteFunc(serials, unavailable), ","))
 }
 
 func (p *dcgm) judgeTests(body *dcgmBody, gpus int) {
 	counts := map[string]float64{metricTestsPassed: 0, metricTestsFailed: 0, metricTestsWarned: 0, metricTestsSkipped: 0}
-	listed := map[string]bool{}
+	listed := sets.New[string]()
 	var skipped, skippedOptional []string
 	for _, category := range body.Categories {
 		for _, test := range category.Tests {
 			plugin := dcgmPlugin(test.Name)
-			listed[plugin] = true
+			listed.Insert(plugin)
 			// 3.x lists the parts of the software plugin as tests of their own.
-			listed[dcgmSoftware] = listed[dcgmSoftware] || category.Name == "Deployment"
+			if category.Name == "Deployment" {
+				listed.Insert(dcgmSoftware)
+			}
 			outcome := p.judgeTest(test, gpus)
 			counts[outcome]++
 			switch {
@@ -147,7 +133,7 @@ func (p *dcgm) judgeTests(body *dcgmBody, gpus int) {
 	if len(skippedOptional) > 0 {
 		p.note("skipped: %s", strings.Join(skippedOptional, ", "))
 	}
-	if missing := slices.DeleteFunc(slices.Clone(p.plugins), func(name string) bool { return listed[name] }); len(missing) > 0 {
+	if missing := slices.DeleteFunc(slices.Clone(p.plugins), listed.Has); len(missing) > 0 {
 		p.problem("asked for but missing from the report: %s", strings.Join(missing, ", "))
 	}
 	if counts[metricTestsPassed] == 0 && len(p.Problems) == 0 {
@@ -166,7 +152,7 @@ func (p *dcgm) demands(plugin string) bool {
 // judgeTest reports a test's faults and returns the metric that counts it.
 func (p *dcgm) judgeTest(test dcgmTest, gpus int) string {
 	failed, warned, skipped := false, false, len(test.Results) == 0
-	passedOn := map[string]bool{}
+	passedOn := sets.New[string]()
 	results := test.Results
 	if test.Summary != nil {
 		results = append(slices.Clone(results), *test.Summary)
@@ -175,9 +161,7 @@ func (p *dcgm) judgeTest(test dcgmTest, gpus int) string {
 		switch {
 		case i == len(test.Results) && failed: // The summary would repeat the fault.
 		case result.is("Pass"):
-			for _, gpu := range result.gpus() {
-				passedOn[gpu] = true
-			}
+			passedOn.Insert(result.gpus()...)
 			if len(result.Warnings) > 0 {
 				p.note("%s passed%s with a warning%s", test.Name, result.place(), result.Warnings.detail())
 			}

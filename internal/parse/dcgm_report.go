@@ -7,6 +7,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 // dcgmReport is the output of dcgmi diag -j, in the shapes of both 3.x and 4.x.
@@ -130,4 +132,16 @@ func (r dcgmReport) gpuSerials() []string {
 		}
 	}
 	return serials
+}
+
+func (b *dcgmBody) gpusNamed() int {
+	named := sets.New[string]()
+	for _, category := range b.Categories {
+		for _, test := range category.Tests {
+			for _, result := range test.Results {
+				named.Insert(result.gpus()...)
+			}
+		}
+	}
+	return len(named)
 }

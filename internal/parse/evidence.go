@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/seatrial/seatrial/internal/words"
 )
 
 // Evidence is what a log showed. It is stored with results, so its JSON names must not change.
@@ -26,6 +28,20 @@ type Evidence struct {
 	// Facts are serials, versions and the like.
 	Facts map[string]string `json:"facts,omitempty"`
 }
+
+// The names that a report looks for in Evidence.
+const (
+	MetricMessageBytes = "messageBytes"
+	FactGPUName        = "gpuName"
+	FactGPUSerials     = "gpuSerials"
+	FactNCCLVersion    = "ncclVersion"
+)
+
+// The names that several parsers share.
+const (
+	metricGPUs        = "gpus"
+	factDriverVersion = "driverVersion"
+)
 
 // Point is the bus bandwidth at one message size.
 type Point struct {
@@ -107,15 +123,14 @@ func (f *findings) evidence() Evidence {
 	return e
 }
 
-// clip makes a log's text one printable line of at most limit bytes.
+// clip makes a log's text one line of at most limit bytes, with a space for whatever cannot be printed.
 func clip(text string, limit int) string {
-	const ellipsis = "..."
-	words := strings.FieldsFunc(strings.ToValidUTF8(text, "?"), func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) })
-	text = strings.Join(words, " ")
-	if len(text) <= limit {
-		return text
-	}
-	return strings.ToValidUTF8(text[:limit-len(ellipsis)], "") + ellipsis
+	return words.Line(strings.Map(func(r rune) rune {
+		if unicode.IsPrint(r) {
+			return r
+		}
+		return ' '
+	}, strings.ToValidUTF8(text, "?")), limit)
 }
 
 func finite(value float64) bool {

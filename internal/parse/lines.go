@@ -1,9 +1,6 @@
 package parse
 
 import (
-	"bufio"
-	"bytes"
-	"errors"
 	"fmt"
 	"io"
 	"iter"
@@ -11,25 +8,19 @@ import (
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
+
+	"github.com/seatrial/seatrial/internal/logs"
 )
 
-const maxLineBytes = 64 << 10
+// closingLine ends the output of a user's own check, and of InventoryScript.
+const closingLine = "SEATRIAL_DONE"
 
-// Read streams a saved log through p. A line longer than 64 KiB arrives in pieces.
+// Read streams a saved log through p, in the pieces in which the agent would hand it over.
 func Read(p Parser, r io.Reader) (Evidence, error) {
-	lines := bufio.NewReaderSize(r, maxLineBytes)
-	for {
-		line, err := lines.ReadSlice('\n')
-		if len(line) > 0 {
-			p.Line(bytes.TrimSuffix(line, []byte("\n")))
-		}
-		if errors.Is(err, io.EOF) {
-			return p.Finish(), nil
-		}
-		if err != nil && !errors.Is(err, bufio.ErrBufferFull) {
-			return Evidence{}, fmt.Errorf("reading the log: %w", err)
-		}
+	if err := logs.EachLine(r, func(line []byte, _ bool) { p.Line(line) }); err != nil {
+		return Evidence{}, fmt.Errorf("reading the log: %w", err)
 	}
+	return p.Finish(), nil
 }
 
 // launcherTag matches what mpirun --tag-output and torchrun put before a line.

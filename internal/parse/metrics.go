@@ -6,8 +6,7 @@ import (
 )
 
 const (
-	metricLine  = "SEATRIAL_METRIC"
-	closingLine = "SEATRIAL_DONE"
+	metricLine = "SEATRIAL_METRIC"
 
 	maxOwnMetrics = 32
 )

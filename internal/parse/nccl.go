@@ -8,14 +8,13 @@ import (
 const (
 	metricBusBandwidth = "busBandwidthGBps"
 	metricAlgBandwidth = "algBandwidthGBps"
-	metricMessageBytes = "messageBytes"
 	metricRanks        = "ranks"
 )
 
 var ncclFormat = Format{Name: "nccl", Metrics: []Metric{
 	{metricBusBandwidth, "Bus bandwidth in GB/s, out of place, at the largest size; the worst if that size repeats"},
 	{metricAlgBandwidth, "Algorithm bandwidth in GB/s, from the same row"},
-	{metricMessageBytes, "The largest message size, in bytes"},
+	{MetricMessageBytes, "The largest message size, in bytes"},
 	{metricRanks, "Ranks that took part"},
 }}
 
@@ -65,7 +64,7 @@ func (p *nccl) read(text string) {
 	if comment, ok := strings.CutPrefix(text, "#"); ok {
 		p.readComment(strings.TrimSpace(comment))
 	} else if version, ok := strings.CutPrefix(text, "NCCL version "); ok {
-		p.fact("ncclVersion", version)
+		p.fact(FactNCCLVersion, version)
 	} else {
 		p.readRow(text)
 	}
@@ -139,7 +138,7 @@ func (p *nccl) endRun() {
 	if worst, ok := p.Metrics[metricBusBandwidth]; run.rows > 0 && (!ok || run.largest.busGBps < worst) {
 		p.metric(metricBusBandwidth, run.largest.busGBps)
 		p.metric(metricAlgBandwidth, run.largest.algGBps)
-		p.metric(metricMessageBytes, float64(run.largest.bytes))
+		p.metric(MetricMessageBytes, float64(run.largest.bytes))
 	}
 }
 

@@ -1,8 +1,6 @@
 package parse
 
-import (
-	"strings"
-)
+import "strings"
 
 // maxRanks bounds memory, far above any real gang.
 const maxRanks = 1 << 16
@@ -163,7 +161,8 @@ func (r *ncclRun) judgeTable() {
 	// Collectives that split the buffer round each rank's share down to 16 bytes.
 	rounding := 16 * int64(r.worldSize())
 	if r.table != nil {
-		if r.table.dropPiece(); r.table.unreadable != "" {
+		r.table.dropPiece()
+		if r.table.unreadable != "" {
 			r.problem("a row is incomplete or unreadable: %s", r.table.unreadable)
 		}
 	}

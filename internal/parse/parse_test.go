@@ -16,6 +16,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/seatrial/seatrial/internal/logs"
 )
 
 var passingLogs = map[string]string{
@@ -46,7 +48,7 @@ func TestDecorationChangesNothing(t *testing.T) {
 		"CRLF":              func(log string) string { return strings.ReplaceAll(log, "\n", "\r\n") },
 		"progress bars":     func(log string) string { return prefixed("loading 40%\r", log) },
 		"binary and a huge line": func(log string) string {
-			return "\x00\xff\xfe\n" + strings.Repeat("x", 5*maxLineBytes) + "\n" + log
+			return "\x00\xff\xfe\n" + strings.Repeat("x", 5*logs.MaxLine) + "\n" + log
 		},
 		"interleaved lines": func(log string) string { return strings.ReplaceAll(log, "\n", "\n[n0:17] a warning {\n") },
 	}

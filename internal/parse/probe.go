@@ -66,7 +66,8 @@ func (p *probeItems) read(item string) {
 	word, text, _ := strings.Cut(item, " ")
 	for _, status := range []ItemStatus{ItemPassed, ItemWarning, ItemFailed, ItemError, ItemUnreached} {
 		if word == string(status) && text != "" {
-			if p.counts[status]++; len(p.first[status]) < maxProblems {
+			p.counts[status]++
+			if len(p.first[status]) < maxProblems {
 				p.first[status] = append(p.first[status], strings.Clone(clip(text, maxSentenceBytes)))
 			}
 			return

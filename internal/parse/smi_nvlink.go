@@ -43,7 +43,8 @@ func (s *nvlinkStatus) read(text string) bool {
 	number, hasUnit := strings.CutSuffix(m[2], " GB/s")
 	speed, ok := measurement(number)
 	if !hasUnit || !ok || speed == 0 {
-		if s.down++; s.down == 1 {
+		s.down++
+		if s.down == 1 {
 			s.firstDown = fmt.Sprintf("GPU %d link %s is %s", gpu.index, m[1], m[2])
 		}
 		return true

@@ -131,10 +131,10 @@ func (q *gpuQuery) judge(want Want, model gpuModel) {
 			q.fact("clique", cluster+"."+clique)
 		}
 	}
-	q.fact("gpuName", q.shared(fieldName, ""))
+	q.fact(FactGPUName, q.shared(fieldName, ""))
 	q.fact(factDriverVersion, q.shared(fieldDriver, want.DriverVersion))
 	q.fact("vbiosVersion", q.shared(fieldVBIOS, want.VBIOSVersion))
-	q.fact(factGPUSerials, strings.Join(slices.DeleteFunc(serials, unavailable), ","))
+	q.fact(FactGPUSerials, strings.Join(slices.DeleteFunc(serials, unavailable), ","))
 }
 
 func (q *gpuQuery) demand(fields ...string) {

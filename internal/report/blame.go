@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/seatrial/seatrial/internal/parse"
 	"github.com/seatrial/seatrial/internal/results"
 )
 
@@ -80,8 +81,8 @@ func (j *judge) addFacts(bad map[string]*BadNode) {
 					continue
 				}
 				for fact, value := range gang.Facts {
-					identifies := fact == "gpuName" || strings.HasSuffix(fact, "Serials") || strings.HasSuffix(fact, "Version")
-					if fact == "ncclVersion" || (identifies && len(gang.Nodes) == 1) {
+					identifies := fact == parse.FactGPUName || strings.HasSuffix(fact, "Serials") || strings.HasSuffix(fact, "Version")
+					if fact == parse.FactNCCLVersion || (identifies && len(gang.Nodes) == 1) {
 						node.Facts[fact] = value
 					}
 				}

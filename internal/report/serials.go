@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/seatrial/seatrial/internal/parse"
 )
 
 // noteSwappedGPUs finds nodes whose GPU serials differ between attempts. Which passes were the old GPUs' is unknown, so none counts.
@@ -12,7 +14,7 @@ func (j *judge) noteSwappedGPUs() {
 	first := map[string]string{}
 	for _, attempt := range j.run.Attempts {
 		for _, gang := range attempt.Gangs {
-			serials := gang.Facts["gpuSerials"]
+			serials := gang.Facts[parse.FactGPUSerials]
 			if serials == "" || len(gang.Nodes) != 1 {
 				continue
 			}

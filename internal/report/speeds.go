@@ -91,7 +91,7 @@ func (j *judge) measuresOf(f *Finding, aloneInRack bool) []history.Measure {
 	var measures []history.Measure
 	for _, metric := range slices.Sorted(maps.Keys(f.Metrics)) {
 		if parse.IsSpeed(metric) {
-			kind := results.Kind{Check: f.Step, Metric: metric, GangNodes: len(members), GangRacks: len(racks), MessageBytes: int64(f.Metrics["messageBytes"])}
+			kind := results.Kind{Check: f.Step, Metric: metric, GangNodes: len(members), GangRacks: len(racks), MessageBytes: int64(f.Metrics[parse.MetricMessageBytes])}
 			measures = append(measures, history.Measure{Key: history.Key{Kind: kind, Subject: subject}, Value: f.Metrics[metric], Passed: f.Verdict == results.Passed})
 		}
 	}

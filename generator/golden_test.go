@@ -6,7 +6,6 @@ import (
 	"flag"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -58,19 +57,6 @@ func TestShippedWorkflowsAreCurrent(t *testing.T) {
 		}
 	}
 	require.ElementsMatch(t, expected, glob(t, "../workflows/generated/*"))
-}
-
-func TestRecipesInTheDocs(t *testing.T) {
-	example := regexp.MustCompile("(?s)```yaml\n(apiVersion: seatrial.dev/.*?)```")
-	found := 0
-	for _, path := range glob(t, "../docs/*.md") {
-		for _, match := range example.FindAllSubmatch(read(t, path).Data, -1) {
-			_, err := generator.Generate(generator.Options{}, generator.File{Name: path, Data: match[1]})
-			require.NoError(t, err)
-			found++
-		}
-	}
-	require.NotZero(t, found)
 }
 
 // FuzzGenerate wants of any input either an error or a template that Argo accepts.

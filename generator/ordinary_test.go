@@ -105,3 +105,18 @@ spec:
 		}
 	}
 }
+
+// Such recipes have always compiled, and the text may be meant.
+func TestDoubtfulTextCompilesWithANotice(t *testing.T) {
+	recipe := strings.NewReplacer("command: [run]", "command: [run, “fast”]", "  checks:", "  target: {nodeSelector: {pool: }}\n  checks:").Replace(cleanRecipe)
+	site := generator.File{Name: "site.yaml", Data: []byte("fragments: [{name: site, settings: {env: {A: ‘1’}}}]")}
+	result, err := generator.Generate(generator.Options{Catalog: []generator.File{site}}, generator.File{Name: "recipe.yaml", Data: []byte(recipe)})
+	require.NoError(t, err)
+
+	second := stepOf(t, acceptedByArgo(t, result.Files[0].Data).GetTemplateByName("check-second"))
+	require.Equal(t, []string{"run", "“fast”"}, second.Workload.Command)
+	notices := strings.Join(result.Notices, "\n")
+	require.Contains(t, notices, "site.yaml:1:46: fragments[0].settings.env.A: a curly quote")
+	require.Contains(t, notices, "recipe.yaml:17:93: checks[1].command[1]: a curly quote")
+	require.Contains(t, notices, "target.nodeSelector.pool: this key has no value")
+}

@@ -21,6 +21,12 @@ func (c *compiler) resolveFiles(workload *plan.Workload, at *doc.Node, files map
 	for _, container := range workload.InitContainers {
 		mounts = append(mounts, container.VolumeMounts...)
 	}
+	aboveFiles := map[string]bool{}
+	for name := range files {
+		for above := path.Dir(path.Dir(name)); !aboveFiles[above]; above = path.Dir(above) {
+			aboveFiles[above] = true
+		}
+	}
 	for _, field := range fieldsOf(at.Get("files")) {
 		folder := path.Dir(field.Key)
 		switch {
@@ -32,11 +38,8 @@ func (c *compiler) resolveFiles(workload *plan.Workload, at *doc.Node, files map
 			c.report.KeyErrorf(field, "%s is where the runner mounts its own files; choose another path", plan.AgentDir)
 		case slices.ContainsFunc(mounts, func(m corev1.VolumeMount) bool { return strings.HasPrefix(path.Clean(m.MountPath)+"/", folder+"/") }):
 			c.report.KeyErrorf(field, "a volume is mounted at or below %s; move the file or the mount", folder)
-		}
-		for other := range files {
-			if strings.HasPrefix(path.Dir(other), folder+"/") {
-				c.report.KeyErrorf(field, "other files lie in a folder below %s; use folders that lie side by side", folder)
-			}
+		case aboveFiles[folder]:
+			c.report.KeyErrorf(field, "other files lie in a folder below %s; use folders that lie side by side", folder)
 		}
 	}
 }

@@ -1,6 +1,8 @@
 package compile
 
 import (
+	"slices"
+
 	"github.com/seatrial/seatrial/internal/doc"
 	"github.com/seatrial/seatrial/internal/library"
 )
@@ -17,6 +19,7 @@ func Sources(sources []Source, options Options) ([]*Result, error) {
 	err := eachDocument(sources, options, func(document *doc.Node, known *library.Library) doc.Errors {
 		c := newCompiler(options, known)
 		if result := c.compile(document); result != nil {
+			result.Notices = slices.Concat(known.Mistyped, doc.Mistyped(document), result.Notices)
 			c.refuseNamesake(result, results)
 			results = append(results, result)
 		}
@@ -42,7 +45,7 @@ func eachDocument(sources []Source, options Options, visit func(*doc.Node, *libr
 		documents, unreadable := readSource(source)
 		mistakes = append(mistakes, unreadable...)
 		for _, document := range documents {
-			mistakes = append(mistakes, visit(document, known)...)
+			mistakes = append(mistakes, visit(document, known).Explained(document)...)
 		}
 	}
 	if len(mistakes) > 0 {
@@ -65,7 +68,7 @@ func Library(catalog []Source) (*library.Library, error) {
 	}
 	var report doc.Report
 	site := builtIn.WithSite(documents, &report)
-	if mistakes = append(mistakes, report.Errors()...); len(mistakes) > 0 {
+	if mistakes = append(mistakes, report.Errors().Explained(documents...)...); len(mistakes) > 0 {
 		return nil, mistakes
 	}
 	return site, nil

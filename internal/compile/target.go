@@ -36,12 +36,12 @@ func (c *compiler) validateNarrowing(at *doc.Node, target recipe.Target) {
 	}
 }
 
-// validateSelector refuses a key without a value, which would otherwise be dropped and so select more nodes.
+// validateSelector points out a key without a value, which is dropped and so selects more nodes.
 func (c *compiler) validateSelector(selector *doc.Node) {
 	c.validateLabels(selector)
 	for _, field := range fieldsOf(selector) {
 		if field.Value.Kind == doc.Null {
-			c.report.KeyErrorf(field, `this key has no value; write "" to select a label that is empty, or remove the key`)
+			c.report.Noticef(field.Value, `this key has no value, so it is ignored; write "" to select a label that is empty, or remove the key`)
 		}
 	}
 }

@@ -77,18 +77,8 @@ func (r *reader) convert(source *yaml.Node, path string, depth int) *Node {
 		if strings.ContainsRune(node.Text, 0) {
 			r.report.Errorf(node, "text cannot hold a NUL character")
 		}
-		if cause := mistypedScalar(source); cause != "" {
-			r.report.Errorf(node, "%s", cause)
-		}
 	}
 	return node
-}
-
-func mistypedScalar(source *yaml.Node) string {
-	if source.Style != 0 {
-		return ""
-	}
-	return mistyped(source.Value)
 }
 
 // admit counts a value against the limits, and reports the first one passed.
@@ -134,9 +124,6 @@ func (r *reader) convertFields(source *yaml.Node, node *Node, depth int) {
 			merges = append(merges, merge{keyAt, r.mergeSources(value, node, depth)})
 		default:
 			field := Field{key.Value, keyAt, r.convert(value, joinPath(node.Path, key.Value), depth+1)}
-			if cause := mistypedScalar(key); cause != "" {
-				r.report.KeyErrorf(field, "%s", cause)
-			}
 			if first := own.index(field.Key); first >= 0 {
 				r.report.KeyErrorf(field, "%s", DuplicateKey(field.Key, own.fields[first].KeyAt.Line))
 			} else {

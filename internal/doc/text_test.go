@@ -23,7 +23,9 @@ func TestTextKeepsItsValue(t *testing.T) {
 		"a: '“kept”'":                "“kept”",
 		"a: \"\u00a0kept\"":          "\u00a0kept",
 	} {
-		require.Equal(t, want, mustRead(t, "f", text).Get("a").Text, text)
+		document := mustRead(t, "f", text)
+		require.Equal(t, want, document.Get("a").Text, text)
+		require.Empty(t, Mistyped(document), text)
 	}
 }
 
@@ -67,7 +69,8 @@ func TestMistypedTextGetsItsPlaceAndCause(t *testing.T) {
 		"apiVersion: a\napiVersion: a":              "put a line of --- before it",
 		"a: {<<: {x: 1}, <<: {x: 2}}":               `f:1:17: a: an earlier << also sets "x"`,
 	} {
-		_, mistakes := Read("f", []byte(text))
+		documents, mistakes := Read("f", []byte(text))
+		mistakes = append(mistakes, Mistyped(documents...)...)
 		require.Len(t, mistakes, 1, text)
 		require.ErrorContains(t, mistakes, want)
 	}

@@ -14,6 +14,8 @@ import (
 type Library struct {
 	Entries   []Entry
 	Fragments []Fragment // in the order in which they apply
+	// Mistyped is what looks wrong in a site's own files, and is no error.
+	Mistyped []doc.Message
 }
 
 // file is the format of a catalog or platform file.

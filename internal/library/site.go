@@ -10,7 +10,7 @@ import (
 
 // WithSite returns a library that also holds a site's own documents, whose fragments apply after those already there.
 func (l *Library) WithSite(documents []*doc.Node, report *doc.Report) *Library {
-	site := &Library{Entries: slices.Clone(l.Entries), Fragments: slices.Clone(l.Fragments)}
+	site := &Library{Entries: slices.Clone(l.Entries), Fragments: slices.Clone(l.Fragments), Mistyped: doc.Mistyped(documents...)}
 	for _, document := range documents {
 		site.addDocument(document, true, report)
 	}

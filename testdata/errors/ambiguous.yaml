@@ -5,8 +5,6 @@ spec:
   gpu: gb300
   target:
     expectNodes: 0144
-    nodeSelector:
-      node-role.kubernetes.io/burn-in:
   checks:
     - {use: nccl-loopback, timeout: 30}
     - {use: nccl-alltoall, isolate: yes}

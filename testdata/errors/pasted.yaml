@@ -4,7 +4,7 @@ metadata: {name: pasted}
 spec:
   checks:
     - use: nccl-loopback
+      timeout: “5m”
       env:
         NCCL_DEBUG: “INFO”
         NCCL_NVLS_ENABLE: 0
-apiVersion: seatrial.dev/v1

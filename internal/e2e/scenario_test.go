@@ -17,6 +17,7 @@ import (
 
 	"github.com/seatrial/seatrial/internal/argo"
 	"github.com/seatrial/seatrial/internal/compile"
+	"github.com/seatrial/seatrial/internal/kube"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/store"
 )
@@ -65,7 +66,7 @@ func alone(t testing.TB) *scenario {
 		&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: name[:min(len(name), 40)] + "-"}}, metav1.CreateOptions{})
 	require.NoError(t, err)
 	s := &scenario{
-		t: t, namespace: namespace.Name, store: store.New(cluster.kube.CoreV1(), namespace.Name),
+		t: t, namespace: namespace.Name, store: store.New(kube.Core{Client: cluster.kube.CoreV1().RESTClient()}, namespace.Name),
 		faults: t.TempDir(), headroom: plan.DefaultHeadroom,
 	}
 	t.Cleanup(s.end)

@@ -10,7 +10,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"github.com/seatrial/seatrial/internal/kube"
 	"github.com/seatrial/seatrial/internal/plan"
@@ -22,7 +21,7 @@ const (
 )
 
 // List reads the nodes that carry the given labels, a page at a time.
-func List(ctx context.Context, core corev1client.CoreV1Interface, selector map[string]string) ([]Node, error) {
+func List(ctx context.Context, core kube.Core, selector map[string]string) ([]Node, error) {
 	var nodes []Node
 	options := metav1.ListOptions{LabelSelector: labels.SelectorFromSet(selector).String()}
 	err := kube.Pages(ctx, options, pageSize, core.Nodes().List, func(page *corev1.NodeList) error {
@@ -38,7 +37,7 @@ func List(ctx context.Context, core corev1client.CoreV1Interface, selector map[s
 }
 
 // Get reads some nodes by name, and leaves out those that do not exist.
-func Get(ctx context.Context, core corev1client.CoreV1Interface, names []string) ([]Node, error) {
+func Get(ctx context.Context, core kube.Core, names []string) ([]Node, error) {
 	nodes := make([]Node, len(names))
 	calls, ctx := errgroup.WithContext(ctx)
 	calls.SetLimit(parallelCalls)
@@ -66,7 +65,7 @@ const fewNodes = 100
 
 // MarkBusy sets the Occupant of each node on which a pod holds GPUs.
 // Seatrial's own pods in the given namespace do not count: Leases keep those apart.
-func MarkBusy(ctx context.Context, core corev1client.CoreV1Interface, nodes []Node, namespace string) error {
+func MarkBusy(ctx context.Context, core kube.Core, nodes []Node, namespace string) error {
 	const live = "status.phase!=Succeeded,status.phase!=Failed"
 	selectors := []string{live}
 	byName := ByName(nodes)

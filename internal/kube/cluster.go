@@ -2,20 +2,23 @@ package kube
 
 import (
 	"fmt"
+	"net/http"
 
+	batchv1 "k8s.io/api/batch/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/client-go/dynamic"
-	batchv1 "k8s.io/client-go/kubernetes/typed/batch/v1"
-	coordinationv1 "k8s.io/client-go/kubernetes/typed/coordination/v1"
-	corev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 )
 
 // Cluster is one namespace of one cluster, with the clients that Seatrial uses.
 type Cluster struct {
 	Namespace string
-	Core      corev1.CoreV1Interface
-	Batch     batchv1.BatchV1Interface
-	Leases    coordinationv1.LeaseInterface
+	Core      Core
+	Batch     Batch
+	Leases    Leases
 	Dynamic   dynamic.Interface
 }
 
@@ -31,19 +34,28 @@ func Connect(config *rest.Config, namespace string) (*Cluster, error) {
 		return nil, fmt.Errorf("connecting to the cluster: %w", err)
 	}
 	cluster := &Cluster{Namespace: namespace}
-	if cluster.Core, err = corev1.NewForConfigAndClient(config, client); err != nil {
+	if cluster.Core.Client, err = groupClient(*config, client, corev1.SchemeGroupVersion); err != nil {
 		return nil, err
 	}
-	if cluster.Batch, err = batchv1.NewForConfigAndClient(config, client); err != nil {
+	if cluster.Batch.client, err = groupClient(*config, client, batchv1.SchemeGroupVersion); err != nil {
 		return nil, err
 	}
 	if cluster.Dynamic, err = dynamic.NewForConfigAndClient(config, client); err != nil {
 		return nil, err
 	}
-	coordination, err := coordinationv1.NewForConfigAndClient(config, client)
+	coordination, err := groupClient(*config, client, coordinationv1.SchemeGroupVersion)
 	if err != nil {
 		return nil, err
 	}
-	cluster.Leases = coordination.Leases(namespace)
+	cluster.Leases = clientOf[coordinationv1.Lease, coordinationv1.LeaseList](coordination, "leases", namespace)
 	return cluster, nil
+}
+
+func groupClient(config rest.Config, client *http.Client, group schema.GroupVersion) (*rest.RESTClient, error) {
+	config.GroupVersion, config.APIPath = &group, "/apis"
+	if group == corev1.SchemeGroupVersion {
+		config.APIPath = "/api"
+	}
+	config.NegotiatedSerializer = serializer.NewCodecFactory(scheme()).WithoutConversion()
+	return rest.RESTClientForConfigAndClient(&config, client)
 }

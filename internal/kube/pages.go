@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 )
 
@@ -31,7 +30,7 @@ func Pages[L metav1.ListInterface](ctx context.Context, options metav1.ListOptio
 // MetadataLister lists the objects under an API path without their content.
 func MetadataLister(client rest.Interface, path string) func(context.Context, metav1.ListOptions) (*metav1.PartialObjectMetadataList, error) {
 	return func(ctx context.Context, options metav1.ListOptions) (*metav1.PartialObjectMetadataList, error) {
-		body, err := client.Get().AbsPath(path).VersionedParams(&options, scheme.ParameterCodec).
+		body, err := client.Get().AbsPath(path).VersionedParams(&options, parameters()).
 			SetHeader("Accept", "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1").DoRaw(ctx)
 		if err != nil {
 			return nil, err

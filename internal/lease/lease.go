@@ -13,7 +13,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	"k8s.io/utils/ptr"
 
 	"github.com/seatrial/seatrial/internal/kube"
@@ -32,7 +31,7 @@ const (
 
 // Holder is one runner pod.
 type Holder struct {
-	Leases coordinationclient.LeaseInterface
+	Leases kube.Leases
 	// Identity is unique to the pod's process. Labels name its run.
 	Identity string
 	Labels   labels.Set
@@ -170,7 +169,7 @@ func (h *Hold) Release(ctx context.Context) error {
 }
 
 // ReleaseRun removes the Leases that a run's dead runners left.
-func ReleaseRun(ctx context.Context, leases coordinationclient.LeaseInterface, runUID string) error {
+func ReleaseRun(ctx context.Context, leases kube.Leases, runUID string) error {
 	options := metav1.ListOptions{LabelSelector: plan.LabelRunUID + "=" + runUID}
 	err := kube.Pages(ctx, options, 500, leases.List, func(page *coordinationv1.LeaseList) error {
 		for i := range page.Items {
@@ -187,7 +186,7 @@ func ReleaseRun(ctx context.Context, leases coordinationclient.LeaseInterface, r
 }
 
 // remove leaves alone a Lease that has changed hands since it was read.
-func remove(ctx context.Context, leases coordinationclient.LeaseInterface, lease *coordinationv1.Lease) error {
+func remove(ctx context.Context, leases kube.Leases, lease *coordinationv1.Lease) error {
 	err := leases.Delete(ctx, lease.Name, metav1.DeleteOptions{Preconditions: &metav1.Preconditions{ResourceVersion: &lease.ResourceVersion}})
 	if apierrors.IsConflict(err) {
 		return nil

@@ -12,7 +12,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"github.com/seatrial/seatrial/internal/kube"
 	"github.com/seatrial/seatrial/internal/plan"
@@ -52,16 +51,16 @@ const (
 
 // Store is the runs of one namespace.
 type Store struct {
-	core      corev1client.CoreV1Interface
+	core      kube.Core
 	namespace string
 }
 
 // New opens the store of a namespace.
-func New(core corev1client.CoreV1Interface, namespace string) *Store {
+func New(core kube.Core, namespace string) *Store {
 	return &Store{core: core, namespace: namespace}
 }
 
-func (s *Store) configMaps() corev1client.ConfigMapInterface { return s.core.ConfigMaps(s.namespace) }
+func (s *Store) configMaps() kube.ConfigMaps { return s.core.ConfigMaps(s.namespace) }
 
 // objectName takes a run's UID for the owner, or a recipe's name for what belongs to no run.
 func objectName(owner string, what kind, key ...string) string {

@@ -12,14 +12,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
-	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"github.com/seatrial/seatrial/internal/kube"
 )
 
 // podWatch follows the pods of any number of gangs over one connection, and remembers the ones that are deleted.
 type podWatch struct {
-	client   corev1client.PodInterface
+	client   kube.Pods
 	selector string
 
 	mu      sync.Mutex

@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/seatrial/seatrial/internal/logs"
 	"github.com/seatrial/seatrial/internal/parse"
 	"github.com/seatrial/seatrial/internal/plan"
 )
@@ -131,6 +132,18 @@ func TestSecretsAreMasked(t *testing.T) {
 	report, log := runAlone(t.Context(), t, spec, "MOUNT="+mount, "TOKEN=hunter22", EnvMaskPrefix+"TOKEN=hunter22")
 	assert.Contains(t, log, "\n[secret]\n[secret]\n0\ntoken is [secret]\n")
 	assert.Equal(t, "token is [secret]", report.LastLine)
+}
+
+func TestSecretIsMaskedWhereALongLineIsCut(t *testing.T) {
+	known := secretsOf([]string{EnvMaskPrefix + "TOKEN=HUNTER22"}, nil)
+	for before := logs.MaxLine - 20; before <= logs.MaxLine; before++ {
+		for _, after := range []string{"", "..\n", strings.Repeat(".", 2*logs.MaxLine)} {
+			filler := strings.Repeat(".", before)
+			var kept []byte
+			known.eachLine(strings.NewReader(filler+"HUNTER22"+after), func(line []byte) { kept = append(kept, known.mask(line)...) })
+			require.True(t, filler+"[secret]"+strings.TrimSpace(after) == string(kept), "with %d bytes before it and %d after", before, len(after)) //nolint:testifylint // a diff of these would be unreadable
+		}
+	}
 }
 
 func TestSearchPathsComeFirst(t *testing.T) {

@@ -18,8 +18,9 @@ type message struct {
 	Exited *int   `json:"exited,omitempty"`
 	// Lines are a rank's output.
 	Lines [][]byte `json:"lines,omitempty"`
-	// Command answers a rank that asks what to run.
+	// Command and Secrets answer a rank that asks what to run. They never leave its pod.
 	Command []string `json:"command,omitempty"`
+	Secrets secrets  `json:"secrets,omitempty"`
 	Fault   *Fault   `json:"fault,omitempty"`
 	// Bye says that the sender's work is over, so that its going is no loss.
 	Bye bool `json:"bye,omitempty"`

@@ -43,11 +43,11 @@ func (a *agent) serveLocal(ctx context.Context) (stop func(), err error) {
 // serveRank logs a rank's output in its own pod, and passes it to the leader, which parses for the whole gang.
 func (a *agent) serveRank(ctx context.Context, rank *link) {
 	// Sent this way the arguments never meet mpirun, which would split them at a lone ":".
-	rank.send(message{Command: a.Command})
+	rank.send(message{Command: a.Command, Secrets: a.out.secrets})
 	for {
 		m, err := rank.receive()
 		for _, line := range m.Lines {
-			a.out.line(line, true)
+			a.out.line(line)
 		}
 		if len(m.Lines) > 0 && !a.pod.Leads && a.Parser != "" {
 			a.gang.tell(message{Lines: m.Lines})

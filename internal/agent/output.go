@@ -2,35 +2,25 @@ package agent
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
-	"github.com/seatrial/seatrial/internal/logs"
 	"github.com/seatrial/seatrial/internal/parse"
 	"github.com/seatrial/seatrial/internal/words"
 )
 
-const (
-	// shortestSecret keeps values such as "true" or "1024" from garbling a tool's table.
-	shortestSecret    = 6
-	largestSecretFile = 1 << 20
-	lastLineBytes     = 200
-)
+const lastLineBytes = 200
 
 // output carries what commands print to the pod's log and the parser, a whole line at a time,
 // so that standard error cannot land in the middle of a table's row.
 type output struct {
 	stdout, stderr *os.File
 	readers        sync.WaitGroup
-	secrets        [][]byte
+	secrets        secrets
 	passed         chan struct{}
 
 	mu       sync.Mutex
@@ -44,7 +34,7 @@ type output struct {
 	cleanups []func()
 }
 
-func newOutput(log io.Writer, secrets [][]byte) (*output, error) {
+func newOutput(log io.Writer, secrets secrets) (*output, error) {
 	o := &output{log: log, secrets: secrets, passed: make(chan struct{}, 2)}
 	for _, end := range []**os.File{&o.stdout, &o.stderr} {
 		reader, writer, err := os.Pipe()
@@ -54,7 +44,7 @@ func newOutput(log io.Writer, secrets [][]byte) (*output, error) {
 		*end = writer
 		o.readers.Go(func() {
 			defer reader.Close()
-			_ = logs.EachLine(reader, o.line) // a pipe only ends
+			secrets.eachLine(reader, o.line)
 		})
 	}
 	return o, nil
@@ -73,10 +63,10 @@ func (o *output) onFinish(cleanup func()) {
 	o.cleanups = append(o.cleanups, cleanup)
 }
 
-func (o *output) line(line []byte, _ bool) {
+func (o *output) line(line []byte) {
 	if unfinished, found := bytes.CutSuffix(line, []byte(barrier)); found {
 		if len(unfinished) > 0 {
-			o.line(unfinished, true)
+			o.line(unfinished)
 		}
 		select {
 		case o.passed <- struct{}{}:
@@ -84,7 +74,7 @@ func (o *output) line(line []byte, _ bool) {
 		}
 		return
 	}
-	line = o.masked(line)
+	line = o.secrets.mask(line)
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if reason, found := bytes.CutPrefix(line, []byte(UntestedPrefix)); found {
@@ -108,7 +98,7 @@ func (o *output) parseOnly(lines [][]byte) {
 	defer o.mu.Unlock()
 	for _, line := range lines {
 		if o.parser != nil {
-			o.parser.Line(o.masked(line))
+			o.parser.Line(o.secrets.mask(line))
 		}
 	}
 }
@@ -151,16 +141,7 @@ func (o *output) count() int64 {
 	return o.lines
 }
 
-func (o *output) mask(text string) string { return string(o.masked([]byte(text))) }
-
-func (o *output) masked(line []byte) []byte {
-	for _, secret := range o.secrets {
-		if bytes.Contains(line, secret) {
-			line = bytes.ReplaceAll(line, secret, []byte("[secret]"))
-		}
-	}
-	return line
-}
+func (o *output) mask(text string) string { return string(o.secrets.mask([]byte(text))) }
 
 // finish waits for the last lines, but no longer than patience: a daemon may hold the pipes open.
 func (o *output) finish(patience time.Duration) (*parse.Evidence, string) {
@@ -181,33 +162,4 @@ func (o *output) finish(patience time.Duration) (*parse.Evidence, string) {
 	evidence := o.parser.Finish()
 	o.parser = nil
 	return &evidence, lastLine
-}
-
-// secretsOf gathers each line of every Secret value that the pod was given, longest first.
-func secretsOf(env, paths []string) [][]byte {
-	var secrets [][]byte
-	add := func(value []byte) {
-		for line := range bytes.Lines(value) {
-			if line = bytes.TrimSpace(line); len(line) >= shortestSecret {
-				secrets = append(secrets, line)
-			}
-		}
-	}
-	for _, variable := range env {
-		if name, value, _ := strings.Cut(variable, "="); strings.HasPrefix(name, EnvMaskPrefix) {
-			add([]byte(value))
-		}
-	}
-	for _, root := range paths {
-		// A file that the agent cannot read, the command cannot print either.
-		_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-			if err == nil && entry.Type().IsRegular() {
-				value, _ := os.ReadFile(path)
-				add(value[:min(len(value), largestSecretFile)])
-			}
-			return nil
-		})
-	}
-	slices.SortFunc(secrets, func(a, b []byte) int { return cmp.Or(len(b)-len(a), bytes.Compare(a, b)) })
-	return slices.CompactFunc(secrets, bytes.Equal)
 }

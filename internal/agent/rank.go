@@ -15,8 +15,6 @@ import (
 	"time"
 
 	"github.com/creack/pty"
-
-	"github.com/seatrial/seatrial/internal/logs"
 )
 
 // rankDrain is how long a rank's output may stay open after its end, as when it has left a child behind.
@@ -46,7 +44,7 @@ func rank() (int, error) {
 	var exit *exitError
 	var fault *Fault
 	code := 0
-	switch err := relay(answer.Command, func(line []byte, _ bool) { local.send(message{Lines: [][]byte{bytes.TrimSuffix(line, []byte("\r"))}}) }); {
+	switch err := relay(answer.Command, answer.Secrets, func(line []byte) { local.send(message{Lines: [][]byte{bytes.TrimSuffix(line, []byte("\r"))}}) }); {
 	case errors.As(err, &exit):
 		fault, code = &Fault{Cause: Crashed, Detail: name + " " + exit.Error()}, exit.code()
 	case err != nil:
@@ -62,7 +60,7 @@ func rank() (int, error) {
 }
 
 // relay runs a command with a terminal for its output, as mpirun would, so that C programs flush each line.
-func relay(command []string, line func([]byte, bool)) error {
+func relay(command []string, secrets secrets, line func([]byte)) error {
 	stdout, terminal, err := pty.Open()
 	if err != nil {
 		return fmt.Errorf("opening a terminal: %w", err)
@@ -75,7 +73,7 @@ func relay(command []string, line func([]byte, bool)) error {
 	defer stderr.Close()
 	var readers sync.WaitGroup
 	for _, output := range []io.Reader{stdout, stderr} {
-		readers.Go(func() { _ = logs.EachLine(output, line) }) // a terminal ends in an error
+		readers.Go(func() { secrets.eachLine(output, line) })
 	}
 	cmd := exec.CommandContext(context.Background(), command[0], command[1:]...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, terminal, pipe

@@ -1,0 +1,80 @@
+package agent
+
+import (
+	"bytes"
+	"cmp"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/seatrial/seatrial/internal/logs"
+)
+
+const (
+	// shortestSecret keeps values such as "true" or "1024" from garbling a tool's table.
+	shortestSecret    = 6
+	largestSecretFile = 1 << 20
+)
+
+// secrets holds each line of every Secret value that the pod was given, longest first.
+type secrets [][]byte
+
+func secretsOf(env, paths []string) secrets {
+	var found secrets
+	add := func(value []byte) {
+		for line := range bytes.Lines(value) {
+			if line = bytes.TrimSpace(line); len(line) >= shortestSecret {
+				found = append(found, line)
+			}
+		}
+	}
+	for _, variable := range env {
+		if name, value, _ := strings.Cut(variable, "="); strings.HasPrefix(name, EnvMaskPrefix) {
+			add([]byte(value))
+		}
+	}
+	for _, root := range paths {
+		// A file that the agent cannot read, the command cannot print either.
+		_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+			if err == nil && entry.Type().IsRegular() {
+				value, _ := os.ReadFile(path)
+				add(value[:min(len(value), largestSecretFile)])
+			}
+			return nil
+		})
+	}
+	slices.SortFunc(found, func(a, b []byte) int { return cmp.Or(len(b)-len(a), bytes.Compare(a, b)) })
+	return slices.CompactFunc(found, bytes.Equal)
+}
+
+func (s secrets) mask(line []byte) []byte {
+	for _, secret := range s {
+		if bytes.Contains(line, secret) {
+			line = bytes.ReplaceAll(line, secret, []byte("[secret]"))
+		}
+	}
+	return line
+}
+
+// eachLine reads a command's output to its end. It never cuts a very long line within a secret, whose halves no mask would find.
+func (s secrets) eachLine(output io.Reader, visit func(line []byte)) {
+	var held []byte
+	_ = logs.EachLine(output, func(piece []byte, whole bool) { // a terminal ends in an error
+		continues := !whole && len(piece) == logs.MaxLine
+		if len(held) > 0 {
+			piece, held = append(held, piece...), nil
+		}
+		if continues && len(s) > 0 {
+			piece = s.mask(piece)
+			cut := max(0, len(piece)-len(s[0]))
+			piece, held = piece[:cut], slices.Clone(piece[cut:])
+		}
+		visit(piece)
+	})
+	if len(held) > 0 {
+		visit(held)
+	}
+}

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"os/exec"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -52,6 +53,30 @@ func TestDoctorWithAndWithoutTheChart(t *testing.T) {
 		assert.Equal(t, doctor.Gap, without[subject].State, subject)
 		assert.Contains(t, without[subject].Remedy, "helm upgrade --install")
 	}
+}
+
+// The levels are those of docs/pod-security.md.
+func TestDoctorKnowsWhichPodsAreRefused(t *testing.T) {
+	s := shared(t)
+	admission := func(spec string) doctor.Finding { return s.diagnosis(s.recipeFile(spec))["admission"] }
+	const gpuChecks = "\nchecks: [{use: gpu-inventory}, {use: nccl-all-reduce}, {use: nemotron5-8b}]"
+	const ownStep = "\nchecks: [{name: own, scope: once, image: " + standinImage + ", command: [act, pass]}]"
+
+	s.enforce("restricted")
+	assert.Equal(t, doctor.OK, admission("\nchecks: [{use: rack-inventory}, {use: gpu-readiness}]").State)
+	assert.Regexp(t, "^own: violates PodSecurity", admission(ownStep).Detail)
+
+	s.enforce("baseline")
+	assert.Equal(t, doctor.OK, admission(ownStep).State)
+	assert.Contains(t, admission("\nchecks: [{use: dcgm-diag}]").Detail, "SYS_ADMIN")
+	assert.Equal(t, doctor.OK, admission("\ndefaults: {securityContext: {capabilities: {add: null}}}"+gpuChecks).State)
+	refused := admission(gpuChecks)
+	assert.Equal(t, doctor.Gap, refused.State)
+	assert.Regexp(t, "^gpu-inventory, nccl-all-reduce.*nemotron5-8b: .*IPC_LOCK", refused.Detail)
+
+	remedy := strings.Fields(refused.Remedy)
+	command(t, remedy[0], remedy[1:]...)
+	assert.Equal(t, doctor.OK, admission(gpuChecks).State)
 }
 
 func TestDoctorFindsALeakedEnvironment(t *testing.T) {

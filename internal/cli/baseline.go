@@ -5,7 +5,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	reports "github.com/seatrial/seatrial/internal/report"
+	"github.com/seatrial/seatrial/internal/report"
 )
 
 func baselineCommand() *cli.Command {
@@ -31,7 +31,7 @@ func pinBaseline(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	digest := reports.Judge(run).Digest()
+	digest := report.Judge(run).Digest()
 	switch {
 	case digest.Partial:
 		return exitError{exitFailed, fmt.Errorf("run %s is partial, so it cannot be a baseline; pin a run that no parameter narrowed", digest.Name)}

@@ -86,7 +86,7 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 			}
 		}
 	}
-	return report(app.Run(flagsFirst(app, args)), stderr)
+	return exitCodeOf(app.Run(flagsFirst(app, args)), stderr)
 }
 
 // exitError is an error that chooses the exit code. Without a cause it prints nothing.
@@ -116,8 +116,8 @@ func unknownCommand(c *cli.Context) error {
 	return usageErrorf(c, "%s", doc.Unknown("command", c.Args().First(), names))
 }
 
-// report prints an error and returns the exit code that goes with it.
-func report(err error, stderr io.Writer) int {
+// exitCodeOf prints an error and returns the exit code that goes with it.
+func exitCodeOf(err error, stderr io.Writer) int {
 	if err == nil {
 		return exitOK
 	}

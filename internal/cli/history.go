@@ -9,7 +9,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/seatrial/seatrial/internal/history"
-	reports "github.com/seatrial/seatrial/internal/report"
+	"github.com/seatrial/seatrial/internal/report"
 	"github.com/seatrial/seatrial/internal/results"
 	"github.com/seatrial/seatrial/internal/store"
 )
@@ -38,7 +38,7 @@ func showHistory(c *cli.Context) error {
 		return err
 	}
 	from := store.New(cluster.Core, cluster.Namespace)
-	digests, err := reports.Past(c.Context, from, recipe, math.MaxInt, func(results.Header) bool { return true })
+	digests, err := report.Past(c.Context, from, recipe, math.MaxInt, func(results.Header) bool { return true })
 	if err != nil {
 		return err
 	}

@@ -11,7 +11,7 @@ import (
 
 	"github.com/seatrial/seatrial/internal/bundle"
 	"github.com/seatrial/seatrial/internal/export"
-	reports "github.com/seatrial/seatrial/internal/report"
+	"github.com/seatrial/seatrial/internal/report"
 	"github.com/seatrial/seatrial/internal/results"
 	"github.com/seatrial/seatrial/internal/store"
 	"github.com/seatrial/seatrial/internal/words"
@@ -53,7 +53,7 @@ func showReport(c *cli.Context) error {
 	if err != nil {
 		return couldNotTest(err)
 	}
-	judged := reports.Judge(saved.Run)
+	judged := report.Judge(saved.Run)
 	out := bufio.NewWriter(c.App.Writer)
 	if node != "" {
 		err = printNode(c, out, judged, saved.Logs)
@@ -72,21 +72,21 @@ func showReport(c *cli.Context) error {
 	return exitError{code: exitCouldNotTest}
 }
 
-func printReport(c *cli.Context, out io.Writer, judged *reports.Report, saved *bundle.Bundle) error {
-	document := export.Document{Report: judged, Excerpts: reports.NewExcerpts(judged), Past: saved.Past}
+func printReport(c *cli.Context, out io.Writer, judged *report.Report, saved *bundle.Bundle) error {
+	document := export.Document{Report: judged, Excerpts: report.NewExcerpts(judged), Past: saved.Past}
 	for _, log := range saved.Logs {
 		document.Excerpts.Offer(log)
 	}
 	err := export.Write(out, c.String("format"), document)
 	if c.Bool("logs") {
 		for _, log := range saved.Logs {
-			fmt.Fprint(out, reports.LogText(log))
+			fmt.Fprint(out, report.LogText(log))
 		}
 	}
 	return err
 }
 
-func printNode(c *cli.Context, out io.Writer, judged *reports.Report, logs []store.Log) error {
+func printNode(c *cli.Context, out io.Writer, judged *report.Report, logs []store.Log) error {
 	text, found := judged.NodeText(c.String("node"), logs)
 	if !found {
 		var names []string
@@ -115,7 +115,7 @@ func loadRun(c *cli.Context) (*bundle.Bundle, error) {
 		}
 	}
 	if saving || format == export.HTML {
-		if saved.Past, err = reports.Before(c.Context, from, &run.Header); err != nil {
+		if saved.Past, err = report.Before(c.Context, from, &run.Header); err != nil {
 			fmt.Fprintln(c.App.ErrWriter, "warning: earlier runs are left out:", err)
 		}
 	}

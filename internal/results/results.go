@@ -83,6 +83,8 @@ type Gang struct {
 	Curve     []parse.Point      `json:"curve,omitempty"`
 	Facts     map[string]string  `json:"facts,omitempty"`
 	Notes     []string           `json:"notes,omitempty"`
+	// Displaced marks an error that only means that other work has the GPUs. It lasts until the verdict is settled.
+	Displaced bool `json:"-"`
 }
 
 // Capture is what the exit handler saw before teardown.

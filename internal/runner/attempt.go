@@ -10,10 +10,8 @@ import (
 	"sync"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/seatrial/seatrial/internal/fleet"
 	"github.com/seatrial/seatrial/internal/kube"
 	"github.com/seatrial/seatrial/internal/lease"
 	"github.com/seatrial/seatrial/internal/plan"
@@ -89,7 +87,7 @@ func (a *attempt) perform(ctx context.Context, toRun, settled []results.Gang, st
 	if err != nil {
 		for i := range gangs {
 			gangs[i].Reason = err.Error()
-			a.giveWay(&gangs[i])
+			a.giveWay(ctx, &gangs[i])
 		}
 		return &a.record, a.conclude()
 	}
@@ -112,7 +110,7 @@ func (a *attempt) runGangs(ctx context.Context, gangs []results.Gang, startBy ti
 			gang := &outcomes[i]
 			turns.run(ctx, gang, startBy, func(startBy time.Time) { a.runRounds(ctx, gang, startBy) })
 			a.doubtSkip(gang)
-			a.giveWay(gang)
+			a.giveWay(ctx, gang)
 			if gang.Verdict == results.Failed && len(gangs) > 1 {
 				recording.Lock()
 				defer recording.Unlock()
@@ -126,9 +124,9 @@ func (a *attempt) runGangs(ctx context.Context, gangs []results.Gang, startBy ti
 }
 
 // giveWay leaves a gang out if its error only means that the GPUs were wanted for other work.
-func (a *attempt) giveWay(gang *results.Gang) {
-	taken := strings.Contains(gang.Reason, corev1.PodReasonPreemptionByScheduler) || strings.Contains(gang.Reason, "Insufficient "+string(fleet.GPUResource))
-	if gang.Verdict == results.Error && (strings.HasSuffix(gang.Reason, errFinishBy.Error()) || (taken && a.stored.Header.Outline.Target.IdleOnly)) {
+func (a *attempt) giveWay(ctx context.Context, gang *results.Gang) {
+	dueBack := errors.Is(context.Cause(ctx), errFinishBy) && strings.HasSuffix(gang.Reason, errFinishBy.Error())
+	if gang.Verdict == results.Error && (dueBack || (gang.Displaced && a.stored.Header.Outline.Target.IdleOnly)) {
 		gang.Verdict = results.LeftOut
 	}
 }

@@ -77,10 +77,7 @@ func (r *runner) survey(ctx context.Context, header *results.Header) ending {
 	if err = errors.Join(err, os.WriteFile(plan.LanesFile, list, 0o644)); err != nil {
 		return couldNotTest(err)
 	}
-	usable := 0
-	for _, rack := range survey.Racks {
-		usable += len(rack.Nodes) - len(rack.Partners)
-	}
+	usable := fleet.CountTargeted(survey.Racks)
 	return passed(fmt.Sprintf("testing %d of %s, in %s", usable, words.Count(survey.Targeted, "node"), words.Count(len(survey.Racks), "rack")))
 }
 
@@ -96,6 +93,9 @@ func (r *runner) describeSurvey(ctx context.Context, survey *fleet.Survey, outli
 	}
 	for _, problem := range survey.Problems {
 		r.say("problem: %s", problem)
+	}
+	for _, notice := range survey.Notices {
+		r.say("notice: %s", notice)
 	}
 	for _, notice := range survey.NICNotices(outline.Checks) {
 		r.say("notice: %s", notice)

@@ -3,13 +3,10 @@ package workload
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/seatrial/seatrial/internal/agent"
-	"github.com/seatrial/seatrial/internal/expect"
-	"github.com/seatrial/seatrial/internal/parse"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/results"
 	"github.com/seatrial/seatrial/internal/words"
@@ -80,6 +77,7 @@ func (s *sighting) judge() results.Gang {
 			return conclude(results.Error, "node "+pod.node+" stopped being Ready during the check", pod.node)
 		}
 		if pod.disruption != "" {
+			outcome.Displaced = pod.preempted
 			return conclude(results.Error, s.on(pod.node, pod.disruption), pod.node)
 		}
 	}
@@ -91,6 +89,7 @@ func (s *sighting) judge() results.Gang {
 	}
 	if s.lateStart {
 		reason, unplaced := s.whyNotStarted()
+		outcome.Displaced = s.onlyLacksGPUs()
 		return conclude(results.Error, reason, unplaced...)
 	}
 	first, silent := s.firstFault(), s.silentNodes()
@@ -176,6 +175,12 @@ func (s *sighting) coversNodes() bool {
 	})
 }
 
+// onlyLacksGPUs reports whether nothing else kept a pod from starting.
+func (s *sighting) onlyLacksGPUs() bool {
+	unstarted := slices.DeleteFunc(slices.Clone(s.pods), func(p podState) bool { return p.started })
+	return len(unstarted) > 0 && !slices.ContainsFunc(unstarted, func(p podState) bool { return !p.lacksGPUs })
+}
+
 func (s *sighting) whyNotStarted() (reason string, nodes []string) {
 	nodes = slices.DeleteFunc(slices.Clone(s.nodes), func(node string) bool {
 		return slices.ContainsFunc(s.pods, func(p podState) bool { return p.node == node && p.started })
@@ -191,80 +196,4 @@ func (s *sighting) whyNotStarted() (reason string, nodes []string) {
 		reason += " on " + words.Some(nodes, 3)
 	}
 	return reason + ": " + cmp.Or(cause, s.warning, s.interruption, "Kubernetes gave no reason"), nodes
-}
-
-// findings is what the parsers of a gang's pods add up to.
-type findings struct {
-	problems []string
-	untested string
-	complete bool
-}
-
-// evidence judges every pod that printed the tool's format, and copies the measurements into the outcome.
-func (s *sighting) evidence(outcome *results.Gang) findings {
-	if s.step.Parser == "" {
-		return findings{}
-	}
-	var all, seen []*parse.Evidence
-	for _, pod := range s.pods {
-		if pod.report != nil && pod.report.Evidence != nil {
-			if all = append(all, pod.report.Evidence); pod.report.Evidence.Seen {
-				seen = append(seen, pod.report.Evidence)
-			}
-		}
-	}
-	if len(all) == 0 {
-		return findings{problems: []string{"no pod reported the tool's output"}}
-	}
-	if len(seen) == 0 {
-		seen = all[:1]
-	}
-	found := findings{complete: true}
-	for _, evidence := range seen {
-		found.untested = cmp.Or(found.untested, evidence.Untested)
-		found.complete = found.complete && evidence.Complete
-		found.problems = appendNew(found.problems, evidence.Problems...)
-		if evidence.Seen || len(evidence.Problems) == 0 {
-			found.problems = appendNew(found.problems, s.violations(evidence.Metrics)...)
-		}
-		outcome.Notes = appendNew(outcome.Notes, evidence.Notes...)
-		// Where pods report the same name, the one of the lowest index is kept.
-		outcome.Metrics, outcome.Facts = filled(outcome.Metrics, evidence.Metrics), filled(outcome.Facts, evidence.Facts)
-		if outcome.Curve == nil {
-			outcome.Curve = evidence.Curve
-		}
-	}
-	return found
-}
-
-func (s *sighting) violations(metrics map[string]float64) []string {
-	format, _ := parse.Describe(s.step.Parser)
-	var violations []string
-	for _, source := range s.expect {
-		rule, err := expect.Compile(source, format)
-		if err != nil {
-			violations = append(violations, fmt.Sprintf("expect %q: %v", source, err))
-		} else if violation := rule.Violation(metrics, len(s.nodes)); violation != "" {
-			violations = append(violations, violation)
-		}
-	}
-	return violations
-}
-
-func appendNew(list []string, items ...string) []string {
-	for _, item := range items {
-		if !slices.Contains(list, item) {
-			list = append(list, item)
-		}
-	}
-	return list
-}
-
-func filled[V any](kept, more map[string]V) map[string]V {
-	if len(more) == 0 {
-		return kept
-	}
-	merged := maps.Clone(more)
-	maps.Copy(merged, kept)
-	return merged
 }

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/seatrial/seatrial/internal/agent"
 	"github.com/seatrial/seatrial/internal/parse"
@@ -26,6 +27,29 @@ func cleanSighting() *sighting {
 			{node: "b", index: 1, started: true, ended: true, report: &agent.Report{}},
 		},
 	}
+}
+
+func TestOnlyTheSchedulerDisplacesAGang(t *testing.T) {
+	const taken = "0/4 nodes are available: 1 Insufficient nvidia.com/gpu"
+	withPod := func(condition corev1.PodCondition) results.Gang {
+		s := cleanSighting()
+		s.pods[1] = stateOf(&corev1.Pod{Status: corev1.PodStatus{Conditions: []corev1.PodCondition{condition}}})
+		s.lateStart = condition.Type == corev1.PodScheduled
+		return s.judge()
+	}
+	unscheduled := corev1.PodCondition{Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Message: taken}
+	assert.True(t, withPod(unscheduled).Displaced)
+	unscheduled.Message = "0/4 nodes are available: 1 Insufficient rdma/ib"
+	assert.False(t, withPod(unscheduled).Displaced)
+
+	evicted := corev1.PodCondition{Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue, Reason: corev1.PodReasonPreemptionByScheduler}
+	assert.True(t, withPod(evicted).Displaced)
+	evicted.Reason = corev1.PodReasonTerminationByKubelet
+	assert.False(t, withPod(evicted).Displaced)
+
+	s := cleanSighting()
+	s.pods[0].report.First = &agent.Fault{Cause: agent.Unstarted, Node: "a", Detail: taken}
+	assert.False(t, s.judge().Displaced, "a workload's own words")
 }
 
 func TestVerdicts(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/seatrial/seatrial/internal/agent"
+	"github.com/seatrial/seatrial/internal/fleet"
 )
 
 // podState is what a verdict needs to know of a pod.
@@ -29,7 +30,9 @@ type podState struct {
 	failedInit string
 	// waiting is the scheduler's or the kubelet's words for a pod that has not started.
 	waiting string
-	report  *agent.Report
+	// preempted and lacksGPUs say that the scheduler gave its GPUs to other work, after or before it had them.
+	preempted, lacksGPUs bool
+	report               *agent.Report
 }
 
 func stateOf(pod *corev1.Pod) podState {
@@ -44,10 +47,12 @@ func stateOf(pod *corev1.Pod) podState {
 		switch {
 		case condition.Type == corev1.PodScheduled && condition.Status == corev1.ConditionFalse:
 			state.waiting = because(condition.Reason, condition.Message)
+			state.lacksGPUs = strings.Contains(condition.Message, "Insufficient "+string(fleet.GPUResource))
 		case condition.Type == corev1.PodReady:
 			state.unready = condition.Status != corev1.ConditionTrue && state.started && !state.ended
 		case condition.Type == corev1.DisruptionTarget && condition.Status == corev1.ConditionTrue && !spokeFreely:
 			state.disruption = "its pod was evicted: " + because(condition.Reason, condition.Message)
+			state.preempted = condition.Reason == corev1.PodReasonPreemptionByScheduler
 		}
 	}
 	switch {

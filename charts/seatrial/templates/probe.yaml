@@ -33,10 +33,11 @@ rules:
   - apiGroups: [nvidia.com]
     resources: [clusterpolicies]
     verbs: [get, list]
-  # Node tuning reports its state in a NodeWright, or before its renaming in a Skyhook.
+  # Node tuning reports its state in a NodeWright.
   - apiGroups: [nodewright.nvidia.com]
     resources: [nodewrights]
     verbs: [get, list]
+  # Before its renaming, node tuning reported its state in a Skyhook.
   - apiGroups: [skyhook.nvidia.com]
     resources: [skyhooks]
     verbs: [get, list]

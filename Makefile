@@ -4,6 +4,9 @@ LAB := $(CURDIR)/internal/e2e/lab/lab
 LINT_VERSION := 2.12.2
 LINT_DIR := $(HOME)/.cache/seatrial-tools/golangci-lint-$(LINT_VERSION)
 LINT := $(LINT_DIR)/bin/golangci-lint
+HELM_DIR := $(HOME)/.cache/seatrial-tools/helm
+WITH_HELM := PATH="$(HELM_DIR)/bin:$$PATH"
+HELM := $(if $(shell command -v helm),,$(HELM_DIR)/bin/helm)
 
 # make image IMAGE=registry.example.com/seatrial-runner:1 PUSH=true
 IMAGE ?=
@@ -15,7 +18,7 @@ PARALLEL ?= 5
 ROUNDS ?= 3
 IN_FRESH_LAB = trap '$(LAB) down' EXIT; trap 'exit 130' INT TERM; $(LAB) up && $(MAKE)
 
-.PHONY: build test docs lint vet image dist bench bench-cluster e2e e2e-argo4 e2e-up e2e-load e2e-run e2e-down
+.PHONY: build test test-install docs lint vet image dist bench bench-generate bench-cluster e2e e2e-argo4 e2e-up e2e-load e2e-run e2e-down
 
 build:
 	go build -o bin/ ./cmd/seatrial
@@ -23,11 +26,14 @@ build:
 test:
 	go test ./...
 
+test-install: $(HELM)
+	$(WITH_HELM) go test -tags install -count 1 -timeout 30m ./internal/install
+
 docs:
 	go test ./internal/manual -update
 
 vet:
-	go vet -tags e2e ./...
+	go vet -tags e2e,install,scale ./...
 
 lint: vet $(LINT)
 	$(LINT) run ./...
@@ -37,14 +43,20 @@ $(LINT):
 	micromamba create -y -q -p $(LINT_DIR) -c conda-forge golangci-lint=$(LINT_VERSION) || \
 		GOBIN=$(LINT_DIR)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINT_VERSION)
 
+$(HELM_DIR)/bin/helm:
+	micromamba create -y -q -p $(HELM_DIR) -c conda-forge kubernetes-helm
+
 image:
 	go run ./internal/tools/image -platforms $(PLATFORMS) -push=$(PUSH) $(if $(IMAGE),-name $(IMAGE))
 
 dist:
 	go run ./internal/tools/dist
 
-bench:
+bench: bench-generate
 	$(IN_FRESH_LAB) bench-cluster
+
+bench-generate: $(HELM)
+	$(WITH_HELM) go test -run '^$$' -bench . -benchtime 100x ./internal/bench
 
 bench-cluster: e2e-load
 	go test -tags e2e -exec '$(LAB) run' -run '^$$' -bench . -benchtime $(ROUNDS)x -timeout 60m ./internal/e2e

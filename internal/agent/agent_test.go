@@ -135,12 +135,13 @@ func TestSecretsAreMasked(t *testing.T) {
 }
 
 func TestSecretIsMaskedWhereALongLineIsCut(t *testing.T) {
-	known := secretsOf([]string{EnvMaskPrefix + "TOKEN=HUNTER22"}, nil)
-	for before := logs.MaxLine - 20; before <= logs.MaxLine; before++ {
+	const url = "db://svc-user:hunter22@db"
+	known := secretsOf([]string{EnvMaskPrefix + "USER=svc-user", EnvMaskPrefix + "URL=" + url}, nil)
+	for before := logs.MaxLine - 3*len(url); before <= logs.MaxLine; before++ {
 		for _, after := range []string{"", "..\n", strings.Repeat(".", 2*logs.MaxLine)} {
 			filler := strings.Repeat(".", before)
 			var kept []byte
-			known.eachLine(strings.NewReader(filler+"HUNTER22"+after), func(line []byte) { kept = append(kept, known.mask(line)...) })
+			known.eachLine(strings.NewReader(filler+url+after), func(line []byte) { kept = append(kept, known.mask(line)...) })
 			require.True(t, filler+"[secret]"+strings.TrimSpace(after) == string(kept), "with %d bytes before it and %d after", before, len(after)) //nolint:testifylint // a diff of these would be unreadable
 		}
 	}

@@ -68,8 +68,7 @@ func (s secrets) eachLine(output io.Reader, visit func(line []byte)) {
 			piece, held = append(held, piece...), nil
 		}
 		if continues && len(s) > 0 {
-			piece = s.mask(piece)
-			cut := max(0, len(piece)-len(s[0]))
+			cut := s.safeCut(piece)
 			piece, held = piece[:cut], slices.Clone(piece[cut:])
 		}
 		visit(piece)
@@ -77,4 +76,16 @@ func (s secrets) eachLine(output io.Reader, visit func(line []byte)) {
 	if len(held) > 0 {
 		visit(held)
 	}
+}
+
+// safeCut finds a place near the end of an unfinished line that lies in no secret, whether all of it has come or not.
+func (s secrets) safeCut(line []byte) int {
+	cut := max(0, len(line)-len(s[0]))
+	for _, secret := range s {
+		from := max(0, cut-len(secret)+1)
+		if at := bytes.Index(line[from:], secret); at >= 0 {
+			cut = min(cut, from+at)
+		}
+	}
+	return cut
 }

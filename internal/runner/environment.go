@@ -71,7 +71,7 @@ func (r *runner) teardown(ctx context.Context) ending {
 	clock := r.task.Step.Clock
 	for tries := 1; ; tries++ {
 		a := r.newAttempt(run, r.home, "")
-		a.despiteStore = true
+		a.despiteStore, a.work.OutwaitsRefusal = true, true
 		end := r.runOnce(ctx, a)
 		if end.code == plan.ExitPassed {
 			return end

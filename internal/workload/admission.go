@@ -18,7 +18,7 @@ var lastingRefusal = regexp.MustCompile(`violates PodSecurity .*|no PriorityClas
 
 // checkAdmission spares the racks a whole startupTimeout for pods that will never exist.
 func (s *watchedGang) checkAdmission(ctx context.Context) {
-	if len(s.seen.pods) > 0 {
+	if len(s.seen.pods) > 0 || s.OutwaitsRefusal {
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, nodeCheck/2)

@@ -56,6 +56,8 @@ type Attempt struct {
 	// Owners lets deleting the Workflow free the GPUs. It is empty in another cluster.
 	Owners          []metav1.OwnerReference
 	IncludeCordoned bool
+	// OutwaitsRefusal is for teardown, which holds no rack, and must not give up on a policy that refuses for a while.
+	OutwaitsRefusal bool
 	Logs            *logs.Collector
 
 	pods *podWatch

@@ -52,6 +52,17 @@ func TestOnlyTheSchedulerDisplacesAGang(t *testing.T) {
 	assert.False(t, s.judge().Displaced, "a workload's own words")
 }
 
+func TestASidecarKeepsAnEndedPodBusy(t *testing.T) {
+	pod := &corev1.Pod{Status: corev1.PodStatus{
+		InitContainerStatuses: []corev1.ContainerStatus{{Name: "sidecar", Ready: true, State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{}}}},
+		ContainerStatuses:     []corev1.ContainerStatus{{Name: Container, State: corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{}}}},
+	}}
+	assert.True(t, stateOf(pod).ended)
+	assert.True(t, stateOf(pod).busy)
+	pod.Status.InitContainerStatuses[0].State = pod.Status.ContainerStatuses[0].State
+	assert.False(t, stateOf(pod).busy)
+}
+
 func TestVerdicts(t *testing.T) {
 	crashOnA := &agent.Fault{Cause: agent.Crashed, Node: "a", Detail: "rank 1 ended with exit code 1"}
 	evidence := func(s *sighting) *parse.Evidence { return s.pods[0].report.Evidence }

@@ -142,7 +142,7 @@ func (s Standing) drain(ctx context.Context, patience time.Duration) error {
 		})
 	}
 	running := func() bool {
-		return slices.ContainsFunc(pods.of(s.name), func(pod podState) bool { return !pod.ended && pod.node != "" })
+		return slices.ContainsFunc(pods.of(s.name), func(pod podState) bool { return pod.busy || (!pod.ended && pod.node != "") })
 	}
 	if err := deleteAll(metav1.DeleteOptions{}); err != nil {
 		return err

@@ -21,6 +21,8 @@ type podState struct {
 	// started and ended concern the check's container. ended also holds if it never will start.
 	started, ended bool
 	gone           bool
+	// busy holds while any of its containers runs, a sidecar included.
+	busy bool
 	// unready is how the node controller marks the pods of a node that has gone silent.
 	unready   bool
 	oomKilled bool
@@ -63,6 +65,7 @@ func stateOf(pod *corev1.Pod) podState {
 		state.disruption = podDeleted
 	}
 	state.ended = state.ended || pod.Status.Phase == corev1.PodFailed
+	state.busy = state.busy && pod.Status.Phase != corev1.PodFailed
 	return state
 }
 
@@ -70,6 +73,7 @@ const podDeleted = "its pod was deleted"
 
 func (s *podState) readContainer(status corev1.ContainerStatus, phase corev1.PodPhase) {
 	waiting, ended := status.State.Waiting, status.State.Terminated
+	s.busy = s.busy || status.State.Running != nil
 	switch {
 	case waiting != nil && waiting.Message != "":
 		s.waiting = cmp.Or(s.waiting, because(waiting.Reason, waiting.Message))
@@ -98,7 +102,7 @@ func (s podState) vanished() podState {
 	if !s.ended {
 		s.disruption = cmp.Or(s.disruption, podDeleted)
 	}
-	s.ended, s.gone = true, true
+	s.ended, s.gone, s.busy = true, true, false
 	return s
 }
 

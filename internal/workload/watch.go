@@ -112,7 +112,7 @@ func (w *podWatch) update(pod *corev1.Pod, deleted bool) {
 	}
 	// What happens to a pod after its check has ended changes nothing.
 	if before := w.byGang[gang][pod.Name]; before.report != nil && before.disruption == "" {
-		before.gone = state.gone
+		before.gone, before.busy = state.gone, state.busy
 		state = before
 	}
 	w.byGang[gang][pod.Name] = state

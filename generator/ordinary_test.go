@@ -106,6 +106,12 @@ spec:
 	}
 }
 
+func TestTakenNamesPassWhereTheyDoNoHarm(t *testing.T) {
+	_, err := generateText(cleanRecipe + `    - {name: lone, scope: node, image: a, command: [b], env: {JOB_COMPLETION_INDEX: 0}}
+    - {name: never, scope: rack, image: a, command: [b], skip: not here, initContainers: [{name: check, image: a}]}`)
+	require.NoError(t, err)
+}
+
 // Such recipes have always compiled, and the text may be meant.
 func TestDoubtfulTextCompilesWithANotice(t *testing.T) {
 	recipe := strings.NewReplacer("command: [run]", "command: [run, “fast”]", "  checks:", "  target: {nodeSelector: {pool: }}\n  checks:").Replace(cleanRecipe)

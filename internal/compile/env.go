@@ -13,7 +13,11 @@ import (
 	"github.com/seatrial/seatrial/internal/recipe"
 )
 
-const reservedEnvPrefix = "SEATRIAL_"
+const (
+	reservedEnvPrefix = "SEATRIAL_"
+	// ignorePortsEnv is the user's to set, for the inventory script.
+	ignorePortsEnv = "SEATRIAL_IGNORE_PORTS"
+)
 
 func (c *compiler) resolveEnv(workload *plan.Workload, at *doc.Node, env map[string]recipe.EnvValue) {
 	workload.Env = map[string]string{}
@@ -38,7 +42,7 @@ func (c *compiler) resolveEnv(workload *plan.Workload, at *doc.Node, env map[str
 
 func (c *compiler) validateEnvVar(at *doc.Node, variable corev1.EnvVar) {
 	c.require(envName, at, variable.Name)
-	if strings.HasPrefix(variable.Name, reservedEnvPrefix) {
+	if strings.HasPrefix(variable.Name, reservedEnvPrefix) && variable.Name != ignorePortsEnv {
 		c.report.Errorf(at, "variables that start with %s are the runner's; choose another name", reservedEnvPrefix)
 	}
 	source, sourceAt := variable.ValueFrom, at.At("valueFrom")

@@ -29,7 +29,7 @@ const (
 )
 
 // refuseTakenNames covers the names in a pod that carry none of the reserved prefixes.
-func (c *compiler) refuseTakenNames(at *doc.Node, pod recipe.Pod) {
+func (c *compiler) refuseTakenNames(at *doc.Node, pod recipe.Pod, scope plan.Scope) {
 	for i, container := range pod.InitContainers {
 		if container.Name == mainContainer {
 			c.report.Errorf(at.At("initContainers").Item(i).At("name"), "%s is the name of the pod's main container; choose another", mainContainer)
@@ -40,7 +40,9 @@ func (c *compiler) refuseTakenNames(at *doc.Node, pod recipe.Pod) {
 			c.report.Errorf(value, "Kubernetes sets this label on a Job's pods, and refuses a Job that sets it otherwise; choose another key")
 		}
 	}
-	if variable, set := pod.Env[indexVariable]; set && variable.ValueFrom == nil {
+	variable, set := pod.Env[indexVariable]
+	harmless := variable.ValueFrom != nil || (variable.Value == "0" && (scope == plan.ScopeOnce || scope == plan.ScopeNode))
+	if set && !harmless {
 		c.report.Errorf(at.At("env", indexVariable), "Kubernetes sets this variable, and a gang's pods know their rank by it; remove it")
 	}
 }

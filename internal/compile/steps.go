@@ -52,6 +52,7 @@ func (c *compiler) check(node *doc.Node) (step, bool) {
 	}
 	node.SetLayer(doc.Layer{Name: "check"})
 	var written recipe.Check
+	node = c.withoutStrayParameters(node)
 	understood := doc.Decode(recipe.Merge(&c.report, node), &written, &c.report)
 	name := cmp.Or(written.Name, written.Use)
 	if node.Kind == doc.Map {
@@ -66,7 +67,9 @@ func (c *compiler) check(node *doc.Node) (step, bool) {
 	if !ok || !c.couldFit(name, at) || !doc.Decode(at, &settings, &c.report) {
 		return step{at: at}, false
 	}
-	c.refuseTakenNames(at, settings.Pod)
+	if settings.Skip == "" {
+		c.refuseTakenNames(at, settings.Pod, plan.Scope(settings.Scope))
+	}
 
 	resolved := step{at: at, with: node.Get("with"), Step: plan.Step{
 		Summary:     plan.Summary{Name: name, Scope: plan.Scope(settings.Scope), Needs: settings.Needs, Skip: settings.Skip},
@@ -90,6 +93,22 @@ func (c *compiler) check(node *doc.Node) (step, bool) {
 }
 
 // entry returns the zero Entry for a user's own check.
+// withoutStrayParameters reports those that were written beside `use`, for which "unknown field" would be a poor message.
+func (c *compiler) withoutStrayParameters(check *doc.Node) *doc.Node {
+	use := check.Get("use")
+	if use == nil {
+		return check
+	}
+	entry, _ := c.library.Entry(use.Text)
+	for _, field := range check.Fields {
+		if _, isParameter := entry.Parameters[field.Key]; isParameter && !slices.Contains(doc.Keys[recipe.Check](), field.Key) {
+			c.report.KeyErrorf(field, "%s is a parameter of %s; write it under `with`", field.Key, entry.Name)
+			check = check.Without(field.Key)
+		}
+	}
+	return check
+}
+
 func (c *compiler) entry(written recipe.Check, node *doc.Node) (library.Entry, bool) {
 	if written.Use == "" {
 		if node.Has("with") {
@@ -123,7 +142,7 @@ func (c *compiler) lifecycleStep(node *doc.Node, defaults plan.Clock) (step, boo
 	if !understood || !c.couldFit(written.Name, at) {
 		return step{}, false
 	}
-	c.refuseTakenNames(at, written.Pod)
+	c.refuseTakenNames(at, written.Pod, plan.ScopeOnce)
 	settings := recipe.Settings{Action: written.Action, Defaults: recipe.Defaults{Attempts: written.Attempts, Pod: written.Pod}}
 	resolved := step{at: at, Step: plan.Step{
 		Summary:     plan.Summary{Name: written.Name, Scope: plan.ScopeOnce},

@@ -148,11 +148,19 @@ func hasHugeExponent(text string) bool {
 	return err == nil && (power > 18 || power < -18)
 }
 
+// fewToList is how many of a struct's fields still make a short hint.
+const fewToList = 4
+
 func (d *decoder) decodeStruct(node *Node, into reflect.Value) {
-	if !d.expect(node, Map, "a mapping") {
+	known := fieldsOf(into.Type())
+	if node.Kind != Map {
+		wanted := "a mapping"
+		if n := len(known.names); n > 0 && n <= fewToList {
+			wanted += " with " + strings.Join(known.names, ", ")
+		}
+		d.expect(node, Map, wanted)
 		return
 	}
-	known := fieldsOf(into.Type())
 	for _, field := range node.Fields {
 		index, ok := known.indexes[field.Key]
 		if !ok {

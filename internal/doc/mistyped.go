@@ -52,6 +52,7 @@ func Mistyped(documents ...*Node) []Message {
 	var doubts []Message
 	for _, document := range documents {
 		document.Walk(func(n *Node) {
+			doubts = append(doubts, n.clashes...)
 			if cause := mistyped(n.Text); cause != "" && !n.Quoted {
 				doubts = append(doubts, Message{n.Position, n.Path, cause})
 			}

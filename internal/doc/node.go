@@ -60,6 +60,8 @@ type Node struct {
 	Quoted bool
 	Items  []*Node
 	Fields []Field // in the order written
+
+	clashes []Message // between its merge keys
 }
 
 // Field is one entry of a mapping.

@@ -131,7 +131,7 @@ func (r *reader) convertFields(source *yaml.Node, node *Node, depth int) {
 			}
 		}
 	}
-	r.inherit(&own, merges, node.Path)
+	node.clashes = inherit(&own, merges, node.Path)
 	node.Fields = own.fields
 }
 
@@ -151,8 +151,8 @@ type merge struct {
 }
 
 // inherit adds the fields that a mapping does not set itself. Within one << the first parent wins,
-// but between two of them other readers take the last, so there they must agree.
-func (r *reader) inherit(set *fieldSet, merges []merge, path string) {
+// and so it is between two of them, where other readers take the last: those clashes it returns.
+func inherit(set *fieldSet, merges []merge, path string) (clashes []Message) {
 	own := len(set.fields)
 	for _, each := range merges {
 		earlier := len(set.fields)
@@ -161,12 +161,13 @@ func (r *reader) inherit(set *fieldSet, merges []merge, path string) {
 				if i := set.index(field.Key); i < 0 {
 					set.add(field)
 				} else if i >= own && i < earlier && !set.fields[i].Value.Equal(field.Value) {
-					text := fmt.Sprintf("an earlier << also sets %.60q; write one, as in <<: [*a, *b], where the first wins", field.Key)
-					r.report.errors = append(r.report.errors, Message{each.at, path, text})
+					text := fmt.Sprintf("an earlier << also sets %.60q, and wins here but not in every reader; write one, as in <<: [*a, *b], where the first wins", field.Key)
+					clashes = append(clashes, Message{each.at, path, text})
 				}
 			}
 		}
 	}
+	return clashes
 }
 
 // mergeSources returns the mappings that a << key names.

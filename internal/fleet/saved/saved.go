@@ -44,7 +44,7 @@ func mistakef(at doc.Position, format string, args ...any) error {
 var errFileSize = mistake{text: fmt.Sprintf("the file is larger than the limit of %d GiB", MaxFileBytes>>30)}
 
 func oversizeNode(start doc.Position) error {
-	return mistakef(start, "no node ends within the limit of %d MiB from here", MaxNodeBytes>>20)
+	return mistakef(start, "no node ends within the limit of %d MiB from here; YAML in flow style counts as one, so save such a list with -o json", MaxNodeBytes>>20)
 }
 
 // Read returns the nodes in a file of lists or bare Nodes. A mistake in it comes back as doc.Errors.

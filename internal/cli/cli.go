@@ -86,7 +86,11 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 			}
 		}
 	}
-	return exitCodeOf(app.Run(flagsFirst(app, args)), stderr)
+	args, err := flagsFirst(app, args)
+	if err == nil {
+		err = app.Run(args)
+	}
+	return exitCodeOf(err, stderr)
 }
 
 // exitError is an error that chooses the exit code. Without a cause it prints nothing.

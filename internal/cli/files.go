@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 
 	"github.com/urfave/cli/v2"
 
@@ -21,6 +23,9 @@ func readRecipe(c *cli.Context, name string) (generator.File, error) {
 			return generator.File{}, err
 		}
 		defer file.Close()
+		if info, err := file.Stat(); err == nil && info.IsDir() {
+			return generator.File{}, fmt.Errorf("%s is a directory; name the files in it, as in %s", name, filepath.Join(name, "*.yaml"))
+		}
 		input = file
 	}
 	data, err := io.ReadAll(io.LimitReader(input, doc.MaxFileBytes+1))

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -13,9 +14,10 @@ import (
 )
 
 // flagsFirst moves a command's flags ahead of its operands, because the flag package stops at the first operand.
-func flagsFirst(app *cli.App, args []string) []string {
+// It refuses a flag in the place of a value, as an unset shell variable leaves it, which that package would take for the value.
+func flagsFirst(app *cli.App, args []string) ([]string, error) {
 	if len(args) < 2 || app.Command(args[1]) == nil {
-		return args
+		return args, nil
 	}
 	command, rest := app.Command(args[1]), args[2:]
 	var flags, operands []string
@@ -28,16 +30,25 @@ func flagsFirst(app *cli.App, args []string) []string {
 		case arg == "-" || !strings.HasPrefix(arg, "-"):
 			operands = append(operands, arg)
 		case arg == "-h" || arg == "--help":
-			return []string{args[0], args[1], arg}
+			return []string{args[0], args[1], arg}, nil
 		case !takesValue(command, strings.TrimLeft(arg, "-")):
 			flags = append(flags, arg)
 		case len(rest) == 0:
-			return slices.Concat(args[:2], flags, []string{arg}) // for the parser to say that its value is missing
+			return slices.Concat(args[:2], flags, []string{arg}), nil // for the parser to say that its value is missing
+		case isFlagOf(command, rest[0]):
+			return nil, exitError{exitUsage, fmt.Errorf("%s needs a value, but %s follows it; if that is the value, write %[1]s=%[2]s (see `%s %s --help`)",
+				arg, rest[0], app.HelpName, command.Name)}
 		default:
 			flags, rest = append(flags, arg, rest[0]), rest[1:]
 		}
 	}
-	return slices.Concat(args[:2], flags, []string{"--"}, operands)
+	return slices.Concat(args[:2], flags, []string{"--"}, operands), nil
+}
+
+func isFlagOf(command *cli.Command, arg string) bool {
+	name, _, _ := strings.Cut(strings.TrimLeft(arg, "-"), "=")
+	named := func(flag cli.Flag) bool { return slices.Contains(flag.Names(), name) }
+	return arg == "--" || strings.HasPrefix(arg, "-") && (named(cli.HelpFlag) || slices.ContainsFunc(command.Flags, named))
 }
 
 func takesValue(command *cli.Command, name string) bool {
@@ -67,6 +78,9 @@ func recipeOptions(c *cli.Context) (compile.Options, error) {
 	}
 	if err := options.Validate(); err != nil {
 		return options, usageErrorf(c, "%w", err)
+	}
+	if c.IsSet("runner-image") && options.RunnerImage == "" {
+		printNotice(c, "--runner-image is empty, so the recipe's runnerImage or the default image is used")
 	}
 	catalog, err := readCatalog(c)
 	options.Catalog = catalog

@@ -3,6 +3,9 @@ package cli
 import (
 	"bytes"
 	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
 
 	"github.com/urfave/cli/v2"
 
@@ -93,11 +96,14 @@ func generateInto(c *cli.Context, folder string, files []generator.File) error {
 	if err != nil {
 		return err
 	}
-	if c.Bool("prune") {
-		changes = append(changes, orphans...)
-	} else {
-		// Not a fault, since another command may generate into the same folder.
-		for _, orphan := range orphans {
+	for _, orphan := range orphans {
+		switch format := c.String("format"); {
+		case !isWholeOutput(orphan, format):
+			printNotice(c, orphan.path+" holds generated text, but is not as -o writes a file in the format "+format+
+				", so --prune leaves it; if it is out of use, delete it")
+		case c.Bool("prune"):
+			changes = append(changes, orphan)
+		default: // not a fault, since another command may generate into the same folder
 			printNotice(c, orphan.path+" was generated from none of these recipes; if its recipe is gone, "+
 				"delete it or use --prune, or it will still be deployed")
 		}
@@ -105,8 +111,12 @@ func generateInto(c *cli.Context, folder string, files []generator.File) error {
 	if c.Bool("check") {
 		return showChanges(c, folder, changes)
 	}
+	_, absent := os.Stat(folder)
 	if err := applyChanges(folder, changes); err != nil {
 		return err
+	}
+	if absent != nil && looksLikeFormatOrFile(folder) {
+		printNotice(c, "made the folder "+folder+": -o names a folder, not a format or a file; without -o, the YAML goes to standard output")
 	}
 	for _, change := range changes {
 		if change.want == nil {
@@ -114,6 +124,12 @@ func generateInto(c *cli.Context, folder string, files []generator.File) error {
 		}
 	}
 	return nil
+}
+
+// looksLikeFormatOrFile knows what -o means to kubectl and to compilers.
+func looksLikeFormatOrFile(folder string) bool {
+	formats := []string{".yaml", ".yml", ".json"}
+	return slices.Contains(formats, "."+folder) || slices.Contains(formats, filepath.Ext(folder))
 }
 
 func showChanges(c *cli.Context, folder string, changes []change) error {

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/rogpeppe/go-internal/diff"
 
@@ -70,11 +71,23 @@ func compareFolder(folder string, files []generator.File) (changes, orphans []ch
 		}
 		// What cannot be read as generated output is someone else's.
 		other, err := readOutput(filepath.Join(folder, entry.Name()))
-		if err == nil && outputThatIs(other.info) < 0 && bytes.HasPrefix(asGenerated(other.have), []byte(generatedMark)) {
+		if err != nil {
+			continue
+		}
+		switch twin := outputThatIs(other.info); {
+		case twin < 0 && bytes.HasPrefix(asGenerated(other.have), []byte(generatedMark)):
 			orphans = append(orphans, other)
+		case twin >= 0 && isLink(outputs[twin].path) && !strings.EqualFold(outputs[twin].path, other.path):
+			return nil, nil, fmt.Errorf("%s is a link, and writing it would replace %s, which may be another recipe's; remove the link",
+				outputs[twin].path, other.path)
 		}
 	}
 	return changes, orphans, nil
+}
+
+func isLink(path string) bool {
+	_, err := os.Readlink(path)
+	return err == nil
 }
 
 // readOutput reads a file that may be replaced. It refuses what seatrial did not write: a recipe often has the very name of its output.

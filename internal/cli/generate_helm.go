@@ -10,12 +10,14 @@ import (
 	"github.com/seatrial/seatrial/generator"
 )
 
+type chartValues struct {
+	Workflows map[string]string `yaml:"workflows"`
+}
+
 // helmValues writes manifests as the chart's value `workflows`. It is a map, so that Helm merges several such files.
 // Each manifest is one text, because Helm would read its integers as floats.
 func helmValues(manifests ...generator.File) ([]byte, error) {
-	values := struct {
-		Workflows map[string]string `yaml:"workflows"`
-	}{map[string]string{}}
+	values := chartValues{map[string]string{}}
 	for _, manifest := range manifests {
 		values.Workflows[strings.TrimSuffix(manifest.Name, ".yaml")] = string(manifest.Data)
 	}

@@ -107,6 +107,15 @@ func TestFailedGenerateChangesNothing(t *testing.T) {
 			moveBehindLink(t, "out/b.yaml", "elsewhere/b.yaml")
 			require.NoError(t, os.Remove("elsewhere/b.yaml"))
 		},
+		"out/b.yaml is a link, and writing it would replace out/gone.yaml": func(t *testing.T) {
+			require.NoError(t, os.Remove("out/b.yaml"))
+			require.NoError(t, os.Symlink("gone.yaml", "out/b.yaml"))
+		},
+		"out/a.yaml is a link, and writing it would replace out/gone.yaml": func(t *testing.T) {
+			moveBehindLink(t, "out/gone.yaml", "elsewhere/gone.yaml")
+			require.NoError(t, os.Remove("out/a.yaml"))
+			require.NoError(t, os.Symlink("gone.yaml", "out/a.yaml"))
+		},
 		"out/a.yaml and out/b.yaml are links to one file": func(t *testing.T) {
 			require.NoError(t, os.Remove("out/b.yaml"))
 			require.NoError(t, os.Symlink("a.yaml", "out/b.yaml"))
@@ -143,7 +152,7 @@ func TestFailedRenamePutsEarlierFilesBack(t *testing.T) {
 func TestGenerateKeepsLinksAndModes(t *testing.T) {
 	inGeneratedFolder(t)
 	moveBehindLink(t, "out/a.yaml", "elsewhere/a.yaml")
-	moveBehindLink(t, "out/b.yaml", "out/linked.yaml")
+	moveBehindLink(t, "out/b.yaml", "out/below/b.yaml")
 	require.NoError(t, os.Chmod("elsewhere/a.yaml", 0o400))
 
 	code, output := generateBoth("--namespace", "other", "--prune")
@@ -152,7 +161,48 @@ func TestGenerateKeepsLinksAndModes(t *testing.T) {
 	require.Regexp(t, `^L`, state["out/a.yaml"])
 	require.Regexp(t, `^L`, state["out/b.yaml"])
 	require.Regexp(t, `(?s)^-r--------.*namespace: other`, state["elsewhere/a.yaml"])
-	require.Contains(t, state["out/linked.yaml"], "namespace: other")
+	require.Contains(t, state["out/below/b.yaml"], "namespace: other")
+}
+
+func TestPruneRemovesOnlyWholeOutputs(t *testing.T) {
+	const configMap = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: q}\n"
+	generated := func(name, format string) string {
+		recipe := "{apiVersion: seatrial.dev/v1, kind: Recipe, metadata: {name: " + name +
+			"}, spec: {gpu: h100, schedule: {cron: 0 2 * * *}, checks: [{use: nccl-loopback}]}}"
+		var out, notices strings.Builder
+		require.Equal(t, exitOK, Main([]string{"seatrial", "generate", "-", "--format", format}, strings.NewReader(recipe), &out, &notices), &notices)
+		return out.String()
+	}
+	for format, otherFormat := range map[string]string{formatManifests: formatHelmValues, formatHelmValues: formatManifests} {
+		whole := generated("q", format)
+		for name, file := range map[string]struct {
+			text   string
+			pruned bool
+		}{
+			"as written":        {whole, true},
+			"from Windows":      {"\ufeff" + strings.ReplaceAll(whole, "\n", "\r\n"), true},
+			"another recipe's":  {text: generated("r", format)},
+			"another format":    {text: generated("q", otherFormat)},
+			"two recipes":       {text: whole + "---\n" + generated("r", format)},
+			"a value appended":  {text: whole + "labelNodes: true\n"},
+			"an object added":   {text: whole + "--- # ours\n" + configMap},
+			"no longer YAML":    {text: whole + "}\n"},
+			"only a first line": {text: generatedMark + "\n" + configMap},
+		} {
+			t.Run(format+" "+name, func(t *testing.T) {
+				inGeneratedFolder(t)
+				require.NoError(t, os.WriteFile("out/q.yaml", []byte(file.text), 0o666))
+				code, output := generateBoth("--prune", "--format", format)
+				require.Equal(t, exitOK, code, output)
+				if file.pruned {
+					require.NoFileExists(t, "out/q.yaml")
+					return
+				}
+				require.Equal(t, file.text, string(contentOf(t, "out/q.yaml")))
+				require.Regexp(t, `notice: out/q.yaml .* --prune leaves it`, output)
+			})
+		}
+	}
 }
 
 func TestCurrentFilesAreNotRewritten(t *testing.T) {

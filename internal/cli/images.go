@@ -18,6 +18,7 @@ func imagesCommand() *cli.Command {
 		Usage:     "List every image and outside URL that recipes use, for mirroring",
 		ArgsUsage: "RECIPE...",
 		Description: `Prints an image a line. With spec.imageRegistry, its place in the mirror follows it. URLs come last.
+This loop needs that second column, so first set imageRegistry in the recipe: the ready recipes have none.
 
    seatrial images acceptance.yaml | grep -v :// | while read from to; do crane copy "$from" "$to"; done`,
 		Flags:  append(compileFlags(), formatFlag("text", "json")),

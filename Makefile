@@ -12,6 +12,9 @@ HELM := $(if $(shell command -v helm),,$(HELM_DIR)/bin/helm)
 IMAGE ?=
 PUSH ?= false
 PLATFORMS ?= linux/amd64,linux/arm64
+# The authorities that the image trusts. The second path is that of macOS.
+CA ?= $(firstword $(wildcard /etc/ssl/certs/ca-certificates.crt /etc/ssl/cert.pem))
+CA_FLAG = $(if $(CA),-ca-certificates '$(CA)')
 # make e2e RUN=TestRetry
 RUN ?= .
 PARALLEL ?= 5
@@ -47,10 +50,10 @@ $(HELM_DIR)/bin/helm:
 	micromamba create -y -q -p $(HELM_DIR) -c conda-forge kubernetes-helm
 
 image:
-	go run ./internal/tools/image -platforms $(PLATFORMS) -push=$(PUSH) $(if $(IMAGE),-name $(IMAGE))
+	go run ./internal/tools/image $(CA_FLAG) -platforms $(PLATFORMS) -push=$(PUSH) $(if $(IMAGE),-name $(IMAGE))
 
 dist:
-	go run ./internal/tools/dist
+	go run ./internal/tools/dist $(CA_FLAG)
 
 bench: bench-generate
 	$(IN_FRESH_LAB) bench-cluster
@@ -72,7 +75,7 @@ e2e-up:
 
 # Gives the cluster that e2e-up started the runner as it is now.
 e2e-load: build
-	go run ./internal/tools/image -platforms linux/$$(go env GOARCH) -o dist/e2e-runner.tar
+	go run ./internal/tools/image $(CA_FLAG) -platforms linux/$$(go env GOARCH) -o dist/e2e-runner.tar
 	$(LAB) load dist/e2e-runner.tar
 
 e2e-run: e2e-load

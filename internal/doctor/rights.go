@@ -11,6 +11,7 @@ import (
 
 	"github.com/seatrial/seatrial/internal/compile"
 	"github.com/seatrial/seatrial/internal/kube"
+	"github.com/seatrial/seatrial/internal/version"
 	"github.com/seatrial/seatrial/internal/words"
 )
 
@@ -67,9 +68,10 @@ func (p *Patient) installChart() string {
 	return p.helmCommand()
 }
 
-// helmCommand keeps the values that other recipes rely on.
+// helmCommand keeps the values that other recipes rely on. The command comes last, to be copied or added to.
 func (p *Patient) helmCommand() string {
-	command := "helm upgrade --install seatrial charts/seatrial --reuse-values --create-namespace --namespace " + p.Cluster.Namespace
+	command := "in a checkout, or with seatrial-" + version.Version + ".tgz as the chart: " +
+		"helm upgrade --install seatrial charts/seatrial --reuse-values --create-namespace --namespace " + p.Cluster.Namespace
 	for _, value := range p.chartValues() {
 		command += " --set " + value + "=true"
 	}

@@ -1,4 +1,4 @@
-# Set this if a recipe uses target.idleOnly. It lets runs list the pods of every namespace,
+# Set this if a recipe uses target.idleOnly or target.partners. It lets runs list the pods of every namespace,
 # which is how they tell that a node's GPUs are busy.
 idleOnly: false
 

@@ -26,12 +26,17 @@ func TestRecipeSchemaIsCurrent(t *testing.T) {
 	require.NoError(t, err)
 	want, err := derive.Schema(recipeComments(t), builtIn)
 	require.NoError(t, err)
-	if *update {
-		require.NoError(t, os.WriteFile(recipeSchemaFile, want, 0o666))
+	for _, path := range []string{recipeSchemaFile, root + "/workflows/recipe.schema.json"} {
+		if *update {
+			require.NoError(t, os.WriteFile(path, want, 0o666))
+		}
+		have, err := os.ReadFile(path)
+		require.NoError(t, err)
+		require.Equal(t, string(want), string(have), "%s is out of date; run `make docs`", path)
+		info, err := os.Lstat(path)
+		require.NoError(t, err)
+		require.True(t, info.Mode().IsRegular(), "%s is a link, which would dangle in a copy of its folder", path)
 	}
-	have, err := os.ReadFile(recipeSchemaFile)
-	require.NoError(t, err)
-	require.Equal(t, string(want), string(have), "the schema is out of date; run `make docs`")
 }
 
 func TestShippedRecipesNameTheSchema(t *testing.T) {

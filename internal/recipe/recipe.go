@@ -120,7 +120,7 @@ type Runner struct {
 	Tolerations []corev1.Toleration `json:"tolerations"`
 	// The runner pods' priority class.
 	PriorityClassName string `json:"priorityClassName"`
-	// The Secrets with which the runner pods' image is pulled.
+	// The Secrets with which images are pulled. They reach every pod of a run, not only the runners.
 	ImagePullSecrets []corev1.LocalObjectReference `json:"imagePullSecrets"`
 	// The runner pods' account, which the chart creates. Default: `seatrial`.
 	ServiceAccountName string `json:"serviceAccountName"`

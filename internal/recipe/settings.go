@@ -116,7 +116,7 @@ type Queue struct {
 // Gang sizes the jobs of rack and fleet checks.
 type Gang struct {
 	// Cuts a gang into chunks. A remainder is a smaller gang, or joins the last if it is below `minNodes`.
-	// A gang holds at most 1,024 nodes. Default: all.
+	// Default: all.
 	NodesPerJob *int `json:"nodesPerJob"`
 	// The smallest gang worth running. It defaults to 1 if `nodesPerJob` is 1. Default: `2`.
 	MinNodes *int `json:"minNodes"`

@@ -9,7 +9,7 @@ rules:
     resources: [nodes]
     verbs: [get, list]
   {{- if .Values.idleOnly }}
-  # target.idleOnly leaves out the nodes where a pod of any namespace holds GPUs.
+  # target.idleOnly and target.partners leave out the nodes where a pod of any namespace holds GPUs.
   - apiGroups: [""]
     resources: [pods]
     verbs: [list]

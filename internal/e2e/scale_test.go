@@ -196,7 +196,7 @@ func (r *run) storeLane(header *results.Header, lane fleet.Lane) error {
 			}
 			for _, node := range rack.NodeNames() {
 				clip := logs.NewClip(1 << 20)
-				clip.Write([]byte(text))
+				_, _ = clip.Write([]byte(text)) // a clip takes everything
 				outputs = append(outputs, store.Output{Source: node, Clip: clip, Passed: true})
 			}
 		}

@@ -22,15 +22,21 @@ var scheme = sync.OnceValue(func() *runtime.Scheme {
 	return known
 })
 
-// The clients of single resources.
 type (
+	// ConfigMaps is the client of a namespace's ConfigMaps.
 	ConfigMaps = *gentype.ClientWithList[*corev1.ConfigMap, *corev1.ConfigMapList]
-	Events     = *gentype.ClientWithList[*corev1.Event, *corev1.EventList]
-	Jobs       = *gentype.ClientWithList[*batchv1.Job, *batchv1.JobList]
-	Leases     = *gentype.ClientWithList[*coordinationv1.Lease, *coordinationv1.LeaseList]
-	Nodes      = *gentype.ClientWithList[*corev1.Node, *corev1.NodeList]
-	Secrets    = *gentype.ClientWithList[*corev1.Secret, *corev1.SecretList]
-	Services   = *gentype.ClientWithList[*corev1.Service, *corev1.ServiceList]
+	// Events is the client of a namespace's events.
+	Events = *gentype.ClientWithList[*corev1.Event, *corev1.EventList]
+	// Jobs is the client of a namespace's Jobs.
+	Jobs = *gentype.ClientWithList[*batchv1.Job, *batchv1.JobList]
+	// Leases is the client of a namespace's Leases.
+	Leases = *gentype.ClientWithList[*coordinationv1.Lease, *coordinationv1.LeaseList]
+	// Nodes is the client of the cluster's nodes.
+	Nodes = *gentype.ClientWithList[*corev1.Node, *corev1.NodeList]
+	// Secrets is the client of a namespace's Secrets.
+	Secrets = *gentype.ClientWithList[*corev1.Secret, *corev1.SecretList]
+	// Services is the client of a namespace's Services.
+	Services = *gentype.ClientWithList[*corev1.Service, *corev1.ServiceList]
 )
 
 // Pods is the client of a namespace's pods.

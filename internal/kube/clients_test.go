@@ -43,7 +43,8 @@ func TestClientsAskAsTheTypedOnesDo(t *testing.T) {
 	})
 	same := func(ours, theirs error) {
 		t.Helper()
-		require.Equal(t, <-requests, <-requests)
+		ourRequest, theirRequest := <-requests, <-requests
+		require.Equal(t, theirRequest, ourRequest)
 		require.True(t, apierrors.IsAlreadyExists(ours), ours)
 		require.Equal(t, theirs, ours)
 	}

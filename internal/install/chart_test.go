@@ -3,13 +3,14 @@
 package install
 
 import (
+	"encoding/json"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"sigs.k8s.io/yaml"
 
 	"github.com/seatrial/seatrial/internal/version"
 )
@@ -46,16 +47,26 @@ func template(folder string, args ...string) (string, error) {
 	return try(folder, "helm", append([]string{"template", "seatrial", packagedChart(), "--namespace", "seatrial"}, args...)...)
 }
 
-// workflowsIn returns the text of each of Argo's objects in a stream.
-func workflowsIn(stream string) []string {
-	var documents []string
+// workflowsIn returns Argo's objects in a stream, in order, with Lists unpacked. As JSON, large integers keep their digits.
+func workflowsIn(t *testing.T, stream string) []string {
+	t.Helper()
+	var objects []string
 	for _, document := range separator.Split(stream, -1) {
-		if strings.Contains(document, "\napiVersion: argoproj.io/") {
-			documents = append(documents, strings.TrimSpace(strings.ReplaceAll(document, "\r\n", "\n")))
+		asJSON, err := yaml.YAMLToJSONStrict([]byte(document))
+		require.NoError(t, err)
+		var object struct {
+			APIVersion string            `json:"apiVersion"`
+			Items      []json.RawMessage `json:"items"`
+		}
+		require.NoError(t, json.Unmarshal(asJSON, &object))
+		if strings.HasPrefix(object.APIVersion, "argoproj.io/") {
+			objects = append(objects, string(asJSON))
+		}
+		for _, item := range object.Items {
+			objects = append(objects, string(item))
 		}
 	}
-	slices.Sort(documents)
-	return documents
+	return objects
 }
 
 // recipeFolder holds nightly.yaml and no.yaml, with their output in manifests and values.
@@ -82,13 +93,13 @@ func TestPackageRendersWhatTheFolderDoes(t *testing.T) {
 	packaged, err := template(dist)
 	require.NoError(t, err)
 	require.Equal(t, run(t, repository, "helm", "template", "seatrial", "charts/seatrial", "--namespace", "seatrial"), packaged)
-	require.Empty(t, workflowsIn(packaged))
+	require.Empty(t, workflowsIn(t, packaged))
 }
 
 func TestChartGivesBackGeneratedWorkflows(t *testing.T) {
 	folder := recipeFolder(t)
 	manifests := generate(t, folder, "nightly.yaml", "no.yaml")
-	require.Len(t, workflowsIn(manifests), 3)
+	require.Len(t, workflowsIn(t, manifests), 3)
 	for _, awkward := range []string{"{{workflow.uid}}", "<no <no value>value>", ": 9007199254740993\n"} {
 		require.Contains(t, manifests, awkward)
 	}
@@ -106,7 +117,9 @@ func TestChartGivesBackGeneratedWorkflows(t *testing.T) {
 	} {
 		rendered, err := template(folder, strings.Fields(args)...)
 		require.NoError(t, err)
-		require.Equal(t, workflowsIn(manifests), workflowsIn(rendered), args)
+		installed := workflowsIn(t, rendered)
+		require.ElementsMatch(t, workflowsIn(t, manifests), installed, args)
+		require.Contains(t, installed[len(installed)-1], `"kind":"CronWorkflow"`, "a schedule must come after its template")
 	}
 }
 

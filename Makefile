@@ -68,7 +68,7 @@ e2e:
 	$(IN_FRESH_LAB) e2e-run
 
 e2e-argo4:
-	LAB_ARGO=v4.0.5 $(MAKE) e2e RUN='TestAllReduceInEachRackThenAcrossTheFleet|TestRetryAfterRepair|TestArgoKnowsEveryField|TestRestrictedNamespace'
+	LAB_ARGO=v4.0.5 $(MAKE) e2e RUN='TestAllReduceInEachRackThenAcrossTheFleet|TestRetryAfterRepair|TestArgoKnowsEveryField|TestRestrictedNamespace|TestCronWorkflowFires'
 
 e2e-up:
 	$(LAB) up

@@ -58,40 +58,78 @@ func (s *sighting) over() bool {
 	return len(s.pods) >= s.size() && !slices.ContainsFunc(s.pods, func(p podState) bool { return !p.ended && !s.down[p.node] })
 }
 
-// judge tries the explanations in order. What disturbed a gang from outside comes before its
+// ruling is one explanation of how a gang ended.
+type ruling struct {
+	verdict   results.Verdict
+	reason    string
+	suspects  []string
+	displaced bool
+}
+
+func errored(reason string, suspects ...string) *ruling {
+	return &ruling{verdict: results.Error, reason: reason, suspects: suspects}
+}
+
+func failed(reason string, suspects ...string) *ruling {
+	return &ruling{verdict: results.Failed, reason: reason, suspects: suspects}
+}
+
+// judge takes the first explanation that applies. What disturbed a gang from outside comes before its
 // crashes, which may only follow from it; a pass comes last, and needs every pod's clean report.
 func (s *sighting) judge() results.Gang {
 	outcome := results.Gang{Nodes: s.nodes}
-	conclude := func(verdict results.Verdict, reason string, suspects ...string) results.Gang {
-		outcome.Verdict, outcome.Reason = verdict, words.Line(reason, 1000)
-		if len(suspects) > 0 && len(suspects) < len(s.nodes) {
-			outcome.Suspects = suspects
-		}
-		return outcome
+	found := s.disturbance()
+	if found == nil {
+		evidence := s.evidence(&outcome)
+		found = cmp.Or(s.outOfMemory(), s.missedStart(), s.badEnding(evidence), s.gapInProof(), s.skip(), &ruling{verdict: results.Passed})
 	}
+	outcome.Verdict, outcome.Reason, outcome.Displaced = found.verdict, words.Line(found.reason, 1000), found.displaced
+	if len(found.suspects) > 0 && len(found.suspects) < len(s.nodes) {
+		outcome.Suspects = found.suspects
+	}
+	return outcome
+}
+
+// disturbance finds what the cluster did to the gang, after which its measurements mean nothing.
+func (s *sighting) disturbance() *ruling {
 	if s.refusal != "" {
-		return conclude(results.Error, "the cluster refused its pods: "+s.refusal)
+		return errored("the cluster refused its pods: " + s.refusal)
 	}
 	for _, pod := range s.pods {
 		if s.down[pod.node] && !pod.ended {
-			return conclude(results.Error, "node "+pod.node+" stopped being Ready during the check", pod.node)
+			return errored("node "+pod.node+" stopped being Ready during the check", pod.node)
 		}
 		if pod.disruption != "" {
-			outcome.Displaced = pod.preempted
-			return conclude(results.Error, s.on(pod.node, pod.disruption), pod.node)
+			found := errored(s.on(pod.node, pod.disruption), pod.node)
+			found.displaced = pod.preempted
+			return found
 		}
 	}
-	evidence := s.evidence(&outcome)
+	return nil
+}
+
+func (s *sighting) outOfMemory() *ruling {
 	for _, pod := range s.pods {
 		if pod.oomKilled {
-			return conclude(results.Failed, s.on(pod.node, "a process ran out of memory (OOMKilled)"), pod.node)
+			return failed(s.on(pod.node, "a process ran out of memory (OOMKilled)"), pod.node)
 		}
 	}
-	if s.lateStart {
-		reason, unplaced := s.whyNotStarted()
-		outcome.Displaced = s.onlyLacksGPUs()
-		return conclude(results.Error, reason, unplaced...)
+	return nil
+}
+
+func (s *sighting) missedStart() *ruling {
+	if !s.lateStart {
+		return nil
 	}
+	reason, unplaced := s.whyNotStarted()
+	found := errored(reason, unplaced...)
+	found.displaced = s.onlyLacksGPUs()
+	return found
+}
+
+// badEnding weighs the agents' faults, their silence and the tool's own findings against one another.
+// It is nil only if every pod left a clean report.
+func (s *sighting) badEnding(evidence findings) *ruling {
 	first, silent := s.firstFault(), s.silentNodes()
 	// A process that sticks in the driver keeps its container from ending, but that node is no lost one.
 	unaccounted := slices.DeleteFunc(slices.Clone(silent), func(node string) bool {
@@ -100,32 +138,43 @@ func (s *sighting) judge() results.Gang {
 	switch {
 	case evidence.complete && len(evidence.problems) > 0 && evidence.untested == "" && (first == nil || first.Cause != agent.TimedOut):
 		// The tool finished and gave its own reason, whatever became of its ranks afterwards.
-		return conclude(results.Failed, strings.Join(evidence.problems, "; "))
+		return failed(strings.Join(evidence.problems, "; "))
 	case first != nil && first.Cause == agent.TimedOut:
-		return conclude(results.Failed, s.withLastLine(first.Detail, first.Node), silent...)
+		return failed(s.withLastLine(first.Detail, first.Node), silent...)
 	case first != nil && first.Cause != agent.Crashed:
-		return conclude(results.Error, s.on(first.Node, first.Detail), first.Node)
+		return errored(s.on(first.Node, first.Detail), first.Node)
 	case len(unaccounted) > 0 && s.interruption == "":
-		return conclude(results.Error, fmt.Sprintf("no word from %s: its pod never reported an end", words.Some(unaccounted, 5)), unaccounted...)
+		return errored(fmt.Sprintf("no word from %s: its pod never reported an end", words.Some(unaccounted, 5)), unaccounted...)
 	case first == nil && (len(silent) > 0 || len(s.pods) < s.size()):
-		return conclude(results.Error, cmp.Or(s.interruption, "its pods were never all created"))
+		return errored(cmp.Or(s.interruption, "its pods were never all created"))
 	case evidence.untested != "":
-		return conclude(results.Error, evidence.untested)
+		return errored(evidence.untested)
 	case first != nil:
-		return conclude(results.Failed, s.withLastLine(s.on(first.Node, first.Detail), first.Node), first.Node)
+		return failed(s.withLastLine(s.on(first.Node, first.Detail), first.Node), first.Node)
 	case len(evidence.problems) > 0:
-		return conclude(results.Failed, strings.Join(evidence.problems, "; "))
-	case !s.coversNodes():
-		return conclude(results.Error, "its pods did not run one on each node")
-	case len(s.unread) > 0:
-		return conclude(results.Error, "the check passed, but its log could not be read on "+words.Some(s.unread, 5))
+		return failed(strings.Join(evidence.problems, "; "))
 	}
+	return nil
+}
+
+// gapInProof finds what keeps clean reports from being a pass.
+func (s *sighting) gapInProof() *ruling {
+	switch {
+	case !s.coversNodes():
+		return errored("its pods did not run one on each node")
+	case len(s.unread) > 0:
+		return errored("the check passed, but its log could not be read on " + words.Some(s.unread, 5))
+	}
+	return nil
+}
+
+func (s *sighting) skip() *ruling {
 	for _, pod := range s.pods {
-		if pod.report.Skipped != "" {
-			return conclude(results.Skipped, pod.report.Skipped)
+		if pod.report != nil && pod.report.Skipped != "" {
+			return &ruling{verdict: results.Skipped, reason: pod.report.Skipped}
 		}
 	}
-	return conclude(results.Passed, "")
+	return nil
 }
 
 // on says where something happened, unless the gang's one node is named anyway.

@@ -7,11 +7,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/seatrial/seatrial/internal/kube"
 	"github.com/seatrial/seatrial/internal/plan"
 )
 
@@ -57,13 +54,7 @@ func (g *gang) createClaimTemplates(ctx context.Context, meta metav1.ObjectMeta)
 		template := &claimTemplate{TypeMeta: metav1.TypeMeta{APIVersion: claimTemplates.GroupVersion().String(), Kind: "ResourceClaimTemplate"}, ObjectMeta: meta}
 		template.Name = g.claimTemplateName(claim)
 		template.Spec.Spec.Devices.Requests = []deviceRequest{{Name: claim.Name, Exactly: exactDevices{claim.DeviceClass, claim.Count}}}
-		fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(template)
-		if err != nil {
-			return err
-		}
-		err = kube.Create(ctx, func(ctx context.Context) (*unstructured.Unstructured, error) {
-			return g.Cluster.Dynamic.Resource(claimTemplates).Namespace(g.Cluster.Namespace).Create(ctx, &unstructured.Unstructured{Object: fields}, metav1.CreateOptions{})
-		})
+		err := g.createUntyped(ctx, claimTemplates, template)
 		if apierrors.IsNotFound(err) {
 			return fmt.Errorf("the cluster does not serve resource.k8s.io/v1; use Kubernetes 1.34 or later, or set %sClass: null: %w", claim.Name, err)
 		}

@@ -41,9 +41,6 @@ const (
 // MaxGang bounds a gang, each of whose pods lists all its nodes.
 const MaxGang = 1024
 
-// ComputeDomains is the resource of NVIDIA's DRA driver that joins a gang's nodes over NVLink.
-var ComputeDomains = schema.GroupVersionResource{Group: "resource.nvidia.com", Version: "v1beta1", Resource: "computedomains"}
-
 // Attempt is what the gangs of one attempt share.
 type Attempt struct {
 	Cluster *kube.Cluster
@@ -137,19 +134,6 @@ func (g *gang) job() (*batchv1.Job, error) {
 	}, nil
 }
 
-type computeDomain struct {
-	metav1.TypeMeta   `json:",inline"`
-	metav1.ObjectMeta `json:"metadata"`
-	Spec              struct {
-		NumNodes int `json:"numNodes"`
-		Channel  struct {
-			ResourceClaimTemplate struct {
-				Name string `json:"name"`
-			} `json:"resourceClaimTemplate"`
-		} `json:"channel"`
-	} `json:"spec"`
-}
-
 // create makes the Job first, so that it can own the rest and nothing outlives it.
 func (g *gang) create(ctx context.Context) error {
 	job, err := g.job()
@@ -207,24 +191,13 @@ func (g *gang) createRendezvous(ctx context.Context, meta metav1.ObjectMeta) err
 	return nil
 }
 
-func (g *gang) createComputeDomain(ctx context.Context, meta metav1.ObjectMeta) error {
-	domain := &computeDomain{TypeMeta: metav1.TypeMeta{APIVersion: ComputeDomains.GroupVersion().String(), Kind: "ComputeDomain"}, ObjectMeta: meta}
-	domain.Spec.Channel.ResourceClaimTemplate.Name = g.name
-	if g.Step.Workload.ComputeDomain.WaitForAll {
-		domain.Spec.NumNodes = g.size()
-	}
-	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(domain)
+// createUntyped creates an object of a resource for which there is no typed client.
+func (g *gang) createUntyped(ctx context.Context, resource schema.GroupVersionResource, object metav1.Object) error {
+	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object)
 	if err != nil {
 		return err
 	}
-	err = kube.Create(ctx, func(ctx context.Context) (*unstructured.Unstructured, error) {
-		return g.Cluster.Dynamic.Resource(ComputeDomains).Namespace(g.Cluster.Namespace).Create(ctx, &unstructured.Unstructured{Object: fields}, metav1.CreateOptions{})
+	return kube.Create(ctx, func(ctx context.Context) (*unstructured.Unstructured, error) {
+		return g.Cluster.Dynamic.Resource(resource).Namespace(g.Cluster.Namespace).Create(ctx, &unstructured.Unstructured{Object: fields}, metav1.CreateOptions{})
 	})
-	if apierrors.IsNotFound(err) {
-		return fmt.Errorf("the cluster has no ComputeDomain resource; install NVIDIA's DRA driver, or set computeDomain: null: %w", err)
-	}
-	if err != nil {
-		return fmt.Errorf("creating the ComputeDomain: %w", err)
-	}
-	return nil
 }

@@ -27,7 +27,6 @@ const (
 	installer   = plan.ReservedName + "install"
 	agentVolume = plan.ReservedName + "agent"
 	keyVolume   = plan.ReservedName + "key"
-	domainClaim = plan.ReservedName + "channel"
 
 	// The kubelet's limits on termination messages, for one container and for a pod.
 	messageBytes    = 4 << 10
@@ -35,11 +34,23 @@ const (
 )
 
 func (g *gang) podTemplate() (corev1.PodTemplateSpec, error) {
-	w := &g.Step.Workload
 	check, err := g.checkContainer()
 	if err != nil {
 		return corev1.PodTemplateSpec{}, err
 	}
+	spec := g.podSpec()
+	g.attachRendezvous(&spec, &check)
+	g.attachComputeDomain(&spec, &check)
+	g.attachClaims(&spec, &check)
+	annotations := g.attachFiles(&spec, &check)
+	spec.Containers = []corev1.Container{check}
+	meta := metav1.ObjectMeta{Labels: labels.Merge(g.Step.Workload.Labels, g.labels()), Annotations: annotations}
+	return corev1.PodTemplateSpec{ObjectMeta: meta, Spec: spec}, nil
+}
+
+// podSpec is the pod without the check's container and what is attached to it.
+func (g *gang) podSpec() corev1.PodSpec {
+	w := &g.Step.Workload
 	spec := corev1.PodSpec{
 		RestartPolicy:                 corev1.RestartPolicyNever,
 		TerminationGracePeriodSeconds: ptr.To(int64(g.Step.Clock.Headroom.Grace)),
@@ -71,20 +82,17 @@ func (g *gang) podTemplate() (corev1.PodTemplateSpec, error) {
 		spec.Tolerations = append(spec.Tolerations,
 			corev1.Toleration{Key: corev1.TaintNodeUnschedulable, Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoSchedule})
 	}
-	if g.size() > 1 {
-		spec.Subdomain = g.name
-		spec.Volumes = append(spec.Volumes, corev1.Volume{Name: keyVolume, VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: g.name}}})
-		check.VolumeMounts = append(check.VolumeMounts, corev1.VolumeMount{Name: keyVolume, MountPath: agent.KeyDir, ReadOnly: true})
+	return spec
+}
+
+// attachRendezvous gives the pod what createRendezvous makes.
+func (g *gang) attachRendezvous(spec *corev1.PodSpec, check *corev1.Container) {
+	if g.size() == 1 {
+		return
 	}
-	if w.ComputeDomain != nil {
-		spec.ResourceClaims = append(spec.ResourceClaims, corev1.PodResourceClaim{Name: domainClaim, ResourceClaimTemplateName: &g.name})
-		check.Resources.Claims = append(check.Resources.Claims, corev1.ResourceClaim{Name: domainClaim})
-	}
-	g.attachClaims(&spec, &check)
-	annotations := g.attachFiles(&spec, &check)
-	spec.Containers = []corev1.Container{check}
-	meta := metav1.ObjectMeta{Labels: labels.Merge(w.Labels, g.labels()), Annotations: annotations}
-	return corev1.PodTemplateSpec{ObjectMeta: meta, Spec: spec}, nil
+	spec.Subdomain = g.name
+	spec.Volumes = append(spec.Volumes, corev1.Volume{Name: keyVolume, VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: g.name}}})
+	check.VolumeMounts = append(check.VolumeMounts, corev1.VolumeMount{Name: keyVolume, MountPath: agent.KeyDir, ReadOnly: true})
 }
 
 // affinity puts exactly one pod on each node. A field selector takes one name, and terms are alternatives.
@@ -136,13 +144,23 @@ func (g *gang) checkContainer() (corev1.Container, error) {
 		Command: []string{agent.Binary, agent.CommandAgent}, SecurityContext: w.SecurityContext,
 		Resources:    *w.Resources.DeepCopy(),
 		VolumeMounts: append(slices.Clone(w.VolumeMounts), corev1.VolumeMount{Name: agentVolume, MountPath: path.Dir(agent.Binary)}),
+		Env:          g.checkEnv(spec),
 		EnvFrom:      slices.Clone(w.EnvFrom),
 	}
+	markSecrets(&container)
+	g.requestNICs(&container.Resources)
+	return container, nil
+}
+
+// checkEnv puts the runner's variables after the recipe's, so that they win.
+func (g *gang) checkEnv(agentSpec string) []corev1.EnvVar {
+	w := &g.Step.Workload
+	var env []corev1.EnvVar
 	for _, name := range slices.Sorted(maps.Keys(w.Env)) {
-		container.Env = append(container.Env, corev1.EnvVar{Name: name, Value: literal(w.Env[name])})
+		env = append(env, corev1.EnvVar{Name: name, Value: literal(w.Env[name])})
 	}
-	container.Env = append(append(container.Env, w.EnvRefs...),
-		corev1.EnvVar{Name: agent.EnvSpec, Value: spec},
+	env = append(append(env, w.EnvRefs...),
+		corev1.EnvVar{Name: agent.EnvSpec, Value: agentSpec},
 		corev1.EnvVar{Name: agent.EnvNode, ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "spec.nodeName"}}},
 		corev1.EnvVar{Name: "SEATRIAL_RUN", Value: g.Run.Name},
 		corev1.EnvVar{Name: "SEATRIAL_CHECK", Value: g.ID.Step},
@@ -151,21 +169,25 @@ func (g *gang) checkContainer() (corev1.Container, error) {
 		corev1.EnvVar{Name: "SEATRIAL_CHECK_TIMEOUT", Value: strconv.Itoa(int(g.Step.Clock.Timeout))},
 	)
 	if w.Contract == plan.ContractAICR {
-		container.Env = append(container.Env,
+		env = append(env,
 			corev1.EnvVar{Name: "AICR_CHECK_TIMEOUT", Value: g.Step.Clock.ValidatorTimeout().String()},
 			corev1.EnvVar{Name: "AICR_RUN_ID", Value: g.digest()},
 		)
 	}
-	markSecrets(&container)
-	if g.NIC.Resource != "" {
-		nics := corev1.ResourceList{g.NIC.Resource: *resource.NewQuantity(int64(g.NIC.PerNode), resource.DecimalSI)}
-		for _, list := range []*corev1.ResourceList{&container.Resources.Requests, &container.Resources.Limits} {
-			merged := maps.Clone(nics)
-			maps.Copy(merged, *list)
-			*list = merged
-		}
+	return env
+}
+
+// requestNICs adds the NICs that discovery chose, unless the recipe gives a number for that resource.
+func (g *gang) requestNICs(resources *corev1.ResourceRequirements) {
+	if g.NIC.Resource == "" {
+		return
 	}
-	return container, nil
+	nics := corev1.ResourceList{g.NIC.Resource: *resource.NewQuantity(int64(g.NIC.PerNode), resource.DecimalSI)}
+	for _, list := range []*corev1.ResourceList{&resources.Requests, &resources.Limits} {
+		merged := maps.Clone(nics)
+		maps.Copy(merged, *list)
+		*list = merged
+	}
 }
 
 func (g *gang) agentSpec() agent.Spec {
@@ -185,41 +207,6 @@ func (g *gang) agentSpec() agent.Spec {
 		spec.Leader = fmt.Sprintf("%s-0.%s:%d", g.name, g.name, agent.Port)
 	}
 	return spec
-}
-
-// markSecrets gives the container each Secret value a second time, under a name by which the agent knows to mask it.
-// That way neither the agent nor the runner needs the right to read Secrets.
-func markSecrets(container *corev1.Container) {
-	for _, variable := range container.Env {
-		if variable.ValueFrom != nil && variable.ValueFrom.SecretKeyRef != nil {
-			container.Env = append(container.Env, corev1.EnvVar{Name: agent.EnvMaskPrefix + variable.Name, ValueFrom: variable.ValueFrom})
-		}
-	}
-	for i, source := range container.EnvFrom {
-		if source.SecretRef != nil {
-			container.EnvFrom = append(container.EnvFrom, corev1.EnvFromSource{Prefix: fmt.Sprintf("%s%d_", agent.EnvMaskPrefix, i), SecretRef: source.SecretRef})
-		}
-	}
-}
-
-func secretMounts(mounts []corev1.VolumeMount, volumes []corev1.Volume) []string {
-	var paths []string
-	for _, mount := range mounts {
-		if slices.ContainsFunc(volumes, func(v corev1.Volume) bool {
-			return v.Name == mount.Name && (v.Secret != nil || v.Projected != nil &&
-				slices.ContainsFunc(v.Projected.Sources, func(p corev1.VolumeProjection) bool { return p.Secret != nil || p.ServiceAccountToken != nil }))
-		}) {
-			paths = append(paths, mount.MountPath)
-		}
-	}
-	return paths
-}
-
-// seesSecrets reports whether a container's log could hold a Secret's value.
-func seesSecrets(container corev1.Container, volumes []corev1.Volume) bool {
-	return len(secretMounts(container.VolumeMounts, volumes)) > 0 ||
-		slices.ContainsFunc(container.Env, func(v corev1.EnvVar) bool { return v.ValueFrom != nil && v.ValueFrom.SecretKeyRef != nil }) ||
-		slices.ContainsFunc(container.EnvFrom, func(s corev1.EnvFromSource) bool { return s.SecretRef != nil })
 }
 
 // literal undoes the kubelet's expansion of $(VAR) and $$ in advance.

@@ -16,6 +16,7 @@ import (
 
 	"github.com/seatrial/seatrial/internal/kube"
 	"github.com/seatrial/seatrial/internal/logs"
+	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/results"
 )
 
@@ -39,7 +40,7 @@ func FindStanding(ctx context.Context, cluster *kube.Cluster, selector string) (
 			job := &page.Items[i]
 			pod := &job.Spec.Template.Spec
 			standing := Standing{
-				cluster: cluster, name: job.Name, once: job.Labels[LabelScope] == "once", rendezvous: pod.Subdomain != "",
+				cluster: cluster, name: job.Name, once: job.Labels[LabelScope] == string(plan.ScopeOnce), rendezvous: pod.Subdomain != "",
 				domain: slices.ContainsFunc(pod.ResourceClaims, func(c corev1.PodResourceClaim) bool { return c.Name == domainClaim }),
 				grace:  time.Duration(ptr.Deref(pod.TerminationGracePeriodSeconds, 0)) * time.Second,
 			}
@@ -122,7 +123,7 @@ func (s Standing) remove(ctx context.Context) error {
 	}
 	if s.domain {
 		remove(func(ctx context.Context, name string, options metav1.DeleteOptions) error {
-			return s.cluster.Dynamic.Resource(ComputeDomains).Namespace(namespace).Delete(ctx, name, options)
+			return s.cluster.Dynamic.Resource(computeDomains).Namespace(namespace).Delete(ctx, name, options)
 		})
 	}
 	if s.rendezvous {

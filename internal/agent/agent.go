@@ -72,14 +72,9 @@ func Run(ctx context.Context, spec Spec, pod Pod) Report {
 
 // work returns an error if the command could not be started.
 func (a *agent) work(ctx context.Context) error {
-	serves := a.Launcher == plan.LauncherMPI && !a.pod.Leads
-	var parser parse.Parser
-	if a.Parser != "" && !serves {
-		var err error
-		if parser, err = parse.New(a.Parser, a.Want); err != nil {
-			return err
-		}
-		a.out.parseWith(parser)
+	parser, err := a.startParser()
+	if err != nil {
+		return err
 	}
 	if a.Launcher == plan.LauncherMPI {
 		stop, err := a.serveLocal(ctx)
@@ -93,21 +88,51 @@ func (a *agent) work(ctx context.Context) error {
 	}
 
 	// The budget starts only now, so that neither a slow pull nor a slow peer eats it.
+	budget := a.startBudget()
+	defer budget.Stop()
+	if a.onlyServesRanks() {
+		a.gang.awaitLeader(ctx)
+		return nil
+	}
+	if err := a.runCheck(ctx, parser); err != nil {
+		return err
+	}
+	budget.Stop()
+	a.gang.leave(ctx)
+	return nil
+}
+
+// onlyServesRanks holds in an MPI worker, which has no command of its own.
+func (a *agent) onlyServesRanks() bool { return a.Launcher == plan.LauncherMPI && !a.pod.Leads }
+
+// startParser returns nil in a pod that parses nothing.
+func (a *agent) startParser() (parse.Parser, error) {
+	if a.Parser == "" || a.onlyServesRanks() {
+		return nil, nil
+	}
+	parser, err := parse.New(a.Parser, a.Want)
+	if err != nil {
+		return nil, err
+	}
+	a.out.parseWith(parser)
+	return parser, nil
+}
+
+// startBudget fails and halts the work at its timeout, unless the timer is stopped first.
+func (a *agent) startBudget() *time.Timer {
 	budget := a.Clock.Timeout.Duration()
-	if serves {
+	if a.onlyServesRanks() {
 		budget += a.Clock.KillAfter().Duration() // mpirun ends the ranks first, and flushes their output
 	}
-	timer := time.AfterFunc(budget, func() {
+	return time.AfterFunc(budget, func() {
 		a.out.note(MarkerTimeout)
 		a.fail(TimedOut, TimeoutDetail(a.Clock))
 		a.halt()
 	})
-	defer timer.Stop()
-	if serves {
-		a.gang.awaitLeader(ctx)
-		return nil
-	}
+}
 
+// runCheck runs the command under its launcher, watched for a stall, and then verifies it.
+func (a *agent) runCheck(ctx context.Context, parser parse.Parser) error {
 	command, err := a.launchCommand()
 	if err != nil {
 		return err
@@ -121,8 +146,6 @@ func (a *agent) work(ctx context.Context) error {
 	if passed && len(a.Verify) > 0 {
 		a.run(ctx, a.Verify, "verify ")
 	}
-	timer.Stop()
-	a.gang.leave(ctx)
 	return nil
 }
 

@@ -67,6 +67,7 @@ func (g *gang) join(ctx context.Context) error {
 	return nil
 }
 
+// gather is the leader's side of join, and enlist a worker's.
 func (g *gang) gather(ctx context.Context, config *tls.Config) error {
 	a := g.agent
 	listener, err := (&net.ListenConfig{KeepAliveConfig: keepAlive}).Listen(ctx, "tcp", a.pod.Listen)
@@ -75,35 +76,14 @@ func (g *gang) gather(ctx context.Context, config *tls.Config) error {
 	}
 	defer listener.Close()
 	arrivals := make(chan *link)
-	go accept(listener, func(conn net.Conn) {
-		peer := newLink(tls.Server(conn, config))
-		_ = conn.SetReadDeadline(time.Now().Add(time.Minute))
-		if hello, err := peer.receive(); err == nil {
-			_ = conn.SetReadDeadline(time.Time{})
-			peer.node = hello.Hello
-			select {
-			case arrivals <- peer:
-				return
-			case <-ctx.Done():
-			}
-		}
-		_ = conn.Close()
-	})
+	go accept(listener, func(conn net.Conn) { greet(ctx, conn, config, arrivals) })
 
 	// Rotating keeps the nodes of a rack next to each other, wherever the leader landed.
 	at := max(0, slices.Index(a.Nodes, a.pod.Node))
 	workers := slices.Concat(a.Nodes[at+1:], a.Nodes[:at])
-	arrived := map[string]*link{}
-	for len(arrived) < len(workers) {
-		select {
-		case peer := <-arrivals:
-			if slices.Contains(workers, peer.node) {
-				arrived[peer.node] = peer
-			}
-		case <-ctx.Done():
-			missing := slices.DeleteFunc(workers, func(node string) bool { return arrived[node] != nil })
-			return errors.New("no word from " + words.Some(missing, 5))
-		}
+	arrived, err := awaitWorkers(ctx, workers, arrivals)
+	if err != nil {
+		return err
 	}
 	g.members = []member{{Node: a.pod.Node, Address: hostOf(arrived[workers[0]].conn.LocalAddr())}}
 	for _, node := range workers {
@@ -112,6 +92,39 @@ func (g *gang) gather(ctx context.Context, config *tls.Config) error {
 	}
 	g.tell(message{Members: g.members})
 	return nil
+}
+
+// greet passes on a caller that holds the gang's key and names its node, and hangs up on any other.
+func greet(ctx context.Context, conn net.Conn, config *tls.Config, arrivals chan<- *link) {
+	peer := newLink(tls.Server(conn, config))
+	_ = conn.SetReadDeadline(time.Now().Add(time.Minute))
+	if hello, err := peer.receive(); err == nil {
+		_ = conn.SetReadDeadline(time.Time{})
+		peer.node = hello.Hello
+		select {
+		case arrivals <- peer:
+			return
+		case <-ctx.Done():
+		}
+	}
+	_ = conn.Close()
+}
+
+// awaitWorkers returns the latest link from each of the workers, by node.
+func awaitWorkers(ctx context.Context, workers []string, arrivals <-chan *link) (map[string]*link, error) {
+	arrived := map[string]*link{}
+	for len(arrived) < len(workers) {
+		select {
+		case peer := <-arrivals:
+			if slices.Contains(workers, peer.node) {
+				arrived[peer.node] = peer
+			}
+		case <-ctx.Done():
+			missing := slices.DeleteFunc(slices.Clone(workers), func(node string) bool { return arrived[node] != nil })
+			return nil, errors.New("no word from " + words.Some(missing, 5))
+		}
+	}
+	return arrived, nil
 }
 
 func (g *gang) enlist(ctx context.Context, config *tls.Config) error {

@@ -16,21 +16,21 @@ import (
 // settle lets a command end by itself, and say why, after the gang has heard of a fault.
 const settle = 5 * time.Second
 
-// Pod is where an agent runs.
-type Pod struct {
-	Node  string
-	Leads bool
-	// Listen is the leader's address. Dir is for the agent's own files, and Self is its binary.
-	Listen, Dir, KeyDir, Self string
-	Env                       []string
-	Stdout                    io.Writer
-	// MessagePath is the container's termination message.
-	MessagePath string
+// ownPod is where an agent runs.
+type ownPod struct {
+	node  string
+	leads bool
+	// listen is the leader's address. dir is for the agent's own files, and self is its binary.
+	listen, dir, keyDir, self string
+	env                       []string
+	stdout                    io.Writer
+	// messagePath is the container's termination message.
+	messagePath string
 }
 
 type agent struct {
 	Spec
-	pod  Pod
+	pod  ownPod
 	out  *output
 	gang *gang
 	// halt ends the command.
@@ -40,8 +40,8 @@ type agent struct {
 	report Report
 }
 
-// Run does a pod's work. The context ends when the pod is told to stop.
-func Run(ctx context.Context, spec Spec, pod Pod) Report {
+// runPod does a pod's work. The context ends when the pod is told to stop.
+func runPod(ctx context.Context, spec Spec, pod ownPod) Report {
 	work, halt := context.WithCancel(context.WithoutCancel(ctx))
 	defer halt()
 	a := &agent{Spec: spec, pod: pod, halt: halt}
@@ -49,8 +49,8 @@ func Run(ctx context.Context, spec Spec, pod Pod) Report {
 	defer a.gang.close()
 
 	var err error
-	if a.out, err = newOutput(pod.Stdout, secretsOf(pod.Env, spec.MaskPaths)); err != nil {
-		return Report{Own: &Fault{Unstarted, pod.Node, err.Error()}}
+	if a.out, err = newOutput(pod.stdout, secretsOf(pod.env, spec.MaskPaths)); err != nil {
+		return Report{Own: &Fault{Unstarted, pod.node, err.Error()}}
 	}
 	forget := context.AfterFunc(ctx, func() {
 		a.fail(Stopped, "its pod was told to stop")
@@ -103,7 +103,7 @@ func (a *agent) work(ctx context.Context) error {
 }
 
 // onlyServesRanks holds in an MPI worker, which has no command of its own.
-func (a *agent) onlyServesRanks() bool { return a.Launcher == plan.LauncherMPI && !a.pod.Leads }
+func (a *agent) onlyServesRanks() bool { return a.Launcher == plan.LauncherMPI && !a.pod.leads }
 
 // startParser returns nil in a pod that parses nothing.
 func (a *agent) startParser() (parse.Parser, error) {
@@ -173,7 +173,7 @@ func (a *agent) run(ctx context.Context, command []string, what string) bool {
 
 // fail records this pod's first fault and tells the gang.
 func (a *agent) fail(cause Cause, detail string) {
-	fault := &Fault{Cause: cause, Node: a.pod.Node, Detail: a.out.mask(detail)}
+	fault := &Fault{Cause: cause, Node: a.pod.node, Detail: a.out.mask(detail)}
 	a.mu.Lock()
 	if a.report.Own == nil {
 		a.report.Own = fault

@@ -32,7 +32,7 @@ func shellSpec(script string, nodes ...string) Spec {
 func runAlone(ctx context.Context, t *testing.T, spec Spec, env ...string) (Report, string) {
 	t.Helper()
 	var log bytes.Buffer
-	report := Run(ctx, spec, Pod{Node: "n1", Leads: true, Dir: t.TempDir(), Env: append(os.Environ(), env...), Stdout: &log})
+	report := runPod(ctx, spec, ownPod{node: "n1", leads: true, dir: t.TempDir(), env: append(os.Environ(), env...), stdout: &log})
 	return report, log.String()
 }
 
@@ -61,8 +61,8 @@ func runGang(t *testing.T, spec Spec, present ...string) (reports []Report, logs
 	reports, logs = make([]Report, len(present)), make([]bytes.Buffer, len(present))
 	var agents sync.WaitGroup
 	for i, node := range present {
-		pod := Pod{Node: node, Leads: i == 0, Listen: spec.Leader, Dir: t.TempDir(), KeyDir: keys, Env: append(os.Environ(), "NODE="+node), Stdout: &logs[i]}
-		agents.Go(func() { reports[i] = Run(t.Context(), spec, pod) })
+		pod := ownPod{node: node, leads: i == 0, listen: spec.Leader, dir: t.TempDir(), keyDir: keys, env: append(os.Environ(), "NODE="+node), stdout: &logs[i]}
+		agents.Go(func() { reports[i] = runPod(t.Context(), spec, pod) })
 	}
 	agents.Wait()
 	return reports, logs
@@ -204,13 +204,13 @@ func TestAPodOfAnotherGangIsTurnedAway(t *testing.T) {
 		}
 	}()
 	var log bytes.Buffer
-	report := Run(t.Context(), spec, Pod{Node: "a", Leads: true, Listen: spec.Leader, KeyDir: keyDir(t), Stdout: &log})
+	report := runPod(t.Context(), spec, ownPod{node: "a", leads: true, listen: spec.Leader, keyDir: keyDir(t), stdout: &log})
 	assert.Contains(t, report.Own.Detail, "no word from b")
 }
 
 func TestAReportSurvivesItsEncodingOrSaysThatItCannot(t *testing.T) {
 	report := Report{Own: &Fault{Crashed, "n1", "x"}, Lines: 3, Evidence: &parse.Evidence{Seen: true, Metrics: map[string]float64{"m": 1.5}}}
-	message := report.Encode(4096)
+	message := report.encode(4096)
 	assert.Equal(t, &report, DecodeReport(message))
 	assert.Nil(t, DecodeReport(message[:len(message)/2]))
 	assert.Nil(t, DecodeReport(""))
@@ -219,7 +219,7 @@ func TestAReportSurvivesItsEncodingOrSaysThatItCannot(t *testing.T) {
 	for range 1000 {
 		report.Evidence.Metrics[fmt.Sprint(random.Int63())] = random.Float64()
 	}
-	message = report.Encode(4096)
+	message = report.encode(4096)
 	assert.LessOrEqual(t, len(message), 4096)
 	assert.Contains(t, DecodeReport(message).Evidence.Untested, "a termination message holds 4096")
 }

@@ -37,18 +37,18 @@ func newGang(a *agent) *gang { return &gang{agent: a, departed: make(chan struct
 func (g *gang) join(ctx context.Context) error {
 	a := g.agent
 	if len(a.Nodes) < 2 {
-		g.members = []member{{Node: a.pod.Node, Address: "127.0.0.1"}}
+		g.members = []member{{Node: a.pod.node, Address: "127.0.0.1"}}
 		close(g.departed)
 		return nil
 	}
-	config, err := mutualTLS(a.pod.KeyDir)
+	config, err := mutualTLS(a.pod.keyDir)
 	if err != nil {
 		return err
 	}
 	// The runner's own clock began earlier, so it gives up first and has the scheduler's words.
 	joining, cancel := context.WithTimeout(ctx, a.Clock.Startup.Duration())
 	defer cancel()
-	if a.pod.Leads {
+	if a.pod.leads {
 		err = g.gather(joining, config)
 	} else {
 		err = g.enlist(joining, config)
@@ -70,7 +70,7 @@ func (g *gang) join(ctx context.Context) error {
 // gather is the leader's side of join, and enlist a worker's.
 func (g *gang) gather(ctx context.Context, config *tls.Config) error {
 	a := g.agent
-	listener, err := (&net.ListenConfig{KeepAliveConfig: keepAlive}).Listen(ctx, "tcp", a.pod.Listen)
+	listener, err := (&net.ListenConfig{KeepAliveConfig: keepAlive}).Listen(ctx, "tcp", a.pod.listen)
 	if err != nil {
 		return err
 	}
@@ -79,13 +79,13 @@ func (g *gang) gather(ctx context.Context, config *tls.Config) error {
 	go accept(listener, func(conn net.Conn) { greet(ctx, conn, config, arrivals) })
 
 	// Rotating keeps the nodes of a rack next to each other, wherever the leader landed.
-	at := max(0, slices.Index(a.Nodes, a.pod.Node))
+	at := max(0, slices.Index(a.Nodes, a.pod.node))
 	workers := slices.Concat(a.Nodes[at+1:], a.Nodes[:at])
 	arrived, err := awaitWorkers(ctx, workers, arrivals)
 	if err != nil {
 		return err
 	}
-	g.members = []member{{Node: a.pod.Node, Address: hostOf(arrived[workers[0]].conn.LocalAddr())}}
+	g.members = []member{{Node: a.pod.node, Address: hostOf(arrived[workers[0]].conn.LocalAddr())}}
 	for _, node := range workers {
 		g.members = append(g.members, member{Node: node, Address: hostOf(arrived[node].conn.RemoteAddr())})
 		g.add(arrived[node])
@@ -134,7 +134,7 @@ func (g *gang) enlist(ctx context.Context, config *tls.Config) error {
 		conn, err := dialer.DialContext(ctx, "tcp", a.Leader)
 		if err == nil {
 			leader := newLink(conn)
-			leader.send(message{Hello: a.pod.Node})
+			leader.send(message{Hello: a.pod.node})
 			forget := context.AfterFunc(ctx, func() { _ = conn.Close() })
 			var answer message
 			if answer, err = leader.receive(); forget() && len(answer.Members) > 0 {
@@ -179,7 +179,7 @@ func (g *gang) listen(ctx context.Context, peer *link) {
 			g.agent.out.parseOnly(m.Lines)
 		case m.Exited != nil:
 			peer.exited <- *m.Exited
-		case m.Exec != "" && !g.agent.pod.Leads:
+		case m.Exec != "" && !g.agent.pod.leads:
 			go func() {
 				code := g.agent.shell(ctx, m.Exec)
 				peer.send(message{Exited: &code})
@@ -221,7 +221,7 @@ func (g *gang) awaitLeader(ctx context.Context) {
 // MPI workers have no command of their own: they are told to go, and their last lines come before their goodbye.
 func (g *gang) leave(ctx context.Context) {
 	a := g.agent
-	if !a.pod.Leads {
+	if !a.pod.leads {
 		return
 	}
 	if a.Launcher == plan.LauncherMPI {

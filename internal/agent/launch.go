@@ -19,7 +19,7 @@ const torchPort = "29500"
 func (a *agent) processesPerNode() int { return max(1, a.GPUsPerNode) }
 
 func (a *agent) nodeRank() int {
-	return slices.IndexFunc(a.gang.members, func(m member) bool { return m.Node == a.pod.Node })
+	return slices.IndexFunc(a.gang.members, func(m member) bool { return m.Node == a.pod.node })
 }
 
 // launchCommand wraps the user's command in its launcher.
@@ -37,13 +37,13 @@ func (a *agent) launchCommand() ([]string, error) {
 			cmp.Or(a.LauncherPath, "mpirun"), "--allow-run-as-root", "--hostfile", hostfile,
 			"-np", strconv.Itoa(nodes * perNode), "-N", strconv.Itoa(perNode),
 			// Only the leader has a link to every pod, so it starts every daemon itself.
-			"--mca", "plm_rsh_agent", a.pod.Self + " " + CommandRsh, "--mca", "plm_rsh_no_tree_spawn", "1",
+			"--mca", "plm_rsh_agent", a.pod.self + " " + CommandRsh, "--mca", "plm_rsh_no_tree_spawn", "1",
 		}
 		// Open MPI would bind a rank to one core or socket without regard to its GPU.
 		if !slices.ContainsFunc(a.LauncherArgs, func(arg string) bool { return strings.HasSuffix(arg, "-bind-to") }) {
 			command = append(command, "--bind-to", "none")
 		}
-		return slices.Concat(command, a.LauncherArgs, []string{a.pod.Self, CommandRank}), err
+		return slices.Concat(command, a.LauncherArgs, []string{a.pod.self, CommandRank}), err
 	case plan.LauncherExec:
 	}
 	return a.Command, nil
@@ -60,14 +60,14 @@ func (a *agent) writeHostfile() (string, error) {
 		fmt.Fprintf(&hosts, "%s slots=%d\n", host, a.processesPerNode())
 		a.out.note(fmt.Sprintf("%sranks from %d run on %s (%s)", MarkerPrefix, rank*a.processesPerNode(), m.Node, m.Address))
 	}
-	path := filepath.Join(a.pod.Dir, "hostfile")
+	path := filepath.Join(a.pod.dir, "hostfile")
 	return path, os.WriteFile(path, []byte(hosts.String()), 0o600)
 }
 
 // commandEnv is the container's environment less the agent's own, with the gang's shape added.
 // MPI's daemons get it too, which is how it reaches every rank.
 func (a *agent) commandEnv() []string {
-	env := slices.DeleteFunc(slices.Clone(a.pod.Env), func(variable string) bool {
+	env := slices.DeleteFunc(slices.Clone(a.pod.env), func(variable string) bool {
 		return strings.HasPrefix(variable, EnvMaskPrefix) || strings.HasPrefix(variable, EnvSpec+"=")
 	})
 	set := func(name, value string) {

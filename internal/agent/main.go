@@ -42,12 +42,12 @@ func supervise() (int, error) {
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
 	defer stop()
-	report := Run(ctx, spec, Pod{
-		Node: os.Getenv(EnvNode), Leads: os.Getenv(EnvIndex) == "0", Listen: fmt.Sprintf(":%d", Port),
-		Dir: filepath.Dir(Binary), KeyDir: KeyDir, Self: Binary, Env: os.Environ(), Stdout: os.Stdout,
-		MessagePath: corev1.TerminationMessagePathDefault,
+	report := runPod(ctx, spec, ownPod{
+		node: os.Getenv(EnvNode), leads: os.Getenv(EnvIndex) == "0", listen: fmt.Sprintf(":%d", Port),
+		dir: filepath.Dir(Binary), keyDir: KeyDir, self: Binary, env: os.Environ(), stdout: os.Stdout,
+		messagePath: corev1.TerminationMessagePathDefault,
 	})
-	err := os.WriteFile(corev1.TerminationMessagePathDefault, []byte(report.Encode(spec.ReportBytes)), 0o600)
+	err := os.WriteFile(corev1.TerminationMessagePathDefault, []byte(report.encode(spec.ReportBytes)), 0o600)
 	if report.First != nil || report.Own != nil {
 		return 1, err
 	}

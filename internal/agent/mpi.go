@@ -16,7 +16,7 @@ const envSocket = "SEATRIAL_AGENT_SOCKET"
 // exitUnreachable is what ssh returns when it cannot run a command.
 const exitUnreachable = 255
 
-func (a *agent) socket() string { return filepath.Join(a.pod.Dir, "agent.sock") }
+func (a *agent) socket() string { return filepath.Join(a.pod.dir, "agent.sock") }
 
 // serveLocal answers the helpers that mpirun starts in this pod.
 func (a *agent) serveLocal(ctx context.Context) (stop func(), err error) {
@@ -49,7 +49,7 @@ func (a *agent) serveRank(ctx context.Context, rank *link) {
 		for _, line := range m.Lines {
 			a.out.line(line)
 		}
-		if len(m.Lines) > 0 && !a.pod.Leads && a.Parser != "" {
+		if len(m.Lines) > 0 && !a.pod.leads && a.Parser != "" {
 			a.gang.tell(message{Lines: m.Lines})
 		}
 		// Ranks that die because the agent is ending them are no news.

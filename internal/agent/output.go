@@ -77,7 +77,7 @@ func (o *output) line(line []byte) {
 	line = o.secrets.mask(line)
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if reason, found := bytes.CutPrefix(line, []byte(UntestedPrefix)); found {
+	if reason, found := bytes.CutPrefix(line, []byte(untestedPrefix)); found {
 		o.untested = words.Line(string(reason), lastLineBytes)
 	}
 	if o.crash == "" && isGoCrash(line) {
@@ -120,7 +120,7 @@ func (o *output) note(text string) {
 // barrier is a line that no tool prints. Once it has come through a pipe, so has all before it.
 const barrier = "\x00seatrial-barrier"
 
-// excuse is the reason that an ended command gave after UntestedPrefix, if it gave one.
+// excuse is the reason that an ended command gave after untestedPrefix, if it gave one.
 func (o *output) excuse() string {
 	for _, pipe := range []*os.File{o.stdout, o.stderr} {
 		if _, err := pipe.WriteString(barrier + "\n"); err == nil {

@@ -45,8 +45,8 @@ const (
 	MarkerEnd     = MarkerPrefix + "ended: "
 )
 
-// UntestedPrefix begins a line by which a command that then fails says that this proves nothing about the hardware.
-const UntestedPrefix = "SEATRIAL_UNTESTED "
+// untestedPrefix begins a line by which a command that then fails says that this proves nothing about the hardware.
+const untestedPrefix = "SEATRIAL_UNTESTED "
 
 // Spec is the agent's orders.
 type Spec struct {
@@ -128,8 +128,8 @@ func (r *Report) summary() string {
 	return "exit code 0"
 }
 
-// Encode fits the report into limit bytes. Evidence that cannot fit becomes a reason not to judge.
-func (r Report) Encode(limit int) string {
+// encode fits the report into limit bytes. Evidence that cannot fit becomes a reason not to judge.
+func (r Report) encode(limit int) string {
 	message := r.pack()
 	if len(message) > limit && r.Evidence != nil {
 		lean := *r.Evidence

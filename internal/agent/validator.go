@@ -45,7 +45,7 @@ func (a *agent) judgeValidator(exit *exitError) {
 
 // validatorMessage also logs the termination message, since the agent's report is about to replace it.
 func (a *agent) validatorMessage() string {
-	file, err := os.Open(a.pod.MessagePath)
+	file, err := os.Open(a.pod.messagePath)
 	if err != nil {
 		return ""
 	}

@@ -25,7 +25,7 @@ func TestValidatorContract(t *testing.T) {
 		spec, message := shellSpec(script), filepath.Join(t.TempDir(), "message")
 		spec.Contract = plan.ContractAICR
 		env := append(os.Environ(), "MESSAGE="+message, EnvMaskPrefix+"TOKEN=hunter22")
-		report := Run(t.Context(), spec, Pod{Node: "n1", Leads: true, Env: env, Stdout: new(bytes.Buffer), MessagePath: message})
+		report := runPod(t.Context(), spec, ownPod{node: "n1", leads: true, env: env, stdout: new(bytes.Buffer), messagePath: message})
 		assert.Equal(t, want.Own, report.Own, script)
 		assert.Equal(t, want.Skipped, report.Skipped, script)
 	}

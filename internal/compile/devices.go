@@ -10,11 +10,10 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/seatrial/seatrial/internal/doc"
+	"github.com/seatrial/seatrial/internal/fleet"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/recipe"
 )
-
-const gpuResource corev1.ResourceName = "nvidia.com/gpu"
 
 const (
 	mnnvlEnv       = "NCCL_MNNVL_ENABLE"
@@ -30,11 +29,11 @@ func (c *compiler) resolveDevices(s *step, devices recipe.Devices) {
 	s.GPUsPerNode = valueOr(devices.GPUsPerNode, 0)
 	if s.GPUsByClaim = devices.GPUClass != "" && s.GPUsPerNode > 0; s.GPUsByClaim {
 		c.claimDevices(s, "gpu", devices.GPUClass, s.GPUsPerNode)
-		if _, both := s.Workload.Resources.Limits[gpuResource]; both {
-			c.report.Errorf(s.at.At("resources"), "%s claims its GPUs from %s; remove %s, or set gpuClass: null", s.Name, devices.GPUClass, gpuResource)
+		if _, both := s.Workload.Resources.Limits[fleet.GPUResource]; both {
+			c.report.Errorf(s.at.At("resources"), "%s claims its GPUs from %s; remove %s, or set gpuClass: null", s.Name, devices.GPUClass, fleet.GPUResource)
 		}
 	} else {
-		c.requestDevices(s, gpuResource, s.GPUsPerNode, "gpusPerNode")
+		c.requestDevices(s, fleet.GPUResource, s.GPUsPerNode, "gpusPerNode")
 	}
 	if s.GPUsPerNode == 0 {
 		s.Workload.Tolerations = withTolerations(c.runner.Tolerations, s.Workload.Tolerations)
@@ -85,8 +84,8 @@ func (c *compiler) resolveNICs(s *step, devices recipe.Devices) {
 	count, countAt := valueOr(devices.NICsPerNode, 0), s.at.At("nicsPerNode")
 	countIsSet := devices.NICsPerNode != nil && isUsers(countAt)
 	switch name, nameAt := corev1.ResourceName(devices.NICResource), s.at.At("nicResource"); {
-	case name == gpuResource:
-		c.report.Errorf(nameAt, "%s is the GPU resource; name the NICs' resource, such as rdma/ib", gpuResource)
+	case name == fleet.GPUResource:
+		c.report.Errorf(nameAt, "%s is the GPU resource; name the NICs' resource, such as rdma/ib", fleet.GPUResource)
 	case name != "" && !isUsers(nameAt) && requestsNIC(s.Workload.Resources):
 	case name != "":
 		c.require(extendedResource, nameAt, devices.NICResource)

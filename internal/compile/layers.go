@@ -49,14 +49,9 @@ func (c *compiler) mergeLayers(name string, entry library.Entry, own *doc.Node) 
 	}
 
 	subject := library.Subject{Platform: c.spec.Platform, GPU: c.spec.GPU, Family: entry.Family, Check: entry.Name, Scope: shape.Scope}
-	layers, defaults := entry.SettingsFor(subject, values, &c.report), c.spec.Defaults
-	if entry.Settings.Has("serviceAccountName") || entry.Settings.Has("contract") {
-		// Such a check is made for its own account and image, where the defaults are meant for workloads.
-		defaults = defaults.Without("image", "serviceAccountName")
-	}
-	if scope == plan.ScopeOnce || scope == plan.ScopeNode {
+	layers := entry.SettingsFor(subject, values, &c.report)
+	if !formsGangs(scope) {
 		c.refuseFields(own, doc.Keys[recipe.Gang](), "applies only to scopes rack and fleet")
-		defaults = defaults.Without(doc.Keys[recipe.Gang]()...)
 	}
 	if holdsGPUs {
 		subject.Launcher = recipe.Launcher(plan.LauncherExec)
@@ -67,10 +62,9 @@ func (c *compiler) mergeLayers(name string, entry library.Entry, own *doc.Node) 
 			own = own.Without("gpusPerNode")
 		}
 		c.refuseFields(own, doc.Keys[recipe.Devices](), "applies only to checks that hold GPUs, and this one holds none")
-		defaults = defaults.Without(doc.Keys[recipe.Devices]()...)
 	}
 
-	merged := recipe.Merge(&c.report, append(layers, defaults, own)...)
+	merged := recipe.Merge(&c.report, append(layers, c.defaultsFor(entry, scope, holdsGPUs), own)...)
 	var gpus int
 	doc.Decode(merged.Get("gpusPerNode"), &gpus, &c.report)
 	if holdsGPUs && gpus == 0 {
@@ -82,6 +76,24 @@ func (c *compiler) mergeLayers(name string, entry library.Entry, own *doc.Node) 
 	values["runnerImage"], values["inventoryScript"] = c.runnerImage(), parse.InventoryScript
 	return library.Substitute(merged, values), entry.FloorsFor(subject, values), true
 }
+
+// defaultsFor leaves out the recipe's defaults that cannot apply to a check.
+func (c *compiler) defaultsFor(entry library.Entry, scope plan.Scope, holdsGPUs bool) *doc.Node {
+	defaults := c.spec.Defaults
+	if entry.Settings.Has("serviceAccountName") || entry.Settings.Has("contract") {
+		// Such a check is made for its own account and image, where the defaults are meant for workloads.
+		defaults = defaults.Without("image", "serviceAccountName")
+	}
+	if !formsGangs(scope) {
+		defaults = defaults.Without(doc.Keys[recipe.Gang]()...)
+	}
+	if !holdsGPUs {
+		defaults = defaults.Without(doc.Keys[recipe.Devices]()...)
+	}
+	return defaults
+}
+
+func formsGangs(scope plan.Scope) bool { return scope != plan.ScopeOnce && scope != plan.ScopeNode }
 
 // parameters returns the value of each of the entry's parameters for a check.
 func (c *compiler) parameters(entry library.Entry, check *doc.Node) map[string]string {

@@ -92,7 +92,6 @@ func (c *compiler) check(node *doc.Node) (step, bool) {
 	return resolved, true
 }
 
-// entry returns the zero Entry for a user's own check.
 // withoutStrayParameters reports those that were written beside `use`, for which "unknown field" would be a poor message.
 func (c *compiler) withoutStrayParameters(check *doc.Node) *doc.Node {
 	use := check.Get("use")
@@ -109,6 +108,7 @@ func (c *compiler) withoutStrayParameters(check *doc.Node) *doc.Node {
 	return check
 }
 
+// entry returns the zero Entry for a user's own check.
 func (c *compiler) entry(written recipe.Check, node *doc.Node) (library.Entry, bool) {
 	if written.Use == "" {
 		if node.Has("with") {

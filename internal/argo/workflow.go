@@ -13,6 +13,7 @@ import (
 
 	"github.com/seatrial/seatrial/internal/compile"
 	"github.com/seatrial/seatrial/internal/plan"
+	"github.com/seatrial/seatrial/internal/words"
 )
 
 // The templates that run no pod. Those of the frame are named by their role, and those of steps by compile.TemplateName.
@@ -107,19 +108,14 @@ func (b *builder) labels() map[string]string {
 
 // description is made of validated names only, since Argo reads {{…}} anywhere in a spec.
 func (b *builder) description() string {
-	const shown = 6
 	var names []string
-	for _, check := range b.Plan.Checks[:min(len(b.Plan.Checks), shown)] {
+	for _, check := range b.Plan.Checks {
 		names = append(names, check.Name)
-	}
-	checks := strings.Join(names, ", ")
-	if rest := len(b.Plan.Checks) - shown; rest > 0 {
-		checks += fmt.Sprintf(" and %d more", rest)
 	}
 	hardware := b.Plan.Outline.Hardware
 	subject := "the cluster"
 	if hardware.GPU != "" {
 		subject = strings.ToUpper(hardware.GPU) + " nodes"
 	}
-	return fmt.Sprintf("Tests %s (%s) with %s. The log of the verdict step is the report.", subject, hardware.Platform, checks)
+	return fmt.Sprintf("Tests %s (%s) with %s. The log of the verdict step is the report.", subject, hardware.Platform, words.Some(names, 6))
 }

@@ -1,13 +1,11 @@
 package main
 
 import (
-	"archive/tar"
 	"compress/gzip"
 	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -51,17 +49,13 @@ func listArchive(t *testing.T, path string) []string {
 	defer file.Close()
 	uncompressed, err := gzip.NewReader(file)
 	require.NoError(t, err)
-	var entries []string
-	for archive := tar.NewReader(uncompressed); ; {
-		header, err := archive.Next()
-		if errors.Is(err, io.EOF) {
-			return entries
-		}
-		require.NoError(t, err)
-		content, err := io.ReadAll(archive)
-		require.NoError(t, err)
-		entries = append(entries, fmt.Sprintf("%o %s: %s", header.Mode, header.Name, content))
+	entries, err := release.ReadTar(uncompressed)
+	require.NoError(t, err)
+	var list []string
+	for _, e := range entries {
+		list = append(list, fmt.Sprintf("%o %s: %s", e.Mode, e.Name, e.Content))
 	}
+	return list
 }
 
 func TestArchivesHoldWhatAUserNeeds(t *testing.T) {

@@ -1,7 +1,6 @@
 package release
 
 import (
-	"archive/tar"
 	"bytes"
 	"context"
 	"errors"
@@ -47,17 +46,9 @@ func build(t *testing.T, image Image) {
 
 func readTar(t *testing.T, r io.Reader) []Entry {
 	t.Helper()
-	var entries []Entry
-	for archive := tar.NewReader(r); ; {
-		header, err := archive.Next()
-		if errors.Is(err, io.EOF) {
-			return entries
-		}
-		require.NoError(t, err)
-		content, err := io.ReadAll(archive)
-		require.NoError(t, err)
-		entries = append(entries, Entry{Name: header.Name, Mode: header.Mode, Content: content})
-	}
+	entries, err := ReadTar(r)
+	require.NoError(t, err)
+	return entries
 }
 
 // openArchive returns the archive's one image and the descriptor that names it.

@@ -2,6 +2,7 @@ package release
 
 import (
 	"archive/tar"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -57,4 +58,23 @@ func WriteTar(w io.Writer, entries []Entry) error {
 		}
 	}
 	return archive.Close()
+}
+
+// ReadTar is the inverse of WriteTar.
+func ReadTar(r io.Reader) ([]Entry, error) {
+	var entries []Entry
+	for archive := tar.NewReader(r); ; {
+		header, err := archive.Next()
+		if errors.Is(err, io.EOF) {
+			return entries, nil
+		}
+		if err != nil {
+			return nil, err
+		}
+		content, err := io.ReadAll(archive)
+		if err != nil {
+			return nil, err
+		}
+		entries = append(entries, Entry{Name: header.Name, Mode: header.Mode, Content: content})
+	}
 }

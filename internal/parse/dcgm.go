@@ -16,7 +16,7 @@ const (
 	metricTestsSkipped = "testsSkipped"
 )
 
-var dcgmFormat = Format{Name: "dcgm", Metrics: []Metric{
+var dcgmFormat = Format{Name: "dcgm", OfOneNode: true, Metrics: []Metric{
 	{metricTestsPassed, "Tests that passed"},
 	{metricTestsFailed, "Tests that failed on any GPU"},
 	{metricTestsWarned, "Tests that ended with a warning"},

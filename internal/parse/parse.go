@@ -22,6 +22,8 @@ type Format struct {
 	Metrics []Metric `json:"metrics,omitempty"`
 	// Open means that any metric name may appear.
 	Open bool `json:"open,omitempty"`
+	// OfOneNode means that the tool sees only the node it runs on, so one pod cannot speak for a gang.
+	OfOneNode bool `json:"-"`
 }
 
 // Want is what the caller knows the run should show. A zero field is not checked.

@@ -20,7 +20,7 @@ const (
 	metricPowerLimit  = "minPowerLimitWatts"
 )
 
-var smiFormat = Format{Name: "nvidia-smi", Metrics: []Metric{
+var smiFormat = Format{Name: "nvidia-smi", OfOneNode: true, Metrics: []Metric{
 	{metricGPUs, "GPUs listed"},
 	{metricECCErrors, "Uncorrected ECC errors since the driver loaded, over all GPUs"},
 	{metricPowerLimit, "The lowest enforced power limit, in watts"},

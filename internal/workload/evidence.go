@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/seatrial/seatrial/internal/expect"
 	"github.com/seatrial/seatrial/internal/parse"
@@ -53,6 +54,25 @@ func (s *sighting) evidence(outcome *results.Gang) findings {
 		}
 	}
 	return found
+}
+
+// unexamined finds the nodes on which a tool that sees only its own node printed nothing, though its command exited 0.
+func (s *sighting) unexamined() *ruling {
+	if format, _ := parse.Describe(s.step.Parser); !format.OfOneNode {
+		return nil
+	}
+	var reason string
+	var nodes []string
+	for _, pod := range s.pods {
+		if pod.report != nil && pod.report.Evidence != nil && !pod.report.Evidence.Seen {
+			reason = cmp.Or(reason, s.on(pod.node, strings.Join(pod.report.Evidence.Problems, "; ")))
+			nodes = append(nodes, pod.node)
+		}
+	}
+	if len(nodes) == 0 {
+		return nil
+	}
+	return errored(reason, nodes...)
 }
 
 func (s *sighting) violations(metrics map[string]float64) []string {

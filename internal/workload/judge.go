@@ -81,7 +81,7 @@ func (s *sighting) judge() results.Gang {
 	found := s.disturbance()
 	if found == nil {
 		evidence := s.evidence(&outcome)
-		found = cmp.Or(s.outOfMemory(), s.missedStart(), s.badEnding(evidence), s.gapInProof(), s.skip(), &ruling{verdict: results.Passed})
+		found = cmp.Or(s.outOfMemory(), s.missedStart(), s.badEnding(evidence), s.unexamined(), s.gapInProof(), s.skip(), &ruling{verdict: results.Passed})
 	}
 	outcome.Verdict, outcome.Reason, outcome.Displaced = found.verdict, words.Line(found.reason, 1000), found.displaced
 	if len(found.suspects) > 0 && len(found.suspects) < len(s.nodes) {

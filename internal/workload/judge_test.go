@@ -1,9 +1,11 @@
 package workload
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/seatrial/seatrial/internal/agent"
@@ -50,6 +52,38 @@ func TestOnlyTheSchedulerDisplacesAGang(t *testing.T) {
 	s := cleanSighting()
 	s.pods[0].report.First = &agent.Fault{Cause: agent.Unstarted, Node: "a", Detail: taken}
 	assert.False(t, s.judge().Displaced, "a workload's own words")
+}
+
+func TestAToolOfOneNodeMustReportOnEveryNode(t *testing.T) {
+	// The inventory script exits 0 on a node whose container has no nvidia-smi.
+	const missing = "sh: nvidia-smi: not found\nSEATRIAL_FAILED nvidia-smi --query-gpu=index exited with 127\nSEATRIAL_DONE\n"
+	for _, test := range []struct {
+		parser, logOfB string
+		verdict        results.Verdict
+		reason         string
+	}{
+		{"nvidia-smi", missing, results.Error, "on b: nvidia-smi was not found in the container"},
+		{"dcgm", "", results.Error, "on b: the log has no DCGM report; dcgmi diag prints one with -j"},
+		{"megatron", "", results.Passed, ""},
+		{"metrics", "", results.Passed, ""},
+	} {
+		t.Run(test.parser, func(t *testing.T) {
+			parser, err := parse.New(test.parser, parse.Want{})
+			require.NoError(t, err)
+			evidence, err := parse.Read(parser, strings.NewReader(test.logOfB))
+			require.NoError(t, err)
+			s := cleanSighting()
+			s.step.Parser, s.step.Workload.Launcher, s.expect = test.parser, plan.LauncherExec, nil
+			s.pods[1].report.Evidence = &evidence
+
+			outcome := s.judge()
+			assert.Equal(t, test.verdict, outcome.Verdict)
+			assert.Equal(t, test.reason, outcome.Reason)
+			if test.verdict != results.Passed {
+				assert.Equal(t, []string{"b"}, outcome.Suspects)
+			}
+		})
+	}
 }
 
 func TestASidecarKeepsAnEndedPodBusy(t *testing.T) {

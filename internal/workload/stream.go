@@ -75,7 +75,7 @@ func (s *stream) read(ctx context.Context, options *corev1.PodLogOptions) error 
 	defer body.Close()
 	var pending []byte
 	repeats := s.linesAtLatestTime
-	return logs.EachLine(body, func(piece []byte, whole bool) {
+	err = logs.EachLine(body, func(piece []byte, whole bool) {
 		if pending = append(pending, piece...); !whole && len(pending) < 2*logs.MaxLine {
 			return
 		}
@@ -95,6 +95,11 @@ func (s *stream) read(ctx context.Context, options *corev1.PodLogOptions) error 
 			s.take(at, text)
 		}
 	})
+	// No later read will bring the rest of a last line that has no newline, as an init container may print it.
+	if _, text, _ := bytes.Cut(pending, []byte(" ")); err == nil && !options.Follow && len(text) > 0 {
+		s.to.Line(s.source, text)
+	}
+	return err
 }
 
 func (s *stream) take(at time.Time, text []byte) {

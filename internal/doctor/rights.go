@@ -35,7 +35,7 @@ var chartRights = []right{
 	{resource: "secrets", verbs: "create delete"},
 	{group: "resource.nvidia.com", resource: "computedomains", verbs: "create delete"},
 	{group: "resource.k8s.io", resource: "resourceclaimtemplates", verbs: "create"},
-	{group: "coordination.k8s.io", resource: "leases", verbs: "get list create update delete"},
+	{group: "coordination.k8s.io", resource: "leases", verbs: "get list watch create update delete"},
 	{resource: "events", verbs: "list create"},
 	{resource: "nodes", verbs: "get list", clusterWide: true},
 	{resource: "pods", verbs: "list", clusterWide: true, value: "idleOnly"},

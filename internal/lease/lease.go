@@ -24,7 +24,8 @@ const (
 	shortestTerm = 90 * time.Second
 	// termPerLease bounds the rate of renewals for a holder of very many.
 	termPerLease = 100 * time.Millisecond
-	recheck      = time.Second
+	// recheck is the pause after a race or a broken watch.
+	recheck = time.Second
 
 	annotationSubject = "seatrial.dev/subject"
 )
@@ -89,16 +90,29 @@ func (h *Hold) take(ctx context.Context, subject string) error {
 			seen.told = true
 			h.holder.Waiting(subject, seen.run)
 		}
-		if !kube.Pause(ctx, recheck) {
+		if !h.sawChange(ctx, want.Name, seen) && !kube.Pause(ctx, recheck) {
 			return fmt.Errorf("%s is held by run %s", subject, seen.run)
 		}
 	}
 }
 
+// sawChange waits for a Lease to be renewed or released, until it expires.
+func (h *Hold) sawChange(ctx context.Context, name string, seen sighting) bool {
+	ctx, cancel := context.WithDeadline(ctx, seen.expires)
+	defer cancel()
+	events, err := h.holder.Leases.Watch(ctx, metav1.ListOptions{FieldSelector: "metadata.name=" + name, ResourceVersion: seen.version})
+	if err != nil {
+		return false
+	}
+	defer events.Stop()
+	_, changed := (<-events.ResultChan()).Object.(*coordinationv1.Lease)
+	return changed
+}
+
 // sighting is a Lease as last seen. It expires by the local clock alone, since no two clocks agree.
 type sighting struct {
 	run, version string
-	since        time.Time
+	expires      time.Time
 	told         bool
 }
 
@@ -113,12 +127,12 @@ func (h *Hold) try(ctx context.Context, want *coordinationv1.Lease, seen *sighti
 		return false, err
 	}
 	if current.ResourceVersion != seen.version {
-		seen.version, seen.since = current.ResourceVersion, time.Now()
+		term := time.Duration(ptr.Deref(current.Spec.LeaseDurationSeconds, 0)) * time.Second
+		seen.version, seen.expires = current.ResourceVersion, time.Now().Add(term)
 	}
-	expired := time.Since(seen.since) > time.Duration(ptr.Deref(current.Spec.LeaseDurationSeconds, 0))*time.Second
 	// Within a run Argo keeps attempts apart, so a Lease of the same run is a dead runner's,
 	// or that of another rack in the same clique.
-	if !expired && current.Labels[plan.LabelRunUID] != h.holder.Labels[plan.LabelRunUID] {
+	if time.Now().Before(seen.expires) && current.Labels[plan.LabelRunUID] != h.holder.Labels[plan.LabelRunUID] {
 		seen.run = current.Labels[plan.LabelRun]
 		return false, nil
 	}

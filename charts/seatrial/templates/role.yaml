@@ -45,10 +45,10 @@ rules:
   - apiGroups: [resource.nvidia.com]
     resources: [computedomains]
     verbs: [create, delete]
-  # A Lease on each rack keeps two runs off the same GPUs.
+  # A Lease on each rack keeps two runs off the same GPUs. The second run watches for its release.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
-    verbs: [get, list, create, update, delete]
+    verbs: [get, list, watch, create, update, delete]
   # Events say why a pod did not start, and the runner records its own.
   - apiGroups: [""]
     resources: [events]

@@ -27,7 +27,7 @@ func (p *Patient) admission(ctx context.Context) []Finding {
 	for _, step := range steps {
 		// The lack of either is a finding of its own, and would hide a policy's answer.
 		step.Workload.ServiceAccountName, step.Workload.PriorityClassName = "", ""
-		reason, err := workload.Rehearse(ctx, p.Cluster, &step, plan.AgentImage{Image: p.Recipe.RunnerImage})
+		reason, err := workload.Rehearse(ctx, p.Cluster, &step, *p.Recipe.StepTask(plan.RoleCheck, step).Agent)
 		if err != nil {
 			return []Finding{unknown(subject, err)}
 		}

@@ -108,7 +108,7 @@ func isUsers(value *doc.Node) bool { return !value.Layer.BuiltIn || value.Layer.
 // requestsNIC spots a NIC that the user put straight into resources, which leaves nothing to detect.
 func requestsNIC(resources corev1.ResourceRequirements) bool {
 	for name := range resources.Limits {
-		if strings.HasPrefix(string(name), "rdma/") || name == "nvidia.com/mlnxnics" {
+		if fleet.IsNIC(name) {
 			return true
 		}
 	}

@@ -70,7 +70,7 @@ func RDMAResources(nodes []*Node) []corev1.ResourceName {
 	offered := sets.New[corev1.ResourceName]()
 	for _, node := range nodes {
 		for name, quantity := range node.Allocatable {
-			if (strings.HasPrefix(string(name), "rdma/") || name == "nvidia.com/mlnxnics") && !quantity.IsZero() {
+			if IsNIC(name) && !quantity.IsZero() {
 				offered.Insert(name)
 			}
 		}
@@ -87,4 +87,9 @@ func (s *Survey) NICNotices(checks []plan.Summary) []string {
 		}
 	}
 	return afterTheirSteps(notices)
+}
+
+// IsNIC reports whether a resource has one of the names that RDMA device plugins use.
+func IsNIC(name corev1.ResourceName) bool {
+	return strings.HasPrefix(string(name), "rdma/") || name == "nvidia.com/mlnxnics"
 }

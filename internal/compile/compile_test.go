@@ -102,6 +102,15 @@ func TestEnvBeatsMNNVL(t *testing.T) {
 	require.Contains(t, result.Notices[0].Text, "mnnvl has no effect on set")
 }
 
+func TestMPIGangsCannotUseAParserOfOneNode(t *testing.T) {
+	result := mustCompile(t, `gpu: gb300, checks: [
+  {name: gang, scope: rack, launcher: mpi, parser: dcgm, `+own+`},
+  {name: alone, scope: node, launcher: mpi, parser: dcgm, `+own+`},
+  {name: apart, scope: rack, parser: dcgm, `+own+`}]`)
+	require.Len(t, result.Notices, 1)
+	require.Contains(t, result.Notices[0].String(), "checks[0].launcher: parser dcgm needs each node's own output")
+}
+
 func TestDeviceDefaultsSkipChecksWithoutGPUs(t *testing.T) {
 	result := mustCompile(t, `gpu: gb300,
   defaults: {gpusPerNode: 4, nicResource: rdma/ib, mnnvl: true, minNodes: 9, resources: {limits: {nvidia.com/gpu: 4}}},

@@ -208,6 +208,9 @@ func (c *compiler) retriesFailures(at *doc.Node, retryOn []recipe.Outcome) bool 
 
 func (c *compiler) validateJudging(at *doc.Node, settings recipe.Settings) {
 	format, known := parse.Describe(settings.Parser)
+	if format.OfOneNode && plan.Launcher(settings.Launcher) == plan.LauncherMPI && plan.Scope(settings.Scope) != plan.ScopeNode {
+		c.report.Noticef(at.At("launcher"), "parser %s needs each node's own output, so under mpi a gang of several nodes ends as an error; use exec", settings.Parser)
+	}
 	switch {
 	case settings.Parser != "" && !known:
 		c.report.Errorf(at.At("parser"), "%s", doc.Unknown("parser", settings.Parser, parse.Names()))

@@ -9,6 +9,7 @@ import (
 
 	"github.com/seatrial/seatrial/internal/expect"
 	"github.com/seatrial/seatrial/internal/parse"
+	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/results"
 )
 
@@ -60,6 +61,9 @@ func (s *sighting) evidence(outcome *results.Gang) findings {
 func (s *sighting) unexamined() *ruling {
 	if format, _ := parse.Describe(s.step.Parser); !format.OfOneNode {
 		return nil
+	}
+	if s.step.Workload.Launcher == plan.LauncherMPI && len(s.nodes) > 1 {
+		return errored("mpirun merges the nodes' output, and parser " + s.step.Parser + " needs each node's own; use launcher exec")
 	}
 	var reason string
 	var nodes []string

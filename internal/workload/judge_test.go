@@ -86,6 +86,17 @@ func TestAToolOfOneNodeMustReportOnEveryNode(t *testing.T) {
 	}
 }
 
+func TestMergedOutputDoesNotProveEachNode(t *testing.T) {
+	s := cleanSighting()
+	s.step.Parser, s.expect = "dcgm", nil
+	outcome := s.judge()
+	assert.Equal(t, results.Error, outcome.Verdict)
+	assert.Contains(t, outcome.Reason, "use launcher exec")
+
+	s.nodes, s.pods = s.nodes[:1], s.pods[:1]
+	assert.Equal(t, results.Passed, s.judge().Verdict)
+}
+
 func TestASidecarKeepsAnEndedPodBusy(t *testing.T) {
 	pod := &corev1.Pod{Status: corev1.PodStatus{
 		InitContainerStatuses: []corev1.ContainerStatus{{Name: "sidecar", Ready: true, State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{}}}},

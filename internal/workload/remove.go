@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -29,6 +30,7 @@ type Standing struct {
 	once               bool
 	rendezvous, domain bool
 	grace              time.Duration
+	unmasked           []string
 }
 
 // FindStanding lists the workloads whose Jobs match a label selector.
@@ -41,8 +43,9 @@ func FindStanding(ctx context.Context, cluster *kube.Cluster, selector string) (
 			pod := &job.Spec.Template.Spec
 			standing := Standing{
 				cluster: cluster, name: job.Name, once: job.Labels[LabelScope] == string(plan.ScopeOnce), rendezvous: pod.Subdomain != "",
-				domain: slices.ContainsFunc(pod.ResourceClaims, func(c corev1.PodResourceClaim) bool { return c.Name == domainClaim }),
-				grace:  time.Duration(ptr.Deref(pod.TerminationGracePeriodSeconds, 0)) * time.Second,
+				domain:   slices.ContainsFunc(pod.ResourceClaims, func(c corev1.PodResourceClaim) bool { return c.Name == domainClaim }),
+				grace:    time.Duration(ptr.Deref(pod.TerminationGracePeriodSeconds, 0)) * time.Second,
+				unmasked: unmasked(pod.InitContainers, pod.Volumes),
 			}
 			if err := json.Unmarshal([]byte(job.Annotations[annotationAttempt]), &standing.Attempt); err != nil {
 				return fmt.Errorf("the annotation of Job %s is damaged: %w", job.Name, err)
@@ -63,17 +66,17 @@ func (s Standing) Salvage(ctx context.Context, to *logs.Collector) error {
 	reads.SetLimit(parallelReads)
 	err := EachPod(ctx, s.cluster, labelGang+"="+s.name, func(pod *corev1.Pod) {
 		state := stateOf(pod)
-		if !state.started {
+		if !state.started && state.failedInit == "" {
 			return
 		}
-		log := &stream{client: s.cluster.Core.Pods(s.cluster.Namespace), pod: state.name, container: Container, source: state.source(), to: to}
+		log := &stream{client: s.cluster.Core.Pods(s.cluster.Namespace), pod: state.name, container: cmp.Or(state.failedInit, Container), source: state.source(), to: to}
 		if s.once {
 			log.source = s.Attempt.Step
 		}
 		reads.Go(func() error {
 			ctx, cancel := context.WithTimeout(ctx, nodeCheck)
 			defer cancel()
-			log.catchUp(ctx, 0)
+			log.readUnless(ctx, s.unmasked)
 			return nil
 		})
 	})

@@ -221,7 +221,8 @@ func (s *watchedGang) catchUp(ctx context.Context) {
 			defer cancel()
 			switch log := s.streams[pod.name]; {
 			case pod.failedInit != "":
-				s.readInitLog(ctx, pod)
+				failed := &stream{client: s.pods.client, pod: pod.name, container: pod.failedInit, source: s.sourceOf(pod), to: s.Logs}
+				failed.readUnless(ctx, unmasked(s.Step.Workload.InitContainers, s.Step.Workload.Volumes))
 			case log == nil || s.seen.down[pod.node]:
 			case pod.report != nil:
 				log.catchUp(ctx, pod.report.Lines)
@@ -239,13 +240,4 @@ func (s *watchedGang) catchUp(ctx context.Context) {
 			s.seen.signedOff = append(s.seen.signedOff, pod.node)
 		}
 	}
-}
-
-func (s *watchedGang) readInitLog(ctx context.Context, pod podState) {
-	w := &s.Step.Workload
-	if slices.ContainsFunc(w.InitContainers, func(c corev1.Container) bool { return c.Name == pod.failedInit && seesSecrets(c, w.Volumes) }) {
-		s.Logs.Text(s.sourceOf(pod), "[seatrial] the log of init container "+pod.failedInit+" is not kept: it can read a Secret, and no agent masks its output")
-		return
-	}
-	(&stream{client: s.pods.client, pod: pod.name, container: pod.failedInit, source: s.sourceOf(pod), to: s.Logs}).catchUp(ctx, 0)
 }

@@ -37,6 +37,17 @@ func secretMounts(mounts []corev1.VolumeMount, volumes []corev1.Volume) []string
 	return paths
 }
 
+// unmasked names the init containers that can read a Secret. No agent runs in them to mask it.
+func unmasked(initContainers []corev1.Container, volumes []corev1.Volume) []string {
+	var names []string
+	for _, container := range initContainers {
+		if seesSecrets(container, volumes) {
+			names = append(names, container.Name)
+		}
+	}
+	return names
+}
+
 // seesSecrets reports whether a container's log could hold a Secret's value.
 func seesSecrets(container corev1.Container, volumes []corev1.Volume) bool {
 	return len(secretMounts(container.VolumeMounts, volumes)) > 0 ||

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -64,6 +65,15 @@ func (s *stream) catchUp(ctx context.Context, printed int64) {
 	} else if missed > 0 {
 		s.to.Text(s.source, fmt.Sprintf("%s%d of %d lines were cut: they came faster than they could be fetched", agent.MarkerPrefix, missed, printed))
 	}
+}
+
+// readUnless takes what is there of a log, unless its container is among the unmasked.
+func (s *stream) readUnless(ctx context.Context, unmasked []string) {
+	if slices.Contains(unmasked, s.container) {
+		s.to.Text(s.source, "[seatrial] the log of init container "+s.container+" is not kept: it can read a Secret, and no agent masks its output")
+		return
+	}
+	s.catchUp(ctx, 0)
 }
 
 func (s *stream) read(ctx context.Context, options *corev1.PodLogOptions) error {

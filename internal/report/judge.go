@@ -106,10 +106,15 @@ func (j *judge) judgeCoverage() {
 	}
 }
 
-// judgePasses finds the two ways in which a run with nothing red has still proven too little.
+// judgePasses finds the ways in which a run with nothing red has still proven too little.
 func (j *judge) judgePasses() {
-	if !j.has(isRed) && !j.has(func(f Finding) bool { return f.Role == plan.RoleCheck && f.Verdict == results.Passed }) {
+	passed := func(f Finding) bool { return f.Role == plan.RoleCheck && f.Verdict == results.Passed }
+	switch {
+	case j.has(isRed):
+	case !j.has(passed):
 		j.problem("no check passed: every one was skipped or left out")
+	case j.Coverage.Tested > 0 && !j.has(func(f Finding) bool { return passed(f) && len(f.Nodes) > 0 }):
+		j.Notices = append(j.Notices, "no check ran on the nodes: only checks of scope once passed")
 	}
 	if j.outline.FailOnFlaky && j.has(func(f Finding) bool { return f.Flaky && f.Role != plan.RoleTeardown }) {
 		j.problem("some steps passed only after a retry, and failOnFlaky is set")

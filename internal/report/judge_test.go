@@ -69,6 +69,11 @@ func TestOnlyAProvenRunIsGreen(t *testing.T) {
 		"enough coverage":   {func(r *results.Run) { cordoned(r); r.Header.Outline.Target.MinCoverage = 80 }, results.Passed, "e: cordoned"},
 		"busy at the check": {func(r *results.Run) { r2(r).Verdict = results.LeftOut }, results.Error, "coverage is 2 of 4 nodes"},
 		"all skipped":       {func(r *results.Run) { r.Header.Outline.Checks[0].Skip = "why" }, results.Error, "no check passed"},
+		"only a once check passed": {func(r *results.Run) {
+			r.Header.Outline.Checks[0].Skip = "why"
+			r.Header.Outline.Checks = append(r.Header.Outline.Checks, plan.Summary{Name: "api", Scope: plan.ScopeOnce})
+			r.Attempts[1] = attemptOf("api", 1, results.Gang{Verdict: results.Passed})
+		}, results.Passed, "no check ran on the nodes"},
 		"a tray with no clique": {func(r *results.Run) { r.Survey.Failed = []fleet.Exclusion{{Node: "e", Reason: "no clique"}} },
 			results.Failed, "discover, e: no clique"},
 		"flaky":                {retried, results.Passed, "flaky, passed after: evicted"},

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -11,7 +12,10 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/results"
 )
 
@@ -45,6 +49,40 @@ checks:
 	r.found("own", "node1", results.Passed)
 	r.found("gpu-inventory", "node1", results.Error, "refused", "PodSecurity", "IPC_LOCK")
 	s.leavesNothing()
+}
+
+// A check would give up at the first refusal. A teardown that did would leak what setup made.
+func TestTeardownOutwaitsARefusal(t *testing.T) {
+	s := shared(t)
+	s.install(onOneNode + onePassingCheck + `
+teardown: [{name: destroy, image: ` + standinImage + `, command: [act, pass], retries: 0, priorityClassName: ` + s.namespace + `}]`)
+	r := s.submit()
+	await(t, patience, func() error {
+		refusals, err := cluster.kube.CoreV1().Events(s.namespace).List(t.Context(), metav1.ListOptions{FieldSelector: "reason=FailedCreate"})
+		if err != nil {
+			return err
+		}
+		// The Job's controller doubles its pause, so the fifth comes after the runner has first looked.
+		if count := countOf(refusals.Items); count < 5 {
+			require.Empty(t, r.runners(plan.RoleVerdict), "teardown gave up")
+			return fmt.Errorf("teardown has been refused %d times", count)
+		}
+		return nil
+	})
+	command(t, "kubectl", "create", "priorityclass", s.namespace, "--value=0")
+	t.Cleanup(func() { command(t, "kubectl", "delete", "priorityclass", s.namespace) })
+	r.finish()
+
+	r.is(results.Passed)
+	r.tried("destroy", results.Passed)
+	r.endsCleanly()
+}
+
+func countOf(events []corev1.Event) (count int32) {
+	for i := range events {
+		count += events[i].Count
+	}
+	return count
 }
 
 // The API server has the full schema of the lab's Argo, and `make e2e-argo4` changes which that is.

@@ -121,7 +121,7 @@ func TestFleetNoLongerMatches(t *testing.T) {
 
 func TestIdleOnly(t *testing.T) {
 	s := alone(t)
-	recipe := s.bareRecipe("{nodes: [node1, node2], idleOnly: true, minCoverage: 50%}", "pass")
+	recipe := s.bareRecipe("{nodes: [node1, node2], idleOnly: true, minCoverage: 50%, testedWithin: 1s}", "pass")
 	assert.Contains(t, s.diagnosis(recipe)["rights"].Remedy, "idleOnly=true")
 	s.upgradeChart("--set", "idleOnly=true")
 	tenant := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "tenant"}, Spec: corev1.PodSpec{
@@ -140,6 +140,8 @@ func TestIdleOnly(t *testing.T) {
 	r.is(results.Passed, "busy with pod "+s.namespace+"/tenant")
 	r.found("smoke", "node1", results.Passed)
 	assert.Empty(t, r.output("smoke", "node2"))
+
+	s.submit().finish().is(results.Error, "untested for longer than target.testedWithin", "node2")
 }
 
 func TestPlanLive(t *testing.T) {

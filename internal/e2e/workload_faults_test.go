@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -85,6 +86,57 @@ checks:
 		r.kept(check, check+" is waiting", check+" is done")
 	}
 	r.endsCleanly()
+}
+
+// A second attempt would pass on both nodes, and so hide the fault.
+func TestAFailureOutlivesItsRunner(t *testing.T) {
+	s := shared(t)
+	s.install(onOneRack + `
+checks:
+  - {name: marginal, scope: node, command: [sh, -c, 'if [ $SEATRIAL_NODE = node1 ]; then act fail-once; else act wait-once; fi']}`)
+	r := s.submit()
+	runner := r.awaitWaiting("marginal")
+	await(t, patience, func() error {
+		if err := r.load(); err != nil {
+			return err
+		}
+		if verdict := results.NewLedger(r.stored.Attempts).Verdict("marginal", "node1"); verdict != results.Failed {
+			return fmt.Errorf("while node2 is still running, node1 is stored as %q", verdict)
+		}
+		return nil
+	})
+	// Deleting the pod would give the runner a moment to report.
+	command(t, "kubectl", "debug", "--namespace", s.namespace, runner, "--profile=restricted", "--target=main", "--image="+standinImage,
+		"--", "killall", "-KILL", "seatrial-runner")
+	r.finish()
+
+	r.is(results.Failed)
+	r.found("marginal", "node1", results.Failed)
+	r.found("marginal", "node2", results.Passed)
+	assert.True(t, r.attempts("marginal")[0].Finished.IsZero(), "the runner had time to report")
+	r.kept("marginal", "marginal is broken", "marginal is waiting", "marginal is done")
+	s.leavesNothing()
+}
+
+func TestASidecarEndsBeforeTheNextCheck(t *testing.T) {
+	s := shared(t)
+	s.install(onOneNode + `
+checks:
+  - name: first
+    scope: node
+    command: [sh, -c, 'until [ -e /faults/busy ]; do sleep 1; done']
+    initContainers:
+      - name: daemon
+        image: ` + standinImage + `
+        restartPolicy: Always
+        volumeMounts: [{name: faults, mountPath: /faults}]
+        command: [sh, -c, 'trap "sleep 20; rm /faults/busy; exit" TERM; touch /faults/busy; while :; do sleep 1; done']
+  - {name: second, scope: node, command: [test, "!", -e, /faults/busy]}`)
+	r := s.submit().finish()
+
+	r.is(results.Passed)
+	r.tried("second", results.Passed)
+	s.leavesNothing()
 }
 
 func TestIncompleteOrWrongEvidence(t *testing.T) {

@@ -56,6 +56,11 @@ func contains(arguments []any) (any, error) {
 type caller struct{ failure error }
 
 func (c *caller) CallFunction(name string, arguments []any) (any, error) {
+	if name == comparison {
+		result, err := compare(arguments[0], arguments[1], arguments[2])
+		c.failure = cmp.Or(c.failure, err)
+		return result, err
+	}
 	result, err := interpreter.NewFunctionCaller(library()[name]).CallFunction(name, arguments)
 	if err != nil {
 		c.failure = cmp.Or(c.failure, fmt.Errorf("%s cannot take %s", name, Show(arguments[0])))

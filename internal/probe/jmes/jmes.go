@@ -33,7 +33,7 @@ func Compile(source string) (Expression, error) {
 	if err == nil {
 		err = vet(unquoted)
 	}
-	return Expression{withStrictNull(tree)}, err
+	return Expression{strict(tree)}, err
 }
 
 // Evaluate takes a value as encoding/json decodes it, with every number a float64.
@@ -94,15 +94,17 @@ func vet(node parsing.ASTNode) error {
 	return nil
 }
 
-// withStrictNull gives null the meaning that it has in the original specification: missing.length(@)
-// is an error rather than null, and missing | [a] is null rather than a list.
-func withStrictNull(node parsing.ASTNode) parsing.ASTNode {
+// strict gives null the meaning that it has in the original specification: missing.length(@)
+// is an error rather than null, and missing | [a] is null rather than a list. It also has compare do the comparing.
+func strict(node parsing.ASTNode) parsing.ASTNode {
 	for i, child := range node.Children {
-		node.Children[i] = withStrictNull(child)
+		node.Children[i] = strict(child)
 	}
 	switch node.NodeType {
 	case parsing.ASTSubexpression:
 		node.NodeType = parsing.ASTPipe
+	case parsing.ASTComparator:
+		return asCall(node)
 	case parsing.ASTMultiSelectList:
 		return parsing.ASTNode{NodeType: parsing.ASTSubexpression, Children: []parsing.ASTNode{{NodeType: parsing.ASTCurrentNode}, node}}
 	}

@@ -9,7 +9,7 @@ import (
 )
 
 var status = map[string]any{
-	"ready": 2.0, "wanted": 2.0, "phase": "Running", "a.b/c": "x", "empty": []any{},
+	"ready": 2.0, "wanted": 2.0, "phase": "Running", "a.b/c": "x", "empty": []any{}, "gpus": "0",
 	"conditions": []any{
 		map[string]any{"type": "Ready", "status": "True", "codes": []any{1.0, 2.0}},
 		map[string]any{"type": "Stuck", "status": "False", "codes": []any{3.0}, "state": map[string]any{"reason": "Crash"}},
@@ -17,17 +17,19 @@ var status = map[string]any{
 }
 
 var answers = map[string]string{
-	"ready > `0`":                               `true`,
-	"ready > `2`":                               `false`,
-	"ready <= `2` && ready < `3`":               `true`,
-	"ready == wanted":                           `true`,
-	"phase != 'Running'":                        `false`,
-	"missing > `0`":                             `null`,
-	"(missing || `0`) >= `0`":                   `true`,
-	"`0` || 'zero is true'":                     `0`,
-	"empty || phase":                            `"Running"`,
-	"!empty":                                    `true`,
-	"ready == `2` || ready == `1` && missing":   `true`,
+	"ready > `0`":                 `true`,
+	"ready > `2`":                 `false`,
+	"ready <= `2` && ready < `3`": `true`,
+	"ready == wanted":             `true`,
+	"phase != 'Running'":          `false`,
+	"gpus == '0' && phase != `0` && phase != `[]`": `true`,
+	"ready >= `3`":            `false`,
+	"missing > `0`":           `null`,
+	"(missing || `0`) >= `0`": `true`,
+	"`0` || 'zero is true'":   `0`,
+	"empty || phase":          `"Running"`,
+	"!empty":                  `true`,
+	"ready == `2` || ready == `1` && missing": `true`,
 	`"a.b/c"`:                                   `"x"`,
 	"conditions[-1].type":                       `"Stuck"`,
 	"conditions[2]":                             `null`,
@@ -72,6 +74,10 @@ func TestWrongTypeIsAnError(t *testing.T) {
 		"missing.length(@) > `0`":                     "length cannot take null",
 		"contains(phase, missing)":                    `contains cannot take "Running"`,
 		"starts_with(ready, 'a')":                     "starts_with cannot take 2",
+		"gpus < `4`":                                  `only numbers can be ordered, not "0" and 4`,
+		"ready >= '1'":                                `only numbers can be ordered, not 2 and "1"`,
+		"gpus == `0`":                                 `"0" and 0 are of different types; write text as 'text', and a number or flag between backticks`,
+		"conditions[?`true` != status][]":             `true and "True" are of different types; write text as 'text', and a number or flag between backticks`,
 	} {
 		expression, err := Compile(source)
 		require.NoError(t, err, source)

@@ -3,8 +3,10 @@ package param
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -12,7 +14,7 @@ import (
 )
 
 // Mismatch says where an object differs from the pattern, or nothing if it matches.
-// An error means that an expression failed and nothing else differs, so that neither answer is proven.
+// An error means that an expression failed, or a value is of another type, and nothing else differs, so that neither answer is proven.
 func (a Assertion) Mismatch(object map[string]any) (string, error) {
 	// Kubernetes decodes whole numbers as int64, where patterns and expressions know only float64.
 	text, err := json.Marshal(object)
@@ -33,7 +35,7 @@ func mismatch(path string, pattern, value any) (string, error) {
 	case []any:
 		list, ok := value.([]any)
 		if !ok || len(list) != len(pattern) {
-			return fmt.Sprintf("%s is %s, expected a list of %d", path, jmes.Show(value), len(pattern)), nil
+			return difference(path, pattern, value, fmt.Sprintf("a list of %d", len(pattern)))
 		}
 		var doubt error
 		for i := range pattern {
@@ -45,16 +47,24 @@ func mismatch(path string, pattern, value any) (string, error) {
 		return "", doubt
 	}
 	if pattern != value {
-		return fmt.Sprintf("%s is %s, expected %s", path, jmes.Show(value), jmes.Show(pattern)), nil
+		return difference(path, pattern, value, jmes.Show(pattern))
 	}
 	return "", nil
 }
 
+// difference is an error where the types differ, as in Chainsaw: a pattern of 0 could never match the quantity "0", and so would forbid nothing.
+func difference(path string, pattern, value any, expected string) (string, error) {
+	differs := fmt.Sprintf("%s is %s, expected %s", path, jmes.Show(value), expected)
+	if pattern != nil && value != nil && reflect.TypeOf(pattern) != reflect.TypeOf(value) {
+		return "", errors.New(differs + ", which is of another type")
+	}
+	return differs, nil
+}
+
 func mapMismatch(path string, pattern map[string]any, value any) (string, error) {
 	object, isObject := value.(map[string]any)
-	notObject := func() string { return fmt.Sprintf("%s is %s, expected a mapping", path, jmes.Show(value)) }
 	if value == nil || len(pattern) == 0 && !isObject {
-		return notObject(), nil
+		return difference(path, pattern, value, "a mapping")
 	}
 	var doubt error
 	for _, key := range slices.Sorted(maps.Keys(pattern)) {
@@ -66,7 +76,7 @@ func mapMismatch(path string, pattern map[string]any, value any) (string, error)
 				continue
 			}
 		} else if !isObject {
-			return notObject(), nil
+			return difference(path, pattern, value, "a mapping")
 		}
 		differs, err := mismatch(at, pattern[key], found)
 		if doubt = cmp.Or(doubt, err); differs != "" {

@@ -60,8 +60,9 @@ func (l *Ledger) Add(attempt *Attempt) {
 func (l *Ledger) enter(key stepOnNode, entry Entry) {
 	before, found := l.entries[key]
 	setback := found && (before.Verdict == Failed || before.Verdict == Error)
+	unrecovered := setback || (found && before.Verdict == NotEvaluated && before.Setback != nil)
 	switch {
-	case setback && entry.Verdict == LeftOut, found && before.Verdict == Failed && entry.Verdict == NotEvaluated:
+	case unrecovered && entry.Verdict == LeftOut, found && before.Verdict == Failed && entry.Verdict == NotEvaluated:
 		// Not testing a node again is no evidence that it has recovered.
 		return
 	case setback:

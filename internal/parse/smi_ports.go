@@ -58,6 +58,9 @@ func (r *rdmaPorts) judge(wantRDMA bool) {
 	for _, rate := range slices.Sorted(maps.Keys(r.byRate)) {
 		ports = append(ports, fmt.Sprintf("%d x %v Gb/s", r.byRate[rate], rate))
 	}
+	if r.active == 0 && r.Complete {
+		ports = []string{"none"} // A node without the fact would not be compared.
+	}
 	r.fact("rdmaPorts", strings.Join(ports, " and "))
 	if wantRDMA && r.active == 0 {
 		r.problem("no RDMA port is active")

@@ -70,6 +70,8 @@ func smiCases() []logCase {
 		{name: "an unreadable port", log: swap(inventoryLog, "4: ACTIVE", ""), problem: "could not be read"},
 		{name: "mixed rates", log: swap(inventoryLog, "1: DOWN", "4: ACTIVE"), note: "from 40 to 800", metrics: map[string]float64{"minRDMAPortGbps": 40}},
 		{name: "no ports", log: swap(inventoryLog, smiPorts, ""), want: Want{RDMA: true}, problem: "no RDMA port"},
+		{name: "every Ethernet port down is a fact to compare with the rack's", log: swap(inventoryLog, "InfiniBand | 4: ACTIVE", "Ethernet | 1: DOWN"),
+			facts: map[string]string{"rdmaPorts": "none"}},
 		{name: "a GPU off the bus", log: "Unable to determine the device handle for GPU2: Unknown Error\n" + inventoryLog, problem: "GPU2"},
 		{name: "no driver", log: "NVIDIA-SMI has failed\nSEATRIAL_DONE\n", problem: "NVIDIA-SMI has failed"},
 		{name: "no nvidia-smi", log: "SEATRIAL_FAILED nvidia-smi -L exited with 127\nSEATRIAL_DONE\n", problem: "not found", untested: true},

@@ -74,6 +74,8 @@ func (p *nccl) readLibraryLog(text string) {
 	p.network.read(text)
 	if _, warning, ok := strings.Cut(text, "NCCL WARN "); ok {
 		p.note("NCCL warned: %s", warning)
+	} else if _, version, ok := strings.Cut(text, "NCCL INFO NCCL version "); ok {
+		p.fact(FactNCCLVersion, version)
 	}
 	// A row is printed in pieces, so NCCL's line may be glued to the end of one.
 	if p.run == nil || !startsWithDigit(text) {

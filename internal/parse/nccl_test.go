@@ -76,6 +76,7 @@ func ncclCases() []logCase {
 		{name: "CUDA failure at start", log: "tray-a: Test CUDA failure common.cu:9 'no device'\nsh: x: command not found\n", problem: "no device"},
 		{name: "no slots", log: "There are not enough slots available in the system\n", problem: "too few slots", untested: true},
 		{name: "InfiniBand", log: info("Using network IB") + ncclLog, want: rdma, facts: map[string]string{"network": "IB"}},
+		{name: "the version under NCCL_DEBUG=INFO", log: info("NCCL version 2.28.9+cuda13.0") + ncclLog, facts: map[string]string{"ncclVersion": "2.28.9+cuda13.0"}},
 		{name: "one rank on sockets", log: info("Using network Socket") + info("Using network IB") + ncclLog, want: rdma, problem: "used sockets"},
 		{name: "a channel on sockets", log: info("Using network IB") + info("Channel 00/0 : 1[1] -> 2[0] [send] via NET/Socket/0") + ncclLog, want: rdma, problem: "used sockets"},
 		{name: "libfabric on TCP", log: info("NET/OFI Selected Provider is tcp") + info("Using network Libfabric") + ncclLog, want: rdma, problem: "used sockets"},

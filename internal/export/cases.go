@@ -29,6 +29,9 @@ func casesOf(d Document) []testCase {
 		whole.message, whole.detail = words.Line(d.Headline(), longestMessage), d.Text()
 	}
 	cases := []testCase{whole}
+	if d.Partial {
+		cases = append(cases, testCase{suite: "run", name: "whole recipe", verdict: results.Skipped, message: "this run is partial: its parameters left out some checks or nodes"})
+	}
 	for i, f := range d.Findings {
 		var detail strings.Builder
 		for _, excerpt := range d.Excerpts.Of(i) {

@@ -88,6 +88,16 @@ func TestTestToolsAgreeWithTheVerdict(t *testing.T) {
 	}
 }
 
+func TestEveryFormatMarksAPartialRun(t *testing.T) {
+	saved := &bundle.Bundle{Run: sample.Green(3, 2, 1)}
+	for _, format := range Formats() {
+		saved.Run.Header.Parameters.Racks = nil
+		assert.NotContains(t, render(t, format, saved), "partial", format)
+		saved.Run.Header.Parameters.Racks = []string{"r001"}
+		assert.Contains(t, render(t, format, saved), "partial", format)
+	}
+}
+
 func TestThePageOfASmallAndOfALargeFleet(t *testing.T) {
 	for _, racks := range []int{8, 556} {
 		page := render(t, HTML, sample.Troubled(racks, 18, 9))

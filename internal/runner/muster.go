@@ -30,7 +30,27 @@ func (m *muster) gangs() (toRun, settled []results.Gang) {
 		}
 		return []results.Gang{{}}, nil
 	}
-	pools := []pool{{}}
+	pools, settled := m.pools()
+	for _, p := range pools {
+		for _, nodes := range m.cut(p.nodes) {
+			if m.isDone(nodes) {
+				continue
+			}
+			gang := results.Gang{Rack: p.rack, Nodes: nodes, Reason: m.misfit(len(nodes))}
+			if gang.Reason == "" {
+				toRun = append(toRun, gang)
+			} else {
+				gang.Verdict = m.tooFew(p)
+				settled = append(settled, gang)
+			}
+		}
+	}
+	return toRun, settled
+}
+
+// pools sorts the nodes into those that can run the check, and those that an obstacle settles.
+func (m *muster) pools() (pools []pool, settled []results.Gang) {
+	pools = []pool{{}}
 	needs := m.needs()
 	for _, rack := range m.run.Racks() {
 		if m.step.Scope != plan.ScopeFleet {
@@ -53,26 +73,19 @@ func (m *muster) gangs() (toRun, settled []results.Gang) {
 			}
 		}
 	}
-	for _, p := range pools {
-		for _, nodes := range m.cut(p.nodes) {
-			gang := results.Gang{Rack: p.rack, Nodes: nodes}
-			gpus, parallel := len(nodes)*m.step.GPUsPerNode, max(1, m.step.Demands.TensorParallel)
-			switch {
-			case m.isDone(nodes):
-			case m.step.Scope != plan.ScopeNode && len(nodes) < m.step.MinNodes:
-				gang.Verdict = m.tooFew(p)
-				gang.Reason = fmt.Sprintf("only %s could run it, and minNodes is %d", words.Count(len(nodes), "node"), m.step.MinNodes)
-				settled = append(settled, gang)
-			case gpus%parallel != 0:
-				gang.Verdict = m.tooFew(p)
-				gang.Reason = fmt.Sprintf("tensorParallel %d does not divide the %d GPUs of this gang; set nodesPerJob", parallel, gpus)
-				settled = append(settled, gang)
-			default:
-				toRun = append(toRun, gang)
-			}
-		}
+	return pools, settled
+}
+
+// misfit says why the check cannot run on so many nodes, if it cannot.
+func (m *muster) misfit(nodes int) string {
+	gpus, parallel := nodes*m.step.GPUsPerNode, max(1, m.step.Demands.TensorParallel)
+	switch {
+	case m.step.Scope != plan.ScopeNode && nodes < m.step.MinNodes:
+		return fmt.Sprintf("only %s could run it, and minNodes is %d", words.Count(nodes, "node"), m.step.MinNodes)
+	case gpus%parallel != 0:
+		return fmt.Sprintf("tensorParallel %d does not divide the %d GPUs of this gang; set nodesPerJob", parallel, gpus)
 	}
-	return toRun, settled
+	return ""
 }
 
 // pool is the nodes of a rack, or of the fleet, that can run the check, and why others cannot.

@@ -27,7 +27,6 @@ type attempt struct {
 	stored *results.Run
 	record results.Attempt
 	work   *workload.Attempt
-	rackOf map[string]string
 	// despiteStore goes on even if nothing can be stored, as a teardown must.
 	despiteStore bool
 }
@@ -41,19 +40,18 @@ func (r *runner) newAttempt(stored *results.Run, cluster *kube.Cluster, lane str
 		}
 	}
 	work := &workload.Attempt{
-		Cluster: cluster, Run: r.run, ID: id, Step: step, Agent: *r.task.Agent,
+		Cluster: cluster, Run: r.run, ID: id, Step: step, Agent: *r.task.Agent, RackOf: map[string]string{},
 		Owners: r.owners(cluster), IncludeCordoned: stored.Header.IncludesCordoned(),
 	}
 	if stored.Survey != nil {
 		work.NIC = stored.Survey.NICs[step.Name]
 	}
-	rackOf := map[string]string{}
 	for _, rack := range stored.Racks() {
 		for _, node := range rack.Nodes {
-			rackOf[node.Name] = rack.Name
+			work.RackOf[node.Name] = rack.Name
 		}
 	}
-	return &attempt{runner: r, stored: stored, work: work, rackOf: rackOf, record: results.Attempt{
+	return &attempt{runner: r, stored: stored, work: work, record: results.Attempt{
 		AttemptID: id, Pod: r.pod, Generation: stored.Header.Environment.Generation,
 		Started: time.Now().UTC(), Unrecorded: id.Number == 1 && isArgoRetry(),
 	}}
@@ -92,7 +90,7 @@ func (a *attempt) perform(ctx context.Context, toRun, settled []results.Gang, st
 		return &a.record, a.conclude()
 	}
 	a.runGangs(ctx, gangs, startBy)
-	holdToRack(gangs, a.earlierPasses(), a.work.Step.Demands.SameInRack)
+	workload.HoldToRack(gangs, a.earlierPasses(), a.work.Step.Demands.SameInRack)
 	if err := a.conclude(); err != nil {
 		return &a.record, err
 	}

@@ -2,14 +2,11 @@ package runner
 
 import (
 	"fmt"
-	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/results"
-	"github.com/seatrial/seatrial/internal/words"
 	"github.com/seatrial/seatrial/internal/workload"
 )
 
@@ -17,7 +14,7 @@ import (
 func (a *attempt) round(nodes []string, number int, startBy time.Time, expect []string) (round workload.Round, notes []string) {
 	racks := map[string]bool{}
 	for _, node := range nodes {
-		racks[a.rackOf[node]] = true
+		racks[a.work.RackOf[node]] = true
 	}
 	demands, span := a.work.Step.Demands, plan.Span{Nodes: len(nodes), Racks: len(racks)}
 	round = workload.Round{
@@ -34,38 +31,6 @@ func (a *attempt) round(nodes []string, number int, startBy time.Time, expect []
 	return round, notes
 }
 
-// holdToRack fails each node of an attempt whose fact differs from that of most of its rack.
-// Nodes that passed earlier have a vote, so that a tray which is retried alone is compared too.
-func holdToRack(gangs []results.Gang, earlier []*results.Gang, facts []string) {
-	voters := slices.Clone(earlier)
-	for i := range gangs {
-		voters = append(voters, &gangs[i])
-	}
-	for _, fact := range facts {
-		votes := map[string]map[string]int{}
-		for _, gang := range voters {
-			if value := gang.Facts[fact]; value != "" {
-				if votes[gang.Rack] == nil {
-					votes[gang.Rack] = map[string]int{}
-				}
-				votes[gang.Rack][value]++
-			}
-		}
-		for i := range gangs {
-			gang := &gangs[i]
-			value, tally := gang.Facts[fact], votes[gang.Rack]
-			for _, other := range slices.Sorted(maps.Keys(tally)) {
-				// In a tie nobody knows which is right, so both sides fail.
-				if value != "" && other != value && tally[other] >= tally[value] && gang.Verdict != results.Error {
-					reason := fmt.Sprintf("%s is %s, where its rack has %s on %s", fact, value, other, words.Count(tally[other], "node"))
-					gang.Verdict, gang.Reason = results.Failed, strings.TrimPrefix(gang.Reason+"; "+reason, "; ")
-					break
-				}
-			}
-		}
-	}
-}
-
 // earlierPasses lists the step's passing gangs that this attempt does not run again.
 func (a *attempt) earlierPasses() []*results.Gang {
 	again := map[string]bool{}
@@ -76,7 +41,7 @@ func (a *attempt) earlierPasses() []*results.Gang {
 	}
 	ledger := results.NewLedger(a.stored.Attempts)
 	var passes []*results.Gang
-	for node := range a.rackOf {
+	for node := range a.work.RackOf {
 		if entry, found := ledger.Find(a.record.Step, node); found && entry.Verdict == results.Passed && !again[node] {
 			passes = append(passes, entry.Gang)
 		}

@@ -58,13 +58,13 @@ type speedKey struct {
 
 func (a *attempt) isolate(ctx context.Context, gang *results.Gang) {
 	s := &search{attempt: a, nodesOf: map[string][]string{}, best: map[speedKey]float64{}, proven: map[string]results.Gang{}, evidence: map[string]string{}}
-	byRack := slices.ContainsFunc(gang.Nodes, func(node string) bool { return a.rackOf[node] != a.rackOf[gang.Nodes[0]] })
+	byRack := slices.ContainsFunc(gang.Nodes, func(node string) bool { return a.work.RackOf[node] != a.work.RackOf[gang.Nodes[0]] })
 	noun := "node"
 	var members []string
 	for _, node := range gang.Nodes {
 		member := node
 		if byRack {
-			noun, member = "rack", a.rackOf[node]
+			noun, member = "rack", a.work.RackOf[node]
 		}
 		if s.nodesOf[member] = append(s.nodesOf[member], node); len(s.nodesOf[member]) == 1 {
 			members = append(members, member)

@@ -48,6 +48,8 @@ type Attempt struct {
 	ID      results.AttemptID
 	Step    *plan.Step
 	Agent   plan.AgentImage
+	// RackOf names the rack of each node.
+	RackOf map[string]string
 	// NIC is what discovery chose, if the plan left that open.
 	NIC fleet.NIC
 	// Owners lets deleting the Workflow free the GPUs. It is empty in another cluster.

@@ -17,6 +17,7 @@ type sighting struct {
 	step   *plan.Step
 	expect []string
 	nodes  []string
+	rackOf map[string]string
 	pods   []podState
 	// down holds the nodes that stopped being Ready under a running pod.
 	down map[string]bool
@@ -81,7 +82,7 @@ func (s *sighting) judge() results.Gang {
 	found := s.disturbance()
 	if found == nil {
 		evidence := s.evidence(&outcome)
-		found = cmp.Or(s.outOfMemory(), s.missedStart(), s.badEnding(evidence), s.unexamined(), s.gapInProof(), s.skip(), &ruling{verdict: results.Passed})
+		found = cmp.Or(s.outOfMemory(), s.missedStart(), s.badEnding(evidence), s.unexamined(), s.dissent(), s.gapInProof(), s.skip(), &ruling{verdict: results.Passed})
 	}
 	outcome.Verdict, outcome.Reason, outcome.Displaced = found.verdict, words.Line(found.reason, 1000), found.displaced
 	if len(found.suspects) > 0 && len(found.suspects) < len(s.nodes) {

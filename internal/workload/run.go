@@ -48,7 +48,7 @@ func (a *Attempt) RunGang(ctx context.Context, round Round) results.Gang {
 	defer stopFollowing()
 	s := &watchedGang{
 		gang: g, changed: a.pods.subscribe(g.name), following: following, streams: map[string]*stream{}, unreadySince: map[string]time.Time{},
-		seen: sighting{nodes: nodes, step: a.Step, expect: round.Expect, down: map[string]bool{}},
+		seen: sighting{nodes: nodes, rackOf: a.RackOf, step: a.Step, expect: round.Expect, down: map[string]bool{}},
 	}
 	starting, cancel := context.WithDeadline(ctx, startBy)
 	err := g.create(starting)

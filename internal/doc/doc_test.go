@@ -109,6 +109,15 @@ func TestMerge(t *testing.T) {
 	}
 }
 
+func TestARemovalHidesEveryLayerBelowIt(t *testing.T) {
+	rules := Rules{"named": {Key: "name"}, "all": {Accumulate: true}}
+	merged := rules.Merge(new(Report),
+		mustRead(t, "f", "{m: {a: 1}, all: [1], named: [{name: a, x: 1}, {name: b}]}"),
+		mustRead(t, "f", "{m: null, all: null, named: {a: null}}"),
+		mustRead(t, "f", "{m: {b: 2}, all: [2], named: [{name: a, z: 2}]}"))
+	require.Equal(t, "{m: {b: 2}, all: [2], named: [{name: b}, {name: a, z: 2}]}", merged.Flow())
+}
+
 func TestMergeKeepsOrigins(t *testing.T) {
 	merged := Rules{}.Merge(new(Report), mustRead(t, "below", "m: {a: 1, b: 2}"), mustRead(t, "above", "\nm: {b: 3}"))
 	require.Equal(t, "below:1:8", merged.Get("m", "a").String())

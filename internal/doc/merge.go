@@ -23,73 +23,91 @@ type Rules map[string]Rule
 // Merge lays each tree over those before it, ignoring nil ones. The layers are not changed, and every
 // value of the result keeps its origin. A removed field stays as null, so that Decode still checks its name.
 func (rules Rules) Merge(report *Report, layers ...*Node) *Node {
-	var merged *Node
-	for _, layer := range layers {
-		if layer != nil {
-			merged = rules.merge(merged, layer, "", report)
-		}
+	layers = slices.DeleteFunc(slices.Clone(layers), func(layer *Node) bool { return layer == nil })
+	if len(layers) == 0 {
+		return nil
 	}
-	return merged
+	return rules.merge(layers, "", report)
 }
 
-func (rules Rules) merge(below, above *Node, path string, report *Report) *Node {
-	switch rule := rules[path]; {
-	case rule.Key != "" && (above.Kind == List || above.Kind == Map):
-		byKey := rules.mergeFields(ByKey(below, rule.Key, report), ByKey(above, rule.Key, report), path, report)
-		list := &Node{Origin: above.Origin, Kind: List}
-		for _, field := range byKey.Fields {
-			if field.Value.Kind != Null {
-				list.Items = append(list.Items, field.Value)
-			}
-		}
-		return list
-	case rule.Accumulate && above.Kind == List:
-		return accumulate(below, above)
-	case above.Kind == Map:
-		return rules.mergeFields(below, above, path, report)
+// merge takes all layers at once, since one by one each would copy the sum of those below it.
+func (rules Rules) merge(layers []*Node, path string, report *Report) *Node {
+	switch rule, top := rules[path], layers[len(layers)-1]; {
+	case rule.Key != "" && (top.Kind == List || top.Kind == Map):
+		return rules.mergeItems(topmost(layers, List, Map), path, report)
+	case rule.Accumulate && top.Kind == List:
+		return accumulate(topmost(layers, List))
+	case top.Kind == Map:
+		return rules.mergeFields(topmost(layers, Map), path, report)
 	default:
-		return above
+		return top
 	}
 }
 
-func (rules Rules) mergeFields(below, above *Node, path string, report *Report) *Node {
-	var merged fieldSet
-	if below != nil {
-		merged.fields = append(make([]Field, 0, len(below.Fields)+len(above.Fields)), below.Fields...)
-	} else {
-		merged.fields = make([]Field, 0, len(above.Fields))
-	}
-	whole := rules[path].Whole
-	for _, field := range above.Fields {
-		i := merged.index(field.Key)
-		if field.Value.Kind == Map || field.Value.Kind == List {
-			var namesake *Node
-			if i >= 0 && !whole {
-				namesake = merged.fields[i].Value
-			}
-			field.Value = rules.merge(namesake, field.Value, joinPath(path, field.Key), report)
+// topmost returns the layers above the last one of another kind, which replaced all before it.
+func topmost(layers []*Node, kinds ...Kind) []*Node {
+	for i, layer := range slices.Backward(layers) {
+		if !slices.Contains(kinds, layer.Kind) {
+			return layers[i+1:]
 		}
-		if i < 0 {
-			merged.add(field)
-		} else {
+	}
+	return layers
+}
+
+func (rules Rules) mergeFields(layers []*Node, path string, report *Report) *Node {
+	merged := fieldSet{fields: make([]Field, 0, len(layers[0].Fields))}
+	below := map[string][]*Node{}
+	whole := rules[path].Whole
+	for _, layer := range layers {
+		for _, field := range layer.Fields {
+			i := merged.index(field.Key)
+			if i < 0 {
+				merged.add(field)
+				continue
+			}
+			if !whole {
+				below[field.Key] = append(below[field.Key], merged.fields[i].Value)
+			}
 			merged.fields[i] = field
 		}
 	}
-	return &Node{Origin: above.Origin, Kind: Map, Fields: merged.fields}
+	for i, field := range merged.fields {
+		if field.Value.Kind == Map || field.Value.Kind == List {
+			merged.fields[i].Value = rules.merge(append(below[field.Key], field.Value), joinPath(path, field.Key), report)
+		}
+	}
+	return &Node{Origin: layers[len(layers)-1].Origin, Kind: Map, Fields: merged.fields}
 }
 
-func accumulate(below, above *Node) *Node {
-	merged := &Node{Origin: above.Origin, Kind: List}
-	if below != nil {
-		merged.Items = slices.Clone(below.Items)
+// mergeItems forgets a removed item, so that one which a later layer brings back goes to the end.
+func (rules Rules) mergeItems(layers []*Node, path string, report *Report) *Node {
+	byKey := make([]*Node, len(layers))
+	removed := map[string]bool{}
+	for i, layer := range slices.Backward(layers) {
+		byKey[i] = ByKey(layer, rules[path].Key, report)
+		byKey[i].Fields = slices.DeleteFunc(byKey[i].Fields, func(field Field) bool {
+			if field.Value.Kind == Null {
+				removed[field.Key] = true
+			}
+			return removed[field.Key]
+		})
 	}
+	merged := rules.mergeFields(byKey, path, report)
+	list := &Node{Origin: merged.Origin, Kind: List}
+	for _, field := range merged.Fields {
+		list.Items = append(list.Items, field.Value)
+	}
+	return list
+}
+
+func accumulate(layers []*Node) *Node {
+	merged := &Node{Origin: layers[len(layers)-1].Origin, Kind: List}
 	alike := map[uint64][]*Node{}
-	for _, item := range merged.Items {
-		alike[item.hash()] = append(alike[item.hash()], item)
-	}
-	for _, item := range above.Items {
-		if hash := item.hash(); !slices.ContainsFunc(alike[hash], item.Equal) {
-			merged.Items, alike[hash] = append(merged.Items, item), append(alike[hash], item)
+	for _, layer := range layers {
+		for _, item := range layer.Items {
+			if hash := item.hash(); !slices.ContainsFunc(alike[hash], item.Equal) {
+				merged.Items, alike[hash] = append(merged.Items, item), append(alike[hash], item)
+			}
 		}
 	}
 	return merged

@@ -16,6 +16,8 @@ type Library struct {
 	Fragments []Fragment // in the order in which they apply
 	// Mistyped is what looks wrong in a site's own files, and is no error.
 	Mistyped []doc.Message
+
+	places map[string]int // of each name in Entries
 }
 
 // file is the format of a catalog or platform file.
@@ -50,7 +52,7 @@ func read(folders ...fs.FS) (*Library, error) {
 	if err != nil {
 		return nil, err
 	}
-	library := &Library{}
+	library := &Library{places: map[string]int{}}
 	var report doc.Report
 	for _, document := range documents {
 		library.addDocument(document, false, &report)
@@ -69,6 +71,8 @@ func (l *Library) addDocument(document *doc.Node, site bool, report *doc.Report)
 		entry.at = at
 		if _, taken := l.Entry(entry.Name); taken || entry.Name == "" {
 			report.Errorf(at.At("name"), "a check needs a name of its own; to change one that exists, write a fragment that matches it")
+		} else {
+			l.places[entry.Name] = len(l.Entries)
 		}
 		if site && entry.Settings == nil {
 			report.Errorf(at, "a check needs settings, with at least its scope, image and command")
@@ -98,10 +102,8 @@ func (l *Library) validateSince(earlier *Library, report *doc.Report) {
 
 // Entry finds a check by name.
 func (l *Library) Entry(name string) (Entry, bool) {
-	for _, entry := range l.Entries {
-		if entry.Name == name {
-			return entry, true
-		}
+	if i, found := l.places[name]; found {
+		return l.Entries[i], true
 	}
 	return Entry{}, false
 }

@@ -1,6 +1,9 @@
 package library
 
 import (
+	"fmt"
+	"runtime"
+	"strings"
 	"testing"
 	"testing/fstest"
 
@@ -71,6 +74,34 @@ func TestLoadRefusesBadData(t *testing.T) {
 		_, err := Load(fstest.MapFS{"bad.yaml": {Data: []byte(text)}})
 		require.ErrorContains(t, err, want)
 	}
+}
+
+func TestAVastSiteTakesLinearWork(t *testing.T) {
+	builtIn, err := BuiltIn()
+	require.NoError(t, err)
+	allocated := func(count int) uint64 {
+		var text strings.Builder
+		for i := range count {
+			fmt.Fprintf(&text, `---
+checks: [{name: c%d, family: f%[1]d, parameters: {p%[1]d: {type: text}}, settings: {}}]
+fragments: [{name: f%[1]d, settings: {env: {V%[1]d: x}, volumes: [{name: v%[1]d}], tolerations: [{key: k%[1]d}]}}]
+`, i)
+		}
+		documents, mistakes := doc.Read("site.yaml", []byte(text.String()))
+		require.Nil(t, mistakes)
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		var report doc.Report
+		var layers []*doc.Node
+		for _, fragment := range builtIn.WithSite(documents, &report).Fragments[len(builtIn.Fragments):] {
+			layers = append(layers, fragment.Settings)
+		}
+		require.Len(t, recipe.Merge(&report, layers...).Get("env").Fields, count)
+		runtime.ReadMemStats(&after)
+		require.Empty(t, report.Errors())
+		return after.TotalAlloc - before.TotalAlloc
+	}
+	require.Less(t, allocated(2000), 15*allocated(200))
 }
 
 func TestASitesConditionsAreCompiledThoughNothingReachesThem(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 
 // WithSite returns a library that also holds a site's own documents, whose fragments apply after those already there.
 func (l *Library) WithSite(documents []*doc.Node, report *doc.Report) *Library {
-	site := &Library{Entries: slices.Clone(l.Entries), Fragments: slices.Clone(l.Fragments), Mistyped: doc.Mistyped(documents...)}
+	site := &Library{Entries: slices.Clone(l.Entries), Fragments: slices.Clone(l.Fragments), places: maps.Clone(l.places)}
 	for _, document := range documents {
 		site.addDocument(document, true, report)
 	}
@@ -24,47 +24,73 @@ func (l *Library) WithSite(documents []*doc.Node, report *doc.Report) *Library {
 		maps.Copy(values, entry.Values(nil, report))
 	}
 	for _, entry := range site.Entries[len(l.Entries):] {
-		own := maps.Clone(values)
-		maps.Copy(own, entry.Values(nil, report))
-		validateSettings(entry.Settings, own, report)
+		own := entry.Values(nil, report)
+		validateSettings(entry.Settings, report, own, values)
 		for _, variant := range entry.Variants {
-			validateSettings(variant.Settings, own, report)
+			validateSettings(variant.Settings, report, own, values)
 		}
 	}
+	taken := site.takenNames()
 	for _, fragment := range site.Fragments[len(l.Fragments):] {
-		validateSettings(fragment.Settings, values, report)
-		site.validateFragment(fragment, report)
+		validateSettings(fragment.Settings, report, values)
+		taken.validate(fragment, report)
 	}
+	site.Mistyped = append(doc.Mistyped(documents...), report.Notices()...)
 	return site
 }
 
-func validateSettings(settings *doc.Node, values map[string]string, report *doc.Report) {
+func validateSettings(settings *doc.Node, report *doc.Report, values ...map[string]string) {
 	if settings != nil {
-		doc.Decode(Substitute(recipe.Merge(report, settings), values), new(recipe.Settings), report)
+		doc.Decode(Substitute(recipe.Merge(report, settings), values...), new(recipe.Settings), report)
 	}
 }
 
-func (l *Library) validateFragment(fragment Fragment, report *doc.Report) {
+// names are what a fragment may refer to, or clash with.
+type names struct {
+	fragments map[string]*doc.Node // the first of each name
+	facts     map[string]*choices
+}
+
+// choices are distinct names in their order.
+type choices struct {
+	list []string
+	has  map[string]bool
+}
+
+func (c *choices) add(name string) {
+	if name != "" && !c.has[name] {
+		c.list, c.has[name] = append(c.list, name), true
+	}
+}
+
+func (l *Library) takenNames() names {
+	families, checks := &choices{has: map[string]bool{}}, &choices{has: map[string]bool{}}
+	for _, entry := range l.Entries {
+		families.add(entry.Family)
+		checks.add(entry.Name)
+	}
+	fragments := make(map[string]*doc.Node, len(l.Fragments))
+	for _, fragment := range slices.Backward(l.Fragments) {
+		fragments[fragment.Name] = fragment.At
+	}
+	return names{fragments, map[string]*choices{"family": families, "check": checks}}
+}
+
+func (n names) validate(fragment Fragment, report *doc.Report) {
 	if fragment.Name == "" {
 		report.Errorf(fragment.At, "a fragment needs a name, which `seatrial plan` shows beside its settings")
-	} else if first := l.Fragments[slices.IndexFunc(l.Fragments, func(f Fragment) bool { return f.Name == fragment.Name })]; first.At != fragment.At {
-		report.Errorf(fragment.At.At("name"), "the fragment at %s has this name; choose another, since a later fragment overrides it anyway", first.At.Position)
+	} else if first := n.fragments[fragment.Name]; first != fragment.At {
+		report.Errorf(fragment.At.At("name"), "the fragment at %s has this name; choose another, since a later fragment overrides it anyway", first.Position)
 	}
 	for _, key := range []string{"scope", "launcher"} {
 		if value := fragment.Settings.Get(key); value != nil {
 			report.Errorf(value, "%s decides which fragments match, so a fragment cannot set it; set it on the check", key)
 		}
 	}
-	var families []string
-	for _, entry := range l.Entries {
-		if entry.Family != "" && !slices.Contains(families, entry.Family) {
-			families = append(families, entry.Family)
-		}
-	}
-	for fact, known := range map[string][]string{"family": families, "check": l.Names()} {
-		fragment.At.Get("when", fact).Walk(func(n *doc.Node) {
-			if n.Kind == doc.Scalar && !slices.Contains(known, n.Text) {
-				report.Errorf(n, "%s", doc.Unknown(fact, n.Text, known))
+	for fact, known := range n.facts {
+		fragment.At.Get("when", fact).Walk(func(name *doc.Node) {
+			if name.Kind == doc.Scalar && !known.has[name.Text] {
+				report.Errorf(name, "%s", doc.Unknown(fact, name.Text, known.list))
 			}
 		})
 	}

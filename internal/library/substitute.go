@@ -9,16 +9,18 @@ import (
 
 var placeholder = regexp.MustCompile(`\$\{\w+\}`)
 
-// Substitute fills in ${name} in the scalars of built-in layers. What the user wrote is never touched.
-func Substitute(settings *doc.Node, values map[string]string) *doc.Node {
+// Substitute fills in ${name} in the scalars of built-in layers, from the first map that has it. What the user wrote is never touched.
+func Substitute(settings *doc.Node, values ...map[string]string) *doc.Node {
 	return settings.MapScalars(func(scalar *doc.Node) *doc.Node {
 		if !scalar.Layer.BuiltIn || !strings.Contains(scalar.Text, "${") {
 			return scalar
 		}
 		filled := *scalar
 		filled.Text = placeholder.ReplaceAllStringFunc(scalar.Text, func(found string) string {
-			if value, known := values[found[2:len(found)-1]]; known {
-				return value
+			for _, each := range values {
+				if value, known := each[found[2:len(found)-1]]; known {
+					return value
+				}
 			}
 			return found
 		})

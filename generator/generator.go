@@ -8,6 +8,7 @@ import (
 	"github.com/seatrial/seatrial/internal/argo"
 	"github.com/seatrial/seatrial/internal/compile"
 	"github.com/seatrial/seatrial/internal/convert"
+	"github.com/seatrial/seatrial/internal/doc"
 	"github.com/seatrial/seatrial/internal/fleet/saved"
 )
 
@@ -62,15 +63,17 @@ func Generate(options Options, recipes ...File) (*Result, error) {
 	}
 
 	result := &Result{}
+	var notices []doc.Message
 	for _, recipe := range compiled {
 		name, manifest, err := argo.Manifest(recipe)
 		if err != nil {
 			return nil, err
 		}
 		result.Files = append(result.Files, File{Name: name, Data: manifest})
-		for _, notice := range recipe.Notices {
-			result.Notices = append(result.Notices, notice.String())
-		}
+		notices = append(notices, recipe.Notices...)
+	}
+	for _, notice := range doc.Distinct(notices) {
+		result.Notices = append(result.Notices, notice.String())
 	}
 	return result, nil
 }

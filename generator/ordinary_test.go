@@ -126,3 +126,11 @@ func TestDoubtfulTextCompilesWithANotice(t *testing.T) {
 	require.Contains(t, notices, "recipe.yaml:17:93: checks[1].command[1]: a curly quote")
 	require.Contains(t, notices, "target.nodeSelector.pool: this key has no value")
 }
+
+func TestASitesNoticeComesOnce(t *testing.T) {
+	site := generator.File{Name: "site.yaml", Data: []byte("fragments: [{name: site, settings: {retries: 010, env: {A: ‘1’}}}]")}
+	recipes := generator.File{Name: "recipes.yaml", Data: []byte(cleanRecipe + "---\n" + strings.Replace(cleanRecipe, "clean", "other", 1))}
+	result, err := generator.Generate(generator.Options{Catalog: []generator.File{site}}, recipes)
+	require.NoError(t, err)
+	require.Equal(t, 2, strings.Count(strings.Join(result.Notices, "\n"), "site.yaml:"), result.Notices)
+}

@@ -10,6 +10,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/seatrial/seatrial/internal/compile"
+	"github.com/seatrial/seatrial/internal/doc"
 	"github.com/seatrial/seatrial/internal/fleet"
 	"github.com/seatrial/seatrial/internal/fleet/sample"
 	"github.com/seatrial/seatrial/internal/fleet/saved"
@@ -73,10 +74,12 @@ func refuseClashingFlags(c *cli.Context) error {
 }
 
 func printNotices(c *cli.Context, results []*compile.Result) {
+	var notices []doc.Message
 	for _, result := range results {
-		for _, notice := range result.Notices {
-			printNotice(c, notice.String())
-		}
+		notices = append(notices, result.Notices...)
+	}
+	for _, notice := range doc.Distinct(notices) {
+		printNotice(c, notice.String())
 	}
 }
 

@@ -92,10 +92,12 @@ func (d *decoder) decode(node *Node, into reflect.Value) {
 func (d *decoder) decodeInt(node *Node, into reflect.Value) {
 	// Base 0, because a file mode such as 0755 is octal to kubectl too. Kubernetes' numbers have a size, and our counts are plain ints.
 	number, err := strconv.ParseInt(node.Text, 0, into.Type().Bits())
-	decimal, notDecimal := strconv.Atoi(node.Text)
+	digits := strings.ReplaceAll(node.Text, "_", "")
+	decimal, notDecimal := strconv.ParseInt(digits, 10, into.Type().Bits())
 	switch {
-	case into.Kind() == reflect.Int && notDecimal == nil && int64(decimal) != number:
-		d.reject(node, "a leading 0 makes a number octal in YAML; write %d", decimal)
+	case into.Kind() == reflect.Int && notDecimal == nil && decimal != number && strings.HasPrefix(strings.TrimLeft(node.Text, "+-"), "0"):
+		d.report.Noticef(node, "this is read as %d, but its leading 0 makes it octal to other YAML readers; write %[1]d", decimal)
+		number = decimal
 	case err != nil:
 		d.reject(node, "expected a whole number, found %s", node.describe())
 	}

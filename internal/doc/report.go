@@ -91,6 +91,16 @@ func inOrder(messages []Message) []Message {
 	return slices.Compact(sorted)
 }
 
+// Distinct keeps the order of messages, and drops the repeats that come of a file which several recipes share.
+func Distinct(messages []Message) []Message {
+	seen := map[Message]bool{}
+	return slices.DeleteFunc(slices.Clone(messages), func(m Message) bool {
+		repeated := seen[m]
+		seen[m] = true
+		return repeated
+	})
+}
+
 // mostChoices keeps a file of thousands of unknown names from comparing each with thousands more.
 const mostChoices = 300
 

@@ -79,11 +79,15 @@ func TestMistypedTextGetsItsPlaceAndCause(t *testing.T) {
 func TestACountIsNeverOctal(t *testing.T) {
 	var into struct {
 		Counts []int `json:"counts"`
+		Mode   int32 `json:"mode"`
 	}
 	var report Report
-	require.False(t, Decode(mustRead(t, "f", "counts: [0144, 018, 07, 0]"), &into, &report))
-	require.EqualError(t, report.Errors(), `f:1:10: counts[0]: a leading 0 makes a number octal in YAML; write 144
-f:1:16: counts[1]: a leading 0 makes a number octal in YAML; write 18`)
+	require.True(t, Decode(mustRead(t, "f", "counts: [0144, 018, 01_000, 07, 0, 0o10, 1_000]\nmode: 0400"), &into, &report))
+	require.Equal(t, []int{144, 18, 1000, 7, 0, 8, 1000}, into.Counts)
+	require.EqualValues(t, 0o400, into.Mode)
+	require.EqualError(t, Errors(report.Notices()), `f:1:10: counts[0]: this is read as 144, but its leading 0 makes it octal to other YAML readers; write 144
+f:1:16: counts[1]: this is read as 18, but its leading 0 makes it octal to other YAML readers; write 18
+f:1:21: counts[2]: this is read as 1000, but its leading 0 makes it octal to other YAML readers; write 1000`)
 }
 
 func TestLargeMappingsMergeAsSmallOnesDo(t *testing.T) {

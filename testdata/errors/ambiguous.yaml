@@ -3,8 +3,6 @@ kind: Recipe
 metadata: {name: ambiguous}
 spec:
   gpu: gb300
-  target:
-    expectNodes: 0144
   schedule: "0 2 * * *"
   runner: {imagePullSecrets: [regcred]}
   checks:

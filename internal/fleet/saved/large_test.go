@@ -68,6 +68,7 @@ func TestEndlessInputIsRefused(t *testing.T) {
 		{"", strings.Repeat("\x00", 4000), noNode},
 		{"", long + "\n", noNode},
 		{"", "--- # " + long + "\n", noNode},
+		{"items: [{\n", "  a: " + long + ",\n", noNode},
 		{`["`, long, noNode},
 		{"", `{"kind": "List", "note": "` + long + `"}`, noNode},
 		{"[", `{"metadata": {"name": "n%d"}},`, "more nodes than the limit of 100000"},
@@ -77,6 +78,27 @@ func TestEndlessInputIsRefused(t *testing.T) {
 		require.ErrorContains(t, err, c.want)
 		require.Less(t, input.bytes, 2*MaxNodeBytes)
 	}
+}
+
+func TestEndlessEmptyDocumentsAreRefusedEarly(t *testing.T) {
+	for _, document := range []string{"---\n", "--- []\n", "---\nkind: List\n", `{"items": []}`} {
+		input := &endless{format: document}
+		_, err := Read("nodes", input)
+		require.ErrorContains(t, err, "more documents in a row hold no node than the limit of 10000")
+		require.Less(t, input.bytes, pieceBytes/2)
+	}
+	nodes, err := Read("nodes", strings.NewReader(repeated("---\n---\nmetadata: {name: n%d}\n", MaxEmptyDocuments+1)))
+	require.NoError(t, err)
+	require.Len(t, nodes, MaxEmptyDocuments+1)
+}
+
+// repeated has a new number in place of each %d.
+func repeated(format string, count int) string {
+	var text strings.Builder
+	for i := range count {
+		text.WriteString(strings.ReplaceAll(format, "%d", fmt.Sprint(i)))
+	}
+	return text.String()
 }
 
 func TestAnOversizeFileIsNotRead(t *testing.T) {
@@ -98,10 +120,10 @@ func TestYAMLPastALimitIsRefused(t *testing.T) {
 		fmt.Fprintf(&keys, "k%d: x\n", key)
 	}
 	for want, text := range map[string]string{
-		"more values than the limit of 1000000": bomb.String(),
-		"nodes:1: with its aliases":             "a: [" + strings.Repeat("b,", MaxValues+1) + "]",
-		"more keys than the limit of 2000":      keys.String(),
-		"deeper than the limit of 64":           "a: &a [*a]",
+		"more values than the limit of 10000000":  bomb.String(),
+		"nodes:1: this part of the file has more": "a: [" + strings.Repeat("b,", MaxValues+1) + "]",
+		"more keys than the limit of 2000":        keys.String(),
+		"deeper than the limit of 64":             "a: &a [*a]",
 	} {
 		_, err := Read("nodes", strings.NewReader(text))
 		require.ErrorContains(t, err, want)
@@ -113,6 +135,7 @@ func FuzzRead(f *testing.F) {
 	for _, seed := range []string{
 		`{"items": [{"metadata": {"name": "a", "labels": {"b": 1}}, "status": {"allocatable": {"cpu": "1e3"}}}], "kind": "List"} [{"metadata": {"name": "b"}}]`,
 		"items:\n- &a\n  metadata: {name: a}\n  spec: {taints: [{key: k, effect: NoSchedule}]}\n- {<<: *a, metadata: {name: b}}\n---\n- metadata: {name: c}\n",
+		"---\n{\n  items: [{\n    metadata: &m {name: \"a\"},\n  }, {\n    metadata: {<<: *m, name: \"b\"},\n  }],\n}\n",
 		"metadata:\n  annotations:\n    a: b\n  name: a\nstatus:\n  images:\n  - names: [x]\n  conditions: [{type: Ready, status: 'True'}]\n",
 	} {
 		f.Add(seed)

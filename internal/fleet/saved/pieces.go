@@ -6,13 +6,16 @@ import (
 	"errors"
 	"io"
 	"iter"
-	"regexp"
+	"strings"
 
 	"github.com/seatrial/seatrial/internal/doc"
 )
 
-// pieceBytes is about how much is parsed at once, since a YAML tree takes twenty times its text.
-const pieceBytes = 1 << 20
+// About how much is parsed at once, since a YAML tree takes twenty times its text, and far more if it is all empty documents.
+const (
+	pieceBytes  = 1 << 20
+	pieceStarts = 2_000 // of items and documents
+)
 
 // piece is a part of a YAML file that can be parsed by itself.
 type piece struct {
@@ -22,9 +25,7 @@ type piece struct {
 	ofMany bool
 }
 
-func (p piece) position(line, column int) doc.Position {
-	return doc.Position{Line: p.linesBefore + line, Column: column}
-}
+func (p piece) start() doc.Position { return doc.Position{Line: p.linesBefore + 1} }
 
 // pieces cuts a large file between documents, or between the items of a list as kubectl writes it.
 func pieces(input io.Reader) iter.Seq2[piece, error] {
@@ -32,72 +33,30 @@ func pieces(input io.Reader) iter.Seq2[piece, error] {
 		lines := bufio.NewScanner(input)
 		lines.Buffer(nil, MaxNodeBytes)
 		var current piece
-		var list itemsTracker
-		lastCut, sinceCut := 0, 0
-		for number := 0; sinceCut <= MaxNodeBytes && lines.Scan(); number++ {
+		var tracker seamTracker
+		starts, lastSeam, sinceSeam := 0, 0, 0
+		for number := 0; sinceSeam <= MaxNodeBytes && lines.Scan(); number++ {
 			line := lines.Bytes()
-			if startsItem := list.startsItem(line); startsItem || startsDocument(line) {
-				lastCut, sinceCut = number, 0
-				if len(current.text) > pieceBytes {
-					if current.ofMany = true; !yield(current, nil) {
+			if at, found := tracker.seamIn(line); found {
+				lastSeam, sinceSeam = number, 0
+				if starts++; starts > pieceStarts || len(current.text) > pieceBytes {
+					current.text, current.ofMany = append(append(current.text, line[:at.column]...), at.closer...), true
+					if !yield(current, nil) {
 						return
 					}
-					current = piece{make([]byte, 0, pieceBytes+bufferBytes), number, true}
-					if startsItem && list.keyed {
-						current.text, current.linesBefore = append(current.text, "items:\n"...), number-1
-					}
+					lead := at.opener + strings.Repeat(" ", at.column)
+					current = piece{append(make([]byte, 0, len(current.text)+bufferBytes), lead...), number - strings.Count(lead, "\n"), true}
+					line, starts = line[at.column:], 1
 				}
 			}
-			current.text, sinceCut = append(append(current.text, line...), '\n'), sinceCut+len(line)+1
+			current.text, sinceSeam = append(append(current.text, line...), '\n'), sinceSeam+len(line)+1
 		}
 		err := lines.Err()
-		if sinceCut > MaxNodeBytes || errors.Is(err, bufio.ErrTooLong) {
-			err = oversizeNode(doc.Position{Line: lastCut + 1})
+		if sinceSeam > MaxNodeBytes || errors.Is(err, bufio.ErrTooLong) {
+			err = oversizeNode(doc.Position{Line: lastSeam + 1})
 		}
 		yield(current, err)
 	}
-}
-
-func startsDocument(line []byte) bool { return startsWithMark(line, "---") }
-
-func startsWithMark(line []byte, mark string) bool {
-	rest, found := bytes.CutPrefix(line, []byte(mark))
-	return found && (len(rest) == 0 || rest[0] == ' ' || rest[0] == '\t')
-}
-
-// itemsTracker follows the lines of a document's own items. A document may also be nothing but its items.
-type itemsTracker struct {
-	outside bool
-	keyed   bool // under items:
-	started bool
-	indent  int // of the first item
-}
-
-var itemsKey = regexp.MustCompile(`^["']?items["']?:\s*(\s#.*)?$`)
-
-func (t *itemsTracker) startsItem(line []byte) bool {
-	text, indent := unindent(line)
-	switch {
-	case len(text) == 0 || text[0] == '#':
-	case startsDocument(line):
-		*t = itemsTracker{}
-	case !t.outside && startsWithMark(text, "-"):
-		if !t.started {
-			t.started, t.indent = true, indent
-		}
-		return indent == t.indent
-	case indent == 0 || !t.started:
-		keyed := indent == 0 && itemsKey.Match(line)
-		*t = itemsTracker{outside: !keyed, keyed: keyed}
-	}
-	return false
-}
-
-func unindent(line []byte) (text []byte, indent int) {
-	for indent < len(line) && line[indent] == ' ' {
-		indent++
-	}
-	return line[indent:], indent
 }
 
 // withoutBulk blanks the blocks that make up most of a Node and are never read.

@@ -1,4 +1,4 @@
-// Package saved reads the output of `kubectl get nodes -o json` or `-o yaml`, without ever holding a large file whole.
+// Package saved reads the output of `kubectl get nodes -o json`, `-o yaml` or `-o kyaml`, without ever holding a large file whole.
 package saved
 
 import (
@@ -23,8 +23,13 @@ const (
 	MaxNodes     = 100_000
 	// MaxNodeBytes bounds the text from one node to the next, and so what is held at once.
 	MaxNodeBytes = 8 << 20
-	// MaxValues bounds a piece of YAML with its aliases expanded.
-	MaxValues = 1_000_000
+	// MaxEmptyDocuments bounds the documents from one node to the next.
+	MaxEmptyDocuments = 10_000
+	// MaxValues bounds a piece of YAML as it is written, and MaxAliasedValues what all aliases of a file stand for.
+	MaxValues        = 1_000_000
+	MaxAliasedValues = 10_000_000
+	// MaxAnchorBytes bounds the memory of the anchored values that are kept for later pieces.
+	MaxAnchorBytes = 64 << 20
 )
 
 const remedy = "save the nodes with `kubectl get nodes -o json`"
@@ -44,7 +49,7 @@ func mistakef(at doc.Position, format string, args ...any) error {
 var errFileSize = mistake{text: fmt.Sprintf("the file is larger than the limit of %d GiB", MaxFileBytes>>30)}
 
 func oversizeNode(start doc.Position) error {
-	return mistakef(start, "no node ends within the limit of %d MiB from here; YAML in flow style counts as one, so save such a list with -o json", MaxNodeBytes>>20)
+	return mistakef(start, "no node ends within the limit of %d MiB from here, or the list is not laid out as kubectl writes it", MaxNodeBytes>>20)
 }
 
 // Read returns the nodes in a file of lists or bare Nodes. A mistake in it comes back as doc.Errors.
@@ -67,7 +72,10 @@ func Read(name string, input io.Reader) ([]fleet.Node, error) {
 const bufferBytes = 64 << 10
 
 // forPeople is the start of kubectl's table, of -o name, and of describe.
-var forPeople = regexp.MustCompile(`^(NAME[ \t]|node/\S+\s|Name:[ \t]+\S+\s+Roles:|\S+[ \t]+(Not)?Ready\b)`)
+var forPeople = regexp.MustCompile(`^(NAME[ \t]|node/\S+\s|Name:[ \t]+\S+\s+Roles:|[^\s:]+[ \t]+(Not)?Ready\b)`)
+
+// unquotedKey tells YAML in flow style from JSON.
+var unquotedKey = regexp.MustCompile(`^\{\s*\w+:\s`)
 
 func read(input io.Reader, found *collection) error {
 	if file, ok := input.(fs.File); ok {
@@ -82,7 +90,7 @@ func read(input io.Reader, found *collection) error {
 		return err
 	}
 	switch head = bytes.TrimSpace(head); {
-	case bytes.HasPrefix(head, []byte("{")) || bytes.HasPrefix(head, []byte("[")):
+	case bytes.HasPrefix(head, []byte("{")) && !unquotedKey.Match(head) || bytes.HasPrefix(head, []byte("[")):
 		return readJSON(text, found)
 	case !bytes.HasPrefix(head, []byte("#")) && forPeople.Match(head):
 		return mistakef(doc.Position{Line: 1}, "this is kubectl's output for people, which leaves out most of a Node")
@@ -126,6 +134,7 @@ func (t *plainText) nextLine() {
 type collection struct {
 	nodes []fleet.Node
 	names map[string]bool
+	empty int // documents since the last node
 }
 
 func (c *collection) add(item *object) error {
@@ -138,7 +147,7 @@ func (c *collection) add(item *object) error {
 	case len(c.nodes) == MaxNodes:
 		return fmt.Errorf("there are more nodes than the limit of %d", MaxNodes)
 	}
-	c.names[node.Name], c.nodes = true, append(c.nodes, node)
+	c.names[node.Name], c.nodes, c.empty = true, append(c.nodes, node), 0
 	return nil
 }
 
@@ -148,6 +157,9 @@ func (c *collection) addDocument(document *object, hasItems bool) error {
 	case document.Metadata.Continue != "":
 		return errors.New("this is one page of a longer list")
 	case isList || hasItems && document.Kind == "":
+		if c.empty++; c.empty > MaxEmptyDocuments {
+			return fmt.Errorf("more documents in a row hold no node than the limit of %d", MaxEmptyDocuments)
+		}
 		return nil
 	}
 	return c.add(document)

@@ -41,6 +41,7 @@ func TestEveryFormGivesTheSameNodes(t *testing.T) {
 		"JSON with tabs":  "\t" + strings.ReplaceAll(list, ",", ",\n\t"),
 		"YAML after cat":  "\uFEFF---\n" + strings.Join(asYAML, "\uFEFF---\n"),
 		"YAML items only": bareItems,
+		"YAML header":     "note: Ready nodes\n" + string(yamlList),
 		"YAML numbers":    unquote.Replace(string(yamlList)),
 		"YAML comments":   "# Ready nodes\n" + strings.ReplaceAll(string(yamlList), "\n", " # note\n"),
 		"YAML merge keys": "first: &first " + asJSON[0] + "\nitems:\n- *first\n- {<<: *first, " + asJSON[1][1:],

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"runtime"
 	"strconv"
+	"strings"
 
 	"gopkg.in/yaml.v3"
 
@@ -19,6 +20,8 @@ const mostParsers = 4
 // parsed is what a piece holds, up to its first mistake.
 type parsed struct {
 	piece
+	anchors *anchors
+	values  int
 	entries []entry
 	err     error
 }
@@ -32,6 +35,7 @@ type entry struct {
 
 func readYAML(input io.Reader, found *collection) error {
 	var queue []chan *parsed
+	known := newAnchors()
 	barrenBytes := 0
 	// drain keeps to the order of the file, so that the mistake reported is always the first.
 	drain := func(leave int) error {
@@ -43,7 +47,7 @@ func readYAML(input io.Reader, found *collection) error {
 			if barrenBytes += len(done.text); len(found.nodes) > before {
 				barrenBytes = 0
 			} else if barrenBytes > MaxNodeBytes {
-				return oversizeNode(done.position(1, 0))
+				return oversizeNode(done.start())
 			}
 		}
 		return nil
@@ -53,9 +57,15 @@ func readYAML(input io.Reader, found *collection) error {
 			return cmp.Or(drain(0), unread)
 		}
 		result := make(chan *parsed, 1)
-		go func() { result <- parseLeanly(next) }()
+		ahead := min(runtime.GOMAXPROCS(0), mostParsers-1)
+		if known.concern(next.text) {
+			ahead = 0 // each such piece builds on the last, which must be sound
+			result <- parse(next, known)
+		} else {
+			go func() { result <- parseLeanly(next) }()
+		}
 		queue = append(queue, result)
-		if err := drain(min(runtime.GOMAXPROCS(0), mostParsers-1)); err != nil {
+		if err := drain(ahead); err != nil {
 			return err
 		}
 	}
@@ -78,89 +88,66 @@ func (p *parsed) addTo(found *collection) error {
 	return p.err
 }
 
-// parseLeanly leaves out a large file's bulk, unless an alias could refer to it. A mistake is always sought in the full text.
+// parseLeanly leaves out the bulk of a large file's piece that has no anchor. A mistake is always sought in the full text.
 func parseLeanly(whole piece) *parsed {
-	if !whole.ofMany {
-		return parse(whole)
-	}
-	lean := whole
-	if lean.text = withoutBulk(whole.text); !bytes.Contains(lean.text, []byte("*")) {
-		if result := parse(lean); result.err == nil {
+	if lean := whole; whole.ofMany {
+		lean.text = withoutBulk(whole.text)
+		if result := parse(lean, newAnchors()); result.err == nil {
 			result.piece = whole
 			return result
 		}
 	}
-	return parse(whole)
+	return parse(whole, newAnchors())
 }
 
-func parse(text piece) *parsed {
-	p := &parsed{piece: text}
+func parse(text piece, known *anchors) *parsed {
+	p := &parsed{piece: text, anchors: known}
 	if bytes.Count(p.text, []byte(",")) > MaxValues { // so many would take a gigabyte to parse
-		p.err = tooManyValues(p.position(1, 0))
+		p.err = tooManyValues(p.start())
 		return p
 	}
-	values := 0
-	unparsed := doc.EachDocument("", p.text, func(root *yaml.Node) bool {
-		if p.err = p.admit(root, 0, &values); p.err == nil {
+	source, standIns := p.text, known.standIns(p.text)
+	if standIns != "" {
+		source = append([]byte(standIns), source...)
+	}
+	shift := p.linesBefore - strings.Count(standIns, "\n")
+	unparsed := doc.EachDocument("", source, func(root *yaml.Node) bool {
+		if standIns != "" {
+			known.fill(root)
+			standIns = ""
+			return true
+		}
+		shiftLines(root, shift)
+		known.keep(root, false)
+		if p.err = p.admit(root, 0); p.err == nil {
 			p.err = p.readDocument(root)
 		}
 		return p.err == nil
 	})
 	if unparsed != nil {
-		p.err = mistakef(p.position(unparsed.Line, unparsed.Column), "%s", unparsed.Text)
+		unparsed.Line += shift
+		p.err = mistake{unparsed.Position, unparsed.Text}
 	}
 	return p
 }
 
-func tooManyValues(at doc.Position) error {
-	return mistakef(at, "with its aliases expanded, this part of the file has more values than the limit of %d", MaxValues)
-}
-
-// admit refuses what the library's decoder would take minutes over.
-func (p *parsed) admit(node *yaml.Node, depth int, values *int) error {
-	at := p.position(node.Line, node.Column)
-	if node.Kind == yaml.AliasNode {
-		node = node.Alias
-	}
-	switch *values++; {
-	case depth > doc.MaxDepth:
-		return mistakef(at, "values nest deeper than the limit of %d levels", doc.MaxDepth)
-	case *values > MaxValues:
-		return tooManyValues(at)
-	case node.Kind == yaml.MappingNode:
-		if err := p.admitKeys(node); err != nil {
-			return err
-		}
-	}
+// shiftLines makes a piece's lines those of the file.
+func shiftLines(node *yaml.Node, by int) {
+	node.Line += by
 	for _, child := range node.Content {
-		if err := p.admit(child, depth+1, values); err != nil {
-			return err
-		}
+		shiftLines(child, by)
 	}
-	return nil
 }
 
-func (p *parsed) admitKeys(mapping *yaml.Node) error {
-	if len(mapping.Content) > 2*doc.MaxKeys {
-		return mistakef(p.position(mapping.Line, mapping.Column), "a mapping has more keys than the limit of %d", doc.MaxKeys)
-	}
-	lines := make(map[string]int, len(mapping.Content)/2)
-	for i := 0; i < len(mapping.Content); i += 2 {
-		key := mapping.Content[i]
-		if first, repeated := lines[key.Value]; repeated {
-			return mistakef(p.position(key.Line, key.Column), "%.60q: %s", key.Value, doc.DuplicateKey(key.Value, p.linesBefore+first))
-		}
-		lines[key.Value] = key.Line
-	}
-	return nil
+func positionOf(node *yaml.Node) doc.Position {
+	return doc.Position{Line: node.Line, Column: node.Column}
 }
 
 func (p *parsed) readDocument(root *yaml.Node) error {
-	at := p.position(root.Line, 0)
+	at := doc.Position{Line: root.Line}
 	switch {
-	case root.ShortTag() == "!!null":
-		return nil
-	case root.Kind == yaml.SequenceNode:
+	case root.ShortTag() == "!!null" || root.Kind == yaml.SequenceNode:
+		p.entries = append(p.entries, entry{at: at, isDocument: true, hasItems: true})
 		return p.readItems(root.Content)
 	case root.Kind != yaml.MappingNode:
 		return mistakef(at, "expected a List or a Node in JSON or YAML")
@@ -170,11 +157,11 @@ func (p *parsed) readDocument(root *yaml.Node) error {
 		Items  yaml.Node `yaml:"items"`
 	}
 	if err := root.Decode(&document); err != nil {
-		return p.misfit(err, at)
+		return misfit(err, at)
 	}
 	items := cmp.Or(document.Items.Alias, &document.Items)
 	if items.Kind != yaml.SequenceNode && items.ShortTag() != "!!null" {
-		return mistakef(p.position(items.Line, items.Column), "items is not a list")
+		return mistakef(positionOf(items), "items is not a list")
 	}
 	if err := p.readItems(items.Content); err != nil {
 		return err
@@ -185,9 +172,9 @@ func (p *parsed) readDocument(root *yaml.Node) error {
 
 func (p *parsed) readItems(items []*yaml.Node) error {
 	for _, item := range items {
-		read := entry{at: p.position(item.Line, item.Column)}
+		read := entry{at: positionOf(item)}
 		if err := item.Decode(&read.object); err != nil {
-			return p.misfit(err, read.at)
+			return misfit(err, read.at)
 		}
 		if p.entries = append(p.entries, read); read.Metadata.Name == "" {
 			break // a mistake, and a piece could hold a million more
@@ -199,11 +186,11 @@ func (p *parsed) readItems(items []*yaml.Node) error {
 // typeError leaves out the Go type that a value did not fit.
 var typeError = regexp.MustCompile(`(?m)line (\d+): (.*?)( into .*)?$`)
 
-func (p *parsed) misfit(err error, within doc.Position) error {
+func misfit(err error, within doc.Position) error {
 	match := typeError.FindStringSubmatch(err.Error())
 	if match == nil {
 		return mistakef(within, "not a node list: %v", err)
 	}
 	line, _ := strconv.Atoi(match[1]) // digits
-	return mistakef(p.position(line, 0), "not a node list: %s", match[2])
+	return mistakef(doc.Position{Line: line}, "not a node list: %s", match[2])
 }

@@ -2,9 +2,10 @@
 definitions:
   parameters: &parameters
     maxBytes:
-      description: Largest message. Sizes double from 8 bytes up to it.
+      description: Largest message, which takes three times as much GPU memory. Sizes double from 8 bytes up to it. On A100, L40 and L40S the default is 8G.
       type: size
       default: 16G
+      gpuDefaults: [{gpus: [a100, l40, l40s], default: 8G}]
     iterations: &iterations
       description: Timed operations at each size.
       type: integer

@@ -10,3 +10,9 @@ fragments:
     when:
       check: {in: [dcgm-diag, nvbandwidth]}
     settings: {nicsPerNode: 0}
+
+  - name: loopback-without-nvls
+    description: No NVLink SHARP, which could carry the all-reduce past the adapters that it is meant to test.
+    when: {check: nccl-loopback}
+    settings:
+      env: {NCCL_NVLS_ENABLE: 0}

@@ -33,7 +33,7 @@ func inGeneratedFolder(t *testing.T) {
 		t.Cleanup(func() { require.NoError(t, syscall.Seteuid(0)) })
 	}
 	for _, name := range []string{"a", "b"} {
-		text := "{apiVersion: seatrial.dev/v1, kind: Recipe, metadata: {name: %s}, spec: {platform: onprem, gpu: h100, checks: [{use: nccl-loopback}]}}"
+		text := "{apiVersion: seatrial.dev/v1, kind: Recipe, metadata: {name: %s}, spec: {platform: onprem, gpu: h100, checks: [{use: nccl-loopback-nvswitch}]}}"
 		require.NoError(t, os.WriteFile(name+".yaml", fmt.Appendf(nil, text, name), 0o666))
 	}
 	code, output := generateBoth()
@@ -168,7 +168,7 @@ func TestPruneRemovesOnlyWholeOutputs(t *testing.T) {
 	const configMap = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: q}\n"
 	generated := func(name, format string) string {
 		recipe := "{apiVersion: seatrial.dev/v1, kind: Recipe, metadata: {name: " + name +
-			"}, spec: {gpu: h100, schedule: {cron: 0 2 * * *}, checks: [{use: nccl-loopback}]}}"
+			"}, spec: {gpu: h100, schedule: {cron: 0 2 * * *}, checks: [{use: nccl-loopback-nvswitch}]}}"
 		var out, notices strings.Builder
 		require.Equal(t, exitOK, Main([]string{"seatrial", "generate", "-", "--format", format}, strings.NewReader(recipe), &out, &notices), &notices)
 		return out.String()

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"strings"
 	"testing"
-	"testing/fstest"
 
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
@@ -60,9 +59,11 @@ func TestFragmentsReachOwnAndCatalogChecksAlike(t *testing.T) {
 		require.Equal(t, 4, check.GPUsPerNode)
 		require.NotNil(t, check.Workload.ComputeDomain)
 		require.Equal(t, nvl72.Runner.Tolerations, check.Workload.Tolerations)
-		require.Subset(t, check.Workload.Env, map[string]string{"NCCL_MNNVL_ENABLE": "1", "NCCL_NVLS_ENABLE": "1", "PMIX_MCA_gds": "^ds12"})
+		require.Subset(t, check.Workload.Env, map[string]string{"NCCL_MNNVL_ENABLE": "1", "PMIX_MCA_gds": "^ds12"})
 	}
-	require.Subset(t, nvl72.Plan.Checks[0].Workload.Env, map[string]string{"NCCL_SHM_DISABLE": "1", "NCCL_P2P_DISABLE": "1"})
+	require.Subset(t, nvl72.Plan.Checks[0].Workload.Env, map[string]string{"NCCL_SHM_DISABLE": "1", "NCCL_P2P_DISABLE": "1", "NCCL_NVLS_ENABLE": "0"})
+	require.Equal(t, "1", nvl72.Plan.Checks[1].Workload.Env["NCCL_NVLS_ENABLE"])
+	require.Equal(t, "1", nvl72.Plan.Checks[2].Workload.Env["NCCL_NVLS_ENABLE"])
 	require.NotContains(t, nvl72.Plan.Checks[1].Workload.Env, "NCCL_P2P_DISABLE")
 
 	control := mustCompile(t, "gpu: h100, "+checks)
@@ -72,7 +73,7 @@ func TestFragmentsReachOwnAndCatalogChecksAlike(t *testing.T) {
 		require.Nil(t, check.Workload.ComputeDomain)
 		require.Nil(t, check.DetectNIC)
 		require.Empty(t, check.Workload.Tolerations)
-		require.NotContains(t, check.Workload.Env, "NCCL_NVLS_ENABLE")
+		require.NotEqual(t, "1", check.Workload.Env["NCCL_NVLS_ENABLE"])
 	}
 }
 
@@ -111,6 +112,13 @@ func TestMPIGangsCannotUseAParserOfOneNode(t *testing.T) {
 	require.Contains(t, result.Notices[0].String(), "checks[0].launcher: parser dcgm needs each node's own output")
 }
 
+func TestALoopbackWithoutNICsGetsANotice(t *testing.T) {
+	result := mustCompile(t, `gpu: h100, checks: [
+  {use: nccl-loopback}, {name: named, use: nccl-loopback, nicResource: rdma/ib}, {name: meant, use: nccl-loopback, rdma: false}]`)
+	require.Len(t, result.Notices, 1)
+	require.Contains(t, result.Notices[0].String(), "checks[0]: nccl-loopback requests no NIC")
+}
+
 func TestDeviceDefaultsSkipChecksWithoutGPUs(t *testing.T) {
 	result := mustCompile(t, `gpu: gb300,
   defaults: {gpusPerNode: 4, nicResource: rdma/ib, mnnvl: true, minNodes: 9, resources: {limits: {nvidia.com/gpu: 4}}},
@@ -144,8 +152,7 @@ func TestNICs(t *testing.T) {
 }
 
 func TestBuiltInResourcesYieldToTheUsers(t *testing.T) {
-	sized, err := library.Load(fstest.MapFS{"sized.yaml": {Data: []byte(`
-fragments: [{when: {platform: {equals: onprem}}}]
+	sized, err := Library([]Source{{"sized.yaml", []byte(`
 checks:
   - {name: sized, settings: {scope: once, ` + own + `, resources: {requests: {memory: 1Gi}, limits: {memory: 2Gi}}}}`)}})
 	require.NoError(t, err)

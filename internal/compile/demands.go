@@ -55,6 +55,9 @@ func (c *compiler) rdma(s *step, settings recipe.Settings) plan.RDMA {
 	named := (settings.NICResource != "" || settings.NICClass != "") && valueOr(settings.NICsPerNode, 0) > 0
 	certain := settings.RDMA != nil || isNVL72 || named || requestsNIC(s.Workload.Resources)
 	if !certain && s.DetectNIC == nil {
+		if s.Parser == "nccl" && rdma.Used == plan.ReachAlways {
+			c.report.Noticef(s.at, "%s requests no NIC, so it passes over sockets too; set nicResource, or rdma to true or false", s.Name)
+		}
 		return plan.RDMA{}
 	}
 	rdma.IfNICFound = !certain

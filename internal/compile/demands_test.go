@@ -1,6 +1,7 @@
 package compile_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -58,6 +59,18 @@ func TestWhereRDMAIsExpected(t *testing.T) {
 		{"h100", "{use: nccl-all-reduce, nicResource: rdma/ib}", plan.RDMA{Used: plan.ReachAcrossNodes}},
 	} {
 		assert.Equal(t, test.want, compileCheck(t, test.gpu, test.check).Demands.RDMA, "%s on %s", test.check, test.gpu)
+	}
+}
+
+func TestTheLargestMessageFitsTheGPU(t *testing.T) {
+	for _, test := range []struct{ gpu, check, want string }{
+		{"gb300", "{use: nccl-all-reduce}", "16G"},
+		{"L40S", "{use: nccl-all-reduce}", "8G"},
+		{"a100", "{use: nccl-loopback}", "8G"},
+		{"a100", "{use: nccl-loopback, with: {maxBytes: 16G}}", "16G"},
+	} {
+		command := strings.Join(compileCheck(t, test.gpu, test.check).Workload.Command, " ")
+		assert.Contains(t, command, " -e "+test.want+" ", "%s on %s", test.check, test.gpu)
 	}
 }
 

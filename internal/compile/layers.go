@@ -98,7 +98,7 @@ func formsGangs(scope plan.Scope) bool { return scope != plan.ScopeOnce && scope
 // parameters returns the value of each of the entry's parameters for a check.
 func (c *compiler) parameters(entry library.Entry, check *doc.Node) map[string]string {
 	with := check.Get("with")
-	values := entry.Values(with, &c.report)
+	values := entry.On(c.spec.GPU).Values(with, &c.report)
 	if len(entry.NeedsOneOf) > 0 && !slices.ContainsFunc(entry.NeedsOneOf, func(key string) bool { return isGiven(with.Get(key)) }) {
 		c.report.Errorf(check, "%s has nothing to check; give it %s under `with`", entry.Name, strings.Join(entry.NeedsOneOf, " or "))
 	}

@@ -33,20 +33,7 @@ var builtIn = sync.OnceValues(func() (*Library, error) { return read(catalog.Fil
 // BuiltIn returns the embedded checks and fragments. A test validates them, so that no run has to.
 func BuiltIn() (*Library, error) { return builtIn() }
 
-// Load reads the YAML files of each folder in the order of their names.
-func Load(folders ...fs.FS) (*Library, error) {
-	library, err := read(folders...)
-	if err != nil {
-		return nil, err
-	}
-	var report doc.Report
-	library.validateSince(&Library{}, &report)
-	if report.Count() > 0 {
-		return nil, report.Errors()
-	}
-	return library, nil
-}
-
+// read takes the YAML files of each folder in the order of their names.
 func read(folders ...fs.FS) (*Library, error) {
 	documents, err := readDocuments(folders)
 	if err != nil {

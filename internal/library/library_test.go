@@ -2,6 +2,7 @@ package library
 
 import (
 	"fmt"
+	"io/fs"
 	"runtime"
 	"strings"
 	"testing"
@@ -15,8 +16,22 @@ import (
 	"github.com/seatrial/seatrial/platforms"
 )
 
+// load is read with the validation that BuiltIn leaves to this test.
+func load(folders ...fs.FS) (*Library, error) {
+	library, err := read(folders...)
+	if err != nil {
+		return nil, err
+	}
+	var report doc.Report
+	library.validateSince(&Library{}, &report)
+	if report.Count() > 0 {
+		return nil, report.Errors()
+	}
+	return library, nil
+}
+
 func TestBuiltInSettingsAreWellFormed(t *testing.T) {
-	library, err := Load(catalog.Files(), platforms.Files())
+	library, err := load(catalog.Files(), platforms.Files())
 	require.NoError(t, err)
 	require.NotEmpty(t, library.Entries)
 	var report doc.Report
@@ -37,7 +52,7 @@ func TestBuiltInSettingsAreWellFormed(t *testing.T) {
 }
 
 func TestEveryMatchAppliesInOrder(t *testing.T) {
-	library, err := Load(fstest.MapFS{
+	library, err := load(fstest.MapFS{
 		"2.yaml": {Data: []byte(`fragments:
   - {name: not-h100, when: {gpu: {notIn: [H100]}}}
   - {name: mpi-collectives, when: {family: {equals: communication}, launcher: {equals: mpi}}}
@@ -69,9 +84,10 @@ func TestLoadRefusesBadData(t *testing.T) {
 		"needs a name of its own": "checks: [{name: a}, {name: a}]",
 		"this gives a string":     "fragments: [{when: {expression: gpu}}]",
 		"from 1 to 4":             "checks: [{name: a, parameters: {level: {type: integer, minimum: 1, maximum: 4, default: 5}}}]",
+		`found "half"`:            "checks: [{name: a, parameters: {n: {type: size, default: 1G, gpuDefaults: [{gpus: [l40], default: half}]}}}]",
 		`unknown type "number"`:   "checks: [{name: a, parameters: {level: {type: number}}}]",
 	} {
-		_, err := Load(fstest.MapFS{"bad.yaml": {Data: []byte(text)}})
+		_, err := load(fstest.MapFS{"bad.yaml": {Data: []byte(text)}})
 		require.ErrorContains(t, err, want)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"strconv"
 
 	"github.com/seatrial/seatrial/internal/doc"
+	"github.com/seatrial/seatrial/internal/recipe"
 )
 
 // Parameter is something that a recipe may set under `with`.
@@ -18,6 +19,28 @@ type Parameter struct {
 	Default     string `json:"default"`
 	Minimum     int    `json:"minimum"`
 	Maximum     int    `json:"maximum"` // 0 for none
+	// GPUDefaults take the place of Default on some GPUs.
+	GPUDefaults []GPUDefault `json:"gpuDefaults"`
+}
+
+// GPUDefault is a parameter's default on some GPUs.
+type GPUDefault struct {
+	GPUs    []recipe.GPU `json:"gpus"`
+	Default string       `json:"default"`
+}
+
+// On returns the entry with the defaults that hold on a GPU.
+func (e Entry) On(gpu recipe.GPU) Entry {
+	e.Parameters = maps.Clone(e.Parameters)
+	for name, parameter := range e.Parameters {
+		for _, other := range parameter.GPUDefaults {
+			if slices.Contains(other.GPUs, gpu) {
+				parameter.Default = other.Default
+				e.Parameters[name] = parameter
+			}
+		}
+	}
+	return e
 }
 
 // ParameterNames lists the parameters in alphabetical order.
@@ -62,6 +85,11 @@ func (e Entry) validateParameters(report *doc.Report) {
 	for name, parameter := range e.Parameters {
 		if err := parameter.accept(parameter.Default); err != nil {
 			report.Errorf(e.at.At("parameters", name), "%v", err)
+		}
+		for i, other := range parameter.GPUDefaults {
+			if err := parameter.accept(other.Default); err != nil {
+				report.Errorf(e.at.At("parameters", name, "gpuDefaults").Item(i), "%v", err)
+			}
 		}
 	}
 }

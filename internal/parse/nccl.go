@@ -106,7 +106,7 @@ func (p *nccl) readComment(comment string) {
 		p.endRun()
 		p.run = newNCCLRun(&p.findings, comment)
 	case strings.HasPrefix(comment, "Reducing maxBytes"):
-		p.problem("the largest size was not tested: %s", comment)
+		p.problem("the largest size was not tested: %s; lower maxBytes if that is all the memory that the GPUs should have", comment)
 	case p.run != nil:
 		p.run.readComment(comment)
 	}

@@ -71,7 +71,7 @@ type Demands struct {
 
 // Defaults are the settings that make sense across checks.
 type Defaults struct {
-	// Rounds in one attempt. Default: `1`.
+	// Rounds in one attempt. Each must pass, and the metrics of the last are kept. Default: `1`.
 	Repeat *int `json:"repeat"`
 	// The verdicts that are retried. Add `failed` to retry faults as well. Default: `[error]`.
 	RetryOn []Outcome `json:"retryOn"`

@@ -286,7 +286,7 @@ spec:
                   "NCCL_DEBUG": "INFO",
                   "NCCL_IB_PCI_RELAXED_ORDERING": "1",
                   "NCCL_MNNVL_ENABLE": "1",
-                  "NCCL_NVLS_ENABLE": "1",
+                  "NCCL_NVLS_ENABLE": "0",
                   "NCCL_P2P_DISABLE": "1",
                   "NCCL_P2P_NET_CHUNKSIZE": "2097152",
                   "NCCL_SHM_DISABLE": "1",

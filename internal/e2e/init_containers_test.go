@@ -74,6 +74,7 @@ spec:
 		collected := logs.NewCollector(io.Discard, 1)
 		require.NoError(t, standing[0].Salvage(t.Context(), collected))
 
+		require.Contains(t, collected.Clips(), "node1")
 		kept := string(collected.Clips()["node1"].Text(1 << 10))
 		assert.Contains(t, kept, test.want)
 		assert.NotContains(t, kept, value)

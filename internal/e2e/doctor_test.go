@@ -26,7 +26,7 @@ func (s *scenario) diagnosis(args ...string) map[string]doctor.Finding {
 	for _, finding := range findings {
 		bySubject[finding.Subject] = finding
 	}
-	// The lab runs Argo's controller outside the cluster, so at best its version is unknown.
+	// The lab runs Argo's controller outside the cluster.
 	assert.Equal(s.t, doctor.Unknown, bySubject["Argo's controller"].State)
 	code := 3
 	if slices.ContainsFunc(findings, func(f doctor.Finding) bool { return f.State == doctor.Gap }) {
@@ -53,6 +53,21 @@ func TestDoctorWithAndWithoutTheChart(t *testing.T) {
 		assert.Equal(t, doctor.Gap, without[subject].State, subject)
 		assert.Contains(t, without[subject].Remedy, "helm upgrade --install")
 	}
+}
+
+// The Deployment does nothing, and claims to watch only its own namespace, so no other scenario finds it.
+func TestDoctorFindsNothingLacking(t *testing.T) {
+	s := shared(t)
+	controller := strings.Replace(idleWorkload("Deployment", "controller", "node1"),
+		`"lab.test/pause:1"`, `"lab.test/idle-workflow-controller:v3.6.0", args: [--namespaced]`, 1)
+	s.applyObjects(controller)
+	command(t, "kubectl", "rollout", "status", "--namespace", s.namespace, "deployment/controller")
+	const recipe = "../../workflows/nvl72-acceptance.yaml"
+	assert.Contains(t, s.cli(0, "doctor", recipe), s.namespace+"/controller runs v3.6.0")
+
+	command(t, "kubectl", "scale", "--namespace", s.namespace, "deployment/controller", "--replicas=0")
+	command(t, "kubectl", "rollout", "status", "--namespace", s.namespace, "deployment/controller")
+	assert.Contains(t, s.cli(1, "doctor", recipe), "has no available pod")
 }
 
 // The levels are those of docs/pod-security.md.

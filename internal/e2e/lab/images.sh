@@ -27,7 +27,9 @@ base_images() {
   mkdir -p "$root"/{bin,etc,tmp}; chmod 1777 "$root/tmp"
   cp /bin/busybox "$root/bin/"
   for applet in $(/bin/busybox --list); do [[ -e $root/bin/$applet ]] || ln -s busybox "$root/bin/$applet"; done
-  image lab.test/pause:1 "$root" '["sh","-c","trap exit TERM; sleep 2147483647 & wait"]'
+  local idle='["sh","-c","trap exit TERM; sleep 2147483647 & wait"]'
+  image lab.test/pause:1 "$root" "$idle"
+  image lab.test/idle-workflow-controller:v3.6.0 "$root" "$idle" # for doctor to find
   image lab.test/busybox:1 "$root"
   local mpi; mpi=$(mktemp -d)
   cp -a "$root/." "$mpi"

@@ -36,6 +36,25 @@ func (s *scenario) cli(code int, args ...string) string {
 	return out.String()
 }
 
+const verdictLabel = "seatrial.dev/" + recipeName
+
+// allowLabels lets runs label nodes, and takes the labels off when the test ends.
+func (s *scenario) allowLabels() {
+	s.t.Cleanup(func() { command(s.t, "kubectl", "label", "nodes", "--all", verdictLabel+"-") })
+	s.upgradeChart("--set", "labelNodes=true")
+}
+
+func (s *scenario) nodesLabelled(verdict string) []string {
+	s.t.Helper()
+	labelled, err := cluster.kube.CoreV1().Nodes().List(s.t.Context(), metav1.ListOptions{LabelSelector: verdictLabel + "=" + verdict})
+	require.NoError(s.t, err)
+	var names []string
+	for _, node := range labelled.Items {
+		names = append(names, node.Name)
+	}
+	return names
+}
+
 func TestSlowRackAboveTheFloorIsFlagged(t *testing.T) {
 	s := shared(t)
 	posted := make(chan webhook.Summary, 3)
@@ -52,9 +71,7 @@ func TestSlowRackAboveTheFloorIsFlagged(t *testing.T) {
 	defer server.Close()
 	s.createSecret("chat", map[string]string{"url": server.URL + "/s3cret"})
 
-	const label = "seatrial.dev/" + recipeName
-	t.Cleanup(func() { command(t, "kubectl", "label", "nodes", "--all", label+"-") })
-	s.upgradeChart("--set", "labelNodes=true")
+	s.allowLabels()
 	s.install(allReduceAboveAFloor + "\nresults: {webhookSecret: chat, labelNodes: true}")
 	s.setFaults("nccl", "lagging@node3")
 	r := s.submit().finish()
@@ -66,9 +83,22 @@ func TestSlowRackAboveTheFloorIsFlagged(t *testing.T) {
 	summary := <-posted
 	require.Len(t, summary.Outliers, 1)
 	assert.Contains(t, summary.Text, rack2)
-	labelled, err := cluster.kube.CoreV1().Nodes().List(t.Context(), metav1.ListOptions{LabelSelector: label + "=passed"})
-	require.NoError(t, err)
-	assert.Len(t, labelled.Items, 4)
+	assert.Len(t, s.nodesLabelled("passed"), 4)
+}
+
+// It runs alone because labels are the whole cluster's.
+func TestFailOnFlakyShowsInTheNodesLabel(t *testing.T) {
+	s := alone(t)
+	s.allowLabels()
+	s.install(onOneRack + `
+failOnFlaky: true
+results: {labelNodes: true}
+checks:
+  - {name: marginal, scope: node, retryOn: [failed], command: [sh, -c, 'if [ $SEATRIAL_NODE = node1 ]; then act fail-once; else act pass; fi']}`)
+
+	s.submit().finish().is(results.Error, "failOnFlaky")
+	assert.Equal(t, []string{"node1"}, s.nodesLabelled("flaky"))
+	assert.Equal(t, []string{"node2"}, s.nodesLabelled("passed"))
 }
 
 func TestDriftFromABaselineFailsTheRun(t *testing.T) {

@@ -21,6 +21,21 @@ func TestOnlyAVerdictBecomesALabel(t *testing.T) {
 		results.LeftOut:      {},
 	} {
 		node := report.Node{Verdict: verdict}
-		assert.Equal(t, want, [3]results.Verdict{labelOf(node, &plain), labelOf(node, &strict), labelOf(node, &narrowed)}, verdict)
+		assert.Equal(t, want, [3]results.Verdict{labelOf(node, false, &plain), labelOf(node, false, &strict), labelOf(node, false, &narrowed)}, verdict)
+	}
+}
+
+func TestFailOnFlakyWithholdsAPass(t *testing.T) {
+	var plain, strict, narrowed results.Header
+	strict.Outline.FailOnFlaky = true
+	narrowed.Outline.FailOnFlaky, narrowed.Parameters.Checks = true, []string{"one"}
+	for verdict, want := range map[results.Verdict][3]results.Verdict{
+		results.Passed: {"passed", "flaky", "flaky"},
+		report.Slow:    {"passed", "flaky", "flaky"},
+		results.Failed: {"failed", "failed", "failed"},
+		results.Error:  {},
+	} {
+		node := report.Node{Verdict: verdict}
+		assert.Equal(t, want, [3]results.Verdict{labelOf(node, true, &plain), labelOf(node, true, &strict), labelOf(node, true, &narrowed)}, verdict)
 	}
 }

@@ -94,7 +94,7 @@ func TestFailOnFlakyShowsInTheNodesLabel(t *testing.T) {
 failOnFlaky: true
 results: {labelNodes: true}
 checks:
-  - {name: marginal, scope: node, retryOn: [failed], command: [sh, -c, 'if [ $SEATRIAL_NODE = node1 ]; then act fail-once; else act pass; fi']}`)
+  - {name: marginal, scope: node, retryOn: [error, failed], command: [sh, -c, 'if [ $SEATRIAL_NODE = node1 ]; then act fail-once; else act pass; fi']}`)
 
 	s.submit().finish().is(results.Error, "failOnFlaky")
 	assert.Equal(t, []string{"node1"}, s.nodesLabelled("flaky"))

@@ -20,6 +20,9 @@ type NIC struct {
 	Notice string `json:"notice,omitempty"`
 }
 
+// Requested reports whether detection found NICs to ask for.
+func (n NIC) Requested() bool { return n.Resource != "" }
+
 func (s *Survey) detectNICs(checks []plan.Summary) {
 	chosen := map[plan.NICWish]NIC{}
 	for _, check := range checks {

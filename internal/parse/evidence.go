@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/seatrial/seatrial/internal/cause"
 	"github.com/seatrial/seatrial/internal/words"
 )
 
@@ -18,6 +19,8 @@ type Evidence struct {
 	Complete bool `json:"complete,omitempty"`
 	// Metrics are finite. One that was not measured is absent.
 	Metrics map[string]float64 `json:"metrics,omitempty"`
+	// Causes are signs of a fault or gaps in the evidence. It is empty only if the log proves a pass.
+	Causes cause.List `json:"causes,omitempty"`
 	// Problems are signs of a fault or gaps in the evidence. It is empty only if the log proves a pass.
 	Problems []string `json:"problems,omitempty"`
 	// Untested says why the tool could not start, which tells nothing of the hardware.
@@ -64,11 +67,19 @@ type findings struct {
 }
 
 func (f *findings) problem(format string, args ...any) {
-	sentence := clip(fmt.Sprintf(format, args...), maxSentenceBytes)
+	f.found(cause.New(cause.EvidenceMissing, format, args...))
+}
+
+func (f *findings) found(c cause.Cause) {
+	c.Detail = clip(c.Detail, maxSentenceBytes)
+	sentence := c.Detail
+	if c.Blame == cause.Setup {
+		f.Untested = sentence
+	}
 	switch {
 	case slices.Contains(f.Problems, sentence):
 	case len(f.Problems) < maxProblems:
-		f.Problems = append(f.Problems, sentence)
+		f.Problems, f.Causes = append(f.Problems, sentence), f.Causes.With(c)
 	default:
 		f.problemsLeftOut++
 	}
@@ -111,8 +122,7 @@ func (f *findings) fact(name, value string) {
 
 // couldNotStart is also a problem, so that a caller who reads only Problems cannot pass it.
 func (f *findings) couldNotStart(reason string) {
-	f.Untested = clip(reason, maxSentenceBytes)
-	f.problem("%s", f.Untested)
+	f.found(cause.New(cause.NotStarted, "%s", reason))
 }
 
 func (f *findings) evidence() Evidence {

@@ -36,6 +36,12 @@ type Want struct {
 	RDMA          bool   `json:"rdma,omitempty"`
 	DriverVersion string `json:"driverVersion,omitempty"`
 	VBIOSVersion  string `json:"vbiosVersion,omitempty"`
+	// GPU is the type that the recipe was compiled for. It stands in for a name that tells nothing.
+	GPU string `json:"gpu,omitempty"`
+	// ViaHostMemory accepts RDMA traffic without GPUDirect.
+	ViaHostMemory bool `json:"viaHostMemory,omitempty"`
+	// OneNVLinkDomain demands that no traffic between the nodes took the network.
+	OneNVLinkDomain bool `json:"oneNVLinkDomain,omitempty"`
 }
 
 // Parser reads one run's output. It is not safe for concurrent use.

@@ -13,6 +13,12 @@ type Demands struct {
 	SpeedIsOpen bool `json:"speedIsOpen,omitempty"`
 
 	RDMA RDMA `json:"rdma,omitzero"`
+	// ViaHostMemory accepts RDMA traffic without GPUDirect.
+	ViaHostMemory bool `json:"viaHostMemory,omitempty"`
+	// NVLinkInRack demands that traffic between the nodes of a rack stays off the network.
+	NVLinkInRack bool `json:"nvlinkInRack,omitempty"`
+	// GPU is the type that an inventory is held to if its GPUs' name tells nothing.
+	GPU string `json:"gpu,omitempty"`
 
 	DriverVersion string `json:"driverVersion,omitempty"`
 	VBIOSVersion  string `json:"vbiosVersion,omitempty"`

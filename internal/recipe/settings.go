@@ -141,6 +141,8 @@ type Devices struct {
 	DetectNIC bool `json:"detectNIC"`
 	// Whether falling back to sockets is a [fault](catalog.md#communication). Default: by hardware.
 	RDMA *bool `json:"rdma"`
+	// Whether RDMA traffic must go straight from the GPU to the NIC. Set `false` at a site without GPUDirect. Default: `true`.
+	GPUDirect *bool `json:"gpuDirect"`
 	// A DRA device class to claim from, in place of `nvidia.com/gpu`. Default: by platform.
 	GPUClass string `json:"gpuClass"`
 	// A DRA device class to claim NICs from. `nicResource` beats it. Default: by platform.

@@ -244,3 +244,21 @@ func (a *attempt) passingSources() map[string]bool {
 func (a *attempt) save(ctx context.Context) error {
 	return a.store.PutAttempt(ctx, &a.stored.Header, a.record)
 }
+
+// earlierPasses lists the step's passing gangs that this attempt does not run again.
+func (a *attempt) earlierPasses() []*results.Gang {
+	again := map[string]bool{}
+	for _, gang := range a.record.Gangs {
+		for _, node := range gang.Nodes {
+			again[node] = true
+		}
+	}
+	ledger := results.NewLedger(a.stored.Attempts)
+	var passes []*results.Gang
+	for node := range a.work.RackOf {
+		if entry, found := ledger.Find(a.record.Step, node); found && entry.Verdict == results.Passed && !again[node] {
+			passes = append(passes, entry.Gang)
+		}
+	}
+	return passes
+}

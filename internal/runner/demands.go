@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/seatrial/seatrial/internal/parse"
 	"github.com/seatrial/seatrial/internal/plan"
-	"github.com/seatrial/seatrial/internal/results"
 	"github.com/seatrial/seatrial/internal/workload"
 )
 
@@ -19,7 +19,12 @@ func (a *attempt) round(nodes []string, number int, startBy time.Time, expect []
 	demands, span := a.work.Step.Demands, plan.Span{Nodes: len(nodes), Racks: len(racks)}
 	round = workload.Round{
 		Nodes: nodes, Number: number, StartBy: startBy, Expect: slices.Clone(expect),
-		RDMA: demands.RDMA.Expected(span, a.work.NIC.Resource != ""),
+		Want: parse.Want{
+			Nodes: len(nodes), GPUsPerNode: a.work.Step.GPUsPerNode, Command: a.work.Step.Workload.Command,
+			RDMA:          demands.RDMA.Expected(span, a.work.NIC.Requested()),
+			ViaHostMemory: demands.ViaHostMemory, OneNVLinkDomain: demands.NVLinkInRack && span.Nodes > 1 && span.Racks == 1,
+			GPU: demands.GPU, DriverVersion: demands.DriverVersion, VBIOSVersion: demands.VBIOSVersion,
+		},
 	}
 	for _, floor := range demands.FloorsFor(span) {
 		round.Expect = append(round.Expect, floor.Rule())
@@ -29,22 +34,4 @@ func (a *attempt) round(nodes []string, number int, startBy time.Time, expect []
 		notes = []string{"speed was not judged: no published figure is comparable; set expect"}
 	}
 	return round, notes
-}
-
-// earlierPasses lists the step's passing gangs that this attempt does not run again.
-func (a *attempt) earlierPasses() []*results.Gang {
-	again := map[string]bool{}
-	for _, gang := range a.record.Gangs {
-		for _, node := range gang.Nodes {
-			again[node] = true
-		}
-	}
-	ledger := results.NewLedger(a.stored.Attempts)
-	var passes []*results.Gang
-	for node := range a.work.RackOf {
-		if entry, found := ledger.Find(a.record.Step, node); found && entry.Verdict == results.Passed && !again[node] {
-			passes = append(passes, entry.Gang)
-		}
-	}
-	return passes
 }

@@ -27,7 +27,7 @@ func TestFloorsAndRDMAFollowTheGangsSpan(t *testing.T) {
 	} {
 		round, notes := a.round(strings.Split(nodes, ""), 1, time.Time{}, []string{"own"})
 		assert.Equal(t, want.expect, round.Expect, nodes)
-		assert.Equal(t, want.rdma, round.RDMA, nodes)
+		assert.Equal(t, want.rdma, round.Want.RDMA, nodes)
 		assert.Contains(t, strings.Join(notes, "\n"), want.note, nodes)
 	}
 }

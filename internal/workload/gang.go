@@ -23,6 +23,7 @@ import (
 	"github.com/seatrial/seatrial/internal/fleet"
 	"github.com/seatrial/seatrial/internal/kube"
 	"github.com/seatrial/seatrial/internal/logs"
+	"github.com/seatrial/seatrial/internal/parse"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/results"
 )
@@ -77,7 +78,8 @@ type Round struct {
 	// StartBy is when the pods must have started.
 	StartBy time.Time
 	Expect  []string
-	RDMA    bool
+	// Want is what the parser must find.
+	Want parse.Want
 }
 
 // gang is one Indexed Job with a pod on each of its nodes, or one pod anywhere if it has no nodes.
@@ -85,14 +87,14 @@ type gang struct {
 	*Attempt
 	name  string
 	nodes []string
-	rdma  bool
+	want  parse.Want
 }
 
 func (a *Attempt) newGang(round Round) *gang {
 	// With a pod's index added, the name must still be a DNS label.
 	step := strings.TrimRight(a.ID.Step[:min(len(a.ID.Step), 32)], "-")
 	unique := kube.Digest(append([]string{a.digest(), strconv.Itoa(round.Number)}, round.Nodes...)...)[:10]
-	return &gang{Attempt: a, name: NamePrefix(a.Run.UID) + step + "-" + unique, nodes: round.Nodes, rdma: round.RDMA}
+	return &gang{Attempt: a, name: NamePrefix(a.Run.UID) + step + "-" + unique, nodes: round.Nodes, want: round.Want}
 }
 
 func (g *gang) size() int { return max(1, len(g.nodes)) }

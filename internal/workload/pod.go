@@ -16,7 +16,6 @@ import (
 
 	"github.com/seatrial/seatrial/internal/agent"
 	"github.com/seatrial/seatrial/internal/kube"
-	"github.com/seatrial/seatrial/internal/parse"
 	"github.com/seatrial/seatrial/internal/plan"
 )
 
@@ -196,10 +195,7 @@ func (g *gang) agentSpec() agent.Spec {
 		Command: w.Command, Verify: w.Verify, Launcher: w.Launcher, LauncherPath: w.LauncherPath, LauncherArgs: w.LauncherArgs,
 		SearchPaths: w.SearchPaths, Clock: g.Step.Clock, Nodes: g.nodes, GPUsPerNode: g.Step.GPUsPerNode,
 		Contract: w.Contract, Parser: g.Step.Parser, Stall: g.Step.Demands.Stall,
-		Want: parse.Want{
-			Nodes: len(g.nodes), GPUsPerNode: g.Step.GPUsPerNode, Command: w.Command, RDMA: g.rdma,
-			DriverVersion: g.Step.Demands.DriverVersion, VBIOSVersion: g.Step.Demands.VBIOSVersion,
-		},
+		Want:        g.want,
 		MaskPaths:   secretMounts(w.VolumeMounts, w.Volumes),
 		ReportBytes: min(messageBytes, podMessageBytes/(len(w.InitContainers)+2)),
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/seatrial/seatrial/internal/parse"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/recipe"
+	"github.com/seatrial/seatrial/platforms/gpus"
 )
 
 // resolveDemands settles what a check must show beyond its parser's own rules. It follows the gang and the devices.
@@ -16,6 +17,13 @@ func (c *compiler) resolveDemands(s *step, settings recipe.Settings, floors []pl
 	s.Demands = plan.Demands{
 		DriverVersion: settings.DriverVersion, VBIOSVersion: settings.VBIOSVersion, SameInRack: settings.SameInRack,
 		RDMA: c.rdma(s, settings),
+	}
+	switch s.Parser {
+	case "nccl":
+		s.Demands.ViaHostMemory = !valueOr(settings.GPUDirect, true)
+		s.Demands.NVLinkInRack = formsGangs(s.Scope) && c.nvlinkJoinsNodes(s)
+	case "nvidia-smi":
+		s.Demands.GPU = string(c.spec.GPU)
 	}
 	c.onlyWithParser(s, []string{"nvidia-smi"}, "driverVersion", "vbiosVersion", "sameInRack")
 	c.onlyWithParser(s, []string{"megatron"}, "stallTimeout", "firstStepTimeout")
@@ -37,6 +45,13 @@ func (c *compiler) onlyWithParser(s *step, parsers []string, keys ...string) {
 	}
 }
 
+// nvlinkJoinsNodes reports whether a check's traffic within a rack takes NVLink. NCCL uses it unless it is told not to.
+func (c *compiler) nvlinkJoinsNodes(s *step) bool {
+	model, _ := gpus.OfType(string(c.spec.GPU))
+	env := s.Workload.Env
+	return model.RackFabric && s.GPUsPerNode > 0 && env[mnnvlEnv] != "0" && env["NCCL_P2P_DISABLE"] != "1" && env["NCCL_P2P_LEVEL"] != "LOC"
+}
+
 // rdma expects RDMA wherever the check's traffic must cross the NICs and the nodes are known to have them.
 func (c *compiler) rdma(s *step, settings recipe.Settings) plan.RDMA {
 	env := s.Workload.Env
@@ -46,14 +61,14 @@ func (c *compiler) rdma(s *step, settings recipe.Settings) plan.RDMA {
 		return plan.RDMA{}
 	case s.Parser == "nvidia-smi", env["NCCL_P2P_DISABLE"] == "1" && env["NCCL_SHM_DISABLE"] == "1":
 		rdma.Used = plan.ReachAlways
-	case env[mnnvlEnv] == "1":
+	case c.nvlinkJoinsNodes(s):
 		rdma.Used = plan.ReachAcrossRacks
 	default:
 		rdma.Used = plan.ReachAcrossNodes
 	}
-	isNVL72 := c.spec.GPU == "gb200" || c.spec.GPU == "gb300"
+	model, _ := gpus.OfType(string(c.spec.GPU))
 	named := (settings.NICResource != "" || settings.NICClass != "") && valueOr(settings.NICsPerNode, 0) > 0
-	certain := settings.RDMA != nil || isNVL72 || named || requestsNIC(s.Workload.Resources)
+	certain := settings.RDMA != nil || model.RackFabric || named || requestsNIC(s.Workload.Resources)
 	if !certain && s.DetectNIC == nil {
 		if s.Parser == "nccl" && rdma.Used == plan.ReachAlways {
 			c.report.Noticef(s.at, "%s requests no NIC, so it passes over sockets too; set nicResource, or rdma to true or false", s.Name)

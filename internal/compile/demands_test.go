@@ -62,6 +62,30 @@ func TestWhereRDMAIsExpected(t *testing.T) {
 	}
 }
 
+func TestWhereNVLinkMustJoinTheNodes(t *testing.T) {
+	for _, test := range []struct {
+		gpu, check string
+		want       bool
+	}{
+		{"gb300", "{use: nccl-all-reduce}", true},
+		{"gb200", "{use: nccl-alltoall, scope: fleet}", true},
+		{"gb300", "{use: nccl-all-reduce, env: {NCCL_MNNVL_ENABLE: null}}", true},
+		{"gb300", "{use: nccl-all-reduce, mnnvl: false}", false},
+		{"gb300", "{use: nccl-all-reduce, env: {NCCL_P2P_DISABLE: 1}}", false},
+		{"gb300", "{use: nccl-loopback, scope: rack}", false},
+		{"gb300", "{use: nemotron5-8b}", false},
+		{"h100", "{use: nccl-all-reduce, mnnvl: true}", false},
+	} {
+		assert.Equal(t, test.want, compileCheck(t, test.gpu, test.check).Demands.NVLinkInRack, "%s on %s", test.check, test.gpu)
+	}
+}
+
+func TestTheParsersLearnOfGPUDirectAndTheGPUType(t *testing.T) {
+	assert.False(t, compileCheck(t, "gb300", "{use: nccl-loopback}").Demands.ViaHostMemory)
+	assert.True(t, compileCheck(t, "gb300", "{use: nccl-loopback, gpuDirect: false}").Demands.ViaHostMemory)
+	assert.Equal(t, "gb200", compileCheck(t, "gb200", "{use: gpu-inventory}").Demands.GPU)
+}
+
 func TestTheLargestMessageFitsTheGPU(t *testing.T) {
 	for _, test := range []struct{ gpu, check, want string }{
 		{"gb300", "{use: nccl-all-reduce}", "16G"},

@@ -755,6 +755,7 @@ spec:
                  "rdma": {
                   "used": "always"
                  },
+                 "gpu": "gb300",
                  "sameInRack": [
                   "driverVersion",
                   "vbiosVersion",
@@ -1515,7 +1516,8 @@ spec:
                  "speedIsOpen": true,
                  "rdma": {
                   "used": "across racks"
-                 }
+                 },
+                 "nvlinkInRack": true
                 }
                },
                "agent": {
@@ -1710,7 +1712,8 @@ spec:
                  "speedIsOpen": true,
                  "rdma": {
                   "used": "across racks"
-                 }
+                 },
+                 "nvlinkInRack": true
                 }
                },
                "agent": {
@@ -2302,7 +2305,8 @@ spec:
                  "speedIsOpen": true,
                  "rdma": {
                   "used": "across racks"
-                 }
+                 },
+                 "nvlinkInRack": true
                 }
                },
                "agent": {

@@ -368,6 +368,7 @@ spec:
                  "rdma": {
                   "used": "always"
                  },
+                 "gpu": "gb300",
                  "sameInRack": [
                   "driverVersion",
                   "vbiosVersion",
@@ -753,7 +754,8 @@ spec:
                  "speedIsOpen": true,
                  "rdma": {
                   "used": "across racks"
-                 }
+                 },
+                 "nvlinkInRack": true
                 }
                },
                "agent": {

@@ -377,6 +377,7 @@ spec:
                  "rdma": {
                   "used": "always"
                  },
+                 "gpu": "gb300",
                  "sameInRack": [
                   "driverVersion",
                   "vbiosVersion",
@@ -952,7 +953,8 @@ spec:
                  "speedIsOpen": true,
                  "rdma": {
                   "used": "across racks"
-                 }
+                 },
+                 "nvlinkInRack": true
                 }
                },
                "agent": {

@@ -697,6 +697,7 @@ spec:
                  "rdma": {
                   "used": "always"
                  },
+                 "gpu": "gb300",
                  "sameInRack": [
                   "driverVersion",
                   "vbiosVersion",
@@ -901,7 +902,8 @@ spec:
                  "speedIsOpen": true,
                  "rdma": {
                   "used": "across racks"
-                 }
+                 },
+                 "nvlinkInRack": true
                 }
                },
                "agent": {

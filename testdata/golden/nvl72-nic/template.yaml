@@ -532,7 +532,8 @@ spec:
                 "demands": {
                  "rdma": {
                   "used": "across racks"
-                 }
+                 },
+                 "nvlinkInRack": true
                 }
                },
                "agent": {
@@ -713,7 +714,8 @@ spec:
                  "speedIsOpen": true,
                  "rdma": {
                   "used": "across racks"
-                 }
+                 },
+                 "nvlinkInRack": true
                 }
                },
                "agent": {

@@ -80,20 +80,16 @@ func TestNICRules(t *testing.T) {
 }
 
 func nicsOf(survey *fleet.Survey, check plan.Step) string {
-	for name, quantity := range check.Workload.Resources.Limits {
-		if name != fleet.GPUResource {
-			return fmt.Sprintf("%s of %s, in the template", &quantity, name)
-		}
-	}
 	switch {
-	case check.DetectNIC == nil:
+	case check.DetectNIC == nil && check.NamedNIC == nil:
 		return "not detected"
 	case survey == nil:
 		return "left to the run"
-	case survey.NICs[check.Name].Resource == "":
-		return "none"
+	case check.NamedNIC != nil:
+		limit := check.Workload.Resources.Limits[check.NamedNIC.Resources[0]]
+		return fmt.Sprintf("%s; the template has %s", survey.NICs[check.Name], &limit)
 	}
-	return fmt.Sprintf("%d of %s", survey.NICs[check.Name].PerNode, survey.NICs[check.Name].Resource)
+	return survey.NICs[check.Name].String()
 }
 
 // goldenFleets reads each archive's comment as a fleetCase, and compares its one file with the outcome.

@@ -77,10 +77,7 @@ func writeNICs(table io.Writer, result *compile.Result) {
 		}
 		request := fmt.Sprintf("left to the run, which looks for %d a node", check.DetectNIC.PerNode)
 		if result.Survey != nil {
-			request = "none would be requested"
-			if nic := result.Survey.NICs[check.Name]; nic.Resource != "" {
-				request = fmt.Sprintf("%d of %s would be requested", nic.PerNode, nic.Resource)
-			}
+			request = result.Survey.NICs[check.Name].String() + " would be requested"
 		}
 		rows = append(rows, check.Name+"\t"+request)
 	}

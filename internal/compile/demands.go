@@ -67,7 +67,7 @@ func (c *compiler) rdma(s *step, settings recipe.Settings) plan.RDMA {
 		rdma.Used = plan.ReachAcrossNodes
 	}
 	model, _ := gpus.OfType(string(c.spec.GPU))
-	named := (settings.NICResource != "" || settings.NICClass != "") && valueOr(settings.NICsPerNode, 0) > 0
+	named := (len(settings.NICResource) > 0 || settings.NICClass != "") && valueOr(settings.NICsPerNode, 0) > 0
 	certain := settings.RDMA != nil || model.RackFabric || named || requestsNIC(s.Workload.Resources)
 	if !certain && s.DetectNIC == nil {
 		if s.Parser == "nccl" && rdma.Used == plan.ReachAlways {

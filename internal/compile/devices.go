@@ -3,11 +3,9 @@ package compile
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
-	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/seatrial/seatrial/internal/doc"
 	"github.com/seatrial/seatrial/internal/fleet"
@@ -16,9 +14,8 @@ import (
 )
 
 const (
-	mnnvlEnv       = "NCCL_MNNVL_ENABLE"
-	multusNetworks = "k8s.v1.cni.cncf.io/networks"
-	maxDevices     = 1024
+	mnnvlEnv   = "NCCL_MNNVL_ENABLE"
+	maxDevices = 1024
 )
 
 // resolveDevices adds the GPUs, NICs and NVLink settings to a step, and settles its requests and limits.
@@ -44,26 +41,14 @@ func (c *compiler) resolveDevices(s *step, devices recipe.Devices) {
 		c.resolveMNNVL(s, *devices.MNNVL)
 	}
 	if domain := devices.ComputeDomain; domain != nil && !domain.Off {
-		s.Workload.ComputeDomain = &plan.ComputeDomain{WaitForAll: domain.WaitForAll}
+		s.Workload.ComputeDomain = &plan.ComputeDomain{}
 	}
 	c.resolveNICs(s, devices)
-	c.attachNetwork(s, devices)
 }
 
 func (c *compiler) claimDevices(s *step, name, class string, count int) {
 	c.require(objectName, s.at.At(name+"Class"), class)
 	s.Workload.Claims = append(s.Workload.Claims, plan.Claim{Name: name, DeviceClass: class, Count: count})
-}
-
-// attachNetwork leaves the annotation alone if a layer sets it.
-func (c *compiler) attachNetwork(s *step, devices recipe.Devices) {
-	c.optional(networkName, s.at.At("nicNetwork"), devices.NICNetwork)
-	count := valueOr(devices.NICsPerNode, 0)
-	if _, set := s.Workload.Annotations[multusNetworks]; set || devices.NICNetwork == "" || count <= 0 || count > maxDevices {
-		return
-	}
-	networks := strings.Join(slices.Repeat([]string{devices.NICNetwork}, count), ",")
-	s.Workload.Annotations = labels.Merge(s.Workload.Annotations, labels.Set{multusNetworks: networks})
 }
 
 // resolveMNNVL leaves the variable alone if env sets or removes it.
@@ -80,40 +65,7 @@ func (c *compiler) resolveMNNVL(s *step, enabled bool) {
 	}
 }
 
-func (c *compiler) resolveNICs(s *step, devices recipe.Devices) {
-	count, countAt := valueOr(devices.NICsPerNode, 0), s.at.At("nicsPerNode")
-	countIsSet := devices.NICsPerNode != nil && isUsers(countAt)
-	switch name, nameAt := corev1.ResourceName(devices.NICResource), s.at.At("nicResource"); {
-	case name == fleet.GPUResource:
-		c.report.Errorf(nameAt, "%s is the GPU resource; name the NICs' resource, such as rdma/ib", fleet.GPUResource)
-	case name != "" && !isUsers(nameAt) && requestsNIC(s.Workload.Resources):
-	case name != "":
-		c.require(extendedResource, nameAt, devices.NICResource)
-		if count == 0 && !countIsSet && isUsers(nameAt) {
-			c.report.Errorf(nameAt, "there is no default number of NICs here; set nicsPerNode too")
-		}
-		c.requestDevices(s, name, count, "nicsPerNode")
-	case count == 0 || requestsNIC(s.Workload.Resources):
-	case devices.NICClass != "":
-		c.claimDevices(s, "nic", devices.NICClass, count)
-	case devices.DetectNIC:
-		s.DetectNIC = &plan.NICWish{PerNode: count, CountIsSet: countIsSet}
-	case countIsSet:
-		c.report.Noticef(countAt, "no NIC is requested, because nicResource is not set")
-	}
-}
-
 func isUsers(value *doc.Node) bool { return !value.Layer.BuiltIn || value.Layer.Site }
-
-// requestsNIC spots a NIC that the user put straight into resources, which leaves nothing to detect.
-func requestsNIC(resources corev1.ResourceRequirements) bool {
-	for name := range resources.Limits {
-		if fleet.IsNIC(name) {
-			return true
-		}
-	}
-	return false
-}
 
 // requestDevices makes field the one source of a device count: resources may repeat it, but not contradict it.
 func (c *compiler) requestDevices(s *step, name corev1.ResourceName, count int, field string) {

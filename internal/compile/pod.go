@@ -25,6 +25,7 @@ func (c *compiler) validatePod(at *doc.Node, pod recipe.Pod) {
 	c.validateAnnotations(at.Get("annotations"), pod.Annotations)
 	c.optional(objectName, at.At("serviceAccountName"), pod.ServiceAccountName)
 	c.optional(objectName, at.At("priorityClassName"), pod.PriorityClassName)
+	c.optional(objectName, at.At("runtimeClassName"), pod.RuntimeClassName)
 	c.optional(objectName, at.At("schedulerName"), pod.SchedulerName)
 	for i, volume := range pod.Volumes {
 		c.validateVolume(at.At("volumes").Item(i), volume)

@@ -33,7 +33,7 @@ func (c *compiler) survey(result *Result) {
 		c.report.Noticef(at, "%d of %s would not be tested, such as %s (%s); `seatrial plan` lists them",
 			len(untested), words.Count(survey.Targeted, "node"), untested[0].Node, untested[0].Reason)
 	}
-	for _, notice := range survey.NICNotices(outline.Checks) {
+	for _, notice := range survey.NICForecast(result.Plan.Checks) {
 		c.report.Noticef(c.specNode.At("checks"), "%s", notice)
 	}
 }

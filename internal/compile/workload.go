@@ -34,6 +34,7 @@ func (c *compiler) workload(at *doc.Node, settings recipe.Settings) plan.Workloa
 		Annotations:        settings.Annotations,
 		ServiceAccountName: settings.ServiceAccountName,
 		PriorityClassName:  settings.PriorityClassName,
+		RuntimeClassName:   settings.RuntimeClassName,
 		SchedulerName:      settings.SchedulerName,
 	}
 	if len(settings.Command) == 0 || settings.Command[0] == "" {

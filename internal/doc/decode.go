@@ -16,7 +16,7 @@ type ScalarDecoder interface {
 	DecodeScalar(text string) error
 }
 
-// Shorthand is a struct that may be written as a scalar, or in full as a mapping.
+// Shorthand is a struct or a list that may be written as a scalar, or in full.
 type Shorthand interface {
 	DecodeShorthand(text string) error
 }
@@ -109,7 +109,7 @@ func (d *decoder) decodeCustom(node *Node, into reflect.Value) bool {
 	var read func(string) error
 	switch target := into.Addr().Interface().(type) {
 	case Shorthand:
-		if node.Kind == Map {
+		if node.Kind == Map || (node.Kind == List && into.Kind() == reflect.Slice) {
 			return false
 		}
 		read = target.DecodeShorthand

@@ -61,7 +61,7 @@ func (d demand) obstacles(node *Node) []obstacle {
 	}
 	for _, name := range d.names {
 		if request := d.requests[name]; request.Cmp(node.Allocatable[name]) > 0 {
-			found = append(found, obstacle{fmt.Sprintf("the request for %s of %s is above allocatable", &request, name), "lower it, or repair the nodes"})
+			found = append(found, obstacle{fmt.Sprintf("the request for %s of %s is above allocatable", &request, name), "lower it, or see why the nodes offer less"})
 		}
 	}
 	return found

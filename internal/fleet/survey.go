@@ -71,7 +71,7 @@ func Take(nodes []Node, outline plan.Outline, narrowing Narrowing) (*Survey, err
 	survey.usable = slices.Concat(own, partners)
 	survey.Racks = group(survey.usable, places)
 	markPartners(survey.Racks, partners)
-	survey.detectNICs(outline.Checks)
+	survey.detectNICs(outline.Checks, neighbours)
 	return survey, nil
 }
 

@@ -37,7 +37,7 @@ func Warnings(nodes []Node, survey *Survey, p plan.Plan, runner Placement) []str
 				found.Add("no place for its pod: "+why+"; change its tolerations or resources", step.Name)
 			}
 		case survey != nil:
-			for _, warning := range slices.Concat(survey.unschedulable(step), survey.shortGangs(step)) {
+			for _, warning := range slices.Concat(survey.unschedulable(step), survey.shortGangs(step), survey.nicTrouble(&step), survey.nicDoubts(&step)) {
 				found.Add(warning, step.Name)
 			}
 		}
@@ -56,6 +56,8 @@ func afterTheirSteps(messages words.Groups[string]) []string {
 
 func (s *Survey) unschedulable(check plan.Step) []string {
 	d := demandOf(check.Workload)
+	// What discovery requests, nicTrouble holds against the nodes.
+	d.names = slices.DeleteFunc(d.names, func(name corev1.ResourceName) bool { return slices.Contains(s.NICs[check.Name].Resources(), name) })
 	var blocked words.Groups[obstacle]
 	for _, node := range s.usable {
 		for _, o := range d.obstacles(node) {

@@ -5,6 +5,7 @@ package plan
 import (
 	"cmp"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
@@ -149,6 +150,8 @@ type Summary struct {
 	MinNodes int `json:"minNodes,omitempty"`
 	// DetectNIC leaves the choice of a NIC resource to discovery; nil when there is nothing to choose.
 	DetectNIC *NICWish `json:"detectNIC,omitempty"`
+	// NamedNIC is what the settings request by name, which discovery holds against the nodes.
+	NamedNIC *NICWish `json:"namedNIC,omitempty"`
 	// MaxConcurrent is how many gangs may run at once; 0 for all.
 	MaxConcurrent int `json:"maxConcurrent,omitempty"`
 	// Exclusive marks a once check that starts GPU pods of its own, anywhere.
@@ -156,9 +159,19 @@ type Summary struct {
 	Exclusive bool `json:"exclusive,omitempty"`
 }
 
-// NICWish is how many NICs a check wants of a resource that has yet to be found.
+// NICWish is the NICs that a check wants on each node.
 type NICWish struct {
-	PerNode int `json:"perNode"`
-	// CountIsSet says that PerNode is the user's own number and not a default.
+	// Resources has one name, or one for each rail. It is empty if they have yet to be found.
+	Resources []corev1.ResourceName `json:"resources,omitempty"`
+	PerNode   int                   `json:"perNode"`
+	// CountIsSet says that PerNode is not a default, so discovery may not lower it.
 	CountIsSet bool `json:"countIsSet,omitempty"`
+}
+
+// Each is how many to request of each of so many resources. A default is a guess at the number of rails, so it gives each rail one.
+func (w NICWish) Each(resources int) int {
+	if resources > 1 && !w.CountIsSet {
+		return min(1, w.PerNode)
+	}
+	return share(w.PerNode, resources)
 }

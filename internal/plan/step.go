@@ -56,6 +56,8 @@ type Workload struct {
 	Resources     corev1.ResourceRequirements `json:"resources,omitzero"`
 	ComputeDomain *ComputeDomain              `json:"computeDomain,omitempty"`
 	Claims        []Claim                     `json:"claims,omitempty"`
+	// NICNetworks are attached once discovery has counted the NICs. Any others are in Annotations already.
+	NICNetworks []string `json:"nicNetworks,omitempty"`
 
 	Tolerations        []corev1.Toleration           `json:"tolerations,omitempty"`
 	Volumes            []corev1.Volume               `json:"volumes,omitempty"`
@@ -68,6 +70,7 @@ type Workload struct {
 	Annotations        map[string]string             `json:"annotations,omitempty"`
 	ServiceAccountName string                        `json:"serviceAccountName,omitempty"`
 	PriorityClassName  string                        `json:"priorityClassName,omitempty"`
+	RuntimeClassName   string                        `json:"runtimeClassName,omitempty"`
 	SchedulerName      string                        `json:"schedulerName,omitempty"`
 }
 
@@ -79,8 +82,4 @@ type Claim struct {
 }
 
 // ComputeDomain asks for a multi-node NVLink domain around each gang.
-type ComputeDomain struct {
-	// WaitForAll writes the gang's size as numNodes, which a DRA driver without
-	// the IMEXDaemonsWithDNSNames gate needs. Otherwise numNodes is 0.
-	WaitForAll bool `json:"waitForAll,omitempty"`
-}
+type ComputeDomain struct{}

@@ -130,12 +130,13 @@ type Devices struct {
 	GPUsPerNode *int `json:"gpusPerNode"`
 	// NVLink between nodes. Sets `NCCL_MNNVL_ENABLE`, unless `env` sets or removes it. Default: by GPU type.
 	MNNVL *bool `json:"mnnvl"`
-	// Give each gang a ComputeDomain: `true`, `false`, or `{waitForAll: true}` for a DRA driver that needs `numNodes`.
+	// Give each gang a ComputeDomain, whose `numNodes` is the size of the gang.
 	// Default: by GPU type.
 	ComputeDomain *ComputeDomain `json:"computeDomain"`
-	// The NICs' extended resource, such as `rdma/ib`. Default: by platform.
-	NICResource string `json:"nicResource"`
-	// NICs to request on each node, or 0 for none. Set 1 with a shared RDMA device plugin. Default: by GPU type.
+	// The NICs' extended resource, such as `rdma/ib`, or a list with [one for each rail](platforms.md#nics). Default: by platform.
+	NICResource Names `json:"nicResource"`
+	// NICs to request on each node, or 0 for none. Set 1 with a shared RDMA device plugin.
+	// Rails share the number, rounded up; unless you set it, each rail gets 1. Default: by GPU type.
 	NICsPerNode *int `json:"nicsPerNode"`
 	// Without `nicResource`, leave the choice to the start of the run. Default: by platform.
 	DetectNIC bool `json:"detectNIC"`
@@ -147,8 +148,8 @@ type Devices struct {
 	GPUClass string `json:"gpuClass"`
 	// A DRA device class to claim NICs from. `nicResource` beats it. Default: by platform.
 	NICClass string `json:"nicClass"`
-	// A Multus network to attach once for each NIC. Default: by platform.
-	NICNetwork string `json:"nicNetwork"`
+	// A Multus network to attach once for each NIC, or a list with one for each rail. Default: by platform.
+	NICNetwork Names `json:"nicNetwork"`
 }
 
 // Pod holds the pod settings, under Kubernetes' names where it has one.
@@ -192,6 +193,8 @@ type Pod struct {
 	ServiceAccountName string `json:"serviceAccountName"`
 	// The pod's priority class.
 	PriorityClassName string `json:"priorityClassName"`
+	// The pod's RuntimeClass, such as `nvidia` where that runtime is not the default.
+	RuntimeClassName string `json:"runtimeClassName"`
 	// The scheduler that places the pod.
 	SchedulerName string `json:"schedulerName"`
 }

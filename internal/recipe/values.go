@@ -70,7 +70,7 @@ func (e *EnvValue) DecodeShorthand(text string) error {
 
 // ComputeDomain is true, false, or a mapping of options that implies true.
 type ComputeDomain struct {
-	// Set `numNodes` to the size of the gang.
+	// Has no effect: `numNodes` is always the size of the gang.
 	WaitForAll bool `json:"waitForAll"`
 	Off        bool `json:"-"`
 }

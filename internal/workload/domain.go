@@ -42,9 +42,8 @@ func (g *gang) attachComputeDomain(spec *corev1.PodSpec, check *corev1.Container
 func (g *gang) createComputeDomain(ctx context.Context, meta metav1.ObjectMeta) error {
 	domain := &computeDomain{TypeMeta: metav1.TypeMeta{APIVersion: computeDomains.GroupVersion().String(), Kind: "ComputeDomain"}, ObjectMeta: meta}
 	domain.Spec.Channel.ResourceClaimTemplate.Name = g.name
-	if g.Step.Workload.ComputeDomain.WaitForAll {
-		domain.Spec.NumNodes = g.size()
-	}
+	// With 0, the DRA driver 25.3 calls the domain Ready at once, and never tells its daemons their peers.
+	domain.Spec.NumNodes = g.size()
 	err := g.createUntyped(ctx, computeDomains, domain)
 	if apierrors.IsNotFound(err) {
 		return fmt.Errorf("the cluster has no ComputeDomain resource; install NVIDIA's DRA driver, or set computeDomain: null: %w", err)

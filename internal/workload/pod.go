@@ -41,7 +41,7 @@ func (g *gang) podTemplate() (corev1.PodTemplateSpec, error) {
 	g.attachRendezvous(&spec, &check)
 	g.attachComputeDomain(&spec, &check)
 	g.attachClaims(&spec, &check)
-	annotations := g.attachFiles(&spec, &check)
+	annotations := plan.WithNetworks(g.attachFiles(&spec, &check), g.Step.Workload.NICNetworks, g.NIC.PerNode*len(g.NIC.Resources()))
 	spec.Containers = []corev1.Container{check}
 	meta := metav1.ObjectMeta{Labels: labels.Merge(g.Step.Workload.Labels, g.labels()), Annotations: annotations}
 	return corev1.PodTemplateSpec{ObjectMeta: meta, Spec: spec}, nil
@@ -73,6 +73,9 @@ func (g *gang) podSpec() corev1.PodSpec {
 		if secret := (corev1.LocalObjectReference{Name: name}); !slices.Contains(spec.ImagePullSecrets, secret) {
 			spec.ImagePullSecrets = append(spec.ImagePullSecrets, secret)
 		}
+	}
+	if w.RuntimeClassName != "" {
+		spec.RuntimeClassName = &w.RuntimeClassName
 	}
 	if w.HostNetwork {
 		spec.DNSPolicy = corev1.DNSClusterFirstWithHostNet
@@ -176,16 +179,15 @@ func (g *gang) checkEnv(agentSpec string) []corev1.EnvVar {
 	return env
 }
 
-// requestNICs adds the NICs that discovery chose, unless the recipe gives a number for that resource.
+// requestNICs adds the NICs that discovery chose, or corrects a default number that the nodes do not have.
 func (g *gang) requestNICs(resources *corev1.ResourceRequirements) {
-	if g.NIC.Resource == "" {
-		return
-	}
-	nics := corev1.ResourceList{g.NIC.Resource: *resource.NewQuantity(int64(g.NIC.PerNode), resource.DecimalSI)}
-	for _, list := range []*corev1.ResourceList{&resources.Requests, &resources.Limits} {
-		merged := maps.Clone(nics)
-		maps.Copy(merged, *list)
-		*list = merged
+	for _, name := range g.NIC.Resources() {
+		for _, list := range []*corev1.ResourceList{&resources.Requests, &resources.Limits} {
+			if *list == nil {
+				*list = corev1.ResourceList{}
+			}
+			(*list)[name] = *resource.NewQuantity(int64(g.NIC.PerNode), resource.DecimalSI)
+		}
 	}
 }
 

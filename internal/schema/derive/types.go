@@ -56,6 +56,10 @@ func (b *builder) schemaOf(t reflect.Type) *jsonschema.Schema {
 		return b.define("percent", percent)
 	case *resource.Quantity:
 		return b.define("quantity", quantity)
+	case *recipe.Names:
+		return b.define("names", func() *jsonschema.Schema {
+			return &jsonschema.Schema{Types: append(text().Types, "array"), Items: b.present(text())}
+		})
 	case recipe.Word:
 		return b.define(nameOf(t), func() *jsonschema.Schema { return word(anyCase(value.Choices()...), value.Choices()) })
 	case doc.Shorthand:

@@ -197,7 +197,14 @@ spec:
                   "needs": [
                    "ready"
                   ],
-                  "gpusPerNode": 4
+                  "gpusPerNode": 4,
+                  "namedNIC": {
+                   "resources": [
+                    "vpc.amazonaws.com/efa"
+                   ],
+                   "perNode": 4,
+                   "countIsSet": true
+                  }
                  }
                 ],
                 "teardown": [
@@ -717,7 +724,14 @@ spec:
                   "needs": [
                    "ready"
                   ],
-                  "gpusPerNode": 4
+                  "gpusPerNode": 4,
+                  "namedNIC": {
+                   "resources": [
+                    "vpc.amazonaws.com/efa"
+                   ],
+                   "perNode": 4,
+                   "countIsSet": true
+                  }
                  }
                 ],
                 "teardown": [
@@ -803,6 +817,13 @@ spec:
                  "ready"
                 ],
                 "gpusPerNode": 4,
+                "namedNIC": {
+                 "resources": [
+                  "vpc.amazonaws.com/efa"
+                 ],
+                 "perNode": 4,
+                 "countIsSet": true
+                },
                 "use": "nccl-loopback-nvswitch",
                 "clock": {
                  "startupTimeout": "10m",
@@ -1031,7 +1052,14 @@ spec:
                   "needs": [
                    "ready"
                   ],
-                  "gpusPerNode": 4
+                  "gpusPerNode": 4,
+                  "namedNIC": {
+                   "resources": [
+                    "vpc.amazonaws.com/efa"
+                   ],
+                   "perNode": 4,
+                   "countIsSet": true
+                  }
                  }
                 ],
                 "teardown": [
@@ -1351,7 +1379,14 @@ spec:
                   "needs": [
                    "ready"
                   ],
-                  "gpusPerNode": 4
+                  "gpusPerNode": 4,
+                  "namedNIC": {
+                   "resources": [
+                    "vpc.amazonaws.com/efa"
+                   ],
+                   "perNode": 4,
+                   "countIsSet": true
+                  }
                  }
                 ],
                 "teardown": [
@@ -1487,7 +1522,14 @@ spec:
                   "needs": [
                    "ready"
                   ],
-                  "gpusPerNode": 4
+                  "gpusPerNode": 4,
+                  "namedNIC": {
+                   "resources": [
+                    "vpc.amazonaws.com/efa"
+                   ],
+                   "perNode": 4,
+                   "countIsSet": true
+                  }
                  }
                 ],
                 "teardown": [

@@ -169,7 +169,14 @@ spec:
                  {
                   "name": "nccl-loopback",
                   "scope": "node",
-                  "gpusPerNode": 4
+                  "gpusPerNode": 4,
+                  "namedNIC": {
+                   "resources": [
+                    "rdma/ib"
+                   ],
+                   "perNode": 1,
+                   "countIsSet": true
+                  }
                  },
                  {
                   "name": "nccl-all-reduce",
@@ -178,13 +185,27 @@ spec:
                    "nccl-loopback"
                   ],
                   "gpusPerNode": 4,
-                  "minNodes": 2
+                  "minNodes": 2,
+                  "namedNIC": {
+                   "resources": [
+                    "rdma/ib"
+                   ],
+                   "perNode": 1,
+                   "countIsSet": true
+                  }
                  },
                  {
                   "name": "cross-rack",
                   "scope": "fleet",
                   "gpusPerNode": 4,
-                  "minNodes": 2
+                  "minNodes": 2,
+                  "namedNIC": {
+                   "resources": [
+                    "rdma/ib"
+                   ],
+                   "perNode": 4,
+                   "countIsSet": true
+                  }
                  }
                 ],
                 "maxLanes": 128,
@@ -250,6 +271,13 @@ spec:
                 "name": "nccl-loopback",
                 "scope": "node",
                 "gpusPerNode": 4,
+                "namedNIC": {
+                 "resources": [
+                  "rdma/ib"
+                 ],
+                 "perNode": 1,
+                 "countIsSet": true
+                },
                 "use": "nccl-loopback",
                 "clock": {
                  "startupTimeout": "10m",
@@ -435,6 +463,13 @@ spec:
                 ],
                 "gpusPerNode": 4,
                 "minNodes": 2,
+                "namedNIC": {
+                 "resources": [
+                  "rdma/ib"
+                 ],
+                 "perNode": 1,
+                 "countIsSet": true
+                },
                 "use": "nccl-all-reduce",
                 "clock": {
                  "startupTimeout": "10m",
@@ -618,6 +653,13 @@ spec:
                 "scope": "fleet",
                 "gpusPerNode": 4,
                 "minNodes": 2,
+                "namedNIC": {
+                 "resources": [
+                  "rdma/ib"
+                 ],
+                 "perNode": 4,
+                 "countIsSet": true
+                },
                 "use": "nccl-alltoall",
                 "clock": {
                  "startupTimeout": "10m",
@@ -809,7 +851,14 @@ spec:
                  {
                   "name": "nccl-loopback",
                   "scope": "node",
-                  "gpusPerNode": 4
+                  "gpusPerNode": 4,
+                  "namedNIC": {
+                   "resources": [
+                    "rdma/ib"
+                   ],
+                   "perNode": 1,
+                   "countIsSet": true
+                  }
                  },
                  {
                   "name": "nccl-all-reduce",
@@ -818,13 +867,27 @@ spec:
                    "nccl-loopback"
                   ],
                   "gpusPerNode": 4,
-                  "minNodes": 2
+                  "minNodes": 2,
+                  "namedNIC": {
+                   "resources": [
+                    "rdma/ib"
+                   ],
+                   "perNode": 1,
+                   "countIsSet": true
+                  }
                  },
                  {
                   "name": "cross-rack",
                   "scope": "fleet",
                   "gpusPerNode": 4,
-                  "minNodes": 2
+                  "minNodes": 2,
+                  "namedNIC": {
+                   "resources": [
+                    "rdma/ib"
+                   ],
+                   "perNode": 4,
+                   "countIsSet": true
+                  }
                  }
                 ],
                 "maxLanes": 128,
@@ -889,7 +952,14 @@ spec:
                  {
                   "name": "nccl-loopback",
                   "scope": "node",
-                  "gpusPerNode": 4
+                  "gpusPerNode": 4,
+                  "namedNIC": {
+                   "resources": [
+                    "rdma/ib"
+                   ],
+                   "perNode": 1,
+                   "countIsSet": true
+                  }
                  },
                  {
                   "name": "nccl-all-reduce",
@@ -898,13 +968,27 @@ spec:
                    "nccl-loopback"
                   ],
                   "gpusPerNode": 4,
-                  "minNodes": 2
+                  "minNodes": 2,
+                  "namedNIC": {
+                   "resources": [
+                    "rdma/ib"
+                   ],
+                   "perNode": 1,
+                   "countIsSet": true
+                  }
                  },
                  {
                   "name": "cross-rack",
                   "scope": "fleet",
                   "gpusPerNode": 4,
-                  "minNodes": 2
+                  "minNodes": 2,
+                  "namedNIC": {
+                   "resources": [
+                    "rdma/ib"
+                   ],
+                   "perNode": 4,
+                   "countIsSet": true
+                  }
                  }
                 ],
                 "maxLanes": 128,

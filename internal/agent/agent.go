@@ -16,6 +16,9 @@ import (
 // settle lets a command end by itself, and say why, after the gang has heard of a fault.
 const settle = 5 * time.Second
 
+// portClass lists the RDMA devices that a pod can see.
+const portClass = "/sys/class/infiniband"
+
 // ownPod is where an agent runs.
 type ownPod struct {
 	node  string
@@ -115,6 +118,9 @@ func (a *agent) startParser() (parse.Parser, error) {
 		return nil, err
 	}
 	a.out.parseWith(parser)
+	if a.Want.LineRate != "" {
+		a.out.show(parse.PortLines(portClass))
+	}
 	return parser, nil
 }
 

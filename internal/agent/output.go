@@ -103,6 +103,16 @@ func (o *output) parseOnly(lines [][]byte) {
 	}
 }
 
+// show adds evidence of the agent's own to the log, so that a saved log is judged as the run was.
+func (o *output) show(lines []string) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for _, line := range lines {
+		o.parser.Line([]byte(line))
+		o.write([]byte(line))
+	}
+}
+
 func (o *output) write(line []byte) {
 	o.buffer = append(append(o.buffer[:0], line...), '\n')
 	_, _ = o.log.Write(o.buffer) // the verdict does not depend on the log

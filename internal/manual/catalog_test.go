@@ -66,7 +66,11 @@ func TestParserMetrics(t *testing.T) {
 		for _, metric := range format.Metrics {
 			rows = append(rows, []string{ticked(metric.Name), metric.Description})
 		}
-		keep(t, "docs/judging.md", name, "It judges "+ticked(users...)+".\n\n"+table(rows))
+		page := "docs/judging.md"
+		if name == "nvidia-smi" {
+			page = "docs/inventory.md"
+		}
+		keep(t, page, name, "It judges "+ticked(users...)+".\n\n"+table(rows))
 	}
 }
 

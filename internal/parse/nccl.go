@@ -30,6 +30,7 @@ type nccl struct {
 	want    Want
 	launch  launchWatch
 	network ncclNetwork
+	line    lineRate
 	run     *ncclRun
 	// announced is the program named by a "starting" line that has not yet concluded.
 	announced  string
@@ -42,6 +43,7 @@ func newNCCL(want Want) Parser { return &nccl{want: want} }
 
 func (p *nccl) Line(line []byte) {
 	for text := range texts(line) {
+		p.line.read(text)
 		p.read(text)
 	}
 }
@@ -164,6 +166,7 @@ func (p *nccl) Finish() Evidence {
 	p.endAnnouncement()
 	p.Complete = !p.unfinished
 	p.network.judge(&p.findings, p.want.RDMA)
+	p.line.judge(&p.findings, p.want)
 	for _, point := range p.curve {
 		if point.Bytes > 0 {
 			p.Curve = append(p.Curve, point)

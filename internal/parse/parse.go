@@ -42,6 +42,8 @@ type Want struct {
 	ViaHostMemory bool `json:"viaHostMemory,omitempty"`
 	// OneNVLinkDomain demands that no traffic between the nodes took the network.
 	OneNVLinkDomain bool `json:"oneNVLinkDomain,omitempty"`
+	// LineRate demands a share of what the ports can carry, for traffic that no other floor judges.
+	LineRate LineRate `json:"lineRate,omitempty"`
 }
 
 // Parser reads one run's output. It is not safe for concurrent use.

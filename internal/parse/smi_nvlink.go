@@ -1,37 +1,47 @@
 package parse
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
+
+	"github.com/seatrial/seatrial/internal/cause"
+	"github.com/seatrial/seatrial/platforms/gpus"
 )
 
 var (
-	nvlinkGPU  = pattern(`^GPU (\d{1,3}): .*\(UUID: `)
-	nvlinkLink = pattern(`^Link (\d{1,3}): (.*)`)
+	nvlinkGPU  = pattern(`^GPU (\d{1,3}): .*\(UUID: ([^)]{0,80})`)
+	nvlinkLink = pattern(`^Link (\d{1,3}): (.{0,40})`)
 )
 
 // slowLinkRatio tolerates the rounding between links and catches one that trained at a lower rate.
 const slowLinkRatio = 0.9
 
+type link struct {
+	number, status string
+	gbps           float64
+}
+
 type gpuLinks struct {
-	index  int
-	active int
+	index              int
+	uuid               string
+	active             int
+	down               int
+	firstDown, slowest link
 }
 
 // nvlinkStatus reads nvidia-smi nvlink -s.
 type nvlinkStatus struct {
 	*findings
-	gpus             []gpuLinks
-	slowest, fastest float64
-	slowestGPU       int
-	down             int
-	firstDown        string
+	gpus    []gpuLinks
+	fastest float64
 }
 
 func (s *nvlinkStatus) read(text string) bool {
 	if m := nvlinkGPU().FindStringSubmatch(text); m != nil {
 		if len(s.gpus) < maxDevices {
-			s.gpus = append(s.gpus, gpuLinks{index: integer(m[1])})
+			s.gpus = append(s.gpus, gpuLinks{index: integer(m[1]), uuid: clip(m[2], 80)})
 		}
 		return true
 	}
@@ -42,46 +52,59 @@ func (s *nvlinkStatus) read(text string) bool {
 	gpu := &s.gpus[len(s.gpus)-1]
 	number, hasUnit := strings.CutSuffix(m[2], " GB/s")
 	speed, ok := measurement(number)
-	if !hasUnit || !ok || speed == 0 {
-		s.down++
-		if s.down == 1 {
-			s.firstDown = fmt.Sprintf("GPU %d link %s is %s", gpu.index, m[1], m[2])
+	switch {
+	case strings.Contains(strings.ToLower(m[2]), "sleep"): // An idle link saves power, and wakes for traffic.
+		gpu.active++
+	case hasUnit && ok && speed > 0:
+		gpu.active++
+		if gpu.slowest.gbps == 0 || speed < gpu.slowest.gbps {
+			gpu.slowest = link{number: m[1], gbps: speed}
 		}
-		return true
+		s.fastest = max(s.fastest, speed)
+	default:
+		gpu.down++
+		gpu.firstDown = cmp.Or(gpu.firstDown, link{number: m[1], status: m[2]})
 	}
-	gpu.active++
-	if s.slowest == 0 || speed < s.slowest {
-		s.slowest, s.slowestGPU = speed, gpu.index
-	}
-	s.fastest = max(s.fastest, speed)
 	return true
 }
 
-func (s *nvlinkStatus) judge(gpus int, model gpuModel) {
-	expected := model.nvlinks
+func (s *nvlinkStatus) anyActive() bool {
+	return slices.ContainsFunc(s.gpus, func(gpu gpuLinks) bool { return gpu.active > 0 })
+}
+
+func (s *nvlinkStatus) judge(model gpus.Model, listed int, partOf func(gpu int) cause.Part) {
+	expected := model.NVLinks
 	for _, gpu := range s.gpus {
 		expected = max(expected, gpu.active)
 		s.lowest(metricNVLinks, float64(gpu.active))
 	}
-	if expected == 0 {
-		s.note("no NVLink link is active, and this GPU model is not known to need any")
+	if !s.anyActive() && (expected == 0 || model.Bridged) {
+		s.note("no NVLink link is active")
 		return
 	}
-	if len(s.gpus) != gpus {
-		s.problem("NVLink status covers %d of %d GPUs", len(s.gpus), gpus)
+	if len(s.gpus) != listed {
+		s.found(cause.New(cause.EvidenceMissing, "NVLink status covers %d of %d GPUs", len(s.gpus), listed))
 	}
-	if s.down > 0 {
-		s.problem("%s (%d NVLink links are down in all)", s.firstDown, s.down)
-	}
-	for _, gpu := range s.gpus {
-		if gpu.active < expected {
-			s.problem("GPU %d has %d active NVLink links, expected %d", gpu.index, gpu.active, expected)
+	for i, gpu := range s.gpus {
+		part := partOf(i)
+		linkPart := func(l link) cause.Part {
+			return cause.Part{Kind: cause.NVLink, ID: fmt.Sprintf("%d/%s", gpu.index, l.number), UUID: part.UUID, Serial: part.Serial, Address: part.Address}
 		}
-	}
-	if s.slowest > 0 {
-		s.metric(metricNVLinkSpeed, s.slowest)
-	}
-	if s.slowest < slowLinkRatio*s.fastest {
-		s.problem("GPU %d has an NVLink link at %v GB/s, while others reach %v", s.slowestGPU, s.slowest, s.fastest)
+		switch {
+		// A bridged card has links that no bridge uses, so only their number tells.
+		case gpu.down > 0 && !model.Bridged:
+			s.found(cause.New(cause.NVLinkDown, "GPU %d link %s is %s (%d of its %d NVLink links are active)",
+				gpu.index, gpu.firstDown.number, gpu.firstDown.status, gpu.active, max(expected, gpu.active+gpu.down)).At(linkPart(gpu.firstDown)))
+		case gpu.active < expected:
+			s.found(cause.New(cause.NVLinkDown, "GPU %d has %d active NVLink links, expected %d", gpu.index, gpu.active, expected).At(part))
+		}
+		if gpu.slowest.gbps == 0 {
+			continue
+		}
+		s.lowest(metricNVLinkSpeed, gpu.slowest.gbps)
+		if gpu.slowest.gbps < slowLinkRatio*s.fastest {
+			s.found(cause.New(cause.NVLinkDown, "GPU %d has NVLink link %s at %v GB/s, while others reach %v",
+				gpu.index, gpu.slowest.number, gpu.slowest.gbps, s.fastest).At(linkPart(gpu.slowest)))
+		}
 	}
 }

@@ -1,8 +1,12 @@
 package parse
 
 import (
+	"cmp"
 	"slices"
+	"strconv"
 	"strings"
+
+	"github.com/seatrial/seatrial/internal/cause"
 )
 
 // Fields of nvidia-smi's queries, in lower case.
@@ -19,11 +23,20 @@ const (
 	fieldFabricStatus  = "fabric.status"
 	fieldFabricCluster = "fabric.clusteruuid"
 	fieldFabricClique  = "fabric.cliqueid"
+	fieldUUID          = "uuid"
+	fieldAddress       = "gpu_bus_id"
+	fieldMIG           = "mig.mode.current"
+	fieldRecovery      = "gpu_recovery_action"
+	fabricHealthPrefix = "fabric.health."
 )
 
 var judgedFields = []string{
 	fieldName, fieldSerial, fieldDriver, fieldVBIOS, fieldPowerLimit, fieldECC, fieldRemapPending, fieldRemapFailure,
-	fieldFabricState, fieldFabricStatus, fieldFabricCluster, fieldFabricClique,
+	fieldFabricState, fieldFabricStatus, fieldFabricCluster, fieldFabricClique, fieldAddress, fieldMIG, fieldRecovery,
+}
+
+func judged(field string) bool {
+	return slices.Contains(judgedFields, field) || slices.ContainsFunc(fabricHealth, func(rule healthRule) bool { return rule.field == field })
 }
 
 var (
@@ -31,12 +44,18 @@ var (
 	queryFault  = pattern(`(?i)^ERR!$|^\[.*(?:error|reset|lost).*\]$`)
 )
 
+type queriedGPU struct {
+	values map[string]string
+	// failure is what it answered in place of some value.
+	failure string
+}
+
 // gpuQuery merges the CSV tables of several queries, each of which lists the GPUs in the same order.
 type gpuQuery struct {
 	*findings
 	columns []string
 	row     int
-	gpus    []map[string]string
+	gpus    []queriedGPU
 }
 
 func (q *gpuQuery) read(text string) bool {
@@ -53,11 +72,11 @@ func (q *gpuQuery) read(text string) bool {
 		return false
 	}
 	if q.row == maxDevices {
-		q.problem("a query has more than %d rows", maxDevices)
+		q.found(cause.New(cause.EvidenceMissing, "a query has more than %d rows", maxDevices))
 		return true
 	}
 	if q.row == len(q.gpus) {
-		q.gpus = append(q.gpus, map[string]string{})
+		q.gpus = append(q.gpus, queriedGPU{values: map[string]string{}})
 	}
 	for i, cell := range cells {
 		q.record(q.columns[i], strings.TrimSpace(cell))
@@ -67,17 +86,16 @@ func (q *gpuQuery) read(text string) bool {
 }
 
 func (q *gpuQuery) record(field, value string) {
-	if queryFault().MatchString(value) {
-		q.problem("GPU %d answers %s", q.row, value)
-	}
-	if !slices.Contains(judgedFields, field) {
-		return
-	}
+	gpu := &q.gpus[q.row]
 	value = clip(value, 80)
-	if old, ok := q.gpus[q.row][field]; ok && old != value {
-		q.problem("GPU %d: %s was %s and then %s", q.row, field, old, value)
+	switch old, repeated := gpu.values[field]; {
+	case queryFault().MatchString(value):
+		gpu.failure = cmp.Or(gpu.failure, value)
+	case repeated && old != value:
+		q.found(cause.New(cause.EvidenceMissing, "GPU %d: %s was %s and then %s", q.row, field, old, value))
+	case judged(field):
+		gpu.values[field] = value
 	}
-	q.gpus[q.row][field] = value
 }
 
 // queryHeader returns the field names without their units, or nil if cells are not a header.
@@ -90,7 +108,7 @@ func queryHeader(cells []string) []string {
 		}
 		columns = append(columns, strings.ToLower(m[1]))
 	}
-	if !slices.ContainsFunc(columns, func(column string) bool { return slices.Contains(judgedFields, column) }) {
+	if !slices.ContainsFunc(columns, judged) {
 		return nil
 	}
 	return columns
@@ -98,99 +116,81 @@ func queryHeader(cells []string) []string {
 
 func (q *gpuQuery) endTable() {
 	if q.columns != nil && q.row < len(q.gpus) {
-		q.problem("a query lists %d of %d GPUs", q.row, len(q.gpus))
+		q.found(cause.New(cause.EvidenceMissing, "a query lists %d of %d GPUs", q.row, len(q.gpus)))
 	}
 }
 
-func (q *gpuQuery) name() string {
-	if len(q.gpus) == 0 {
+// value is empty for a GPU or a field that was not reported.
+func (q *gpuQuery) value(gpu int, field string) string {
+	if gpu >= len(q.gpus) || unavailable(q.gpus[gpu].values[field]) {
 		return ""
 	}
-	return q.gpus[0][fieldName]
+	return q.gpus[gpu].values[field]
 }
 
-func (q *gpuQuery) judge(want Want, model gpuModel) {
+func (q *gpuQuery) part(gpu int) cause.Part {
+	return cause.Part{Kind: cause.GPU, ID: strconv.Itoa(gpu), UUID: q.value(gpu, fieldUUID), Serial: q.value(gpu, fieldSerial), Address: q.value(gpu, fieldAddress)}
+}
+
+// judge leaves out the rows' remapping if MIG is on, which hides it.
+func (q *gpuQuery) judge(want Want, rackFabric, mig bool) {
 	if len(q.gpus) == 0 {
-		q.problem("the log has no rows of nvidia-smi --query-gpu")
+		q.found(cause.New(cause.EvidenceMissing, "the log has no rows of nvidia-smi --query-gpu"))
 		return
 	}
 	q.endTable()
 	var serials []string
-	for i, gpu := range q.gpus {
-		q.judgeMemory(i, gpu)
-		q.judgeFabric(i, gpu, model)
-		if watts, ok := measurement(strings.TrimSuffix(gpu[fieldPowerLimit], " W")); ok {
+	for i := range q.gpus {
+		q.judgeHealth(i, rackFabric)
+		if watts, ok := measurement(strings.TrimSuffix(q.value(i, fieldPowerLimit), " W")); ok {
 			q.lowest(metricPowerLimit, watts)
 		}
-		serials = append(serials, gpu[fieldSerial])
+		serials = append(serials, q.value(i, fieldSerial))
 	}
-	q.demand(fieldECC, fieldRemapPending, fieldRemapFailure)
-	if model.rackFabric {
+	if !mig {
+		q.demand(fieldECC, fieldRemapPending, fieldRemapFailure)
+	}
+	unread := q.lacking(fieldRecovery)
+	if rackFabric {
 		q.demand(fieldFabricState, fieldFabricCluster, fieldFabricClique)
-		if cluster, clique := q.shared(fieldFabricCluster, ""), q.shared(fieldFabricClique, ""); cluster != "" {
+		unread = append(unread, q.lacking(fabricHealthPrefix+"route_unhealthy")...)
+		if cluster, clique := q.shared(cause.FabricUnhealthy, fieldFabricCluster, ""), q.shared(cause.FabricUnhealthy, fieldFabricClique, ""); cluster != "" {
 			q.fact("clique", cluster+"."+clique)
 		}
 	}
-	q.fact(FactGPUName, q.shared(fieldName, ""))
-	q.fact(factDriverVersion, q.shared(fieldDriver, want.DriverVersion))
-	q.fact("vbiosVersion", q.shared(fieldVBIOS, want.VBIOSVersion))
+	if len(unread) > 0 {
+		q.note("not judged, because the driver did not report it: %s", strings.Join(unread, ", "))
+	}
+	q.fact(FactGPUName, q.shared(cause.VersionMismatch, fieldName, ""))
+	q.fact(factDriverVersion, q.shared(cause.VersionMismatch, fieldDriver, want.DriverVersion))
+	q.fact("vbiosVersion", q.shared(cause.VersionMismatch, fieldVBIOS, want.VBIOSVersion))
 	q.fact(FactGPUSerials, strings.Join(slices.DeleteFunc(serials, unavailable), ","))
 }
 
-func (q *gpuQuery) demand(fields ...string) {
-	missing := slices.DeleteFunc(fields, func(field string) bool {
-		return !slices.ContainsFunc(q.gpus, func(gpu map[string]string) bool { return unavailable(gpu[field]) })
+// lacking keeps the fields that some GPU did not report, other than one that has failed already.
+func (q *gpuQuery) lacking(fields ...string) []string {
+	return slices.DeleteFunc(fields, func(field string) bool {
+		return !slices.ContainsFunc(q.gpus, func(gpu queriedGPU) bool { return gpu.failure == "" && unavailable(gpu.values[field]) })
 	})
-	if len(missing) > 0 {
-		q.problem("not reported for every GPU: %s", strings.Join(missing, ", "))
+}
+
+func (q *gpuQuery) demand(fields ...string) {
+	if missing := q.lacking(fields...); len(missing) > 0 {
+		q.found(cause.New(cause.EvidenceMissing, "not reported for every GPU: %s", strings.Join(missing, ", ")))
 	}
 }
 
 // shared returns the value of a field on which all GPUs must agree, with each other and with expected.
-func (q *gpuQuery) shared(field, expected string) string {
-	value := q.gpus[0][field]
+func (q *gpuQuery) shared(code cause.Code, field, expected string) string {
+	value := q.value(0, field)
 	for i, gpu := range q.gpus {
-		if gpu[field] != value {
-			q.problem("%s is %q on GPU 0 but %q on GPU %d", field, value, gpu[field], i)
+		if other := q.value(i, field); other != value && gpu.failure == "" && q.gpus[0].failure == "" {
+			q.found(cause.New(code, "%s is %q on GPU 0 but %q on GPU %d", field, value, other, i))
 			break
 		}
 	}
 	if expected != "" && !strings.EqualFold(value, expected) {
-		q.problem("%s is %q, expected %q", field, value, expected)
-	}
-	if unavailable(value) {
-		return ""
+		q.found(cause.New(code, "%s is %q, expected %q", field, value, expected))
 	}
 	return value
-}
-
-func (q *gpuQuery) judgeMemory(i int, gpu map[string]string) {
-	if count, ok := measurement(gpu[fieldECC]); ok {
-		q.metric(metricECCErrors, q.Metrics[metricECCErrors]+count)
-	}
-	if count := gpu[fieldECC]; !unavailable(count) && count != "0" {
-		q.problem("GPU %d has %s uncorrected ECC errors", i, count)
-	}
-	if raised(gpu[fieldRemapPending]) {
-		q.problem("GPU %d has a row remapping pending (%s); reset it", i, gpu[fieldRemapPending])
-	}
-	if raised(gpu[fieldRemapFailure]) {
-		q.problem("GPU %d failed to remap a row (%s); replace it", i, gpu[fieldRemapFailure])
-	}
-}
-
-// raised reads a flag, which drivers spell as Yes and No or as 1 and 0.
-func raised(flag string) bool {
-	return !unavailable(flag) && flag != "0" && !strings.EqualFold(flag, "No")
-}
-
-func (q *gpuQuery) judgeFabric(i int, gpu map[string]string, model gpuModel) {
-	state, status, cluster := gpu[fieldFabricState], gpu[fieldFabricStatus], gpu[fieldFabricCluster]
-	switch {
-	case unavailable(state):
-	case state != "Completed" || status != "Success":
-		q.problem("GPU %d has fabric state %q and status %q, expected Completed and Success", i, state, status)
-	case model.rackFabric && cluster != "" && strings.Trim(cluster, "0-") == "":
-		q.problem("GPU %d has a cluster UUID of all zeros, so it has not joined the rack's fabric", i)
-	}
 }

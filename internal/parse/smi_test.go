@@ -5,11 +5,15 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/seatrial/seatrial/internal/cause"
 )
 
 const (
@@ -68,7 +72,7 @@ func smiCases() []logCase {
 		{name: "no NVLink status", log: swap(inventoryLog, nvlinks(1), ""), problem: "covers 1 of 2 GPUs"},
 		{name: "InfiniBand not up", log: swap(inventoryLog, "4: ACTIVE", "2: INIT"), problem: "port mlx5_0/1 is INIT"},
 		{name: "an unreadable port", log: swap(inventoryLog, "4: ACTIVE", ""), problem: "could not be read"},
-		{name: "mixed rates", log: swap(inventoryLog, "1: DOWN", "4: ACTIVE"), note: "from 40 to 800", metrics: map[string]float64{"minRDMAPortGbps": 40}},
+		{name: "a front-end port", log: swap(inventoryLog, "1: DOWN", "4: ACTIVE"), metrics: map[string]float64{"activeRDMAPorts": 1, "minRDMAPortGbps": 800}},
 		{name: "no ports", log: swap(inventoryLog, smiPorts, ""), want: Want{RDMA: true}, problem: "no RDMA port"},
 		{name: "every Ethernet port down is a fact to compare with the rack's", log: swap(inventoryLog, "InfiniBand | 4: ACTIVE", "Ethernet | 1: DOWN"),
 			facts: map[string]string{"rdmaPorts": "none"}},
@@ -98,22 +102,102 @@ case "$*" in
 --query-gpu=*ecc.errors.uncorrected.volatile.total*\ --format=csv) printf '%s'; exit "${STATUS:-0}" ;;
 --query-remapped-rows=*\ --format=csv) printf '%s' ;;
 --query-gpu=*fabric.state*\ --format=csv) printf '%s' ;;
+--query-gpu=index,gpu_recovery_action\ *) printf 'index, gpu_recovery_action\n0, None\n1, %%s\n' "${ACTION:-None}" ;;
+--query-gpu=index,fabric.health.bandwidth\ *) printf 'index, fabric.health.bandwidth\n0, %%s\n1, Full\n' "${BANDWIDTH:-Full}" ;;
 "nvlink -s") printf '%s' ;;
+*) echo 'Field "x" is not a valid field to query.'; exit 2 ;;
 esac
 `, smiGPUs, smiRemapping, smiFabric, nvlinks(0)+nvlinks(1)))
-	for device, state := range map[string]string{"mlx5_0": "4: ACTIVE", "mlx5_1": "1: DOWN"} {
-		write(device+"/ports/1/link_layer", "InfiniBand\n")
-		write(device+"/ports/1/state", state+"\n")
-		write(device+"/ports/1/rate", "400 Gb/sec (4X NDR)\n")
-	}
-	problems := func(env ...string) string {
-		script := exec.CommandContext(t.Context(), "/bin/sh", "-c", swap(InventoryScript, "/sys/class/infiniband", dir))
+	inventory := func(class string, env ...string) Evidence {
+		script := exec.CommandContext(t.Context(), "/bin/sh", "-c", swap(InventoryScript, "/sys/class/infiniband", class))
 		script.Env = append([]string{"PATH=" + dir + ":" + os.Getenv("PATH")}, env...)
 		output, err := script.CombinedOutput()
 		require.NoError(t, err)
-		return strings.Join(judge(t, "nvidia-smi", Want{GPUsPerNode: 2, RDMA: true}, string(output)).Problems, "\n")
+		return judge(t, "nvidia-smi", Want{GPUsPerNode: 2, RDMA: true}, string(output))
 	}
-	assert.Contains(t, problems(), "mlx5_1/1 is DOWN")
-	assert.Empty(t, problems("SEATRIAL_IGNORE_PORTS=mlx5_1"))
-	assert.Contains(t, problems("SEATRIAL_IGNORE_PORTS=mlx5_1/1", "STATUS=15"), "exited with 15")
+	idle := adapters{"vf", 8, 1, infiniBand, "MT4126", 0, "0000:03:00.0"}
+	tray := sysfs(t, append(gb300OnInfiniBand(), idle)...)
+	healthy := inventory(tray)
+	assert.Empty(t, healthy.Causes, "a driver that lacks some fields")
+	assert.Subset(t, healthy.Metrics, map[string]float64{"activeRDMAPorts": 4, "minRDMAPortGbps": 800})
+	assert.Equal(t, "2 x 400 Gb/s and 4 x 800 Gb/s", healthy.Facts["rdmaPorts"])
+	assert.Equal(t, []cause.Code{cause.GPUNeedsReset}, codesIn(inventory(tray, "ACTION=Reset")))
+	assert.Equal(t, []cause.Code{cause.FabricUnhealthy}, codesIn(inventory(tray, "BANDWIDTH=Degraded")))
+	assert.Contains(t, inventory(tray, "STATUS=15").Causes.String(), "exited with 15")
+
+	idle.parent = ""
+	assert.True(t, inventory(sysfs(t, append(gb300OnInfiniBand(), idle)...)).Causes.Has(cause.PortDown), "without physfn they are dead ports")
+
+	require.NoError(t, os.WriteFile(filepath.Join(tray, "rail2/ports/1/state"), []byte("1: DOWN\n"), 0o600))
+	down := inventory(tray).Causes
+	require.Len(t, down, 1)
+	assert.Equal(t, cause.Part{Kind: cause.NIC, ID: "rail2/1", Address: "0002:03:00.0"}, down[0].Part)
+	assert.Empty(t, inventory(tray, "SEATRIAL_IGNORE_PORTS=rail2").Causes)
+	assert.Empty(t, inventory(tray, "SEATRIAL_IGNORE_PORTS=other rail2/1").Causes)
+}
+
+func codesIn(e Evidence) (codes []cause.Code) {
+	for _, c := range e.Causes {
+		if !slices.Contains(codes, c.Code) {
+			codes = append(codes, c.Code)
+		}
+	}
+	return codes
+}
+
+func TestSMICauses(t *testing.T) {
+	all := func(log, old, replacement string) string { return strings.ReplaceAll(log, old, replacement) }
+	with := func(field, healthy, second string) string {
+		return swap(inventoryLog, smiFabric, fmt.Sprintf("%sindex, %s\n0, %s\n1, %s\n", smiFabric, field, healthy, second))
+	}
+	noLinks := func(log, why string) string {
+		return regexp.MustCompile(`(\t Link .*\n)+`).ReplaceAllString(log, why+"\n")
+	}
+	noFabric := swap(inventoryLog, smiFabric, "")
+	card := regexp.MustCompile(`(Link (?:4|5|10|11|16|17)): .*`).ReplaceAllString(all(noFabric, "GB300", "H100 NVL"), "$1: <inactive>")
+	generic := all(inventoryLog, "GB300", "Graphics Device")
+	const inactive = "NVML: Unable to retrieve NVLink information as all links are inActive"
+	second := cause.Part{Kind: cause.GPU, ID: "1", UUID: "GPU-1", Serial: "165002", Address: "0009:06:00.0"}
+
+	for name, c := range map[string]struct {
+		log, gpu string
+		code     cause.Code
+		part     cause.Part
+	}{
+		"reset":                                {log: with("gpu_recovery_action", "None", "Drain and Reset"), code: cause.GPUNeedsReset, part: second},
+		"reboot":                               {log: with("gpu_recovery_action", "N/A", "Reboot"), code: cause.GPUNeedsReboot, part: second},
+		"unhealthy route":                      {log: with("fabric.health.route_unhealthy", "False", "True"), code: cause.FabricUnhealthy, part: second},
+		"limited fabric":                       {log: with("fabric.health.summary", "Healthy", "Limited Capacity"), code: cause.FabricUnhealthy, part: second},
+		"no fabric health":                     {log: with("fabric.health.summary", "[N/A]", "[N/A]")},
+		"ECC":                                  {log: swap(inventoryLog, "1200.00 W, 0", "1200.00 W, 3"), code: cause.GPUMemoryErrors, part: second},
+		"ECC cannot be read":                   {log: swap(inventoryLog, "1200.00 W, 0", "1200.00 W, [GPU requires reset]"), code: cause.GPUNeedsReset, part: second},
+		"remapping failed":                     {log: swap(inventoryLog, ", 0, 0", ", 0, 1"), code: cause.GPUDamaged, part: second},
+		"off the bus":                          {log: "Unable to determine the device handle for GPU0018:06:00.0: Unknown Error\n" + inventoryLog, code: cause.GPUMissing, part: cause.Part{Kind: cause.GPU, Address: "0018:06:00.0"}},
+		"off the bus, by index":                {log: "Unable to determine the device handle for GPU2: 0018:06:00.0: Unknown Error\n" + inventoryLog, code: cause.GPUMissing, part: cause.Part{Kind: cause.GPU, ID: "2", Address: "0018:06:00.0"}},
+		"a link down":                          {log: swap(inventoryLog, "Link 4: 53.125 GB/s", "Link 4: <inactive>"), code: cause.NVLinkDown, part: cause.Part{Kind: cause.NVLink, ID: "0/4", UUID: "GPU-0", Serial: "165001", Address: "0008:06:00.0"}},
+		"links asleep":                         {log: all(inventoryLog, "53.125 GB/s", "<sleep>")},
+		"MIG by its field":                     {log: with("mig.mode.current", "Disabled", "Enabled"), code: cause.GPUUntestable},
+		"MIG by its message":                   {log: noLinks(swap(inventoryLog, "No, No", "[N/A], [N/A]"), "Nvlink queries are not supported for Devices in MIG mode"), code: cause.GPUUntestable},
+		"a bridged card":                       {log: card, gpu: "h100"},
+		"a card with no bridge":                {log: noLinks(card, inactive), gpu: "h100"},
+		"a bridge lost a link on both cards":   {log: all(card, "Link 0: 53.125 GB/s", "Link 0: <inactive>"), code: cause.NVLinkDown},
+		"a generic name":                       {log: generic, gpu: "gb200"},
+		"a generic name, with no type":         {log: generic},
+		"a generic name, short of links":       {log: all(generic, "\t Link 17: 53.125 GB/s\n", ""), gpu: "gb200", code: cause.NVLinkDown},
+		"a generic name, with no fabric":       {log: swap(generic, smiFabric, ""), gpu: "gb200", code: cause.EvidenceMissing},
+		"a generic name, with no link or type": {log: noLinks(generic, inactive), code: cause.GPUUntestable},
+		"a lesser GPU than the recipe's":       {log: card, gpu: "gb300", code: cause.GPUUntestable},
+	} {
+		t.Run(name, func(t *testing.T) {
+			e := judge(t, "nvidia-smi", Want{GPU: c.gpu}, c.log)
+			if c.code == "" {
+				assert.Empty(t, e.Causes)
+				return
+			}
+			require.Equal(t, []cause.Code{c.code}, codesIn(e), e.Causes)
+			if c.part != (cause.Part{}) {
+				assert.Equal(t, c.part, e.Causes[0].Part)
+			}
+		})
+	}
 }

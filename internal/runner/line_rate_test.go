@@ -1,0 +1,31 @@
+package runner
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/seatrial/seatrial/internal/parse"
+	"github.com/seatrial/seatrial/internal/plan"
+	"github.com/seatrial/seatrial/internal/workload"
+)
+
+func TestLineRateJudgesWhatNothingElseDoes(t *testing.T) {
+	for name, c := range map[string]struct {
+		change func(*plan.Step)
+		want   parse.LineRate
+	}{
+		"over the NICs": {func(*plan.Step) {}, parse.OfNode},
+		"over NVLink":   {func(s *plan.Step) { s.Demands.RDMA.Used = plan.ReachAcrossRacks }, ""},
+		"with expect":   {func(s *plan.Step) { s.Demands.SpeedIsOpen = false }, ""},
+		"with a floor":  {func(s *plan.Step) { s.Demands.Floors = []plan.Floor{{MinNodes: 2, MaxNodes: 2}} }, ""},
+		"without P2P":   {func(s *plan.Step) { s.Workload.Env = map[string]string{"NCCL_P2P_DISABLE": "1"} }, parse.OfGPU},
+	} {
+		step := &plan.Step{Parser: "nccl", Demands: plan.Demands{SpeedIsOpen: true, RDMA: plan.RDMA{Used: plan.ReachAcrossNodes}}}
+		c.change(step)
+		a := &attempt{work: &workload.Attempt{Step: step}}
+		round, _ := a.round([]string{"a", "b"}, 1, time.Time{}, nil)
+		assert.Equal(t, c.want, round.Want.LineRate, name)
+	}
+}

@@ -17,8 +17,34 @@ definitions:
       minimum: 1
       default: 10
 
-  # Published figures are for messages of 8 or 16 GiB.
-  large: &large {metric: busBandwidthGBps, with: {maxBytes: [8G, 16G, 32G]}}
+  # Published figures are for messages of 8 or 16 GiB over NVLink. Only the variables that a floor lists can take it away.
+  p2p: &p2p
+    NCCL_P2P_DISABLE: ["", 0]
+    NCCL_P2P_LEVEL: ["", NVL, PIX, PXB, PHB, SYS, 1, 2, 3, 4, 5]
+    NCCL_MAX_NCHANNELS: [""]
+    NCCL_MAX_CTAS: [""]
+  ring: &ring
+    <<: *p2p
+    NCCL_ALGO: ["", Ring]
+    NCCL_PROTO: ["", Simple, "Simple,LL128", "LL128,Simple", "LL,LL128,Simple", ^LL, ^LL128]
+  # In-switch reduction lifts all-reduce above a ring's speed on more than four GPUs.
+  nvls: &nvls
+    <<: *ring
+    NCCL_ALGO: ["", NVLS]
+    NCCL_NVLS_ENABLE: ["", 1, 2]
+  mnnvl: &mnnvl
+    NCCL_MNNVL_ENABLE: ["", 1, 2]
+    NCCL_CUMEM_ENABLE: ["", 1]
+  large: &large {metric: busBandwidthGBps, with: {maxBytes: [8G, 16G, 32G, 64G]}}
+  tray: &tray {<<: *large, minNodes: 1, maxNodes: 1, env: *ring}
+  board: &board {<<: *tray, env: *nvls}
+  rack: &rack {<<: *large, minNodes: 2, maxNodes: 18, env: {<<: [*nvls, *mnnvl]}}
+  oneNode:
+    - &gb300 {<<: *tray, gpu: gb300, atLeast: 616, source: "90% of the 685 GB/s in Oracle's oci-gpu-quickstarts"}
+    - &gb200 {<<: *tray, gpu: gb200, atLeast: 595, source: "90% of the 662 GB/s in Oracle's oci-gpu-quickstarts"}
+    - &b300 {<<: *board, gpu: b300, atLeast: 751, source: "90% of the 835 GB/s in Oracle's oci-gpu-quickstarts"}
+    - &h100 {<<: *board, gpu: h100, form: sxm, atLeast: 432, source: "90% of the 480 GB/s in NVIDIA's dgxc-benchmarking"}
+    - &h200 {<<: *board, gpu: h200, form: sxm, atLeast: 431, source: "the pass mark of Azure's azurehpc-health-checks"}
 
   nccl: &nccl
     image: nvcr.io/nvidia/pytorch:26.01-py3
@@ -48,9 +74,11 @@ checks:
     parameters: *parameters
     settings: *collective
     floors:
-      - {<<: *large, gpu: gb300, minNodes: 2, maxNodes: 15, atLeast: 757, source: "90% of the 842 GB/s of two trays in Oracle's oci-gpu-quickstarts"}
-      - {<<: *large, gpu: gb300, minNodes: 16, maxNodes: 18, atLeast: 800, source: "the warning mark for a rack in Azure's ai-infrastructure-on-azure"}
-      - {<<: *large, gpu: gb200, minNodes: 16, maxNodes: 18, atLeast: 751, source: "90% of the 835 GB/s of 18 trays in CoreWeave's nccl-tests"}
+      - {<<: *rack, gpu: gb300, maxNodes: 15, atLeast: 757, source: "90% of the 842 GB/s of two trays in Oracle's oci-gpu-quickstarts"}
+      - {<<: *rack, gpu: gb300, minNodes: 16, atLeast: 800, source: "the warning mark for a rack in Azure's ai-infrastructure-on-azure"}
+      - {<<: *rack, gpu: gb200, atLeast: 751, source: "90% of the 835 GB/s of 18 trays in CoreWeave's nccl-tests"}
+      - *gb300
+      - *gb200
 
   - name: nccl-all-gather
     family: communication
@@ -59,6 +87,10 @@ checks:
     settings:
       <<: *collective
       command: [/usr/local/bin/all_gather_perf_mpi]
+    floors:
+      # GB300 has the same NVLink. The margin is wider because the figure is in place, which is the faster way.
+      - &gather {<<: *rack, env: {<<: [*ring, *mnnvl]}, gpu: gb200, atLeast: 539, source: "80% of the 674 GB/s of 18 GB200 trays in gpu-tpu-pedia"}
+      - {<<: *gather, gpu: gb300}
 
   - name: nccl-alltoall
     family: communication
@@ -68,7 +100,14 @@ checks:
       <<: *collective
       command: [/usr/local/bin/alltoall_perf_mpi, -d, uint8]
     floors:
-      - {<<: *large, gpu: gb300, minNodes: 2, maxNodes: 18, atLeast: 600, source: "90% of the 667 GB/s of 16 trays in Oracle's oci-gpu-quickstarts"}
+      # The least of the published figures for either GPU, which have the same NVLink.
+      - &exchange
+        <<: *rack
+        env: {<<: [*p2p, *mnnvl], NCCL_MAX_P2P_NCHANNELS: [""]}
+        gpu: gb200
+        atLeast: 560
+        source: 90% of the 623 GB/s of 16 GB200 trays in Oracle's oci-gpu-quickstarts
+      - {<<: *exchange, gpu: gb300}
 
   - name: nccl-loopback
     family: communication
@@ -86,8 +125,4 @@ checks:
     description: All-reduce among one node's GPUs over NVLink.
     parameters: *parameters
     settings: *loopback
-    floors:
-      - {<<: *large, gpu: gb300, minNodes: 1, maxNodes: 1, atLeast: 616, source: "90% of the 685 GB/s in Oracle's oci-gpu-quickstarts"}
-      - {<<: *large, gpu: b300, minNodes: 1, maxNodes: 1, atLeast: 751, source: "90% of the 835 GB/s in Oracle's oci-gpu-quickstarts"}
-      - {<<: *large, gpu: h100, minNodes: 1, maxNodes: 1, atLeast: 432, source: "90% of the 480 GB/s in NVIDIA's dgxc-benchmarking"}
-      - {<<: *large, gpu: h200, minNodes: 1, maxNodes: 1, atLeast: 431, source: "the pass mark of Azure's azurehpc-health-checks"}
+    floors: [*gb300, *gb200, *b300, *h100, *h200]

@@ -82,8 +82,12 @@ checks:
       - when: {scope: {in: [rack, fleet]}}
         settings: {launcher: mpi, timeout: 30m, args: [-t, multinode_device_to_device_memcpy_read_ce]}
     floors:
-      - {gpu: gb300, scope: node, metric: minDeviceToDeviceGBps, atLeast: 692, minNodes: 1, maxNodes: 1, source: "90% of the 769 GB/s in Oracle's oci-gpu-quickstarts"}
-      - {gpu: gb300, scope: node, metric: minHostToDeviceGBps, atLeast: 189, minNodes: 1, maxNodes: 1, source: "90% of the 211 GB/s in Oracle's oci-gpu-quickstarts"}
-      - {gpu: gb200, scope: rack, metric: minDeviceToDeviceGBps, atLeast: 718, minNodes: 2, maxNodes: 18, source: "90% of the 798 GB/s in NVIDIA's cloud-native-docs"}
-      - {gpu: h100, scope: node, metric: minDeviceToDeviceGBps, atLeast: 335, minNodes: 1, maxNodes: 1, source: "the pass mark of Azure's azurehpc-health-checks"}
-      - {gpu: h200, scope: node, metric: minDeviceToDeviceGBps, atLeast: 335, minNodes: 1, maxNodes: 1, source: "the pass mark of Azure's azurehpc-health-checks"}
+      # A copy between two GPUs of an NVL72 rack is as fast however many others the check holds.
+      - &pair {gpu: gb300, metric: minDeviceToDeviceGBps, atLeast: 692, minNodes: 1, maxNodes: 1, minGPUsPerNode: 2, source: "90% of the 769 GB/s of GB300 in Oracle's oci-gpu-quickstarts"}
+      - {<<: *pair, minNodes: 2, maxNodes: 18, minGPUsPerNode: 1}
+      - {<<: *pair, gpu: gb200}
+      - {<<: *pair, gpu: gb200, minNodes: 2, maxNodes: 18, minGPUsPerNode: 1, atLeast: 718, source: "90% of the 798 GB/s in NVIDIA's cloud-native-docs"}
+      - {gpu: gb300, scope: node, metric: minHostToDeviceGBps, atLeast: 189, minNodes: 1, maxNodes: 1, minGPUsPerNode: 1, source: "90% of the 211 GB/s in Oracle's oci-gpu-quickstarts"}
+      # A board of four has no NVSwitch, and a third of the links between any two GPUs.
+      - &hopper {gpu: h100, form: sxm, metric: minDeviceToDeviceGBps, atLeast: 335, minNodes: 1, maxNodes: 1, source: "the pass mark of Azure's azurehpc-health-checks"}
+      - {<<: *hopper, gpu: h200}

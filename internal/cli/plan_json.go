@@ -60,7 +60,7 @@ func writePlanJSON(out io.Writer, result *compile.Result, warnings []string) err
 	hardware, budget := result.Plan.Outline.Hardware, result.Budget
 	document := planDocument{
 		Version: 1, Recipe: result.Metadata.Name, Platform: hardware.Platform, GPU: hardware.GPU,
-		Warnings: warnings, Speeds: speedsOf(result.Plan.Checks), Explanation: result.Explanation,
+		Warnings: warnings, Speeds: speedsOf(result), Explanation: result.Explanation,
 		Budget: budgetDocument{WorstPath: int64(budget.WorstPath), ExitHandler: int64(budget.ExitHandler), Total: int64(budget.Total())},
 	}
 	for _, term := range slices.Concat(budget.Main, budget.Exit) {

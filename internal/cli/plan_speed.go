@@ -3,8 +3,11 @@ package cli
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
+	"github.com/seatrial/seatrial/internal/compile"
+	"github.com/seatrial/seatrial/internal/fleet"
 	"github.com/seatrial/seatrial/internal/plan"
 )
 
@@ -17,34 +20,42 @@ type speedDocument struct {
 	Unjudged bool `json:"unjudged,omitempty"`
 }
 
-func speedsOf(checks []plan.Step) []speedDocument {
+func speedsOf(result *compile.Result) []speedDocument {
 	var speeds []speedDocument
-	for _, check := range checks {
-		if demands := check.Demands; check.Skip == "" && (demands.SpeedIsOpen || len(check.Expect)+len(demands.Floors) > 0) {
-			speeds = append(speeds, speedDocument{check.Name, check.Expect, demands.Floors, demands.SpeedIsOpen})
+	for _, check := range result.Plan.Checks {
+		floors := slices.DeleteFunc(slices.Clone(check.Demands.Floors), func(f plan.Floor) bool { return !fitsSomeNode(f, result.Survey) })
+		if check.Skip == "" && (check.Demands.SpeedIsOpen || len(check.Expect)+len(floors) > 0) {
+			speeds = append(speeds, speedDocument{check.Name, check.Expect, floors, check.Demands.SpeedIsOpen})
 		}
 	}
 	return speeds
 }
 
-func writeSpeeds(table io.Writer, checks []plan.Step) {
+// fitsSomeNode is false for a floor whose form of GPU none of the surveyed nodes has.
+func fitsSomeNode(floor plan.Floor, survey *fleet.Survey) bool {
+	return survey == nil || len(survey.Racks) == 0 || slices.ContainsFunc(survey.Racks, func(rack fleet.Rack) bool {
+		return slices.ContainsFunc(rack.Nodes, func(node fleet.Identity) bool { return floor.FitsForm(rack.Cards[node.Name]) })
+	})
+}
+
+func writeSpeeds(table io.Writer, result *compile.Result) {
 	var rows []string
-	for _, speed := range speedsOf(checks) {
+	for _, speed := range speedsOf(result) {
 		var lines []string
 		for _, rule := range speed.Expect {
 			lines = append(lines, strings.Join(strings.Fields(rule), " "))
 		}
 		for _, floor := range speed.Floors {
-			size := "one node"
-			if floor.MaxNodes > 1 {
-				size = fmt.Sprintf("%d to %d nodes of a rack", floor.MinNodes, floor.MaxNodes)
+			gangs := floor.Gangs()
+			if floor.Form != "" {
+				gangs += " with GPUs of the form " + floor.Form
 			}
-			lines = append(lines, fmt.Sprintf("%s on %s: %s", floor.Rule(), size, floor.Source))
+			lines = append(lines, fmt.Sprintf("%s on %s: %s", floor.Rule(), gangs, floor.Source))
 		}
 		if speed.Unjudged && len(speed.Floors) == 0 {
-			lines = append(lines, "speed is not judged: no published figure is comparable; set expect")
+			lines = append(lines, "no published figure is comparable, so the catalog sets no floor; set expect")
 		} else if speed.Unjudged && speed.Floors[0].MaxNodes > 1 {
-			lines = append(lines, "speed is not judged for a gang of another size")
+			lines = append(lines, "the catalog sets no floor for any other gang")
 		}
 		rows = append(rows, speed.Check+"\t"+strings.Join(lines, "\n\t"))
 	}

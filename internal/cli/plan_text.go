@@ -28,7 +28,7 @@ func writePlanText(out io.Writer, result *compile.Result, warnings []string) err
 	}
 	writeSection(table, "WARNINGS", warnings)
 	writeNICs(table, result)
-	writeSpeeds(table, result.Plan.Checks)
+	writeSpeeds(table, result)
 	writeFragments(table, explanation.Fragments)
 	writeSettings(table, explanation.Steps)
 	writeBudget(table, result)

@@ -28,6 +28,7 @@ type compiler struct {
 	runner         recipe.Runner
 
 	detected                fleet.Detected
+	forms                   []string // of the GPUs of the nodes given, as in fleet.Node.Card
 	platformBasis, gpuBasis Basis
 	fragments               []FragmentUse // in the library's order
 	// images maps each name that is pulled to the name that was written.

@@ -4,16 +4,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/seatrial/seatrial/internal/doc"
-	"github.com/seatrial/seatrial/internal/expect"
-	"github.com/seatrial/seatrial/internal/parse"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/recipe"
 	"github.com/seatrial/seatrial/platforms/gpus"
 )
 
 // resolveDemands settles what a check must show beyond its parser's own rules. It follows the gang and the devices.
-func (c *compiler) resolveDemands(s *step, settings recipe.Settings, floors []plan.Floor) {
+func (c *compiler) resolveDemands(s *step, settings recipe.Settings, floors measured) {
 	s.Demands = plan.Demands{
 		DriverVersion: settings.DriverVersion, VBIOSVersion: settings.VBIOSVersion, SameInRack: settings.SameInRack,
 		RDMA: c.rdma(s, settings),
@@ -104,36 +101,4 @@ func (c *compiler) resolveGPUCount(s *step, settings recipe.Settings) {
 		s.Clock.Isolate = false
 		c.report.Noticef(s.at.At("isolate"), "%s cannot run on a pair of nodes, so its failures are not isolated", s.Name)
 	}
-}
-
-// resolveSpeed keeps the catalog's floors for the metrics that no expectation names.
-func (c *compiler) resolveSpeed(s *step, floors []plan.Floor) {
-	format, _ := parse.Describe(s.Parser)
-	var named []string
-	for _, source := range s.Expect {
-		if rule, err := expect.Compile(source, format); err == nil {
-			named = append(named, rule.Metrics()...)
-		}
-	}
-	s.Demands.SpeedIsOpen = len(parse.Speeds(s.Parser)) > 0 && !slices.ContainsFunc(named, parse.MeasuresSpeed)
-	if !runsAsPublished(s) {
-		return
-	}
-	for _, floor := range floors {
-		inReach := (s.Scope == plan.ScopeNode && floor.MinNodes == 1) || (s.Scope == plan.ScopeRack && floor.MaxNodes > 1)
-		if inReach && !slices.Contains(named, floor.Metric) && (floor.MaxNodes == 1 || s.Workload.Env[mnnvlEnv] == "1") {
-			s.Demands.Floors = append(s.Demands.Floors, floor)
-		}
-	}
-}
-
-// runsAsPublished is false once the user has changed something that a published speed depends on.
-func runsAsPublished(s *step) bool {
-	changed := func(node *doc.Node) bool { return node != nil && !node.Layer.BuiltIn }
-	tuned := slices.ContainsFunc(fieldsOf(s.at.Get("env")), func(f doc.Field) bool {
-		// These choose logging or name the site's adapters, and leave NVLink's speed alone.
-		neutral := strings.HasPrefix(f.Key, "NCCL_DEBUG") || strings.HasPrefix(f.Key, "NCCL_IB_") || strings.HasPrefix(f.Key, "NCCL_SOCKET_")
-		return strings.HasPrefix(f.Key, "NCCL_") && !neutral && changed(f.Value)
-	})
-	return !tuned && !slices.ContainsFunc([]string{"command", "args", "gpusPerNode", "parser", "launcher"}, func(key string) bool { return changed(s.at.Get(key)) })
 }

@@ -19,32 +19,6 @@ func compileCheck(t *testing.T, gpu, check string) plan.Step {
 	return results[0].Plan.Checks[0]
 }
 
-func TestAFloorAppliesOnlyToAComparableRun(t *testing.T) {
-	for check, want := range map[string]float64{
-		"{use: nccl-all-reduce}":                                    800,
-		"{use: nccl-all-reduce, image: mirror.example.com/torch:1}": 800,
-		"{use: nccl-all-reduce, env: {NCCL_IB_HCA: mlx5}}":          800,
-		"{use: nccl-all-reduce, expect: [ranks > 1]}":               800,
-		"{use: nccl-alltoall}":                                      600,
-		"{use: nccl-all-reduce, expect: [busBandwidthGBps > 1]}":    0,
-		"{use: nccl-all-reduce, with: {maxBytes: 1G}}":              0,
-		"{use: nccl-all-reduce, mnnvl: false}":                      0,
-		"{use: nccl-all-reduce, gpusPerNode: 2}":                    0,
-		"{use: nccl-all-reduce, scope: fleet}":                      0,
-		"{use: nccl-all-reduce, env: {NCCL_NVLS_ENABLE: 0}}":        0,
-		"{use: nccl-all-gather}":                                    0,
-	} {
-		var got float64
-		for _, floor := range compileCheck(t, "gb300", check).Demands.FloorsFor(plan.Span{Nodes: 18, Racks: 1}) {
-			got = floor.AtLeast
-		}
-		assert.InDelta(t, want, got, 0, check)
-	}
-	assert.Empty(t, compileCheck(t, "a100", "{use: nccl-loopback-nvswitch}").Demands.Floors)
-	assert.True(t, compileCheck(t, "gb300", "{use: nccl-all-gather, expect: [ranks > 1]}").Demands.SpeedIsOpen)
-	assert.False(t, compileCheck(t, "gb300", "{use: nccl-all-gather, expect: [algBandwidthGBps > 1]}").Demands.SpeedIsOpen)
-}
-
 func TestWhereRDMAIsExpected(t *testing.T) {
 	for _, test := range []struct {
 		gpu, check string

@@ -36,7 +36,8 @@ func basisOf(flag, written, detected string) Basis {
 }
 
 func (c *compiler) resolveHardware() {
-	if targeted := fleet.Targeted(c.options.Nodes, c.target()); len(targeted) > 0 {
+	targeted := fleet.Targeted(c.options.Nodes, c.target())
+	if len(targeted) > 0 {
 		c.detected = fleet.Detect(targeted)
 	}
 	knownGPU := ""
@@ -51,6 +52,7 @@ func (c *compiler) resolveHardware() {
 	if c.gpuBasis == ByNodes {
 		c.spec.GPU = recipe.GPU(knownGPU)
 	}
+	c.forms = formsOf(targeted, c.spec.GPU)
 	switch c.platformBasis {
 	case "":
 		c.spec.Platform, c.platformBasis = recipe.OnPrem, Assumption

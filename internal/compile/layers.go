@@ -33,19 +33,19 @@ func (c *compiler) usableDefaults() bool {
 
 // mergeLayers lays a check over its catalog entry, the matching fragments and the recipe's defaults.
 // Which of these reach it depends on its scope, launcher and GPUs, so a first merge finds those out.
-// It also returns the entry's floors that fit.
-func (c *compiler) mergeLayers(name string, entry library.Entry, own *doc.Node) (at *doc.Node, floors []plan.Floor, ok bool) {
+// It also returns what the entry's floors were measured with.
+func (c *compiler) mergeLayers(name string, entry library.Entry, own *doc.Node) (at *doc.Node, floors measured, ok bool) {
 	values := c.parameters(entry, own)
 	own = own.Without("name", "use", "with")
 	var shape recipe.Settings
 	first := recipe.Merge(&c.report, entry.Settings, c.spec.Defaults, own)
 	if !doc.Decode(library.Substitute(first, values), &shape, &c.report) {
-		return nil, nil, false
+		return nil, floors, false
 	}
 	scope := plan.Scope(shape.Scope)
 	holdsGPUs := scope != plan.ScopeOnce && valueOr(shape.GPUsPerNode, 1) != 0
 	if !c.acceptsShape(entry, first, scope, holdsGPUs) {
-		return nil, nil, false
+		return nil, floors, false
 	}
 
 	subject := library.Subject{Platform: c.spec.Platform, GPU: c.spec.GPU, Family: entry.Family, Check: entry.Name, Scope: shape.Scope}
@@ -74,7 +74,7 @@ func (c *compiler) mergeLayers(name string, entry library.Entry, own *doc.Node) 
 	doc.Decode(merged.Get("tensorParallel"), &parallel, &c.report)
 	values["gpusPerNode"], values["tensorParallel"] = strconv.Itoa(gpus), strconv.Itoa(parallel)
 	values["runnerImage"], values["inventoryScript"] = c.runnerImage(), parse.InventoryScript
-	return library.Substitute(merged, values), entry.FloorsFor(subject, values), true
+	return library.Substitute(merged, values), c.measuredAs(entry, layers, values), true
 }
 
 // defaultsFor leaves out the recipe's defaults that cannot apply to a check.

@@ -58,6 +58,12 @@ var aicrCatalog = map[string][]entry{
 	},
 }
 
+// aicrParameters are written as constraints, but only choose how a benchmark runs.
+var aicrParameters = []string{
+	"nccl-benchmark-profile", "nccl-benchmark-runtime-ref", "nccl-benchmark-runtime",
+	"inference-model", "inference-concurrency-per-gpu", "inference-routing-mode", "inference-model-cache-storage-class",
+}
+
 // phase converts a phase's checks in the order of AICR's catalog, as AICR runs them.
 func (r *resolved) phase(name string, p phase) {
 	listed := r.listed(name, p)
@@ -69,6 +75,8 @@ func (r *resolved) phase(name string, p phase) {
 	for _, constraint := range p.Constraints {
 		switch {
 		case r.used[constraint]:
+		case slices.Contains(aicrParameters, textOf(constraint.Get("name"))):
+			r.report.Noticef(constraint, "%s is a parameter of AICR's own benchmark and no threshold, so it is left out; the checks here take their settings from the platform and the GPU", textOf(constraint.Get("name")))
 		case name == "performance" && !r.SkipUnknown:
 			r.report.Errorf(constraint, "no listed check reads the constraint %.60q, so a run could be green without meeting it; list its check, correct its name, or pass --skip-unknown", textOf(constraint.Get("name")))
 		default:

@@ -38,6 +38,7 @@ func (k *category) common(scheduler *doc.Node) {
 	if textOf(k.GPUsPerNode) == "0" {
 		k.report.Errorf(k.GPUsPerNode, "expected at least 1")
 	}
+	k.placement(k.option("placement"))
 	shared, own := k.both("env")
 	k.Env = merged(k.env(shared), k.env(own))
 	shared, own = k.both("workloadMetadata")

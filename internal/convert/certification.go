@@ -10,7 +10,7 @@ import (
 var optionNames = []string{
 	"dcgmHost", "enableCheckpoint", "enableMNNVL", "env", "exitDurationMins", "gemmFloorTFLOPS", "gpusPerNode", "image",
 	"imagePullSecrets", "maxBytes", "maxConcurrent", "maxRestarts", "maxSteps", "measurementTimeout", "minGroupSize",
-	"mlnxPerNode", "networkAttachments", "nicResourceName", "nodesPerJob", "numCycles", "numIterations", "rdmaDeviceAccess",
+	"mlnxPerNode", "networkAttachments", "nicResourceName", "nodesPerJob", "numCycles", "numIterations", "placement", "rdmaDeviceAccess",
 	"repeatCount", "resources", "saveInterval", "saveRetainInterval", "saveTopK", "sourceRepo", "startupStallTimeoutSeconds",
 	"storageClassName", "storageSize", "testScale", "thresholds", "timeoutPerJob", "workloadMetadata",
 }

@@ -2,12 +2,12 @@ package convert
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"github.com/seatrial/seatrial/internal/doc"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/recipe"
+	"github.com/seatrial/seatrial/platforms/gpus"
 )
 
 // queue sets the scheduler, and the labels that choose its queue.
@@ -57,6 +57,17 @@ func (c *converter) scale(out *check, scale, size *doc.Node) {
 	}
 }
 
+// placement accepts only what a run does anyway.
+func (c *converter) placement(at *doc.Node) {
+	switch placement := cmp.Or(read[string](c, at), "Pinned"); placement {
+	case "Pinned":
+	case "Unpinned":
+		c.report.Errorf(at, "jobs are always pinned, so that a result belongs to its nodes; remove this, and narrow the target instead")
+	default:
+		c.report.Errorf(at, "%s", doc.Unknown("placement", placement, []string{"Pinned"}))
+	}
+}
+
 // limit is nil for CRE's 0, which means none.
 func (c *converter) limit(maxConcurrent *doc.Node) *doc.Node {
 	if textOf(maxConcurrent) == "0" {
@@ -69,7 +80,7 @@ func (c *converter) limit(maxConcurrent *doc.Node) *doc.Node {
 func (c *converter) nics(out *Settings, name, count *doc.Node) {
 	out.NICResource, out.NICsPerNode = name, count
 	gpu, platform := strings.ToLower(cmp.Or(c.flags.GPU, c.out.Spec.GPU)), strings.ToLower(cmp.Or(c.flags.Platform, string(recipe.OnPrem)))
-	if platform != string(recipe.OnPrem) || !slices.Contains([]string{"gb200", "gb300", "b200", "b300"}, gpu) {
+	if model, _ := gpus.OfType(gpu); platform != string(recipe.OnPrem) || !model.CRENICs {
 		c.note(name, "this is requested on any hardware, where CRE ignores it except on premises with GB200, GB300, B200 or B300")
 	}
 }

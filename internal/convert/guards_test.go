@@ -56,3 +56,44 @@ spec:
   categories: [{domain: communication, variant: nccl-all-reduce, options: {env: [{name: UCX_NET_DEVICES, value: "$(HCA)"}]}}]`, convert.Options{})
 	assert.ErrorContains(t, report.Errors(), "would fill in $(HCA)")
 }
+
+func TestABenchmarksParameterIsNoThreshold(t *testing.T) {
+	for _, parameter := range []string{"nccl-benchmark-profile", "nccl-benchmark-runtime-ref", "inference-model"} {
+		converted, report := convertText(t, `apiVersion: aicr.run/v1
+kind: RecipeResult
+metadata: {appliedOverlays: [site]}
+validation:
+  performance:
+    checks: [nccl-all-reduce-bw-nvls]
+    constraints: [{name: `+parameter+`, value: gb200/oke}, {name: nccl-all-reduce-bw-nvls, value: ">= 650"}]`, convert.Options{})
+		require.Empty(t, report.Errors())
+		assert.Contains(t, string(converted.Text), "busBandwidthGBps >= 585")
+		assert.ErrorContains(t, doc.Errors(report.Notices()), parameter+" is a parameter")
+	}
+}
+
+func TestOnlyPinnedPlacementIsAccepted(t *testing.T) {
+	for _, test := range []struct{ shared, own, refusal string }{
+		{"Pinned", "null", ""},
+		{"null", "Pinned", ""},
+		{"Unpinned", "Pinned", ""},
+		{"Unpinned", "null", "always pinned"},
+		{"Pinned", "Unpinned", "always pinned"},
+		{"Pined", "null", `did you mean "Pinned"`},
+	} {
+		converted, report := convertText(t, `apiVersion: nvcre.nvidia.com/v1alpha1
+kind: Certification
+metadata: {name: site}
+spec:
+  target: {nodeNames: [a, b]}
+  nodesPerJob: 2
+  placement: `+test.shared+`
+  categories: [{domain: communication, variant: nccl-all-reduce, options: {placement: `+test.own+`}}]`, convert.Options{})
+		if test.refusal != "" {
+			assert.ErrorContains(t, report.Errors(), test.refusal, test)
+			continue
+		}
+		require.Empty(t, report.Errors(), test)
+		assert.Contains(t, string(converted.Text), "nodesPerJob: 2")
+	}
+}

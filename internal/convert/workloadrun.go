@@ -60,9 +60,7 @@ func (c *converter) workloadRun(at *doc.Node) {
 	c.scale(out, given(orchestration.TestScale), spec.NumNodes)
 	out.Timeout = cmp.Or(given(orchestration.TimeoutPerJob), plain(at, "24h"))
 	out.Repeat, out.MaxConcurrent = orchestration.RepeatCount, c.limit(orchestration.MaxConcurrent)
-	if cmp.Or(textOf(orchestration.Placement), "Pinned") != "Pinned" {
-		c.report.Errorf(orchestration.Placement, "jobs are always pinned, so that a result belongs to its nodes; remove this, and narrow the target instead")
-	}
+	c.placement(orchestration.Placement)
 
 	c.framework(out, at.At("framework"), spec.Framework)
 	out.InitContainers = c.initContainers(spec.InitContainers)

@@ -10,6 +10,7 @@ import (
 	"github.com/seatrial/seatrial/internal/fleet"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/words"
+	"github.com/seatrial/seatrial/platforms/gpus"
 )
 
 const (
@@ -53,7 +54,7 @@ func (p *Patient) hardware(ctx context.Context) []Finding {
 func (p *Patient) anyHardware(ctx context.Context) []Finding {
 	findings := []Finding{p.gpus(plan.Target{}, 1)}
 	gpu := fleet.Detect(fleet.Targeted(p.Nodes, plan.Target{})).GPU
-	if gpu != "" && gpu != "gb200" && gpu != "gb300" {
+	if model, _ := gpus.OfType(gpu); gpu != "" && !model.RackFabric {
 		return findings
 	}
 	domain := p.computeDomain(ctx)

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/seatrial/seatrial/internal/plan"
+	"github.com/seatrial/seatrial/platforms/gpus"
 )
 
 // OnPrem is the platform of a node that shows no other.
@@ -42,46 +43,33 @@ var productLabels = []string{
 	"karpenter.k8s.aws/instance-gpu-name",
 }
 
-// awsFamilies covers stock EKS nodes, whose only hint is the instance type.
-var awsFamilies = map[string]string{
-	"p4d": "a100", "p4de": "a100", "p5": "h100", "p5e": "h200", "p5en": "h200", "g6e": "l40s",
-}
-
-// typeWords are GPUs that Azure, OCI and newer AWS instance types spell out, as in BM.GPU.GB200.4.
-var typeWords = []string{"a100", "h100", "h200", "b200", "b300", "gb200", "gb300", "l40s"}
-
-func gpuOf(labels map[string]string) string {
+// gpuOf gives the zero Model if no label tells, and only a Type for a GPU that is not built in.
+func gpuOf(labels map[string]string) gpus.Model {
+	generic := false
 	for _, label := range productLabels {
-		if product := labels[label]; product != "" {
-			return gpuOfProduct(product)
+		product := labels[label]
+		if gpus.IsGeneric(product) {
+			generic = true
+		} else if model, known := gpus.OfProduct(product); known {
+			return model
+		} else if product != "" {
+			return gpus.Model{Type: unknownType(product)}
 		}
 	}
-	parts := lowerWords(labels[corev1.LabelInstanceTypeStable])
-	for _, part := range parts {
-		if slices.Contains(typeWords, part) {
-			return part
-		}
+	model, known := gpus.OfInstance(labels[corev1.LabelInstanceTypeStable])
+	if !known && generic {
+		model, _ = gpus.OfUnnamed(labels)
 	}
-	if len(parts) > 0 {
-		return awsFamilies[parts[0]]
-	}
-	return ""
+	return model
 }
 
-// gpuOfProduct turns NVIDIA-H100-80GB-HBM3 or nvidia-tesla-a100 into h100 or a100.
-func gpuOfProduct(product string) string {
-	parts := slices.DeleteFunc(lowerWords(product), func(part string) bool { return part == "nvidia" || part == "tesla" })
-	switch {
-	case len(parts) == 0:
-		return ""
-	case len(parts) >= 3 && parts[0] == "rtx" && parts[1] == "pro":
-		return strings.Join(parts[:3], "")
+// unknownType turns NVIDIA-A10G or nvidia-tesla-t4 into a10g or t4: the name up to its first number, less the brand.
+func unknownType(product string) string {
+	words := slices.DeleteFunc(gpus.Words(product), func(word string) bool { return slices.Contains([]string{"nvidia", "tesla", "hgx"}, word) })
+	if i := slices.IndexFunc(words, func(word string) bool { return strings.ContainsAny(word, "0123456789") }); i >= 0 {
+		words = words[:i+1]
 	}
-	return parts[0]
-}
-
-func lowerWords(text string) []string {
-	return strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return strings.ContainsRune("-_. ", r) })
+	return strings.Join(words, "")
 }
 
 // Detected is what most of the targeted nodes are.

@@ -25,6 +25,7 @@ type Node struct {
 	Platform    string
 	Metal3      bool
 	GPU         string // empty if no label tells
+	Card        string // the form of a GPU that is a PCIe card, and also comes as SXM
 	Ready       bool
 	Cordoned    bool
 	Occupant    string // a pod that holds its GPUs, once MarkBusy has looked
@@ -43,15 +44,19 @@ type Identity struct {
 
 // NodeOf reads a Node object.
 func NodeOf(node *corev1.Node) Node {
+	gpu := gpuOf(node.Labels)
 	read := Node{
 		Identity:    Identity{Name: node.Name, UID: string(node.UID), Machine: node.Status.NodeInfo.SystemUUID},
 		Platform:    platformOf(node.Spec.ProviderID, node.Labels),
 		Metal3:      strings.HasPrefix(node.Spec.ProviderID, "metal3://"),
-		GPU:         gpuOf(node.Labels),
+		GPU:         gpu.Type,
 		Cordoned:    node.Spec.Unschedulable,
 		Labels:      node.Labels,
 		Taints:      node.Spec.Taints,
 		Allocatable: node.Status.Allocatable,
+	}
+	if gpu.Bridged {
+		read.Card = gpu.Form
 	}
 	for _, condition := range node.Status.Conditions {
 		if condition.Type == corev1.NodeReady {

@@ -16,6 +16,8 @@ type Rack struct {
 	Nodes  []Identity `json:"nodes"`
 	// Partners names those of the nodes that are only borrowed. They do not count toward coverage.
 	Partners []string `json:"partners,omitempty"`
+	// Cards holds Node.Card by name, for the nodes that have one.
+	Cards map[string]string `json:"cards,omitempty"`
 }
 
 // Lane is the racks that one branch of the workflow drives.
@@ -86,7 +88,15 @@ func group(usable []*Node, places map[string]spot) []Rack {
 	byName := map[string]Rack{}
 	for _, node := range usable {
 		name := places[node.Name].rack
-		byName[name] = Rack{Name: name, Clique: node.Labels[CliqueLabel], Nodes: append(byName[name].Nodes, node.Identity)}
+		rack := byName[name]
+		rack.Name, rack.Clique, rack.Nodes = name, node.Labels[CliqueLabel], append(rack.Nodes, node.Identity)
+		if node.Card != "" {
+			if rack.Cards == nil {
+				rack.Cards = map[string]string{}
+			}
+			rack.Cards[node.Name] = node.Card
+		}
+		byName[name] = rack
 	}
 	return slices.SortedFunc(maps.Values(byName), func(a, b Rack) int { return cmp.Compare(a.Name, b.Name) })
 }

@@ -1,11 +1,7 @@
 package library
 
 import (
-	"slices"
-
 	"github.com/seatrial/seatrial/internal/doc"
-	"github.com/seatrial/seatrial/internal/plan"
-	"github.com/seatrial/seatrial/internal/recipe"
 )
 
 // Entry is one check of the catalog.
@@ -43,28 +39,4 @@ func (e Entry) SettingsFor(subject Subject, values map[string]string, report *do
 		}
 	}
 	return layers
-}
-
-// Floor is a floor drawn from a published figure, with the conditions under which that was measured.
-type Floor struct {
-	plan.Floor
-	GPU   recipe.GPU   `json:"gpu"`
-	Scope recipe.Scope `json:"scope"` // any, if empty
-	// With lists the values of parameters that are comparable.
-	With map[string][]string `json:"with"`
-}
-
-// FloorsFor returns the floors that were measured on this GPU and with such parameters.
-func (e Entry) FloorsFor(subject Subject, values map[string]string) []plan.Floor {
-	var floors []plan.Floor
-	for _, floor := range e.Floors {
-		fits := floor.GPU == subject.GPU && (floor.Scope == "" || floor.Scope == subject.Scope)
-		for name, comparable := range floor.With {
-			fits = fits && slices.Contains(comparable, values[name])
-		}
-		if fits {
-			floors = append(floors, floor.Floor)
-		}
-	}
-	return floors
 }

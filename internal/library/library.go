@@ -74,10 +74,11 @@ func (l *Library) addDocument(document *doc.Node, site bool, report *doc.Report)
 	}
 }
 
-// validateSince checks the parameters and conditions of what the library holds beyond an earlier one.
+// validateSince checks the parameters, floors and conditions of what the library holds beyond an earlier one.
 func (l *Library) validateSince(earlier *Library, report *doc.Report) {
 	for _, entry := range l.Entries[len(earlier.Entries):] {
 		entry.validateParameters(report)
+		entry.validateFloors(report)
 		for i, variant := range entry.Variants {
 			variant.When.Expression.validate(entry.at.At("variants").Item(i).At("when", "expression"), report)
 		}

@@ -184,7 +184,7 @@ func floorTable(entries []library.Entry) string {
 				check += ", scope " + scope
 			}
 			rule := ticked(fmt.Sprintf("%s >= %g", floor.Metric, floor.AtLeast))
-			rows = append(rows, []string{check, strings.ToUpper(string(floor.GPU)), nodes, rule, floor.Source})
+			rows = append(rows, []string{check, strings.ToUpper(strings.TrimSpace(string(floor.GPU) + " " + floor.Form)), nodes, rule, floor.Source})
 		}
 	}
 	return table(rows)

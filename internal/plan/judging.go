@@ -1,8 +1,11 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+
+	"github.com/seatrial/seatrial/platforms/gpus"
 )
 
 // Demands is what a check must show beyond its parser's own rules and its expectations.
@@ -34,22 +37,50 @@ type Demands struct {
 type Floor struct {
 	Metric  string  `json:"metric"`
 	AtLeast float64 `json:"atLeast"`
-	// The floor holds for gangs of MinNodes to MaxNodes that lie within one rack.
-	MinNodes int    `json:"minNodes"`
-	MaxNodes int    `json:"maxNodes"`
-	Source   string `json:"source"`
+	// The floor holds for gangs of MinNodes to MaxNodes, which is 0 for no limit. Unless AcrossRacks, they must lie within one rack.
+	MinNodes    int  `json:"minNodes"`
+	MaxNodes    int  `json:"maxNodes"`
+	AcrossRacks bool `json:"acrossRacks,omitempty"`
+	// Form limits it to GPUs of one form factor.
+	Form   string `json:"form,omitempty"`
+	Source string `json:"source"`
 }
 
 // Rule writes the floor as an expectation.
 func (f Floor) Rule() string { return fmt.Sprintf("%s >= %g", f.Metric, f.AtLeast) }
 
-// Span is how far a gang reaches.
-type Span struct{ Nodes, Racks int }
+// Gangs words the sizes that the floor holds for.
+func (f Floor) Gangs() string {
+	size := fmt.Sprintf("%d to %d nodes", f.MinNodes, f.MaxNodes)
+	switch f.MaxNodes {
+	case 0:
+		size = fmt.Sprintf("%d or more nodes", f.MinNodes)
+	case 1:
+		return "one node"
+	case f.MinNodes:
+		size = fmt.Sprintf("%d nodes", f.MinNodes)
+	}
+	if f.AcrossRacks {
+		return size
+	}
+	return size + " of a rack"
+}
 
-// FloorsFor returns the floors that a gang is comparable with.
+// FitsForm takes the form of a PCIe card, or nothing for any other GPU.
+func (f Floor) FitsForm(card string) bool { return f.Form == "" || f.Form == cmp.Or(card, gpus.SXM) }
+
+// Span is how far a gang reaches.
+type Span struct {
+	Nodes, Racks int
+	// Card is the form of the gang's GPUs if any is a PCIe card.
+	Card string
+}
+
+// FloorsFor returns the floors that a gang is comparable with. A check of scope once counts as one node.
 func (d Demands) FloorsFor(span Span) []Floor {
+	nodes := max(span.Nodes, 1)
 	return slices.DeleteFunc(slices.Clone(d.Floors), func(f Floor) bool {
-		return span.Racks > 1 || span.Nodes < f.MinNodes || span.Nodes > f.MaxNodes
+		return span.Racks > 1 && !f.AcrossRacks || nodes < f.MinNodes || f.MaxNodes > 0 && nodes > f.MaxNodes || !f.FitsForm(span.Card)
 	})
 }
 

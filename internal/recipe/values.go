@@ -11,6 +11,7 @@ import (
 
 	"github.com/seatrial/seatrial/internal/doc"
 	"github.com/seatrial/seatrial/internal/plan"
+	"github.com/seatrial/seatrial/platforms/gpus"
 )
 
 // Duration is a positive time, rounded up to seconds. Zero means unset.
@@ -120,9 +121,7 @@ func Platforms() []string {
 }
 
 // GPUs lists the GPU types that a recipe may name.
-func GPUs() []string {
-	return []string{"a100", "b200", "b300", "gb200", "gb300", "h100", "h200", "l40", "l40s", "rtxpro6000"}
-}
+func GPUs() []string { return gpus.Types() }
 
 // Choices lists the platforms.
 func (Platform) Choices() []string { return Platforms() }

@@ -27,6 +27,8 @@ type attempt struct {
 	stored *results.Run
 	record results.Attempt
 	work   *workload.Attempt
+	// cards holds fleet.Node.Card by name.
+	cards map[string]string
 	// despiteStore goes on even if nothing can be stored, as a teardown must.
 	despiteStore bool
 }
@@ -46,12 +48,14 @@ func (r *runner) newAttempt(stored *results.Run, cluster *kube.Cluster, lane str
 	if stored.Survey != nil {
 		work.NIC = stored.Survey.NICs[step.Name]
 	}
+	cards := map[string]string{}
 	for _, rack := range stored.Racks() {
+		maps.Copy(cards, rack.Cards)
 		for _, node := range rack.Nodes {
 			work.RackOf[node.Name] = rack.Name
 		}
 	}
-	return &attempt{runner: r, stored: stored, work: work, record: results.Attempt{
+	return &attempt{runner: r, stored: stored, work: work, cards: cards, record: results.Attempt{
 		AttemptID: id, Pod: r.pod, Generation: stored.Header.Environment.Generation,
 		Started: time.Now().UTC(), Unrecorded: id.Number == 1 && isArgoRetry(),
 	}}

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -17,6 +18,9 @@ func (a *attempt) round(nodes []string, number int, startBy time.Time, expect []
 		racks[a.work.RackOf[node]] = true
 	}
 	demands, span := a.work.Step.Demands, plan.Span{Nodes: len(nodes), Racks: len(racks)}
+	for _, node := range nodes {
+		span.Card = cmp.Or(span.Card, a.cards[node])
+	}
 	round = workload.Round{
 		Nodes: nodes, Number: number, StartBy: startBy, Expect: slices.Clone(expect),
 		Want: parse.Want{

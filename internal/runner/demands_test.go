@@ -7,7 +7,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/seatrial/seatrial/internal/fleet"
 	"github.com/seatrial/seatrial/internal/plan"
+	"github.com/seatrial/seatrial/internal/results"
 	"github.com/seatrial/seatrial/internal/workload"
 )
 
@@ -29,5 +31,15 @@ func TestFloorsAndRDMAFollowTheGangsSpan(t *testing.T) {
 		assert.Equal(t, want.expect, round.Expect, nodes)
 		assert.Equal(t, want.rdma, round.Want.RDMA, nodes)
 		assert.Contains(t, strings.Join(notes, "\n"), want.note, nodes)
+	}
+}
+
+func TestAFloorForSXMSparesTheNodesWithCards(t *testing.T) {
+	step := &plan.Step{Demands: plan.Demands{Floors: []plan.Floor{{Metric: "speed", AtLeast: 432, MinNodes: 1, MaxNodes: 1, Form: "sxm"}}}}
+	stored := &results.Run{Lanes: []fleet.Lane{{Racks: []fleet.Rack{{Cards: map[string]string{"card": "pcie"}}}}}}
+	a := (&runner{task: plan.Task{Step: step, Agent: &plan.AgentImage{}}}).newAttempt(stored, nil, "")
+	for node, want := range map[string][]string{"card": nil, "other": {"speed >= 432"}} {
+		round, _ := a.round([]string{node}, 1, time.Time{}, nil)
+		assert.Equal(t, want, round.Expect, node)
 	}
 }

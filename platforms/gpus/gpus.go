@@ -12,13 +12,20 @@ import (
 
 // Model is a GPU type in one form factor. gpus.yaml explains the fields.
 type Model struct {
-	Type       string   `yaml:"type"`
-	Form       string   `yaml:"form"`
-	Names      []string `yaml:"names"`
-	NVLinks    int      `yaml:"nvlinks"`
-	Bridged    bool     `yaml:"bridged"`
-	RackFabric bool     `yaml:"rackFabric"`
+	Type       string              `yaml:"type"`
+	Form       string              `yaml:"form"`
+	Names      []string            `yaml:"names"`
+	Instances  []string            `yaml:"instances"`
+	Unnamed    []map[string]string `yaml:"unnamed"`
+	NVLinks    int                 `yaml:"nvlinks"`
+	Bridged    bool                `yaml:"bridged"`
+	RackFabric bool                `yaml:"rackFabric"`
+	CRENICs    bool                `yaml:"creNICs"`
+	Source     string              `yaml:"source"`
 }
+
+// SXM is the form that a GPU is taken to have unless its name says otherwise.
+const SXM = "sxm"
 
 //go:embed gpus.yaml
 var table []byte
@@ -30,13 +37,35 @@ var models = sync.OnceValue(func() (all []Model) {
 	return all
 })
 
+// Types lists the types in alphabetical order.
+func Types() []string { return distinct(func(m Model) string { return m.Type }) }
+
+// Forms lists the form factors in alphabetical order.
+func Forms() []string { return distinct(func(m Model) string { return m.Form }) }
+
 // OfProduct finds the model of a name as nvidia-smi or a node's label gives it.
 func OfProduct(product string) (Model, bool) {
-	words := strings.FieldsFunc(strings.ToLower(product), func(r rune) bool { return strings.ContainsRune("-_. ", r) })
-	spaced := " " + strings.Join(words, " ") + " "
-	return find(func(m Model) bool {
-		return slices.ContainsFunc(m.Names, func(name string) bool { return strings.Contains(spaced, " "+name+" ") })
-	})
+	words := Words(product)
+	return find(func(m Model) bool { return hasAny(words, m.Names) })
+}
+
+// OfInstance finds the model in a cloud's instance type, such as BM.GPU.GB200.4 or p5.48xlarge.
+func OfInstance(instance string) (Model, bool) {
+	words := Words(instance)
+	return find(func(m Model) bool { return hasAny(words, m.Instances) || hasAny(words, m.Names) })
+}
+
+// OfUnnamed tells by a node's other labels a GPU that its driver has no name for.
+func OfUnnamed(labels map[string]string) (Model, bool) {
+	fits := func(wanted map[string]string) bool {
+		for key, value := range wanted {
+			if labels[key] != value {
+				return false
+			}
+		}
+		return true
+	}
+	return find(func(m Model) bool { return slices.ContainsFunc(m.Unnamed, fits) })
 }
 
 // OfType finds a type's usual model, which is the SXM one where it has several.
@@ -44,9 +73,39 @@ func OfType(name string) (Model, bool) {
 	return find(func(m Model) bool { return m.Type == name && !m.Bridged })
 }
 
+// IsGeneric reports whether a product name is the one that a driver gives to any GPU that it has no name for.
+func IsGeneric(product string) bool { return hasAny(Words(product), []string{"graphics device"}) }
+
+// Words splits a product name or an instance type, in lower case.
+func Words(name string) []string {
+	return strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return strings.ContainsRune("-_. ", r) })
+}
+
+func hasAny(words, names []string) bool {
+	return slices.ContainsFunc(names, func(name string) bool {
+		for word := range strings.FieldsSeq(name) {
+			if !slices.Contains(words, word) {
+				return false
+			}
+		}
+		return true
+	})
+}
+
 func find(fits func(Model) bool) (Model, bool) {
 	if i := slices.IndexFunc(models(), fits); i >= 0 {
 		return models()[i], true
 	}
 	return Model{}, false
+}
+
+func distinct(field func(Model) string) []string {
+	var values []string
+	for _, model := range models() {
+		if value := field(model); value != "" {
+			values = append(values, value)
+		}
+	}
+	slices.Sort(values)
+	return slices.Compact(values)
 }

@@ -1703,10 +1703,10 @@ spec:
                  "floors": [
                   {
                    "metric": "busBandwidthGBps",
-                   "atLeast": 600,
+                   "atLeast": 560,
                    "minNodes": 2,
                    "maxNodes": 18,
-                   "source": "90% of the 667 GB/s of 16 trays in Oracle's oci-gpu-quickstarts"
+                   "source": "90% of the 623 GB/s of 16 GB200 trays in Oracle's oci-gpu-quickstarts"
                   }
                  ],
                  "speedIsOpen": true,
@@ -2302,6 +2302,22 @@ spec:
                 },
                 "parser": "nccl",
                 "demands": {
+                 "floors": [
+                  {
+                   "metric": "busBandwidthGBps",
+                   "atLeast": 757,
+                   "minNodes": 2,
+                   "maxNodes": 15,
+                   "source": "90% of the 842 GB/s of two trays in Oracle's oci-gpu-quickstarts"
+                  },
+                  {
+                   "metric": "busBandwidthGBps",
+                   "atLeast": 800,
+                   "minNodes": 16,
+                   "maxNodes": 18,
+                   "source": "the warning mark for a rack in Azure's ai-infrastructure-on-azure"
+                  }
+                 ],
                  "speedIsOpen": true,
                  "rdma": {
                   "used": "across racks"

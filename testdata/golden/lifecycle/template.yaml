@@ -909,6 +909,15 @@ spec:
                 },
                 "parser": "nccl",
                 "demands": {
+                 "floors": [
+                  {
+                   "metric": "busBandwidthGBps",
+                   "atLeast": 595,
+                   "minNodes": 1,
+                   "maxNodes": 1,
+                   "source": "90% of the 662 GB/s in Oracle's oci-gpu-quickstarts"
+                  }
+                 ],
                  "speedIsOpen": true,
                  "rdma": {
                   "used": "across racks"

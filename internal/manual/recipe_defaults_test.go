@@ -26,7 +26,7 @@ spec:
   <spec>
   schedule: {cron: 0 2 * * *, <schedule>}
   setup: [{name: up, image: tool, command: [up], <setup>}]
-  checks: [{name: own, scope: rack, image: tool, command: [run], maxConcurrent: 2, <check>}]
+  checks: [{name: own, scope: rack, image: tool, command: [run], parser: nccl, maxConcurrent: 2, <check>}]
   teardown: [{name: down, image: tool, command: [down], <teardown>}]
 `
 
@@ -61,7 +61,7 @@ func TestRecipeDefaultsAreTheCompilers(t *testing.T) {
 		"spec": reflect.TypeFor[recipe.Spec](), "check": reflect.TypeFor[recipe.Check](),
 		"setup": reflect.TypeFor[recipe.Step](), "teardown": reflect.TypeFor[recipe.Step](),
 	}
-	others := []string{"true", "7", "7s", "7%", "mpi", "Europe/Paris", "[error, failed]"}
+	others := []string{"true", "false", "7", "7s", "7%", "mpi", "Europe/Paris", "[error, failed]"}
 	for slot, of := range slots {
 		pinned := 0
 		for _, field := range recipeFields(t, of) {

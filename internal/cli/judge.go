@@ -13,10 +13,11 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/seatrial/seatrial/internal/cause"
 	"github.com/seatrial/seatrial/internal/doc"
 	"github.com/seatrial/seatrial/internal/expect"
 	"github.com/seatrial/seatrial/internal/parse"
-	"github.com/seatrial/seatrial/internal/results"
+	"github.com/seatrial/seatrial/internal/recipe"
 )
 
 func judgeCommand() *cli.Command {
@@ -24,7 +25,7 @@ func judgeCommand() *cli.Command {
 		Name:      "judge",
 		Usage:     "Judge a tool's saved log as a run would",
 		ArgsUsage: "FILE|-",
-		Description: `Exits 0 if the log passes, 1 if it fails, and 3 if it cannot be read or shows that the tool never started.
+		Description: `Exits 0 if the log passes, 1 if it fails, and 3 if it cannot be read or shows only a set-up problem, such as an old driver.
 It cannot know the tool's exit code, and applies no default floor. "-" is standard input.
 
    seatrial judge --parser nccl --expect 'busBandwidthGBps >= 800' all-reduce.log
@@ -36,6 +37,9 @@ It cannot know the tool's exit code, and applies no default floor. "-" is standa
 			&cli.IntFlag{Name: "gpus-per-node", Usage: "`COUNT` of GPUs that each should have used", DefaultText: "not checked"},
 			&cli.StringFlag{Name: "command", Usage: "`COMMAND` that wrote the log, which tells what DCGM or nvbandwidth should have run"},
 			&cli.BoolFlag{Name: "rdma", Usage: "require that NCCL used RDMA, or that an inventory shows an active port"},
+			&cli.BoolFlag{Name: "no-gpudirect", Usage: "with --rdma, accept traffic through host memory, as gpuDirect: false does"},
+			&cli.BoolFlag{Name: "one-nvlink-domain", Usage: "require that NCCL sent nothing over the network, as inside an NVL72 rack"},
+			oneOf("gpu", "`TYPE` of GPU, for an inventory whose GPU name does not tell", recipe.GPUs()),
 			&cli.StringFlag{Name: "driver-version", Usage: "`VERSION` of the driver that an inventory must show"},
 			&cli.StringFlag{Name: "vbios-version", Usage: "`VERSION` of the VBIOS that an inventory must show"},
 			formatFlag("text", "json"),
@@ -46,12 +50,21 @@ It cannot know the tool's exit code, and applies no default floor. "-" is standa
 
 // judgement is the JSON form of `seatrial judge`. Within a version, fields are only ever added.
 type judgement struct {
-	Version int             `json:"version"`
-	Parser  string          `json:"parser"`
-	Verdict results.Verdict `json:"verdict"`
+	Version int    `json:"version"`
+	Parser  string `json:"parser"`
+	Verdict string `json:"verdict"`
 	parse.Evidence
+	// These say in sentences what Causes says.
+	Problems   []string `json:"problems,omitempty"`
+	Untested   string   `json:"untested,omitempty"`
 	Violations []string `json:"violations,omitempty"`
 }
+
+const (
+	logPassed = "passed"
+	logFailed = "failed"
+	logError  = "error"
+)
 
 func judgeLog(c *cli.Context) error {
 	format, known := parse.Describe(c.String("parser"))
@@ -84,9 +97,9 @@ func judgeLog(c *cli.Context) error {
 	switch err := write(c.App.Writer); {
 	case err != nil:
 		return exitError{exitCouldNotTest, err}
-	case found.Verdict == results.Passed:
+	case found.Verdict == logPassed:
 		return nil
-	case found.Verdict == results.Error:
+	case found.Verdict == logError:
 		return exitError{code: exitCouldNotTest}
 	}
 	return exitError{code: exitFailed}
@@ -98,7 +111,12 @@ func wantOfFlags(c *cli.Context) (parse.Want, error) {
 			return parse.Want{}, usageErrorf(c, "--%s must be at least 1", name)
 		}
 	}
+	gpu := c.String("gpu")
+	if c.IsSet("gpu") && !slices.Contains(recipe.GPUs(), gpu) {
+		return parse.Want{}, usageErrorf(c, "%s", doc.Unknown("GPU type", gpu, recipe.GPUs()))
+	}
 	return parse.Want{
+		GPU: gpu, ViaHostMemory: c.Bool("no-gpudirect"), OneNVLinkDomain: c.Bool("one-nvlink-domain"),
 		Nodes: c.Int("nodes"), GPUsPerNode: c.Int("gpus-per-node"), Command: strings.Fields(c.String("command")),
 		RDMA: c.Bool("rdma"), DriverVersion: c.String("driver-version"), VBIOSVersion: c.String("vbios-version"),
 	}, nil
@@ -139,18 +157,19 @@ func readEvidence(c *cli.Context, parserName string, want parse.Want) (parse.Evi
 }
 
 func judgeEvidence(parser string, evidence parse.Evidence, rules []*expect.Rule, nodes int) judgement {
-	found := judgement{Version: 1, Parser: parser, Verdict: results.Error, Evidence: evidence}
-	if evidence.Untested != "" {
-		return found
+	found := judgement{
+		Version: 1, Parser: parser, Verdict: logPassed, Evidence: evidence,
+		Problems: evidence.Causes.Details(), Violations: expect.Violations(evidence, rules, nodes).Details(),
 	}
-	for _, rule := range rules {
-		if violation := rule.Violation(evidence.Metrics, nodes); violation != "" {
-			found.Violations = append(found.Violations, violation)
-		}
+	found.Causes, found.Suspects = expect.Judge(evidence, rules, nodes), nil
+	if evidence.Omitted > 0 {
+		found.Problems = append(found.Problems, fmt.Sprintf("and %d more", evidence.Omitted))
 	}
-	found.Verdict = results.Failed
-	if len(found.Problems)+len(found.Violations) == 0 {
-		found.Verdict = results.Passed
+	switch {
+	case len(found.Causes.Faults()) > 0:
+		found.Verdict = logFailed
+	case len(found.Causes) > 0:
+		found.Verdict, found.Untested = logError, found.Causes[0].Detail
 	}
 	return found
 }
@@ -177,9 +196,41 @@ func (j judgement) writeText(out io.Writer) error {
 		}
 	}
 	fmt.Fprintln(table, j.Verdict)
-	section("Problems", slices.Concat(j.Problems, j.Violations))
+	section("Problems", j.causeLines())
 	section("Notes", j.Notes)
 	section("Metrics", metrics)
 	section("Facts", facts)
 	return table.Flush()
+}
+
+// causeLines gives each cause's code and place, its evidence and, after the last of a kind, what to do.
+func (j judgement) causeLines() []string {
+	var lines []string
+	for i, c := range j.Causes {
+		if i == 0 || heading(c) != heading(j.Causes[i-1]) {
+			lines = append(lines, heading(c))
+		}
+		lines = append(lines, "  "+c.Detail)
+		if i+1 == len(j.Causes) || j.Causes[i+1].Code != c.Code {
+			lines = append(lines, "  Do: "+c.Code.Row().Remedy)
+		}
+	}
+	if j.Omitted > 0 {
+		lines = append(lines, fmt.Sprintf("and %d more", j.Omitted))
+	}
+	return lines
+}
+
+func heading(c cause.Cause) string {
+	text := string(c.Code)
+	if c.Node != "" {
+		text += " on " + c.Node
+	}
+	if c.Part.Kind != "" {
+		text += ", " + strings.TrimSpace(string(c.Part.Kind)+" "+c.Part.ID)
+	}
+	if c.Part.Serial != "" {
+		text += " (serial " + c.Part.Serial + ")"
+	}
+	return text
 }

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/seatrial/seatrial/internal/cause"
 )
 
 const (
@@ -25,16 +27,15 @@ var dcgmFormat = Format{Name: "dcgm", OfOneNode: true, Metrics: []Metric{
 }}
 
 // dcgmFault matches a runtime error that is about the GPUs rather than about DCGM.
-var dcgmFault = pattern(`(?i)homogeneous|\bxid\b|gpu is lost|fallen off|\breset\b|timeout|timed out`)
+var dcgmFault = pattern(`(?i)homogeneous|\bxid\b|gpu is lost|fallen off|\breset\b|timeout|timed out|\becc\b|nvlink|hardware`)
 
 // dcgm reads dcgmi diag -j.
 type dcgm struct {
 	findings
-	want       Want
-	plugins    []string
-	launch     launchWatch
-	documents  jsonCollector
-	startError string
+	want      Want
+	plugins   []string
+	watch     watch
+	documents jsonCollector
 }
 
 func newDCGM(want Want) Parser {
@@ -49,9 +50,9 @@ func (p *dcgm) Line(line []byte) {
 			p.readDocument(document)
 		case isJSON || p.Seen:
 		case strings.Contains(text, "nable to connect to host engine") || strings.Contains(text, "nable to establish a connection"):
-			p.startError = cmp.Or(p.startError, text)
+			p.watch.add(startError, cause.New(cause.NotStarted, "no DCGM host engine: %s", clip(text, maxSentenceBytes)))
 		default:
-			p.launch.read(text)
+			p.watch.read(text)
 		}
 	}
 }
@@ -60,7 +61,7 @@ func (p *dcgm) readDocument(document []byte) {
 	p.Seen = true
 	var report dcgmReport
 	if err := json.Unmarshal(document, &report); err != nil {
-		p.problem("the JSON report is unreadable: %v", err)
+		p.gap("the JSON report is unreadable: %v", err)
 		return
 	}
 	p.Complete = true
@@ -70,41 +71,47 @@ func (p *dcgm) readDocument(document []byte) {
 	for _, iteration := range report.Iterations {
 		p.judgeReport(iteration)
 	}
-	if result := report.OverallResult; result != "" && !strings.EqualFold(result, "Pass") {
-		p.problem("the overall result is %s", result)
+	if result := report.OverallResult; result != "" && !strings.EqualFold(result, "Pass") && len(p.Causes) == 0 {
+		p.fail(cause.ToolFailed, "the overall result is %s", result)
 	}
 }
 
 func (p *dcgm) judgeReport(report dcgmReport) {
 	body := cmp.Or(report.V4, report.V3, &dcgmBody{})
 	if body.RuntimeError != "" {
-		if len(body.Categories) == 0 && len(p.Metrics) == 0 && !dcgmFault().MatchString(body.RuntimeError) {
-			p.couldNotStart("DCGM could not start: " + body.RuntimeError)
-		} else {
-			p.problem("DCGM stopped: %s", body.RuntimeError)
+		p.fail(cause.ToolFailed, "DCGM stopped: %s", body.RuntimeError)
+		if s := signOf(body.RuntimeError); s != nil && s.weight != launchError {
+			p.watch.read(body.RuntimeError)
+		} else if !dcgmFault().MatchString(body.RuntimeError) {
+			p.watch.add(startError, cause.New(cause.NotStarted, "DCGM could not start: %s", clip(body.RuntimeError, maxSentenceBytes)))
 		}
 	}
 	if len(body.Categories) == 0 {
 		if body.RuntimeError == "" {
-			p.problem("the report holds no tests")
+			p.gap("the report holds no tests")
 		}
 		return
 	}
+	p.watch.measured = true
 	serials := report.gpuSerials()
 	gpus := max(len(serials), body.gpusNamed())
 	if gpus > 0 {
 		p.lowest(metricGPUs, float64(gpus))
 	}
 	if gpus > 0 && p.want.GPUsPerNode > 0 && gpus != p.want.GPUsPerNode {
-		p.problem("DCGM tested %d GPUs, expected %d", gpus, p.want.GPUsPerNode)
+		code := cause.WrongGPUCount
+		if gpus < p.want.GPUsPerNode {
+			code = cause.GPUMissing
+		}
+		p.fail(code, "DCGM tested %d GPUs, expected %d", gpus, p.want.GPUsPerNode)
 	}
-	p.judgeTests(body, gpus)
+	p.judgeTests(report, body, gpus)
 	p.fact("dcgmVersion", string(cmp.Or(report.Metadata.DCGM, report.DCGM)))
 	p.fact(factDriverVersion, string(cmp.Or(report.Metadata.Driver, report.Driver)))
 	p.fact(FactGPUSerials, strings.Join(slices.DeleteFunc(serials, unavailable), ","))
 }
 
-func (p *dcgm) judgeTests(body *dcgmBody, gpus int) {
+func (p *dcgm) judgeTests(report dcgmReport, body *dcgmBody, gpus int) {
 	counts := map[string]float64{metricTestsPassed: 0, metricTestsFailed: 0, metricTestsWarned: 0, metricTestsSkipped: 0}
 	listed := sets.New[string]()
 	var skipped, skippedOptional []string
@@ -116,28 +123,28 @@ func (p *dcgm) judgeTests(body *dcgmBody, gpus int) {
 			if category.Name == "Deployment" {
 				listed.Insert(dcgmSoftware)
 			}
-			outcome := p.judgeTest(test, gpus)
+			outcome := p.judgeTest(report, test, gpus)
 			counts[outcome]++
 			switch {
 			case outcome != metricTestsSkipped:
-			case p.demands(plugin):
-				skipped = append(skipped, test.Name)
-			default:
+			case !p.demands(plugin):
 				skippedOptional = append(skippedOptional, test.Name)
+			case !p.explainSkip(report, test):
+				skipped = append(skipped, test.Name)
 			}
 		}
 	}
 	if len(skipped) > 0 {
-		p.problem("skipped on some or all GPUs, which proves nothing: %s", strings.Join(skipped, ", "))
+		p.fail(cause.TestSkipped, "skipped on some or all GPUs, which proves nothing: %s", strings.Join(skipped, ", "))
 	}
 	if len(skippedOptional) > 0 {
 		p.note("skipped: %s", strings.Join(skippedOptional, ", "))
 	}
 	if missing := slices.DeleteFunc(slices.Clone(p.plugins), listed.Has); len(missing) > 0 {
-		p.problem("asked for but missing from the report: %s", strings.Join(missing, ", "))
+		p.gap("asked for but missing from the report: %s", strings.Join(missing, ", "))
 	}
-	if counts[metricTestsPassed] == 0 && len(p.Problems) == 0 {
-		p.problem("no test passed")
+	if counts[metricTestsPassed] == 0 && len(p.Causes) == 0 {
+		p.gap("no test passed")
 	}
 	for name, count := range counts {
 		p.metric(name, p.Metrics[name]+count)
@@ -150,32 +157,37 @@ func (p *dcgm) demands(plugin string) bool {
 }
 
 // judgeTest reports a test's faults and returns the metric that counts it.
-func (p *dcgm) judgeTest(test dcgmTest, gpus int) string {
+func (p *dcgm) judgeTest(report dcgmReport, test *dcgmTest, gpus int) string {
 	failed, warned, skipped := false, false, len(test.Results) == 0
 	passedOn := sets.New[string]()
-	results := test.Results
-	if test.Summary != nil {
-		results = append(slices.Clone(results), *test.Summary)
-	}
-	for i, result := range results {
-		switch {
-		case i == len(test.Results) && failed: // The summary would repeat the fault.
-		case result.is("Pass"):
-			passedOn.Insert(result.gpus()...)
-			if len(result.Warnings) > 0 {
-				p.note("%s passed%s with a warning%s", test.Name, result.place(), result.Warnings.detail())
+	told := sets.New[dcgmWarning]()
+	for i, result := range test.withSummary() {
+		// The summary repeats the results, and may add warnings about the whole node.
+		if i == len(test.Results) {
+			result.Warnings = slices.DeleteFunc(slices.Clone(result.Warnings), told.Has)
+			if len(result.Warnings) == 0 && (failed || warned && !result.is("Fail")) {
+				continue
 			}
-		case result.is("Skip") || result.is("Not Run"):
+		}
+		var causes cause.List
+		switch {
+		case result.is("Pass") && len(result.Warnings) == 0:
+			passedOn.Insert(result.gpus()...)
+		case result.skipped():
 			skipped = true
+		case result.is("Pass"):
+			warned, causes = true, result.causes(test.Name, "passed with an error")
 		case result.is("Warn"):
-			warned = true
-			p.problem("%s warned%s%s", test.Name, result.place(), result.Warnings.detail())
+			warned, causes = true, result.causes(test.Name, "warned")
 		case result.is("Fail"):
-			failed = true
-			p.problem("%s failed%s%s", test.Name, result.place(), result.Warnings.detail())
+			failed, causes = true, result.causes(test.Name, "failed")
 		default:
 			failed = true
-			p.problem("%s has the unknown status %q%s", test.Name, result.Status, result.place())
+			p.gap("%s has the unknown status %q%s", test.Name, result.Status, result.place())
+		}
+		told.Insert(result.Warnings...)
+		for _, c := range causes {
+			p.found(c.At(report.partOf(result)))
 		}
 	}
 	switch {
@@ -189,14 +201,28 @@ func (p *dcgm) judgeTest(test dcgmTest, gpus int) string {
 	return metricTestsPassed
 }
 
+// explainSkip reports DCGM's reasons for skipping a test, and whether every skip had one.
+func (p *dcgm) explainSkip(report dcgmReport, test *dcgmTest) bool {
+	explained, unexplained := false, false
+	for i, result := range test.withSummary() {
+		summary := i == len(test.Results)
+		if !result.skipped() || summary && explained && !unexplained {
+			continue
+		}
+		c, ok := result.skipCause(test.Name)
+		if ok {
+			p.found(c.At(report.partOf(result)))
+		}
+		explained, unexplained = explained || ok, !ok || unexplained && !summary
+	}
+	return explained && !unexplained
+}
+
 func (p *dcgm) Finish() Evidence {
 	p.documents.judge(&p.findings)
-	switch {
-	case p.Seen:
-	case p.startError != "":
-		p.couldNotStart("no DCGM host engine: " + p.startError)
-	default:
-		p.launch.explainSilence(&p.findings, "DCGM report; dcgmi diag prints one with -j")
+	if !p.Seen {
+		p.gap("the log has no DCGM report; dcgmi diag prints one with -j")
 	}
+	p.watch.explain(&p.findings)
 	return p.evidence()
 }

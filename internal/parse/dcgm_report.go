@@ -9,7 +9,11 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/seatrial/seatrial/internal/cause"
 )
+
+const maxIDBytes = 64
 
 // dcgmReport is the output of dcgmi diag -j, in the shapes of both 3.x and 4.x.
 type dcgmReport struct {
@@ -25,6 +29,7 @@ type dcgmReport struct {
 	EntityGroups []struct {
 		Group    string `json:"entity_group"`
 		Entities []struct {
+			ID     scalar `json:"entity_id"`
 			Serial string `json:"serial_num"`
 		} `json:"entities"`
 	} `json:"entity_groups"`
@@ -38,15 +43,31 @@ type dcgmVersions struct {
 type dcgmBody struct {
 	RuntimeError string `json:"runtime_error"`
 	Categories   []struct {
-		Name  string     `json:"category"`
-		Tests []dcgmTest `json:"tests"`
+		Name  string    `json:"category"`
+		Tests dcgmTests `json:"tests"`
 	} `json:"test_categories"`
+}
+
+// dcgmTests leaves out the nulls with which DCGM's nvvs pads the list.
+type dcgmTests []*dcgmTest
+
+func (t *dcgmTests) UnmarshalJSON(data []byte) error {
+	err := json.Unmarshal(data, (*[]*dcgmTest)(t))
+	*t = slices.DeleteFunc(*t, func(test *dcgmTest) bool { return test == nil })
+	return err
 }
 
 type dcgmTest struct {
 	Name    string       `json:"name"`
 	Results []dcgmResult `json:"results"`
 	Summary *dcgmResult  `json:"test_summary"`
+}
+
+func (t *dcgmTest) withSummary() []dcgmResult {
+	if t.Summary == nil {
+		return t.Results
+	}
+	return append(slices.Clone(t.Results), *t.Summary)
 }
 
 type dcgmResult struct {
@@ -56,49 +77,45 @@ type dcgmResult struct {
 	GPUID       scalar       `json:"gpu_id"`
 	GPUIDs      scalar       `json:"gpu_ids"`
 	Warnings    dcgmWarnings `json:"warnings"`
+	Info        dcgmInfo     `json:"info"`
 }
 
 type dcgmWarning struct {
 	Text           string `json:"warning"`
 	DeploymentText string `json:"warnings"`
 	ID             int    `json:"error_id"`
+	Category       int    `json:"error_category"`
 	Severity       int    `json:"error_severity"`
 }
 
 // dcgmWarnings is a list, or in early 3.x one string.
 type dcgmWarnings []dcgmWarning
 
-func (w *dcgmWarnings) UnmarshalJSON(data []byte) error {
+func (w *dcgmWarnings) UnmarshalJSON(data []byte) (err error) {
 	if data[0] == '"' {
 		*w = make(dcgmWarnings, 1)
-		return json.Unmarshal(data, &(*w)[0].Text)
+		err = json.Unmarshal(data, &(*w)[0].Text)
+	} else {
+		err = json.Unmarshal(data, (*[]dcgmWarning)(w))
 	}
-	return json.Unmarshal(data, (*[]dcgmWarning)(w))
+	*w = slices.DeleteFunc(*w, func(warning dcgmWarning) bool { return warning == dcgmWarning{} })
+	return err
 }
 
-var dcgmAdvice = map[int]string{
-	1: "monitor the GPU",
-	2: "isolate the GPU",
-	4: "needs triage",
-	5: "a configuration matter",
-	6: "reset the GPU",
-}
+// dcgmInfo is a list, or in 3.x one string.
+type dcgmInfo []string
 
-// detail renders the first warning as the end of a sentence.
-func (w dcgmWarnings) detail() string {
-	if len(w) == 0 {
-		return ""
+func (i *dcgmInfo) UnmarshalJSON(data []byte) error {
+	if data[0] == '"' {
+		*i = make(dcgmInfo, 1)
+		return json.Unmarshal(data, &(*i)[0])
 	}
-	first, code := w[0], ""
-	if advice, ok := dcgmAdvice[first.Severity]; ok {
-		code = fmt.Sprintf(" (error %d, %s)", first.ID, advice)
-	} else if first.ID != 0 {
-		code = fmt.Sprintf(" (error %d)", first.ID)
-	}
-	return code + ": " + cmp.Or(first.Text, first.DeploymentText)
+	return json.Unmarshal(data, (*[]string)(i))
 }
 
 func (r dcgmResult) is(status string) bool { return strings.EqualFold(r.Status, status) }
+
+func (r dcgmResult) skipped() bool { return r.is("Skip") || r.is("Not Run") }
 
 // gpus is empty for a result about the whole node or a CPU.
 func (r dcgmResult) gpus() []string {
@@ -116,6 +133,26 @@ func (r dcgmResult) place() string {
 		return fmt.Sprintf(" on %s %s", r.EntityGroup, r.EntityID)
 	}
 	return ""
+}
+
+// partOf is the GPU that a result is about, if it is about one.
+func (r dcgmReport) partOf(result dcgmResult) cause.Part {
+	gpus := result.gpus()
+	if len(gpus) != 1 {
+		return cause.Part{}
+	}
+	part := cause.Part{Kind: cause.GPU, ID: clip(gpus[0], maxIDBytes), Serial: string(r.Serials[gpus[0]])}
+	for _, group := range r.EntityGroups {
+		for _, entity := range group.Entities {
+			if group.Group == "GPU" && string(entity.ID) == gpus[0] {
+				part.Serial = entity.Serial
+			}
+		}
+	}
+	if part.Serial = clip(part.Serial, maxIDBytes); unavailable(part.Serial) {
+		part.Serial = ""
+	}
+	return part
 }
 
 // gpuSerials has an entry for each GPU that the report lists, even one without a serial.

@@ -3,6 +3,8 @@ package parse
 import (
 	"strings"
 	"testing"
+
+	"github.com/stretchr/testify/assert"
 )
 
 const (
@@ -51,7 +53,7 @@ func dcgmCases() []logCase {
 		{name: "3.x", log: dcgmV3, want: level2, metrics: map[string]float64{"testsPassed": 3, "testsSkipped": 1}, note: "EUD Test",
 			facts: map[string]string{"gpuSerials": "132001,132002"}},
 		{name: "failure", log: pcie(`"status": "Fail", "warnings": [{"warning": "replays", "error_id": 3, "error_severity": 2}]`),
-			problem: "pcie failed on GPU 1 (error 3, isolate the GPU): replays", metrics: map[string]float64{"testsFailed": 1}},
+			problem: "pcie failed on GPU 1 (error 3, isolate the GPU): replays", causes: []string{"gpu-fault gpu 1"}, metrics: map[string]float64{"testsFailed": 1}},
 		{name: "3.x deployment failure", log: swap(dcgmV3, `"Pass"`, `"Fail", "warnings": [{"warnings": "nouveau"}]`), problem: "Denylist failed: nouveau"},
 		{name: "early 3.x failure", log: swap(dcgmV3, `"Pass"`, `"Fail", "warnings": "nouveau"`), problem: "Denylist failed: nouveau"},
 		{name: "failure in the summary only", log: swap(dcgmLevel2, `{"status": "Pass"}`, `{"status": "Fail"}`), problem: "software failed"},
@@ -65,7 +67,7 @@ func dcgmCases() []logCase {
 			problem: "missing from the report: diagnostic, memory_bandwidth, targeted_stress, targeted_power"},
 		{name: "plugins by name", log: dcgmLevel2, want: running("dcgmi diag -r pcie,memory")},
 		{name: "an optional plugin by name", log: dcgmV3, want: running("dcgmi diag -r 2,eud"), problem: "proves nothing: EUD Test"},
-		{name: "missing GPUs", log: dcgmLevel2, want: Want{GPUsPerNode: 4}, problem: "tested 2 GPUs, expected 4"},
+		{name: "missing GPUs", log: dcgmLevel2, want: Want{GPUsPerNode: 4}, problem: "tested 2 GPUs, expected 4", causes: []string{"gpu-missing"}},
 		{name: "iterations", log: iterations("Pass", dcgmLevel2, dcgmLevel2), want: level2, metrics: map[string]float64{"testsPassed": 6}},
 		{name: "a failed iteration", log: iterations("Pass", pcie(`"status": "Fail"`), dcgmLevel2), problem: "pcie failed"},
 		{name: "overall failure", log: iterations("Fail", dcgmLevel2), problem: "overall result is Fail"},
@@ -73,13 +75,31 @@ func dcgmCases() []logCase {
 		{name: "no tests", log: `{"DCGM Diagnostic": {}}`, problem: "holds no tests"},
 		{name: "wrong shape", log: `{"DCGM Diagnostic": {"test_categories": 1}}`, problem: "unreadable"},
 		{name: "busy engine", log: runtimeError("A diag instance is already running"), problem: "already running", untested: true},
-		{name: "runtime error about a GPU", log: runtimeError("GPU is lost"), problem: "DCGM stopped: GPU is lost"},
+		{name: "runtime error about a GPU", log: runtimeError("GPU is lost"), causes: []string{"gpu-fault"}},
+		{name: "a timeout", log: runtimeError("Timed out"), problem: "DCGM stopped", causes: []string{"tool-failed"}},
+		{name: "the fabric is not up", log: runtimeError("cuInit: system not yet initialized"), causes: []string{"nvlink-fault"}},
+		{name: "an old driver", log: pcie(`"status": "Fail", "warnings": [{"warning": "CUDA driver version is insufficient"}]`), causes: []string{"driver-mismatch gpu 1"}, untested: true},
+		{name: "an error under a pass", log: pcie(`"status": "Pass", "warnings": [{"warning": "hot", "error_category": 9}]`),
+			problem: "pcie passed with an error on GPU 1: hot", causes: []string{"diagnostic-failed gpu 1"}},
+		{name: "an error under a passing summary", log: swap(dcgmLevel2, `{"status": "Pass"}`, `{"status": "Pass", "warnings": [{"error_id": 44, "error_category": 16}]}`), causes: []string{"tool-failed"}},
+		{name: "an empty warning", log: pcie(`"status": "Pass", "warnings": ""`)},
+		{name: "a setting, then a fault", causes: []string{"nvlink-fault gpu 1", "gpu-misconfigured gpu 1"},
+			log: pcie(`"status": "Fail", "warnings": [{"error_id": 29, "error_severity": 5}, {"error_id": 14, "error_category": 11}]`)},
+		{name: "ECC is off", log: pcie(`"status": "Skip", "info": ["ECC is not enabled on GPU 1"]`), problem: "ECC is not enabled", causes: []string{"gpu-misconfigured gpu 1"}},
+		{name: "too little free memory", log: pcie(`"status": "Skip", "info": "Free memory is below 75%"`), problem: "below 75%", causes: []string{"gpu-memory-in-use gpu 1"}, untested: true},
+		{name: "another reason to skip", log: pcie(`"status": "Skip", "warnings": [{"warning": "disabled for this GPU"}]`), problem: "disabled for", causes: []string{"test-skipped gpu 1"}},
+		{name: "null tests", log: swap(dcgmV3, `"tests": [`, `"tests": [null, null, `), metrics: map[string]float64{"testsPassed": 3, "testsSkipped": 1}},
 		{name: "no engine", log: "Error: Unable to connect to host engine.\n", problem: "no DCGM host engine", untested: true},
 		{name: "table output", log: "| software | Pass |\n", problem: "with -j"},
 	}
 }
 
 func TestDCGM(t *testing.T) { runCases(t, "dcgm", dcgmCases()) }
+
+func TestDCGMNamesTheSerial(t *testing.T) {
+	log := swap(dcgmV3, `1, "status": "Pass"`, `1, "status": "Fail"`)
+	assert.Equal(t, "132002", judge(t, "dcgm", Want{}, log).Causes[0].Part.Serial)
+}
 
 func TestDCGMCut(t *testing.T) {
 	assertNoCutPasses(t, "dcgm", Want{}, dcgmLevel2, "}")

@@ -1,6 +1,7 @@
 package parse
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -21,6 +22,8 @@ type Evidence struct {
 	Metrics map[string]float64 `json:"metrics,omitempty"`
 	// Causes are signs of a fault or gaps in the evidence. It is empty only if the log proves a pass.
 	Causes cause.List `json:"causes,omitempty"`
+	// Omitted counts the causes for which there was no room.
+	Omitted int `json:"omitted,omitempty"`
 	// Problems are signs of a fault or gaps in the evidence. It is empty only if the log proves a pass.
 	Problems []string `json:"problems,omitempty"`
 	// Untested says why the tool could not start, which tells nothing of the hardware.
@@ -30,6 +33,8 @@ type Evidence struct {
 	Curve []Point `json:"curve,omitempty"`
 	// Facts are serials, versions and the like.
 	Facts map[string]string `json:"facts,omitempty"`
+	// Suspects let a broken rule name who was slow.
+	Suspects []Suspect `json:"suspects,omitempty"`
 }
 
 // The names that a report looks for in Evidence.
@@ -63,25 +68,59 @@ const (
 // findings collects Evidence within those caps.
 type findings struct {
 	Evidence
-	problemsLeftOut int
 }
 
-func (f *findings) problem(format string, args ...any) {
-	f.found(cause.New(cause.EvidenceMissing, format, args...))
+func (f *findings) problem(format string, args ...any) { f.gap(format, args...) }
+
+// gap records that the log lacks something that a pass needs.
+func (f *findings) gap(format string, args ...any) { f.fail(cause.EvidenceMissing, format, args...) }
+
+func (f *findings) fail(code cause.Code, format string, args ...any) {
+	f.found(cause.New(code, format, args...))
 }
 
+// found keeps the causes in order of rank, so that the cap never drops the one that decides the verdict.
 func (f *findings) found(c cause.Cause) {
 	c.Detail = clip(c.Detail, maxSentenceBytes)
-	sentence := c.Detail
-	if c.Blame == cause.Setup {
-		f.Untested = sentence
+	f.Causes = f.Causes.With(c)
+	slices.SortStableFunc(f.Causes, func(a, b cause.Cause) int { return cmp.Compare(rank(a), rank(b)) })
+	if len(f.Causes) > maxProblems {
+		f.Causes = f.Causes[:maxProblems]
+		f.Omitted++
 	}
-	switch {
-	case slices.Contains(f.Problems, sentence):
-	case len(f.Problems) < maxProblems:
-		f.Problems, f.Causes = append(f.Problems, sentence), f.Causes.With(c)
-	default:
-		f.problemsLeftOut++
+}
+
+func rank(c cause.Cause) int {
+	return slices.Index([]bool{
+		c.Blame == cause.Hardware,
+		c.Blame == cause.Setup,
+		c.IsFault() && c.Node != "",
+		c.IsFault() && c.Code != cause.EvidenceMissing,
+		c.IsFault(),
+		true,
+	}, true)
+}
+
+// explainWith adds the causes that say why the tool stopped, and drops what only follows from them:
+// the parts of the log that are missing, and the errors of the victims.
+func (f *findings) explainWith(root cause.List) {
+	if len(root) == 0 {
+		return
+	}
+	all := root.With(f.Causes...)
+	certain := all.Blames(cause.Hardware) || all.Blames(cause.Setup)
+	f.Causes = nil
+	for _, c := range all {
+		switch c.Code {
+		case cause.EvidenceMissing:
+		case cause.ToolFailed, cause.DaemonLost, cause.NetworkError:
+			// The tool's own error is often the very line that root quotes.
+			if !certain && (!root.Has(c.Code) || slices.Contains(root, c)) {
+				f.found(c)
+			}
+		default:
+			f.found(c)
+		}
 	}
 }
 
@@ -94,7 +133,7 @@ func (f *findings) note(format string, args ...any) {
 
 func (f *findings) metric(name string, value float64) {
 	if !finite(value) {
-		f.problem("%s is %v", name, value)
+		f.gap("%s is %v", name, value)
 		return
 	}
 	if f.Metrics == nil {
@@ -120,15 +159,11 @@ func (f *findings) fact(name, value string) {
 	f.Facts[name] = clip(value, maxFactBytes)
 }
 
-// couldNotStart is also a problem, so that a caller who reads only Problems cannot pass it.
-func (f *findings) couldNotStart(reason string) {
-	f.found(cause.New(cause.NotStarted, "%s", reason))
-}
-
 func (f *findings) evidence() Evidence {
 	e := f.Evidence
-	if f.problemsLeftOut > 0 {
-		e.Problems = append(slices.Clone(e.Problems), fmt.Sprintf("and %d more", f.problemsLeftOut))
+	e.Problems = e.Causes.Details()
+	if len(e.Causes.Faults()) == 0 {
+		e.Untested = e.Causes.String()
 	}
 	return e
 }

@@ -2,25 +2,30 @@ package parse
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/seatrial/seatrial/internal/cause"
 )
 
-// logCase is a log and its answer. With no problem given, the log must pass.
+// logCase is a log and its answer. With no problem or cause given, the log must pass.
 type logCase struct {
 	name     string
 	log      string
 	want     Want
 	problem  string
 	untested bool
-	note     string
-	metrics  map[string]float64
-	absent   []string
-	facts    map[string]string
+	// causes is every cause, as its code, node and part. Nil is not checked.
+	causes  []string
+	note    string
+	metrics map[string]float64
+	absent  []string
+	facts   map[string]string
 }
 
 func runCases(t *testing.T, parser string, cases []logCase) {
@@ -28,12 +33,15 @@ func runCases(t *testing.T, parser string, cases []logCase) {
 		t.Run(c.name, func(t *testing.T) {
 			e := judge(t, parser, c.want, c.log)
 			assertSound(t, parser, e)
-			if c.problem == "" {
-				assert.Empty(t, e.Problems)
+			if c.problem == "" && c.causes == nil {
+				assert.Empty(t, e.Causes)
 			}
-			assert.Contains(t, strings.Join(e.Problems, "\n"), c.problem)
+			assert.Contains(t, strings.Join(e.Causes.Details(), "\n"), c.problem)
 			assert.Contains(t, strings.Join(e.Notes, "\n"), c.note)
-			assert.Equal(t, c.untested, e.Untested != "", "untested: %q", e.Untested)
+			assert.Equal(t, c.untested, len(e.Causes) > 0 && len(e.Causes.Faults()) == 0, "the verdict is error: %+v", e.Causes)
+			if c.causes != nil {
+				assert.Equal(t, c.causes, places(e.Causes), e.Causes.String())
+			}
 			assert.Subset(t, e.Metrics, c.metrics)
 			assert.Subset(t, e.Facts, c.facts)
 			for _, name := range c.absent {
@@ -41,6 +49,14 @@ func runCases(t *testing.T, parser string, cases []logCase) {
 			}
 		})
 	}
+}
+
+func places(causes cause.List) []string {
+	var all []string
+	for _, c := range causes {
+		all = append(all, strings.Join(strings.Fields(string(c.Code)+" "+c.Node+" "+string(c.Part.Kind)+" "+c.Part.ID), " "))
+	}
+	return slices.Compact(all)
 }
 
 func judge(t testing.TB, parser string, want Want, log string) Evidence {
@@ -57,11 +73,11 @@ func assertSound(t *testing.T, parser string, e Evidence) {
 	t.Helper()
 	_, err := json.Marshal(e)
 	require.NoError(t, err, "a NaN or an infinity cannot be stored")
-	if len(e.Problems) == 0 {
-		assert.True(t, e.Seen && e.Complete && e.Untested == "" && len(e.Metrics) > 0, "a pass without evidence: %+v", e)
+	if len(e.Causes) == 0 {
+		assert.True(t, e.Seen && e.Complete && len(e.Metrics) > 0, "a pass without evidence: %+v", e)
 	}
-	assert.LessOrEqual(t, len(e.Problems), maxProblems+1)
-	for _, problem := range e.Problems {
+	assert.LessOrEqual(t, len(e.Causes), maxProblems)
+	for _, problem := range e.Causes.Details() {
 		assert.True(t, utf8.ValidString(problem) && len(problem) <= maxSentenceBytes && !strings.ContainsAny(problem, "\n\x1b"), "%q", problem)
 	}
 	format, _ := Describe(parser)
@@ -81,9 +97,9 @@ func assertNoCutPasses(t *testing.T, parser string, want Want, log, closing stri
 	t.Helper()
 	require.Contains(t, log, closing)
 	end := strings.LastIndex(log, closing) + len(closing)
-	require.Empty(t, judge(t, parser, want, log[:end]).Problems)
+	require.Empty(t, judge(t, parser, want, log[:end]).Causes)
 	for cut := range end {
-		require.NotEmpty(t, judge(t, parser, want, log[:cut]).Problems, "passed when cut after %q", log[max(cut-60, 0):cut])
+		require.NotEmpty(t, judge(t, parser, want, log[:cut]).Causes, "passed when cut after %q", log[max(cut-60, 0):cut])
 	}
 }
 

@@ -53,11 +53,11 @@ func (c *jsonCollector) marked() bool { return bytes.Contains(c.document, []byte
 func (c *jsonCollector) judge(f *findings) {
 	if c.depth > 0 && (f.Seen || c.marked()) {
 		f.Seen, f.Complete = true, false
-		f.problem("the JSON report is cut short")
+		f.gap("the JSON report is cut short")
 	}
 	if c.lost {
 		f.Complete = false
-		f.problem("a JSON document is larger than %d MiB", maxDocumentBytes>>20)
+		f.gap("a JSON document is larger than %d MiB", maxDocumentBytes>>20)
 	}
 }
 

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/seatrial/seatrial/internal/logs"
 )
@@ -17,16 +19,30 @@ const closingLine = "SEATRIAL_DONE"
 
 // Read streams a saved log through p, in the pieces in which the agent would hand it over.
 func Read(p Parser, r io.Reader) (Evidence, error) {
+	r = transform.NewReader(r, unicode.BOMOverride(transform.Nop))
 	if err := logs.EachLine(r, func(line []byte, _ bool) { p.Line(line) }); err != nil {
 		return Evidence{}, fmt.Errorf("reading the log: %w", err)
 	}
 	return p.Finish(), nil
 }
 
-// launcherTag matches what mpirun --tag-output and torchrun put before a line.
-var launcherTag = pattern(`^\[(?:[^\]\s]+,\d+\]<std(?:out|err)>|(?:rank|default)\d+\]):`)
+const (
+	isoTime = `\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?`
+	cTime   = `(?:[A-Z][a-z]{2} )?[A-Z][a-z]{2} +\d\d? \d\d:\d\d:\d\d(?: \d{4})?`
+)
 
-// texts yields what a tool wrote on a line, trimmed and without colours or launcher tags.
+// linePrefix matches one thing that a launcher or a log collector puts before a line. They stack.
+var linePrefix = pattern(`^(?:` + strings.Join([]string{
+	isoTime + `(?: std(?:out|err) [FP])?(?:\s|$)`,                 // kubectl --timestamps, a container runtime's file
+	`\[(?:` + isoTime + `|` + cTime + `)\]|` + cTime,              // CI systems, ts, mpirun --timestamp-output
+	`(?:\[[^\]\s]+,\d+\])?(?:\[[^\]\s]+:\d+\])?<std(?:out|err)>:`, // mpirun --tag-output
+	`\[(?:rank|default)\d+\]:`,                                    // torchrun
+	`\[pod/[^\]\s]+\]`,                                            // kubectl --prefix
+	`(?:\d+:|\[\d+\])(?:\s|$)`,                                    // srun --label, MPICH
+	`[a-z][a-z0-9.]*-[a-z.]*[-\d][-a-z0-9.]*:(?:\s|$)`,            // argo logs, with a pod's name
+}, "|") + `)`)
+
+// texts yields what a tool wrote on a line, trimmed and without colours or prefixes.
 // A carriage return separates texts, as when a progress bar is overwritten.
 func texts(line []byte) iter.Seq[string] {
 	return func(yield func(string) bool) {
@@ -41,11 +57,9 @@ func texts(line []byte) iter.Seq[string] {
 func untag(text string) string {
 	for {
 		text = strings.TrimSpace(text)
-		if !strings.HasPrefix(text, "[") {
-			return text
-		}
-		tag := launcherTag().FindString(text)
-		if tag == "" {
+		tag := linePrefix().FindString(text)
+		// nccl-tests puts its host before a failure, as argo logs does a pod's name.
+		if tag == "" || strings.HasSuffix(tag, ": ") && !strings.ContainsAny(tag, "]>") && strings.HasPrefix(text[len(tag):], "Test ") {
 			return text
 		}
 		text = text[len(tag):]

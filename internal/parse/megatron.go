@@ -6,6 +6,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"time"
+
+	"github.com/seatrial/seatrial/internal/cause"
 )
 
 const (
@@ -51,19 +53,35 @@ func (m mean) value() float64 { return m.sum / float64(m.count) }
 
 type trainingSpeed struct{ seconds, tflops mean }
 
+// trainingSpeeds keeps the first lines apart from the rest.
+type trainingSpeeds struct {
+	lines           int
+	warmUp, settled trainingSpeed
+}
+
+func (s *trainingSpeeds) add(seconds, tflops float64) {
+	speed := &s.settled
+	if s.lines < warmUpLines {
+		speed = &s.warmUp
+	}
+	speed.seconds.add(seconds)
+	speed.tflops.add(tflops)
+	s.lines++
+}
+
 // megatron reads the progress lines of Megatron-LM, Megatron-DeepSpeed, Megatron-Bridge and NeMo.
 type megatron struct {
 	findings
-	launch launchWatch
-	steps  atomic.Int64
+	watch watch
+	steps atomic.Int64
 
-	lines    int
 	last     trainingStep
 	furthest int
 	// bridgeTFLOPs comes on a line of its own, before the progress line that it belongs to.
-	bridgeTFLOPs    float64
-	warmUp, settled trainingSpeed
-	diverged        bool
+	bridgeTFLOPs float64
+	// bridge holds those lines alone, for the log of a rank that prints no other.
+	progress, bridge trainingSpeeds
+	diverged         bool
 
 	skipped                    int
 	stepSeconds, usefulSeconds float64
@@ -77,14 +95,21 @@ func (p *megatron) Steps() int { return int(p.steps.Load()) }
 func (p *megatron) Line(line []byte) {
 	for text := range texts(line) {
 		if step, ok := readTrainingStep(text); ok {
+			// The time has gone from text with the other prefixes. A line without one keeps the zero time.
+			step.at, _ = time.Parse(time.DateTime, string(megatronTime().Find(line)))
 			p.add(step)
 		} else if strings.Contains(text, "MODEL_TFLOP/s/GPU") {
 			// This does not set Seen: it may come from a pod that never prints progress lines.
 			if m := bridgeThroughput().FindStringSubmatch(text); m != nil {
 				p.bridgeTFLOPs, _ = measurement(m[1])
+				seconds, _ := measurement(captured(bridgeStepTime().FindStringSubmatch(text)))
+				p.bridge.add(seconds, p.bridgeTFLOPs)
+				p.watch.measured = true
 			}
-		} else if !p.Seen {
-			p.launch.read(text)
+		} else if strings.Contains(text, "] datetime: ") { // Megatron marks each stage of its start in this way.
+			p.watch.running()
+		} else {
+			p.watch.read(text)
 		}
 	}
 }
@@ -98,16 +123,13 @@ func (p *megatron) add(step trainingStep) {
 	p.judgeNumerics(step)
 	p.account(step)
 
-	speed := &p.settled
-	if p.lines < warmUpLines {
-		speed = &p.warmUp
+	// A skipped iteration has no loss, and its speed means nothing.
+	if step.hasLoss || !step.whole && step.skipped == 0 {
+		p.progress.add(step.seconds, step.tflops)
+	} else {
+		p.progress.add(0, 0)
 	}
-	if step.hasLoss {
-		speed.seconds.add(step.seconds)
-		speed.tflops.add(step.tflops)
-	}
-	p.Seen, p.last = true, step
-	p.lines++
+	p.Seen, p.watch.measured, p.last = true, true, step
 }
 
 // judgeNumerics reports only the first divergence, since every later step repeats it.
@@ -115,11 +137,11 @@ func (p *megatron) judgeNumerics(step trainingStep) {
 	switch {
 	case p.diverged:
 	case step.notFinite != "":
-		p.problem("at iteration %d, %s", step.iteration, step.notFinite)
+		p.fail(cause.NotFinite, "at iteration %d, %s", step.iteration, step.notFinite)
 	case step.nans > 0:
-		p.problem("at iteration %d, number of nan iterations is %d", step.iteration, step.nans)
+		p.fail(cause.NotFinite, "at iteration %d, number of nan iterations is %d", step.iteration, step.nans)
 	case step.badGradient != "" && step.skipped == 0: // An fp16 overflow that is skipped is routine.
-		p.problem("at iteration %d, %s", step.iteration, step.badGradient)
+		p.fail(cause.NotFinite, "at iteration %d, %s", step.iteration, step.badGradient)
 	default:
 		return
 	}
@@ -145,38 +167,51 @@ func (p *megatron) account(step trainingStep) {
 
 func (p *megatron) Finish() Evidence {
 	if !p.Seen {
-		p.launch.explainSilence(&p.findings, "training progress; only the last rank prints it")
+		p.gap("the log has no training progress; only the last rank prints it")
+		if p.bridge.lines > 0 {
+			p.average(p.bridge)
+		}
+		p.watch.explain(&p.findings)
 		return p.evidence()
 	}
 	switch {
 	case p.last.iteration < p.last.total:
-		p.problem("training stopped at iteration %d of %d", p.last.iteration, p.last.total)
+		p.gap("training stopped at iteration %d of %d", p.last.iteration, p.last.total)
 	case !p.last.whole:
-		p.problem("the line for iteration %d is cut short", p.last.iteration)
+		p.gap("the line for iteration %d is cut short", p.last.iteration)
 	default:
 		p.Complete = true
 	}
 	p.metric(metricIterations, float64(p.last.iteration))
 	p.metric(metricSkippedIterations, float64(p.skipped))
 	p.judgeSpeed()
+	p.watch.explain(&p.findings)
 	return p.evidence()
 }
 
-func (p *megatron) judgeSpeed() {
-	speed := p.settled
-	if p.lines <= warmUpLines {
-		speed = p.warmUp
-		p.note("only %d iterations were logged, so the averages include warm-up", p.lines)
+// average reports whether there was a step time to average.
+func (p *megatron) average(speeds trainingSpeeds) bool {
+	speed := speeds.settled
+	if speeds.lines <= warmUpLines {
+		speed = speeds.warmUp
+		p.note("only %d iterations were logged, so the averages include warm-up", speeds.lines)
 	}
 	if speed.seconds.count == 0 {
-		p.problem("no iteration after warm-up gave a loss and a step time (%d skipped), so speed was not measured", p.skipped)
-		return
+		return false
 	}
 	p.metric(metricStepTime, rounded(speed.seconds.value()))
 	if speed.tflops.count > 0 {
 		p.metric(metricTFLOPs, rounded(speed.tflops.value()))
 	} else {
 		p.note("throughput was not measured; Megatron-LM logs it with --log-throughput")
+	}
+	return true
+}
+
+func (p *megatron) judgeSpeed() {
+	if !p.average(p.progress) {
+		p.gap("no iteration after warm-up gave a loss and a step time (%d skipped), so speed was not measured", p.skipped)
+		return
 	}
 	// Step times leave out checkpoints and restarts; timestamps, good to a second, do not.
 	elapsed := p.stepSeconds

@@ -10,6 +10,7 @@ import (
 var (
 	megatronIteration = pattern(`iteration +(\d{1,12})/ *(\d{1,12}) *\|`)
 	megatronTime      = pattern(`\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(?:\.\d+)?`)
+	bridgeStepTime    = pattern(`Step Time ?: (\d+(?:\.\d+)?) ?s`)
 	bridgeThroughput  = pattern(`(\d+(?:\.\d+)?) ?MODEL_TFLOP/s/GPU`)
 )
 
@@ -35,8 +36,6 @@ func readTrainingStep(text string) (trainingStep, bool) {
 		return trainingStep{}, false
 	}
 	step := trainingStep{iteration: integer(text[at[2]:at[3]]), total: integer(text[at[4]:at[5]])}
-	// A line without a timestamp keeps the zero time.
-	step.at, _ = time.Parse(time.DateTime, megatronTime().FindString(text[:at[0]]))
 
 	fields := strings.Split(text[at[1]:], "|")
 	// What follows the last bar may be cut in mid-number, so it is never a measurement.
@@ -44,6 +43,12 @@ func readTrainingStep(text string) (trainingStep, bool) {
 	step.whole = strings.HasPrefix(strings.TrimSpace(fields[last]), "consumed_samples: ")
 	for _, field := range fields[:last] {
 		if name, value, ok := strings.Cut(field, ":"); ok {
+			step.readField(strings.TrimSpace(name), strings.TrimSpace(value))
+		}
+	}
+	// A number that was cut does not become a NaN, though.
+	if name, value, _ := strings.Cut(fields[last], ":"); strings.HasSuffix(name, "loss") {
+		if _, err := strconv.ParseFloat(strings.TrimSpace(value), 64); err == nil {
 			step.readField(strings.TrimSpace(name), strings.TrimSpace(value))
 		}
 	}

@@ -37,6 +37,7 @@ func training(line string, first, last int) string {
 func megatronCases() []logCase {
 	steady := map[string]float64{"avgTFLOPsPerGPU": 870, "avgStepTimeSec": 2, "goodputRatio": 1, "iterations": 8}
 	skipped := swap(coreLine, "lm loss: 1.%[1]dE+01 | ", "", "2.%[1]d", "inf", "skipped iterations:   0", "skipped iterations:   1")
+	endsAtLoss := coreLine[:strings.Index(coreLine, " | loss scale")] + "\n"
 	return []logCase{
 		{name: "Megatron-LM", log: megatronLog, metrics: steady},
 		{name: "DeepSpeed", log: training(deepSpeedLine, 1, 8), metrics: steady},
@@ -55,6 +56,10 @@ func megatronCases() []logCase {
 		{name: "work redone", log: training(coreLine, 1, 7) + training(coreLine, 6, 8), metrics: map[string]float64{"goodputRatio": rounded(26.0 / 30)}},
 		{name: "a pause", log: swap(megatronLog, "iteration       1", "[2026-01-02 03:00:04] iteration 1", "iteration       8", "[2026-01-02 03:00:53.000000] iteration 8"),
 			metrics: map[string]float64{"goodputRatio": 0.5}},
+		{name: "Bridge's first rank", log: training("Step Time : %[2]d.00s GPU utilization: %[3]d.0MODEL_TFLOP/s/GPU\n", 1, 8),
+			causes: []string{"evidence-missing"}, metrics: map[string]float64{"avgTFLOPsPerGPU": 870, "avgStepTimeSec": 2}},
+		{name: "lines that end at the loss", log: training(endsAtLoss, 1, 8), problem: "cut short", metrics: steady},
+		{name: "a line that ends at a NaN", log: swap(training(endsAtLoss, 1, 8), "1.7E+01", "nan"), causes: []string{"not-finite", "evidence-missing"}},
 		{name: "no torchrun", log: "sh: torchrun: command not found\n", problem: "torchrun", untested: true},
 	}
 }

@@ -20,6 +20,7 @@ var metricPair = pattern(`^([A-Za-z_][A-Za-z0-9_]{0,47})=(\S+)$`)
 // It demands a closing line because a cut "latency=120" reads as a better "latency=1".
 type ownMetrics struct {
 	findings
+	watch watch
 }
 
 func newOwnMetrics(Want) Parser { return &ownMetrics{} }
@@ -31,6 +32,8 @@ func (p *ownMetrics) Line(line []byte) {
 		} else if pair, ok := strings.CutPrefix(text, metricLine); ok {
 			p.Seen, p.Complete = true, false
 			p.read(strings.TrimSpace(pair))
+		} else if !p.Seen {
+			p.watch.read(text)
 		}
 	}
 }
@@ -38,7 +41,7 @@ func (p *ownMetrics) Line(line []byte) {
 func (p *ownMetrics) read(pair string) {
 	m := metricPair().FindStringSubmatch(pair)
 	if m == nil {
-		p.problem("expected %s name=value, with a name of up to 48 letters, digits and _, but found %q", metricLine, pair)
+		p.gap("expected %s name=value, with a name of up to 48 letters, digits and _, but found %q", metricLine, pair)
 		return
 	}
 	name := strings.Clone(m[1])
@@ -46,25 +49,29 @@ func (p *ownMetrics) read(pair string) {
 	old, repeated := p.Metrics[name]
 	switch {
 	case err != nil || !finite(value):
-		p.problem("%s is %q, expected a finite number", name, m[2])
+		p.gap("%s is %q, expected a finite number", name, m[2])
 	case name == "nodes":
-		p.problem("the metric name nodes is reserved for the size of the gang")
+		p.gap("the metric name nodes is reserved for the size of the gang")
 	case repeated && old != value:
 		// Whether high or low is bad is unknown, so keeping either could hide the bad one.
-		p.problem("%s was reported as both %v and %v", name, old, value)
+		p.gap("%s was reported as both %v and %v", name, old, value)
 	case !repeated && len(p.Metrics) == maxOwnMetrics:
-		p.problem("more than %d metrics were reported", maxOwnMetrics)
+		p.gap("more than %d metrics were reported", maxOwnMetrics)
 	default:
 		p.metric(name, value)
 	}
 }
 
 func (p *ownMetrics) Finish() Evidence {
-	if len(p.Metrics) == 0 && len(p.Problems) == 0 {
-		p.problem("the log has no %s name=value line", metricLine)
+	if len(p.Metrics) == 0 && len(p.Causes) == 0 {
+		p.gap("the log has no %s name=value line", metricLine)
 	}
 	if p.Seen && !p.Complete {
-		p.problem("no %s line follows the last metric, so the log may be cut short", closingLine)
+		p.gap("no %s line follows the last metric, so the log may be cut short", closingLine)
+	}
+	// A check that reports is its own judge, and may well print the errors that it looks for.
+	if !p.Seen {
+		p.watch.explain(&p.findings)
 	}
 	return p.evidence()
 }

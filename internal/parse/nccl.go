@@ -1,8 +1,11 @@
 package parse
 
 import (
+	"cmp"
 	"math/bits"
 	"strings"
+
+	"github.com/seatrial/seatrial/internal/cause"
 )
 
 const (
@@ -18,20 +21,21 @@ var ncclFormat = Format{Name: "nccl", Metrics: []Metric{
 	{metricRanks, "Ranks that took part"},
 }}
 
-var (
-	ncclFailure = pattern(`(?:\S+: )?Test (?:(?:NCCL|CUDA) failure|timeout).*`)
-	// ncclLogStart matches ":PID:TID [GPU] ", which follows the host name on NCCL's own lines.
-	ncclLogStart = pattern(`:\d+:\d+ \[-?\d+\] `)
-)
+// ncclLogStart matches ":PID:TID [GPU] ", which follows the host name on NCCL's own lines.
+var ncclLogStart = pattern(`:\d+:\d+ \[-?\d+\] `)
 
 // nccl reads nccl-tests. A log may hold several runs; each must pass, and the worst gives the metrics.
 type nccl struct {
 	findings
-	want    Want
-	launch  launchWatch
-	network ncclNetwork
-	line    lineRate
-	run     *ncclRun
+	want     Want
+	watch    watch
+	failures ncclFailures
+	network  ncclNetwork
+	line     lineRate
+	run      *ncclRun
+	// leader is the first process that called itself rank 0. unjoined means that another did too, in the same job.
+	leader   ncclProcess
+	unjoined bool
 	// announced is the program named by a "starting" line that has not yet concluded.
 	announced  string
 	unfinished bool
@@ -49,19 +53,14 @@ func (p *nccl) Line(line []byte) {
 }
 
 func (p *nccl) read(text string) {
-	if !p.Seen {
-		p.launch.read(text)
-	}
+	p.watch.read(text)
 	if strings.Contains(text, "NCCL INFO") || strings.Contains(text, "NCCL WARN") {
 		p.readLibraryLog(text)
 		return
 	}
-	if strings.Contains(text, "Test ") {
-		if failure := ncclFailure().FindString(text); failure != "" {
-			p.Seen = true
-			p.problem("%s", failure)
-			return
-		}
+	if p.failures.read(text) {
+		p.Seen = true
+		return
 	}
 	if comment, ok := strings.CutPrefix(text, "#"); ok {
 		p.readComment(strings.TrimSpace(comment))
@@ -75,7 +74,11 @@ func (p *nccl) read(text string) {
 func (p *nccl) readLibraryLog(text string) {
 	p.network.read(text)
 	if _, warning, ok := strings.Cut(text, "NCCL WARN "); ok {
-		p.note("NCCL warned: %s", warning)
+		where := ""
+		if host := captured(hostOfLine().FindStringSubmatch(text)); host != "" && nicOfLine().MatchString(warning) {
+			where = " on " + host
+		}
+		p.note("NCCL warned%s: %s", where, warning)
 	} else if _, version, ok := strings.Cut(text, "NCCL INFO NCCL version "); ok {
 		p.fact(FactNCCLVersion, version)
 	}
@@ -108,17 +111,30 @@ func (p *nccl) readComment(comment string) {
 		p.endRun()
 		p.run = newNCCLRun(&p.findings, comment)
 	case strings.HasPrefix(comment, "Reducing maxBytes"):
-		p.problem("the largest size was not tested: %s; lower maxBytes if that is all the memory that the GPUs should have", comment)
+		p.gap("the largest size was not tested: %s; lower maxBytes if that is all the memory that the GPUs should have", comment)
 	case p.run != nil:
+		p.run.readComment(comment)
+	case strings.HasPrefix(comment, "size ") && strings.Contains(comment, "busbw"), ncclRank().MatchString(comment):
+		p.joinRun()
 		p.run.readComment(comment)
 	}
 }
 
+// joinRun takes up a run whose start is not in the log, as when only its table was saved.
+func (p *nccl) joinRun() {
+	p.Seen, p.run = true, newNCCLRun(&p.findings, "")
+}
+
 func (p *nccl) readRow(text string) {
 	if p.run == nil {
-		return
+		if !startsWithDigit(text) || !ncclRowStart().MatchString(text) || len(strings.Fields(text)) != len(ncclUsualColumns) {
+			return
+		}
+		p.joinRun()
+		p.run.table = newNCCLTable(ncclUsualColumns)
 	}
 	row, ok := p.run.readRow(text)
+	p.watch.measured = p.watch.measured || ok
 	if !ok || row.bytes == 0 {
 		return
 	}
@@ -135,6 +151,7 @@ func (p *nccl) endRun() {
 	}
 	p.run = nil
 	run.judge(p.want)
+	p.noticeUnjoined(run)
 	p.unfinished = p.unfinished || run.footer != footerClosed
 	if ranks := run.worldSize(); ranks > 0 {
 		p.lowest(metricRanks, float64(ranks))
@@ -146,27 +163,45 @@ func (p *nccl) endRun() {
 	}
 }
 
+// noticeUnjoined knows a program built without MPI, of which every process is a job of its own. Their output may or may not interleave.
+func (p *nccl) noticeUnjoined(run *ncclRun) {
+	if len(run.leaders) == 0 {
+		return
+	}
+	first := run.leaders[0]
+	p.leader = cmp.Or(p.leader, first)
+	p.unjoined = p.unjoined || len(run.leaders) > 1 || first != p.leader && run.worldSize() == 1 ||
+		first.host != p.leader.host && len(run.hosts) < p.want.Nodes
+}
+
 func (p *nccl) endAnnouncement() {
 	if p.announced != "" && !p.unfinished {
 		p.unfinished = true
-		p.problem("%s started and never concluded", p.announced)
+		p.gap("%s started and never concluded", p.announced)
 	}
 }
 
 func (p *nccl) Finish() Evidence {
 	if !p.Seen {
-		p.launch.explainSilence(&p.findings, "nccl-tests output")
+		p.gap("the log has no nccl-tests output")
+		p.watch.explain(&p.findings)
 		return p.evidence()
 	}
 	if p.run == nil {
 		p.unfinished = true
-		p.problem("nccl-tests printed no table")
+		p.gap("nccl-tests printed no table")
 	}
 	p.endRun()
 	p.endAnnouncement()
 	p.Complete = !p.unfinished
-	p.network.judge(&p.findings, p.want.RDMA)
+	p.network.judge(&p.findings, p.want)
 	p.line.judge(&p.findings, p.want)
+	p.failures.judge(&p.findings, p.want)
+	if p.unjoined && p.failures.first == "" {
+		p.Causes = p.Causes.Where(func(c cause.Cause) bool { return c.Code != cause.WrongGPUCount })
+		p.explainWith(cause.List{cause.New(cause.MPIFailed, "MPI did not join the processes: several are rank 0, as when nccl-tests is built without MPI=1")})
+	}
+	p.watch.explain(&p.findings)
 	for _, point := range p.curve {
 		if point.Bytes > 0 {
 			p.Curve = append(p.Curve, point)

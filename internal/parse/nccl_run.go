@@ -1,6 +1,11 @@
 package parse
 
-import "strings"
+import (
+	"slices"
+	"strings"
+
+	"github.com/seatrial/seatrial/internal/cause"
+)
 
 // maxRanks bounds memory, far above any real gang.
 const maxRanks = 1 << 16
@@ -8,6 +13,7 @@ const maxRanks = 1 << 16
 var (
 	ncclSweep = pattern(`minBytes (\d{1,18}) maxBytes (\d{1,18}) step: (\d{1,18})\((factor|bytes)\)`)
 	ncclRank  = pattern(`^Rank +(\d{1,6}) .*?\bon +(\S{1,255}) +device `)
+	ncclPID   = pattern(`\bPid +(\d{1,10})`)
 	// ncclLogTime matches what may come between a piece of a row and NCCL's host name.
 	ncclLogTime = pattern(`(?:\[[^\]]*\](?:<std(?:out|err)>:)? ?)+$`)
 )
@@ -22,6 +28,8 @@ const (
 	footerClosed
 )
 
+type ncclProcess struct{ host, pid string }
+
 // ncclRun is one execution of an nccl-tests program, from its header to its footer.
 type ncclRun struct {
 	*findings
@@ -29,13 +37,15 @@ type ncclRun struct {
 	ranks       map[int]bool
 	highestRank int
 	hosts       map[string]bool
-	table       *ncclTable
-	rows        int
-	largest     ncclRow
-	firstWrong  ncclRow
-	wrongRows   int
-	unchecked   bool
-	footer      footerStage
+	// leaders are the processes listed as rank 0, up to two.
+	leaders    []ncclProcess
+	table      *ncclTable
+	rows       int
+	largest    ncclRow
+	firstWrong ncclRow
+	wrongRows  int
+	unchecked  bool
+	footer     footerStage
 }
 
 func newNCCLRun(f *findings, header string) *ncclRun {
@@ -43,7 +53,7 @@ func newNCCLRun(f *findings, header string) *ncclRun {
 	if m := ncclSweep().FindStringSubmatch(header); m != nil {
 		run.lastSize = lastSize(int64(integer(m[1])), int64(integer(m[2])), int64(integer(m[3])), m[4] == "factor")
 	} else {
-		f.problem("the header does not give the sizes to be tested")
+		f.gap("the log lacks the header that gives the sizes to be tested")
 	}
 	return run
 }
@@ -67,23 +77,33 @@ func (r *ncclRun) readComment(comment string) {
 	case comment == "" && r.footer == footerAverage:
 		r.footer = footerClosed
 	case strings.HasPrefix(comment, "Rank "):
-		if m := ncclRank().FindStringSubmatch(comment); m != nil && len(r.ranks) < maxRanks && !r.ranks[integer(m[1])] {
-			r.ranks[integer(m[1])] = true
-			r.highestRank = max(r.highestRank, integer(m[1]))
-			r.hosts[strings.Clone(m[2])] = true
+		if m := ncclRank().FindStringSubmatch(comment); m != nil {
+			r.addRank(integer(m[1]), ncclProcess{host: strings.Clone(m[2]), pid: captured(ncclPID().FindStringSubmatch(comment))})
 		}
 	case strings.HasPrefix(comment, "size ") && r.table == nil:
 		r.table = newNCCLTable(strings.Fields(comment))
 	case strings.HasPrefix(comment, "Out of bounds values"):
 		r.footer = footerBounds
-		if _, result, _ := strings.Cut(comment, ":"); strings.TrimSpace(result) != "0 OK" {
-			r.problem("out of bounds values: %s, expected 0 OK", result)
+		if _, result, _ := strings.Cut(comment, ":"); strings.Contains(result, "FAILED") {
+			r.fail(cause.WrongValues, "out of bounds values: %s, expected 0 OK", result)
+		} else if strings.TrimSpace(result) != "0 OK" {
+			r.gap("out of bounds values: %s, expected 0 OK", result)
 		}
 	case strings.HasPrefix(comment, "Avg bus bandwidth") && r.footer == footerBounds:
 		r.footer = footerAverage
 		if _, result, _ := strings.Cut(comment, ":"); strings.Contains(result, "FAILED") {
-			r.problem("average bus bandwidth is below NCCL_TESTS_MIN_BW: %s", result)
+			r.fail(cause.TooSlow, "average bus bandwidth is below NCCL_TESTS_MIN_BW: %s", result)
 		}
+	}
+}
+
+func (r *ncclRun) addRank(rank int, process ncclProcess) {
+	if rank == 0 && len(r.leaders) < 2 && !slices.Contains(r.leaders, process) {
+		r.leaders = append(r.leaders, process)
+	}
+	if len(r.ranks) < maxRanks && !r.ranks[rank] {
+		r.ranks[rank], r.hosts[process.host] = true, true
+		r.highestRank = max(r.highestRank, rank)
 	}
 }
 
@@ -107,7 +127,7 @@ func (r *ncclRun) readRow(text string) (ncclRow, bool) {
 		return row, false
 	}
 	if r.footer != footerMissing {
-		r.problem("a row for %d bytes follows the footer", row.bytes)
+		r.gap("a row for %d bytes follows the footer", row.bytes)
 	}
 	if r.rows == 0 || row.bytes > r.largest.bytes || row.bytes == r.largest.bytes && row.busGBps < r.largest.busGBps {
 		r.largest = row
@@ -127,12 +147,12 @@ func (r *ncclRun) worldSize() int { return r.highestRank + 1 }
 
 func (r *ncclRun) judge(want Want) {
 	if r.wrongRows > 0 {
-		r.problem("wrong values in %d of %d rows, first at %d bytes (%s)", r.wrongRows, r.rows, r.firstWrong.bytes, r.firstWrong.wrong)
+		r.fail(cause.WrongValues, "wrong values in %d of %d rows, first at %d bytes (%s)", r.wrongRows, r.rows, r.firstWrong.bytes, r.firstWrong.wrong)
 	}
 	r.judgeRanks(want)
 	r.judgeTable()
 	if r.footer != footerClosed {
-		r.problem("the footer is missing or cut short, so the run did not finish")
+		r.gap("the footer is missing or cut short, so the run did not finish")
 	}
 	if r.unchecked {
 		r.note("data was not checked for wrong values")
@@ -142,16 +162,16 @@ func (r *ncclRun) judge(want Want) {
 func (r *ncclRun) judgeRanks(want Want) {
 	listed, expected := len(r.ranks), want.Nodes*want.GPUsPerNode
 	switch {
-	case expected > 0 && listed != expected:
-		r.problem("%d ranks took part, expected %d", listed, expected)
-	case expected > 0 && r.worldSize() != expected:
-		r.problem("the highest rank is %d, expected %d", r.highestRank, expected-1)
 	case listed == 0:
-		r.problem("no ranks are listed")
+		r.gap("no ranks are listed")
+	case expected > 0 && listed != expected:
+		r.fail(cause.WrongGPUCount, "%d ranks took part, expected %d", listed, expected)
+	case expected > 0 && r.worldSize() != expected:
+		r.fail(cause.WrongGPUCount, "the highest rank is %d, expected %d", r.highestRank, expected-1)
 	case r.worldSize() == 1:
-		r.problem("only 1 rank took part, so no link was tested")
+		r.fail(cause.WrongGPUCount, "only 1 rank took part, so no link was tested")
 	case len(r.hosts) < want.Nodes:
-		r.problem("the ranks ran on %d hosts, expected %d", len(r.hosts), want.Nodes)
+		r.fail(cause.WrongGPUCount, "the ranks ran on %d hosts, expected %d", len(r.hosts), want.Nodes)
 	case listed != r.worldSize():
 		r.note("the log lists %d of its %d ranks", listed, r.worldSize())
 	}
@@ -163,15 +183,15 @@ func (r *ncclRun) judgeTable() {
 	if r.table != nil {
 		r.table.dropPiece()
 		if r.table.unreadable != "" {
-			r.problem("a row is incomplete or unreadable: %s", r.table.unreadable)
+			r.gap("a row is incomplete or unreadable: %s", r.table.unreadable)
 		}
 	}
 	switch {
 	case r.rows == 0:
-		r.problem("nccl-tests printed no table")
+		r.gap("nccl-tests printed no table")
 	case r.largest.bytes < r.lastSize-rounding:
-		r.problem("the table stops at %d bytes, expected %d", r.largest.bytes, r.lastSize)
+		r.gap("the table stops at %d bytes, expected %d", r.largest.bytes, r.lastSize)
 	case r.largest.busGBps == 0 && r.worldSize() != 1:
-		r.problem("bus bandwidth is 0 at the largest size, %d bytes", r.largest.bytes)
+		r.fail(cause.TooSlow, "bus bandwidth is 0 at the largest size, %d bytes", r.largest.bytes)
 	}
 }

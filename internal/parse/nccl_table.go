@@ -9,6 +9,9 @@ import (
 // ncclRowStart matches a row's size, count and type.
 var ncclRowStart = pattern(`^\d+\s+\d+\s+(?:u?int|b?float|half|double|f8|fp8|char)\w*(?:\s|$)`)
 
+// ncclUsualColumns are those of every release from 2.13, unless a flag adds more.
+var ncclUsualColumns = strings.Fields("size count type redop root time algbw busbw #wrong time algbw busbw #wrong")
+
 type ncclRow struct {
 	bytes            int64
 	algGBps, busGBps float64

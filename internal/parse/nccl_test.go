@@ -35,6 +35,12 @@ func ncclCases() []logCase {
 	old := table("size count type redop time algbw busbw error time algbw busbw error", "4194304 1048576 float sum 22.0 190.0 285.0 5e-07 21.0 199.0 298.5 2e-07")
 	wide := table("size count type redop root"+strings.Repeat(" time algbw busbw #wrong i_min i_max i_p99 i_cv%", 2)+" timestamp",
 		"4194304 1048576 float sum -1 22.0 190.0 285.0 0 1 2 3 4 21.0 199.0 298.5 0 5 6 7 8 2026-01-02 03:04:05")
+	pair := ncclRanks[:strings.Index(ncclRanks, "#  Rank  2")] + ncclHeader + ncclRows + ncclFooter
+	alone := swap(pair, "#  Rank  1", "#")
+	tooFew := "Invalid number of GPUs: 4 requested but only 3 were found.\n .. tray-b pid 14: Test failure common.cu:1\n"
+	route := func(host, via string) string {
+		return host + ":11:40 [0] NCCL INFO Channel 00/0 : 1[1] -> 2[0] [send] via " + via + "\n"
+	}
 	return []logCase{
 		{name: "the largest size, not the best", log: ncclLog, want: gang,
 			metrics: map[string]float64{"busBandwidthGBps": 285, "algBandwidthGBps": 190, "messageBytes": 4194304, "ranks": 4}},
@@ -55,7 +61,7 @@ func ncclCases() []logCase {
 			metrics: bus(285), note: "slow port"},
 		{name: "wrong at a middle size under an OK footer", log: swap(ncclLog, "300.00  0", "300.00  1.67772e+07"),
 			problem: "wrong values in 1 of 3 rows, first at 2097152 bytes (#wrong 1.67772e+07)"},
-		{name: "failed footer", log: swap(ncclLog, "0 OK", "2 FAILED"), problem: "out of bounds values: 2 FAILED"},
+		{name: "failed footer", log: swap(ncclLog, "0 OK", "2 FAILED"), problem: "out of bounds values: 2 FAILED", causes: []string{"wrong-values"}},
 		{name: "below the tool's own floor", log: swap(ncclLog, "247.75", "247.75 FAILED"), problem: "NCCL_TESTS_MIN_BW"},
 		{name: "no footer", log: ncclRanks + ncclHeader + ncclRows, problem: "footer is missing"},
 		{name: "an unfinished run before a good one", log: ncclRanks + ncclLog, problem: "footer is missing"},
@@ -71,8 +77,19 @@ func ncclCases() []logCase {
 		{name: "missing rank", log: swap(ncclLog, ncclLastRank, ""), want: gang, problem: "3 ranks took part, expected 4"},
 		{name: "a rank listed twice", log: swap(ncclLog, "Rank  2", "Rank  1"), want: gang, problem: "3 ranks took part"},
 		{name: "all ranks on one host", log: strings.ReplaceAll(ncclLog, "7-tray", "tray-a"), want: gang, problem: "on 1 hosts, expected 2"},
-		{name: "single rank", log: swap(ncclLog, "Rank  1", "Rank  0", "Rank  2", "Rank  0", "Rank  3", "Rank  0"), problem: "only 1 rank"},
-		{name: "crash", log: ncclRanks + "tray-a: Test NCCL failure common.cu:401 'remote process exited'\n", problem: "tray-a: Test NCCL failure common.cu:401"},
+		{name: "single rank", log: alone, problem: "only 1 rank"},
+		{name: "without MPI, interleaved", log: swap(ncclLog, "Rank  2", "Rank  0", "Rank  3", "Rank  1"), want: gang, causes: []string{"mpi-failed"}, untested: true},
+		{name: "without MPI, one after another", log: alone + swap(alone, " 11 on", " 12 on"), causes: []string{"mpi-failed"}, untested: true},
+		{name: "without MPI, a process a node", log: pair + strings.ReplaceAll(pair, "tray-a", "tray-b"), want: gang, causes: []string{"mpi-failed"}, untested: true},
+		{name: "without MPI, and wrong values", log: alone + swap(alone, " 11 on", " 12 on", "0 OK", "1 FAILED"), causes: []string{"wrong-values", "mpi-failed"}},
+		{name: "two whole runs", log: ncclLog + swap(ncclLog, " 11 on", " 31 on"), want: gang},
+		{name: "only the table", log: ncclHeader + ncclRows + ncclFooter, causes: []string{"evidence-missing"}, metrics: bus(285)},
+		{name: "only the rows", log: ncclRows, causes: []string{"evidence-missing"}, metrics: bus(285)},
+		{name: "too few GPUs", log: ncclRanks + tooFew, problem: "tray-b has 3 GPUs of 4", causes: []string{"gpu-missing tray-b"}},
+		{name: "too few GPUs, and a victim's trace between", causes: []string{"gpu-missing tray-b"},
+			log: ncclRanks + swap(tooFew, " .. ", "tray-a: Test NCCL failure x\n .. tray-a pid 9: Test failure y\n .. ")},
+		{name: "more ranks than the check has GPUs", log: ncclRanks + tooFew, want: Want{GPUsPerNode: 3}, causes: []string{"not-started"}, untested: true},
+		{name: "crash", log: ncclRanks + "tray-a: Test NCCL failure common.cu:401 'remote process exited'\n", problem: "Test NCCL failure common.cu:401", causes: []string{"tool-failed", "evidence-missing"}},
 		{name: "CUDA failure at start", log: "tray-a: Test CUDA failure common.cu:9 'no device'\nsh: x: command not found\n", problem: "no device"},
 		{name: "no slots", log: "There are not enough slots available in the system\n", problem: "too few slots", untested: true},
 		{name: "InfiniBand", log: info("Using network IB") + ncclLog, want: rdma, facts: map[string]string{"network": "IB"}},
@@ -81,6 +98,15 @@ func ncclCases() []logCase {
 		{name: "a channel on sockets", log: info("Using network IB") + info("Channel 00/0 : 1[1] -> 2[0] [send] via NET/Socket/0") + ncclLog, want: rdma, problem: "used sockets"},
 		{name: "libfabric on TCP", log: info("NET/OFI Selected Provider is tcp") + info("Using network Libfabric") + ncclLog, want: rdma, problem: "used sockets"},
 		{name: "network unknown", log: ncclLog, want: rdma, problem: "never said"},
+		{name: "one host on sockets", log: route("tray-a", "NET/IB/0/GDRDMA") + route("tray-b", "NET/Socket/0") + ncclLog, want: rdma, causes: []string{"rdma-unused tray-b"}},
+		{name: "GPUDirect in each form", want: rdma,
+			log: route("tray-a", "NET/IB/0/GDRDMA") + route("tray-a", "NET/IBext_v8/2(3)/GDRDMA(PCI)/Shared") + route("tray-a", "P2P/CUMEM") + ncclLog},
+		{name: "no GPUDirect anywhere", log: route("tray-a", "NET/IB/0") + route("tray-b", "NET/IB/1(2)/Shared") + ncclLog, want: rdma, causes: []string{"gpudirect-unused"}},
+		{name: "no GPUDirect on one route of one host", want: rdma, causes: []string{"gpudirect-unused tray-b"},
+			log: route("tray-a", "NET/IB/0/GDRDMA") + route("tray-b", "NET/IB/1") + route("tray-b", "NET/IB/0/GDRDMA") + ncclLog},
+		{name: "a site without GPUDirect", log: route("tray-a", "NET/IB/0") + ncclLog, want: Want{RDMA: true, ViaHostMemory: true}},
+		{name: "NVLink in the rack", log: info("Using network IB") + route("tray-a", "P2P/MNNVL") + ncclLog, want: Want{OneNVLinkDomain: true}},
+		{name: "the network in the rack", log: route("tray-a", "NET/IB/0/GDRDMA") + ncclLog, want: Want{OneNVLinkDomain: true}, causes: []string{"nvlink-unused"}},
 		{name: "sockets allowed", log: info("Using network Socket") + ncclLog},
 	}
 }
@@ -95,7 +121,7 @@ func TestNCCLCurve(t *testing.T) {
 		fmt.Fprintf(&rows, "%d 1 float sum -1 1 2 3 0 1 2 3 0\n", size)
 	}
 	e := judge(t, "nccl", Want{}, swap(ncclLog, "2(factor)", "1024(bytes)", ncclRows, rows.String()))
-	assert.Empty(t, e.Problems)
+	assert.Empty(t, e.Causes)
 	assert.Len(t, e.Curve, 3)
 }
 

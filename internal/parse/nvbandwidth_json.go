@@ -1,6 +1,10 @@
 package parse
 
-import "encoding/json"
+import (
+	"encoding/json"
+
+	"github.com/seatrial/seatrial/internal/cause"
+)
 
 // nvbandwidthReport is the output of nvbandwidth -j.
 type nvbandwidthReport struct {
@@ -22,21 +26,26 @@ func (p *nvbandwidth) readDocument(document []byte) {
 	p.Seen = true
 	var report nvbandwidthReport
 	if err := json.Unmarshal(document, &report); err != nil {
-		p.problem("the JSON report is unreadable: %v", err)
+		p.gap("the JSON report is unreadable: %v", err)
 		return
 	}
 	p.closed = true
 	p.devices = len(report.Body.Devices)
+	for i, device := range report.Body.Devices {
+		p.addGPU(i, device)
+	}
 	p.fact(factDriverVersion, string(report.Body.Driver))
 	if report.Body.Error != "" {
-		p.problem("nvbandwidth reported: %s", report.Body.Error)
+		p.watch.read(report.Body.Error)
+		p.readError(report.Body.Error)
 	}
 	for _, test := range report.Body.Testcases {
 		switch {
 		case test.Status == "Waived":
 			p.waived++
 		case test.Status != "Passed" || test.Error != "":
-			p.problem("%s has the status %q %s", test.Name, test.Status, test.Error)
+			p.watch.read(test.Error)
+			p.fail(cause.ToolFailed, "%s has the status %q %s", test.Name, test.Status, test.Error)
 		default:
 			p.addRows(test.Name, test.Description, test.Matrix)
 		}

@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// bandwidthMatrix summarises a matrix row by row, since a rack's has thousands of cells.
+// bandwidthMatrix summarises a matrix row by row.
 type bandwidthMatrix struct {
 	// latency marks a matrix in nanoseconds, which is checked for gaps and otherwise left out.
 	latency       bool
@@ -17,6 +17,8 @@ type bandwidthMatrix struct {
 	// gap and diagonalGap name the first cell without a measurement.
 	gap, diagonalGap string
 	ragged           bool
+	// measured holds the cells, each with its row and column as its ends.
+	measured []cell
 }
 
 func newBandwidthMatrix(description string) *bandwidthMatrix {
@@ -25,19 +27,21 @@ func newBandwidthMatrix(description string) *bandwidthMatrix {
 
 func (m *bandwidthMatrix) addRow(cells []string) {
 	m.ragged = m.ragged || len(cells) != m.columns
-	for column, cell := range cells {
-		value, ok := measurement(cell)
+	for column, text := range cells {
+		value, ok := measurement(text)
 		switch {
 		case ok && value > 0:
 			if m.cells == 0 || value < m.smallest {
 				m.smallest, m.smallestAt = value, m.place(column)
 			}
-			m.cells++
+			if m.cells++; m.cells <= maxCells {
+				m.measured = append(m.measured, cell{[2]int{m.rows, column}, value})
+			}
 			m.sum += value
-		case column == m.rows && (ok || cell == "N/A"):
-			m.diagonalGap = cmp.Or(m.diagonalGap, m.place(column)+" is "+cell)
+		case column == m.rows && (ok || text == "N/A"):
+			m.diagonalGap = cmp.Or(m.diagonalGap, m.place(column)+" is "+text)
 		case m.gap == "":
-			m.gap = m.place(column) + " is " + cell
+			m.gap = m.place(column) + " is " + text
 		}
 	}
 	m.rows++

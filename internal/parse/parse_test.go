@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/seatrial/seatrial/internal/cause"
 	"github.com/seatrial/seatrial/internal/logs"
 )
 
@@ -41,9 +42,8 @@ func TestReadFailureGivesNoEvidence(t *testing.T) {
 
 func TestDecorationChangesNothing(t *testing.T) {
 	decorations := map[string]func(string) string{
-		"mpirun tags":       func(log string) string { return prefixed("[1,0]<stdout>:", log) },
-		"Open MPI 5 tags":   func(log string) string { return prefixed("[prterun-n0-7@1,0]<stdout>: ", log) },
-		"torchrun prefixes": func(log string) string { return prefixed("[default3]:[rank7]: ", log) },
+		"a byte order mark": func(log string) string { return "\ufeff" + log },
+		"UTF-16":            func(log string) string { return "\xff\xfe" + strings.Join(strings.Split(log, ""), "\x00") + "\x00" },
 		"colours":           func(log string) string { return prefixed("\x1b[1;32m", log) },
 		"CRLF":              func(log string) string { return strings.ReplaceAll(log, "\n", "\r\n") },
 		"progress bars":     func(log string) string { return prefixed("loading 40%\r", log) },
@@ -52,9 +52,18 @@ func TestDecorationChangesNothing(t *testing.T) {
 		},
 		"interleaved lines": func(log string) string { return strings.ReplaceAll(log, "\n", "\n[n0:17] a warning {\n") },
 	}
+	for _, prefix := range []string{
+		"[1,0]<stdout>:", "[prterun-n0-7@1,0]<stdout>: ", "[1,0][n0:41]<stdout>: ", "[default3]:[rank7]: ", "12: ", "[3] ",
+		"Tue Nov  3 08:15:02 2026[1,0]<stdout>:", "Tue Nov  3 08:15:02 2026<stdout>:", "[Tue Nov  3 08:15:02 2026][job@1,0]<stdout>: ",
+		"2026-11-03T08:15:02.123456789Z ", "2026-11-03T13:45:00-05:30 ", "2026-11-03 08:15:02,123 ", "[2026-11-03T08:15:02.123Z] ", "Nov 03 08:15:02 ",
+		"2026-11-03T08:15:02.1+01:00 stdout F ", "[pod/st-x-0/main] 2026-11-03T08:15:02Z ",
+		"nightly-x7k2p-check-1234567: ", "\x1b[32mnightly-x7k2p: 2026-11-03T08:15:02Z [1,0]<stdout>:",
+	} {
+		decorations[prefix] = func(log string) string { return prefixed(prefix, log) }
+	}
 	for _, parser := range Names() {
 		plain := judge(t, parser, Want{}, passingLogs[parser])
-		require.Empty(t, plain.Problems, parser)
+		require.Empty(t, plain.Causes, parser)
 		for name, decorate := range decorations {
 			assert.Equal(t, plain, judge(t, parser, Want{}, decorate(passingLogs[parser])), "%s with %s", parser, name)
 		}
@@ -66,7 +75,7 @@ func TestOtherOutputIsNotSeen(t *testing.T) {
 		for _, log := range []string{"", "# a comment\n{\"level\": \"info\"}\nhello, world\n1 2 3\n"} {
 			e := judge(t, parser, Want{}, log)
 			assert.False(t, e.Seen, parser)
-			assert.NotEmpty(t, e.Problems, parser)
+			assert.NotEmpty(t, e.Causes, parser)
 		}
 	}
 }
@@ -106,7 +115,7 @@ func TestFloodLeavesMemoryAndEvidenceSmall(t *testing.T) {
 		}
 		assert.Less(t, heap()-before, int64(256<<10), parser)
 		e := p.Finish()
-		assert.NotEmpty(t, e.Problems, parser)
+		assert.NotEmpty(t, e.Causes, parser)
 
 		var deflated bytes.Buffer
 		w, err := flate.NewWriter(&deflated, flate.DefaultCompression)
@@ -115,6 +124,16 @@ func TestFloodLeavesMemoryAndEvidenceSmall(t *testing.T) {
 		require.NoError(t, w.Close())
 		assert.Less(t, deflated.Len(), 2500, parser)
 	}
+}
+
+func TestTheCapKeepsWhatDecidesTheVerdict(t *testing.T) {
+	var f findings
+	for i := range maxProblems {
+		f.fail(cause.NotStarted, "%d", i)
+	}
+	f.fail(cause.GPUFault, "late")
+	assert.Equal(t, []string{"late"}, f.Causes.Faults().Details())
+	assert.Equal(t, 1, f.Omitted)
 }
 
 func TestFlagValues(t *testing.T) {

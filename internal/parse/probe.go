@@ -3,6 +3,8 @@ package parse
 import (
 	"fmt"
 	"strings"
+
+	"github.com/seatrial/seatrial/internal/cause"
 )
 
 // ItemStatus is what a cluster check found of one item.
@@ -55,7 +57,7 @@ func (p *probeItems) Line(line []byte) {
 		} else if m := endLine().FindStringSubmatch(text); m != nil {
 			p.Seen, p.Complete = true, true
 			if integer(m[1]) != p.items {
-				p.problem("the closing line counts %s items, and the log has %d", m[1], p.items)
+				p.gap("the closing line counts %s items, and the log has %d", m[1], p.items)
 			}
 		}
 	}
@@ -73,26 +75,26 @@ func (p *probeItems) read(item string) {
 			return
 		}
 	}
-	p.problem("unreadable item %q", item)
+	p.gap("unreadable item %q", item)
 }
 
 func (p *probeItems) Finish() Evidence {
 	switch {
 	case !p.Seen:
-		p.problem("the log has no %sline", itemPrefix)
+		p.gap("the log has no %sline", itemPrefix)
 		return p.evidence()
 	case !p.Complete:
-		p.problem("no closing line follows the last item, so the log may be cut short")
+		p.gap("no closing line follows the last item, so the log may be cut short")
 	case p.items == 0:
-		p.problem("there was nothing to check")
+		p.gap("there was nothing to check")
 	}
 	if p.counts[ItemError] > 0 {
-		p.couldNotStart(p.first[ItemError][0])
-		p.problemsLeftOut += p.counts[ItemError] - 1
+		p.fail(cause.ClusterUnreadable, "%s", p.first[ItemError][0])
+		p.Omitted += p.counts[ItemError] - 1
 	}
 	// Failures come first, but never crowd out the fact that the budget ran out.
-	p.list(ItemFailed, maxProblems-min(p.counts[ItemUnreached], 1))
-	p.list(ItemUnreached, maxProblems)
+	p.list(ItemFailed, cause.ClusterUnready, maxProblems-min(p.counts[ItemUnreached], 1))
+	p.list(ItemUnreached, cause.EvidenceMissing, maxProblems)
 	for i, text := range p.first[ItemWarning] {
 		if rest := p.counts[ItemWarning] - i; i == maxNotes-1 && rest > 1 {
 			text = fmt.Sprintf("%d more are in the log", rest)
@@ -106,11 +108,11 @@ func (p *probeItems) Finish() Evidence {
 	return p.evidence()
 }
 
-// list adds the items of a status until there are limit problems, and counts the rest.
-func (p *probeItems) list(status ItemStatus, limit int) {
-	shown := p.first[status][:min(len(p.first[status]), max(limit-len(p.Problems), 0))]
+// list adds the items of a status until there are limit causes, and counts the rest.
+func (p *probeItems) list(status ItemStatus, code cause.Code, limit int) {
+	shown := p.first[status][:min(len(p.first[status]), max(limit-len(p.Causes), 0))]
 	for _, text := range shown {
-		p.problem("%s", text)
+		p.fail(code, "%s", text)
 	}
-	p.problemsLeftOut += p.counts[status] - len(shown)
+	p.Omitted += p.counts[status] - len(shown)
 }

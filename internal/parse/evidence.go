@@ -70,8 +70,6 @@ type findings struct {
 	Evidence
 }
 
-func (f *findings) problem(format string, args ...any) { f.gap(format, args...) }
-
 // gap records that the log lacks something that a pass needs.
 func (f *findings) gap(format string, args ...any) { f.fail(cause.EvidenceMissing, format, args...) }
 

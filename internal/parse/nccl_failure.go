@@ -7,9 +7,9 @@ import (
 )
 
 var (
-	ncclFailure = pattern(`(?:([\w.-]{1,253}): )?(Test (?:(?:NCCL|CUDA) failure|timeout).*)`)
+	ncclFailure = pattern(`(?:([\w.-]+): )?(Test (?:(?:NCCL|CUDA) failure|timeout).*)`)
 	// ncclTrace follows a failure, and may be the only line to say where it was.
-	ncclTrace    = pattern(`^\.\. ([\w.-]{1,253}) pid \d+: Test failure`)
+	ncclTrace    = pattern(`^\.\. ([\w.-]+) pid \d+: Test failure`)
 	ncclGPUCount = pattern(`Invalid number of GPUs: (\d{1,6}) requested but only (\d{1,6}) `)
 )
 
@@ -39,7 +39,7 @@ func (n *ncclFailures) read(text string) bool {
 			n.first, n.explained = m[2], map[string]bool{}
 		}
 		if len(n.explained) < maxHosts {
-			n.explained[strings.Clone(m[1])] = true
+			n.explained[captured(m[:2])] = true
 		}
 	} else if m := ncclGPUCount().FindStringSubmatch(text); m != nil {
 		if len(n.shortages) < maxHosts {
@@ -47,8 +47,8 @@ func (n *ncclFailures) read(text string) bool {
 		}
 	} else if m := ncclTrace().FindStringSubmatch(text); m == nil {
 		return false
-	} else if n.placed < len(n.shortages) && !n.explained[m[1]] {
-		n.shortages[n.placed].host = strings.Clone(m[1])
+	} else if n.placed < len(n.shortages) && !n.explained[captured(m)] {
+		n.shortages[n.placed].host = captured(m[:2])
 		n.placed++
 	}
 	return true

@@ -35,7 +35,7 @@ var (
 	nvbandwidthRunning = pattern(`^Running (\w+_\w+)\.$`)
 	nvbandwidthDevice  = pattern(`^(?:Device (\d{1,4}):|Process +(\d{1,4}) \(.*\): device )`)
 	// nvbandwidthHostName and nvbandwidthGPU read a device in the text's form and in JSON's.
-	nvbandwidthHostName = pattern(`^Process +\d+ \(([\w.-]{1,253})\)|: \(([\w.-]{1,253})\)$`)
+	nvbandwidthHostName = pattern(`^Process +\d+ \(([\w.-]+)\)|: \(([\w.-]+)\)$`)
 	nvbandwidthGPU      = pattern(`(?:^|[Dd]evice )(\d{1,4}): (?:.*\(([[:xdigit:]]{4,8}:[[:xdigit:]:.]{5,8})\))?`)
 	nvbandwidthSum      = pattern(`^SUM \w+ (\d+\.\d\d)$`)
 	nvbandwidthError    = pattern(`^(?:ERROR|Error|Not Found):|^ASSERT |^\[CUDA_ERROR|^\[cudaError| in expression |Invalid value when checking`)

@@ -1,7 +1,7 @@
 // Package parse turns the output of GPU test tools into evidence.
 //
 // A parser reads a live stream in bounded memory and fails closed: its
-// Evidence has Problems unless the log proves a pass.
+// Evidence has Causes unless the log proves a pass.
 package parse
 
 import (

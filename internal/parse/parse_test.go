@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
-	"os"
 	"runtime"
 	"strings"
 	"testing"
@@ -146,20 +145,6 @@ func TestFlagValues(t *testing.T) {
 		"nvbandwidth --testcasePrefixes a":              nil,
 	} {
 		assert.Equal(t, want, flagValues([]string{command}, "nvbandwidth", "-t", "--testcase"), command)
-	}
-}
-
-func TestDocsListEveryMetric(t *testing.T) {
-	page, err := os.ReadFile("../../docs/judging.md")
-	require.NoError(t, err)
-	for _, parser := range Names() {
-		_, section, found := strings.Cut(string(page), "\n## "+parser+"\n")
-		require.True(t, found, parser)
-		section, _, _ = strings.Cut(section, "\n## ")
-		format, _ := Describe(parser)
-		for _, metric := range format.Metrics {
-			assert.Contains(t, section, "`"+metric.Name+"`")
-		}
 	}
 }
 

@@ -43,12 +43,12 @@ const trayGPUs = 4
 // smi reads the output of InventoryScript.
 type smi struct {
 	findings
-	want   Want
-	launch launchWatch
-	query  gpuQuery
-	links  nvlinkStatus
-	ports  rdmaPorts
-	mig    bool
+	want  Want
+	watch watch
+	query gpuQuery
+	links nvlinkStatus
+	ports rdmaPorts
+	mig   bool
 }
 
 func newSMI(want Want) Parser {
@@ -105,7 +105,7 @@ func (p *smi) read(text string) {
 	case p.links.read(text) || p.query.read(text):
 		p.Seen, p.Complete = true, false
 	case !p.Seen:
-		p.launch.read(text)
+		p.watch.read(text)
 	}
 }
 
@@ -113,7 +113,8 @@ func (p *smi) Finish() Evidence {
 	if !p.Seen {
 		p.Complete = false
 		if len(p.Causes) == 0 {
-			p.launch.explainSilence(&p.findings, "nvidia-smi output; a query needs --format=csv with its header")
+			p.gap("the log has no nvidia-smi output; a query needs --format=csv with its header")
+			p.watch.explain(&p.findings)
 		}
 		return p.evidence()
 	}

@@ -10,20 +10,24 @@ import (
 
 var (
 	// hostOfLine knows the lines of NCCL, nccl-tests, nvbandwidth and Megatron.
-	hostOfLine = pattern(`([\w.-]{1,253}):\d+:\d+ \[-?\d+\] |([\w.-]{1,253}): Test |on ([\w.-]{1,253}), rank = |, node:? ([\w.-]{0,252}\w)`)
+	hostOfLine = pattern(`([\w.-]+):\d+:\d+ \[-?\d+\] |([\w.-]+): Test |on ([\w.-]+), rank = |, node:? ([\w.-]*\w)`)
 	gpuOfLine  = pattern(`:\d+:\d+ \[(\d{1,3})\] |\b[Dd]evice:? (\d{1,3}),`)
-	nicOfLine  = pattern(`NET/IB ?: ([\w-]{1,64}):\d|\b(?:hca|on dev) ([\w-]{1,64})`)
+	nicOfLine  = pattern(`NET/IB ?: ([\w-]+):\d|\b(?:hca|on dev) ([\w-]+)`)
 	// ncclPreamble is what NCCL puts before a warning.
 	ncclPreamble = pattern(`^.*NCCL WARN `)
-	lostDaemon   = pattern(`^Remote daemon *:.* on node ([\w.-]{1,253})`)
+	lostDaemon   = pattern(`^Remote daemon *:.* on node ([\w.-]+)`)
 )
+
+// maxNameBytes is the longest host name.
+const maxNameBytes = 253
 
 // captured returns the text of whichever group matched.
 func captured(groups []string) string {
 	if groups == nil {
 		return ""
 	}
-	return strings.Clone(cmp.Or(groups[1:]...))
+	text := cmp.Or(groups[1:]...)
+	return strings.Clone(text[:min(len(text), maxNameBytes)])
 }
 
 // watch collects the signs in a log, and weighs them once it is known how far the tool got.

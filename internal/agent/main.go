@@ -44,7 +44,7 @@ func supervise() (int, error) {
 	defer stop()
 	report := runPod(ctx, spec, ownPod{
 		node: os.Getenv(EnvNode), leads: os.Getenv(EnvIndex) == "0", listen: fmt.Sprintf(":%d", Port),
-		dir: filepath.Dir(Binary), keyDir: KeyDir, self: Binary, env: os.Environ(), stdout: os.Stdout,
+		dir: filepath.Dir(Binary), keyDir: KeyDir, self: Binary, env: withCUDACompat(ctx, os.Environ()), stdout: os.Stdout,
 		messagePath: corev1.TerminationMessagePathDefault,
 	})
 	err := os.WriteFile(corev1.TerminationMessagePathDefault, []byte(report.encode(spec.ReportBytes)), 0o600)

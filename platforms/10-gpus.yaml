@@ -39,3 +39,10 @@ fragments:
       gpu: {in: [gb200, gb300]}
     settings:
       env: {NCCL_CUMEM_ENABLE: 1, NCCL_P2P_NET_CHUNKSIZE: 2097152}
+
+  - name: mpi-over-tcp
+    description: Keeps Open MPI's own traffic on TCP, so that a fault of the RDMA network cannot fail a check of NVLink.
+    when:
+      check: {in: [nccl-all-reduce, nccl-all-gather, nccl-alltoall, nccl-loopback, nccl-loopback-nvswitch, nvbandwidth]}
+    settings:
+      env: {UCX_TLS: tcp, OMPI_MCA_coll_hcoll_enable: 0, OMPI_MCA_coll_ucc_enable: 0}

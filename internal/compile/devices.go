@@ -44,6 +44,7 @@ func (c *compiler) resolveDevices(s *step, devices recipe.Devices) {
 		s.Workload.ComputeDomain = &plan.ComputeDomain{}
 	}
 	c.resolveNICs(s, devices)
+	fitUCX(s)
 }
 
 func (c *compiler) claimDevices(s *step, name, class string, count int) {

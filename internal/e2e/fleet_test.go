@@ -88,11 +88,11 @@ func TestTwoNICCandidates(t *testing.T) {
 	}
 	assert.Contains(t, pod.Tolerations, corev1.Toleration{Key: corev1.LabelArchStable, Operator: "Equal", Value: "arm64", Effect: "NoSchedule"})
 	assert.Contains(t, pod.Containers[0].Env, corev1.EnvVar{Name: "NCCL_IB_PCI_RELAXED_ORDERING", Value: "1"})
-	r.finish().is(results.Passed, "rdma/ib and rdma/roce", "set nicResource")
+	r.finish().is(results.Passed, "rdma/ib, rdma/roce", "set nicResource")
 	events, err := cluster.kube.CoreV1().Events(s.namespace).List(t.Context(), metav1.ListOptions{FieldSelector: "reason=NICResourceDetection"})
 	require.NoError(t, err)
 	require.Len(t, events.Items, 1)
-	assert.Contains(t, events.Items[0].Message, "rdma/ib and rdma/roce")
+	assert.Contains(t, events.Items[0].Message, "rdma/ib, rdma/roce")
 }
 
 func TestNodeAddedAfterGenerate(t *testing.T) {

@@ -183,7 +183,7 @@ type Pod struct {
 	InitContainers []corev1.Container `json:"initContainers"`
 	// The container's security context.
 	SecurityContext *corev1.SecurityContext `json:"securityContext"`
-	// Use the node's network. Default: `false`.
+	// Use [the node's network](platforms.md#the-hosts-network). Default: `false`.
 	HostNetwork bool `json:"hostNetwork"`
 	// The pod's labels.
 	Labels map[string]string `json:"labels"`

@@ -39,11 +39,17 @@ func (g *gang) attachComputeDomain(spec *corev1.PodSpec, check *corev1.Container
 	check.Resources.Claims = append(check.Resources.Claims, corev1.ResourceClaim{Name: domainClaim})
 }
 
-func (g *gang) createComputeDomain(ctx context.Context, meta metav1.ObjectMeta) error {
-	domain := &computeDomain{TypeMeta: metav1.TypeMeta{APIVersion: computeDomains.GroupVersion().String(), Kind: "ComputeDomain"}, ObjectMeta: meta}
+func (g *gang) computeDomain() *computeDomain {
+	domain := &computeDomain{TypeMeta: metav1.TypeMeta{APIVersion: computeDomains.GroupVersion().String(), Kind: "ComputeDomain"}}
 	domain.Spec.Channel.ResourceClaimTemplate.Name = g.name
 	// With 0, the DRA driver 25.3 calls the domain Ready at once, and never tells its daemons their peers.
 	domain.Spec.NumNodes = g.size()
+	return domain
+}
+
+func (g *gang) createComputeDomain(ctx context.Context, meta metav1.ObjectMeta) error {
+	domain := g.computeDomain()
+	domain.ObjectMeta = meta
 	err := g.createUntyped(ctx, computeDomains, domain)
 	if apierrors.IsNotFound(err) {
 		return fmt.Errorf("the cluster has no ComputeDomain resource; install NVIDIA's DRA driver, or set computeDomain: null: %w", err)

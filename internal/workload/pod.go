@@ -93,6 +93,10 @@ func (g *gang) attachRendezvous(spec *corev1.PodSpec, check *corev1.Container) {
 		return
 	}
 	spec.Subdomain = g.name
+	if spec.HostNetwork {
+		// The scheduler then keeps another gang off the node until the port is free.
+		check.Ports = []corev1.ContainerPort{{ContainerPort: agent.Port, HostPort: agent.Port}}
+	}
 	spec.Volumes = append(spec.Volumes, corev1.Volume{Name: keyVolume, VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: g.name}}})
 	check.VolumeMounts = append(check.VolumeMounts, corev1.VolumeMount{Name: keyVolume, MountPath: agent.KeyDir, ReadOnly: true})
 }

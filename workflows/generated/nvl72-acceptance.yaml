@@ -1068,8 +1068,11 @@ spec:
                   "NCCL_NVLS_ENABLE": "1",
                   "NCCL_P2P_NET_CHUNKSIZE": "2097152",
                   "OMPI_MCA_btl_openib_warn_default_gid_prefix": "0",
+                  "OMPI_MCA_coll_hcoll_enable": "0",
+                  "OMPI_MCA_coll_ucc_enable": "0",
                   "PMIX_MCA_gds": "^ds12",
-                  "SHARP_COLL_ENABLE_PCI_RELAXED_ORDERING": "1"
+                  "SHARP_COLL_ENABLE_PCI_RELAXED_ORDERING": "1",
+                  "UCX_TLS": "tcp"
                  },
                  "resources": {
                   "limits": {
@@ -1262,8 +1265,11 @@ spec:
                   "NCCL_P2P_NET_CHUNKSIZE": "2097152",
                   "NCCL_SHM_DISABLE": "1",
                   "OMPI_MCA_btl_openib_warn_default_gid_prefix": "0",
+                  "OMPI_MCA_coll_hcoll_enable": "0",
+                  "OMPI_MCA_coll_ucc_enable": "0",
                   "PMIX_MCA_gds": "^ds12",
-                  "SHARP_COLL_ENABLE_PCI_RELAXED_ORDERING": "1"
+                  "SHARP_COLL_ENABLE_PCI_RELAXED_ORDERING": "1",
+                  "UCX_TLS": "tcp"
                  },
                  "resources": {
                   "limits": {
@@ -1446,8 +1452,11 @@ spec:
                   "NCCL_NVLS_ENABLE": "1",
                   "NCCL_P2P_NET_CHUNKSIZE": "2097152",
                   "OMPI_MCA_btl_openib_warn_default_gid_prefix": "0",
+                  "OMPI_MCA_coll_hcoll_enable": "0",
+                  "OMPI_MCA_coll_ucc_enable": "0",
                   "PMIX_MCA_gds": "^ds12",
-                  "SHARP_COLL_ENABLE_PCI_RELAXED_ORDERING": "1"
+                  "SHARP_COLL_ENABLE_PCI_RELAXED_ORDERING": "1",
+                  "UCX_TLS": "tcp"
                  },
                  "resources": {
                   "limits": {
@@ -1649,8 +1658,11 @@ spec:
                   "NCCL_NVLS_ENABLE": "1",
                   "NCCL_P2P_NET_CHUNKSIZE": "2097152",
                   "OMPI_MCA_btl_openib_warn_default_gid_prefix": "0",
+                  "OMPI_MCA_coll_hcoll_enable": "0",
+                  "OMPI_MCA_coll_ucc_enable": "0",
                   "PMIX_MCA_gds": "^ds12",
-                  "SHARP_COLL_ENABLE_PCI_RELAXED_ORDERING": "1"
+                  "SHARP_COLL_ENABLE_PCI_RELAXED_ORDERING": "1",
+                  "UCX_TLS": "tcp"
                  },
                  "resources": {
                   "limits": {
@@ -1843,8 +1855,11 @@ spec:
                   "NCCL_NVLS_ENABLE": "1",
                   "NCCL_P2P_NET_CHUNKSIZE": "2097152",
                   "OMPI_MCA_btl_openib_warn_default_gid_prefix": "0",
+                  "OMPI_MCA_coll_hcoll_enable": "0",
+                  "OMPI_MCA_coll_ucc_enable": "0",
                   "PMIX_MCA_gds": "^ds12",
-                  "SHARP_COLL_ENABLE_PCI_RELAXED_ORDERING": "1"
+                  "SHARP_COLL_ENABLE_PCI_RELAXED_ORDERING": "1",
+                  "UCX_TLS": "tcp"
                  },
                  "resources": {
                   "limits": {
@@ -2251,8 +2266,11 @@ spec:
                   "NCCL_NVLS_ENABLE": "1",
                   "NCCL_P2P_NET_CHUNKSIZE": "2097152",
                   "OMPI_MCA_btl_openib_warn_default_gid_prefix": "0",
+                  "OMPI_MCA_coll_hcoll_enable": "0",
+                  "OMPI_MCA_coll_ucc_enable": "0",
                   "PMIX_MCA_gds": "^ds12",
-                  "SHARP_COLL_ENABLE_PCI_RELAXED_ORDERING": "1"
+                  "SHARP_COLL_ENABLE_PCI_RELAXED_ORDERING": "1",
+                  "UCX_TLS": "tcp"
                  },
                  "resources": {
                   "limits": {

@@ -690,8 +690,11 @@ spec:
                   "NCCL_NVLS_ENABLE": "1",
                   "NCCL_P2P_NET_CHUNKSIZE": "2097152",
                   "OMPI_MCA_btl_openib_warn_default_gid_prefix": "0",
+                  "OMPI_MCA_coll_hcoll_enable": "0",
+                  "OMPI_MCA_coll_ucc_enable": "0",
                   "PMIX_MCA_gds": "^ds12",
-                  "SHARP_COLL_ENABLE_PCI_RELAXED_ORDERING": "1"
+                  "SHARP_COLL_ENABLE_PCI_RELAXED_ORDERING": "1",
+                  "UCX_TLS": "tcp"
                  },
                  "resources": {
                   "limits": {
@@ -883,8 +886,11 @@ spec:
                   "NCCL_NVLS_ENABLE": "1",
                   "NCCL_P2P_NET_CHUNKSIZE": "2097152",
                   "OMPI_MCA_btl_openib_warn_default_gid_prefix": "0",
+                  "OMPI_MCA_coll_hcoll_enable": "0",
+                  "OMPI_MCA_coll_ucc_enable": "0",
                   "PMIX_MCA_gds": "^ds12",
-                  "SHARP_COLL_ENABLE_PCI_RELAXED_ORDERING": "1"
+                  "SHARP_COLL_ENABLE_PCI_RELAXED_ORDERING": "1",
+                  "UCX_TLS": "tcp"
                  },
                  "resources": {
                   "limits": {
@@ -1084,8 +1090,11 @@ spec:
                   "NCCL_NVLS_ENABLE": "1",
                   "NCCL_P2P_NET_CHUNKSIZE": "2097152",
                   "OMPI_MCA_btl_openib_warn_default_gid_prefix": "0",
+                  "OMPI_MCA_coll_hcoll_enable": "0",
+                  "OMPI_MCA_coll_ucc_enable": "0",
                   "PMIX_MCA_gds": "^ds12",
-                  "SHARP_COLL_ENABLE_PCI_RELAXED_ORDERING": "1"
+                  "SHARP_COLL_ENABLE_PCI_RELAXED_ORDERING": "1",
+                  "UCX_TLS": "tcp"
                  },
                  "resources": {
                   "limits": {

@@ -224,7 +224,10 @@ spec:
                  "launcherPath": "/usr/local/mpi/bin/mpirun",
                  "env": {
                   "NCCL_DEBUG": "INFO",
-                  "NCCL_MNNVL_ENABLE": "0"
+                  "NCCL_MNNVL_ENABLE": "0",
+                  "OMPI_MCA_coll_hcoll_enable": "0",
+                  "OMPI_MCA_coll_ucc_enable": "0",
+                  "UCX_TLS": "tcp"
                  },
                  "resources": {
                   "limits": {

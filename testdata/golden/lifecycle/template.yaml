@@ -862,7 +862,10 @@ spec:
                   "NCCL_CUMEM_ENABLE": "1",
                   "NCCL_DEBUG": "INFO",
                   "NCCL_MNNVL_ENABLE": "1",
-                  "NCCL_P2P_NET_CHUNKSIZE": "2097152"
+                  "NCCL_P2P_NET_CHUNKSIZE": "2097152",
+                  "OMPI_MCA_coll_hcoll_enable": "0",
+                  "OMPI_MCA_coll_ucc_enable": "0",
+                  "UCX_TLS": "tcp"
                  },
                  "searchPaths": {
                   "PATH": [

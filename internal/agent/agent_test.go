@@ -221,5 +221,5 @@ func TestAReportSurvivesItsEncodingOrSaysThatItCannot(t *testing.T) {
 	}
 	message = report.encode(4096)
 	assert.LessOrEqual(t, len(message), 4096)
-	assert.Contains(t, DecodeReport(message).Evidence.Untested, "a termination message holds 4096")
+	assert.Contains(t, DecodeReport(message).Evidence.Causes.String(), "a termination message holds 4096")
 }

@@ -7,9 +7,9 @@ import (
 	"compress/flate"
 	"encoding/base64"
 	"encoding/json"
-	"fmt"
 	"strings"
 
+	"github.com/seatrial/seatrial/internal/cause"
 	"github.com/seatrial/seatrial/internal/parse"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/words"
@@ -137,8 +137,8 @@ func (r Report) encode(limit int) string {
 		message = r.pack()
 	}
 	if len(message) > limit {
-		r.Evidence = &parse.Evidence{Seen: true, Untested: fmt.Sprintf(
-			"the evidence takes %d bytes and a termination message holds %d; print fewer metrics or use fewer init containers", len(message), limit)}
+		tooLarge := cause.New(cause.EvidenceTooLarge, "the evidence takes %d bytes and a termination message holds %d", len(message), limit)
+		r.Evidence = &parse.Evidence{Seen: true, Causes: cause.List{tooLarge}, Untested: tooLarge.Detail}
 		message = r.pack()
 	}
 	return message

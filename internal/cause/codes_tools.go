@@ -10,6 +10,8 @@ var (
 		"The pods have no working IMEX channel, which NVLink between nodes needs.", "check the NVIDIA DRA driver and the check's ComputeDomain")
 	MPIFailed = define("mpi-failed", Setup, FixSetup,
 		"MPI did not start, or did not join the processes into one job.", "use a program built with MPI, and check the UCX and MPI settings")
+	EvidenceTooLarge = define("evidence-too-large", Setup, FixSetup,
+		"A check's results do not fit in its pod's termination message.", "print fewer metrics, or use fewer init containers")
 	ClusterUnreadable = define("cluster-unreadable", Setup, FixSetup,
 		"A cluster check could not read what it was asked about.", "correct the check's parameters, or its RBAC")
 )

@@ -46,7 +46,9 @@ var linePrefix = pattern(`^(?:` + strings.Join([]string{
 // A carriage return separates texts, as when a progress bar is overwritten.
 func texts(line []byte) iter.Seq[string] {
 	return func(yield func(string) bool) {
-		for text := range strings.SplitSeq(ansi.Strip(string(line)), "\r") {
+		// A log that was copied from a web page or a chat has no-break spaces.
+		plain := strings.ReplaceAll(ansi.Strip(string(line)), "\u00a0", " ")
+		for text := range strings.SplitSeq(plain, "\r") {
 			if text = untag(text); text != "" && !yield(text) {
 				return
 			}

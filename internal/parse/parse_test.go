@@ -44,6 +44,7 @@ func TestDecorationChangesNothing(t *testing.T) {
 		"a byte order mark": func(log string) string { return "\ufeff" + log },
 		"UTF-16":            func(log string) string { return "\xff\xfe" + strings.Join(strings.Split(log, ""), "\x00") + "\x00" },
 		"colours":           func(log string) string { return prefixed("\x1b[1;32m", log) },
+		"no-break spaces":   func(log string) string { return strings.ReplaceAll(log, " ", "\u00a0") },
 		"CRLF":              func(log string) string { return strings.ReplaceAll(log, "\n", "\r\n") },
 		"progress bars":     func(log string) string { return prefixed("loading 40%\r", log) },
 		"binary and a huge line": func(log string) string {

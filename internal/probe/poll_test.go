@@ -200,9 +200,9 @@ func TestTheParserAgreesWithTheExitCode(t *testing.T) {
 		require.NoError(t, err)
 		evidence, err := parse.Read(parser, &log)
 		require.NoError(t, err)
-		assert.Len(t, evidence.Problems, code)
+		assert.Len(t, evidence.Causes, code)
 		assert.Equal(t, problem == "", code == 0)
-		assert.Contains(t, fmt.Sprint(evidence.Problems), problem)
+		assert.Contains(t, fmt.Sprint(evidence.Causes), problem)
 	}
 }
 

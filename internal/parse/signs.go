@@ -48,6 +48,10 @@ var knownSigns = []sign{
 	{fault, cause.NICFault, "a NIC's port went down", []string{"async*event*port error", "async*event*port_err"}, true},
 	{fault, cause.NICFault, "a NIC failed", []string{"async*event*local catastrophic error", "async*event*device_fatal"}, true},
 
+	// This is one of the ways in which ibv_modify_qp fails, so it comes before the others.
+	{startError, cause.NICUnavailable, "the pod has no RoCE address", []string{
+		"ibv_modify_qp failed*local gid ::,", "ibv_modify_qp failed*no such device"}, false},
+
 	{crash, cause.NotFinite, "a rank computed a NaN or an infinity", []string{
 		"rank *unexpected result nan", "rank *unexpected result inf", "rank *unexpected result -inf", "rank *found nan in", "rank *found inf in"}, true},
 	{crash, cause.NetworkError, "a NIC reported an error of its own", []string{

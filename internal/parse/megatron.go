@@ -94,11 +94,12 @@ func (p *megatron) Steps() int { return int(p.steps.Load()) }
 
 func (p *megatron) Line(line []byte) {
 	for text := range texts(line) {
-		if step, ok := readTrainingStep(text); ok {
+		switch step, ok := readTrainingStep(text); {
+		case ok:
 			// The time has gone from text with the other prefixes. A line without one keeps the zero time.
 			step.at, _ = time.Parse(time.DateTime, string(megatronTime().Find(line)))
 			p.add(step)
-		} else if strings.Contains(text, "MODEL_TFLOP/s/GPU") {
+		case strings.Contains(text, "MODEL_TFLOP/s/GPU"):
 			// This does not set Seen: it may come from a pod that never prints progress lines.
 			if m := bridgeThroughput().FindStringSubmatch(text); m != nil {
 				p.bridgeTFLOPs, _ = measurement(m[1])
@@ -106,9 +107,9 @@ func (p *megatron) Line(line []byte) {
 				p.bridge.add(seconds, p.bridgeTFLOPs)
 				p.watch.measured = true
 			}
-		} else if strings.Contains(text, "] datetime: ") { // Megatron marks each stage of its start in this way.
+		case strings.Contains(text, "] datetime: "): // Megatron marks each stage of its start in this way.
 			p.watch.running()
-		} else {
+		default:
 			p.watch.read(text)
 		}
 	}

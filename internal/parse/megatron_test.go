@@ -37,7 +37,7 @@ func training(line string, first, last int) string {
 func megatronCases() []logCase {
 	steady := map[string]float64{"avgTFLOPsPerGPU": 870, "avgStepTimeSec": 2, "goodputRatio": 1, "iterations": 8}
 	skipped := swap(coreLine, "lm loss: 1.%[1]dE+01 | ", "", "2.%[1]d", "inf", "skipped iterations:   0", "skipped iterations:   1")
-	endsAtLoss := coreLine[:strings.Index(coreLine, " | loss scale")] + "\n"
+	endsAtLoss := strings.Split(coreLine, " | loss scale")[0] + "\n"
 	return []logCase{
 		{name: "Megatron-LM", log: megatronLog, metrics: steady},
 		{name: "DeepSpeed", log: training(deepSpeedLine, 1, 8), metrics: steady},

@@ -35,7 +35,7 @@ func ncclCases() []logCase {
 	old := table("size count type redop time algbw busbw error time algbw busbw error", "4194304 1048576 float sum 22.0 190.0 285.0 5e-07 21.0 199.0 298.5 2e-07")
 	wide := table("size count type redop root"+strings.Repeat(" time algbw busbw #wrong i_min i_max i_p99 i_cv%", 2)+" timestamp",
 		"4194304 1048576 float sum -1 22.0 190.0 285.0 0 1 2 3 4 21.0 199.0 298.5 0 5 6 7 8 2026-01-02 03:04:05")
-	pair := ncclRanks[:strings.Index(ncclRanks, "#  Rank  2")] + ncclHeader + ncclRows + ncclFooter
+	pair := strings.Split(ncclRanks, "#  Rank  2")[0] + ncclHeader + ncclRows + ncclFooter
 	alone := swap(pair, "#  Rank  1", "#")
 	tooFew := "Invalid number of GPUs: 4 requested but only 3 were found.\n .. tray-b pid 14: Test failure common.cu:1\n"
 	route := func(host, via string) string {

@@ -228,7 +228,7 @@ func TestAMalformedFloorIsRefusedWithItsPosition(t *testing.T) {
 		sound + "maxNodes: 0":              "at least 1",
 		sound + "gpu: gb30":                "unknown GPU",
 		sound + "form: sxm5":               "unknown form",
-		sound + "with: {levle: [1]}":       "unknown parameter",
+		sound + "with: {depth: [1]}":       "unknown parameter",
 		sound + "with: {level: [high]}":    "whole number",
 		sound + "env: {MODE: []}":          "list the values",
 	} {

@@ -3,39 +3,23 @@
 package e2e
 
 import (
-	"fmt"
-	"os"
-	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/seatrial/seatrial/internal/results"
 )
-
-// withInfiniBand is the pod settings that show a check one active port.
-func (s *scenario) withInfiniBand() string {
-	s.t.Helper()
-	class := s.t.TempDir()
-	port := filepath.Join(class, "infiniband/mlx5_0/ports/1")
-	require.NoError(s.t, os.MkdirAll(port, 0o755))
-	for name, text := range map[string]string{"link_layer": "InfiniBand", "state": "4: ACTIVE", "rate": "800 Gb/sec (4X XDR)"} {
-		require.NoError(s.t, os.WriteFile(filepath.Join(port, name), []byte(text+"\n"), 0o644))
-	}
-	return fmt.Sprintf("volumes: [{name: class, hostPath: {path: %q}}], volumeMounts: [{name: class, mountPath: /sys/class}]", class)
-}
 
 func TestGPUChecksReadWhatTheToolsPrint(t *testing.T) {
 	s := shared(t)
 	s.install(onOneRack + `
 checks:
-  - {use: gpu-inventory, with: {driverVersion: 580.95.05}, env: {STANDIN_FAULTS: ecc@node2}, ` + s.withInfiniBand() + `}
-  - {name: mixed-drivers, use: gpu-inventory, env: {STANDIN_FAULTS: old-driver@node2}, ` + s.withInfiniBand() + `}
+  - {use: gpu-inventory, with: {driverVersion: 580.95.05}, env: {STANDIN_FAULTS: ecc@node2}}
+  - {name: mixed-drivers, use: gpu-inventory, env: {STANDIN_FAULTS: old-driver@node2}}
   - {use: dcgm-diag, env: {STANDIN_FAULTS: node-engine@node2 skip-targeted_power@node2}}
   - {use: nvbandwidth, env: {STANDIN_FAULTS: slow@node2}}
   - {name: across-trays, use: nvbandwidth, scope: rack, gpusPerNode: 2}
-  - {name: over-nics, use: nccl-all-reduce, mnnvl: false, gpusPerNode: 1, nicsPerNode: 0, env: {STANDIN_FAULTS: sockets@node2}}`)
+  - {name: over-nics, use: nccl-all-reduce, mnnvl: false, gpusPerNode: 1, env: {STANDIN_FAULTS: sockets@node2}}`)
 	r := s.submit().finish()
 
 	r.is(results.Failed, "speed was not judged")

@@ -69,15 +69,17 @@ func TestNICIsDetected(t *testing.T) {
 	s := shared(t)
 	s.applyGenerated(s.bareRecipe("{nodes: [node1]}", "wait"), "--live")
 	r := s.submit()
-	nics := r.waitingPod().Containers[0].Resources.Requests["rdma/ib"]
+	requests := r.waitingPod().Containers[0].Resources.Requests
 
-	assert.EqualValues(t, 8, nics.Value())
+	for _, rail := range []corev1.ResourceName{"rdma/rail0", "rdma/rail1", "rdma/rail2", "rdma/rail3"} {
+		assert.Equal(t, "1", new(requests[rail]).String(), rail)
+	}
 	r.finish().is(results.Passed)
 }
 
 func TestTwoNICCandidates(t *testing.T) {
 	s := alone(t)
-	const patch = `{"status": {"capacity": {"rdma/roce": %s}, "allocatable": {"rdma/roce": %[1]s}}}`
+	const patch = `{"status": {"capacity": {"rdma/roce_rail": %s}, "allocatable": {"rdma/roce_rail": %[1]s}}}`
 	s.changeNode("node1", fmt.Sprintf(patch, `"8"`), fmt.Sprintf(patch, "null"), "status")
 	s.applyGenerated(s.bareRecipe("{nodes: [node1]}", "wait"), "--live")
 	r := s.submit()
@@ -88,11 +90,11 @@ func TestTwoNICCandidates(t *testing.T) {
 	}
 	assert.Contains(t, pod.Tolerations, corev1.Toleration{Key: corev1.LabelArchStable, Operator: "Equal", Value: "arm64", Effect: "NoSchedule"})
 	assert.Contains(t, pod.Containers[0].Env, corev1.EnvVar{Name: "NCCL_IB_PCI_RELAXED_ORDERING", Value: "1"})
-	r.finish().is(results.Passed, "rdma/ib, rdma/roce", "set nicResource")
+	r.finish().is(results.Passed, "rdma/rail3, rdma/roce_rail", "set nicResource")
 	events, err := cluster.kube.CoreV1().Events(s.namespace).List(t.Context(), metav1.ListOptions{FieldSelector: "reason=NICResourceDetection"})
 	require.NoError(t, err)
 	require.Len(t, events.Items, 1)
-	assert.Contains(t, events.Items[0].Message, "rdma/ib, rdma/roce")
+	assert.Contains(t, events.Items[0].Message, "rdma/rail3, rdma/roce_rail")
 }
 
 func TestNodeAddedAfterGenerate(t *testing.T) {
@@ -147,7 +149,7 @@ func TestIdleOnly(t *testing.T) {
 func TestPlanLive(t *testing.T) {
 	s := shared(t)
 	text := command(t, cli, "plan", s.bareRecipe("{expectNodes: 4}", "pass"), "--live")
-	for _, phrase := range []string{"gb300 (detected)", "4 of 4 to test", rack1, rack2, "8 of rdma/ib would be requested"} {
+	for _, phrase := range []string{"gb300 (detected)", "4 of 4 to test", rack1, rack2, "1 each of rdma/rail0"} {
 		assert.Contains(t, text, phrase)
 	}
 	assert.NotContains(t, text, "WARNINGS")

@@ -14,10 +14,12 @@ import (
 func TestBadTrayIsNamedAndRetestedWithAPartner(t *testing.T) {
 	s := alone(t)
 	t.Cleanup(func() {
-		command(t, "kubectl", "label", "--overwrite", "node", "node3", "node4", "nvidia.com/gpu.clique="+rack2)
+		lab(t, "move", "3", rack2)
+		lab(t, "move", "4", rack2)
 		command(t, "kubectl", "uncordon", "node4")
 	})
-	command(t, "kubectl", "label", "--overwrite", "node", "node3", "node4", "nvidia.com/gpu.clique="+rack1)
+	lab(t, "move", "3", rack1)
+	lab(t, "move", "4", rack1)
 	command(t, "kubectl", "cordon", "node4")
 	s.upgradeChart("--set", "idleOnly=true")
 

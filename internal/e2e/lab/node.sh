@@ -5,6 +5,8 @@ node() { # INDEX
   # What a reboot would clear.
   rm -rf "$dir/state" "$dir/ipam" "$dir/containerd.sock"
   mkdir -p "$dir/cni" "$dir/log"
+  ports "$dir/class"
+  container_spec "$dir/class" >"$dir/container.json"
   cat >"$dir/cni/10-lab.conflist" <<END
 {"cniVersion": "0.4.0", "name": "seatrial-n$i", "plugins": [{"type": "bridge", "bridge": "cni0", "isDefaultGateway": true,
   "ipam": {"type": "host-local", "subnet": "10.78.$i.0/24", "dataDir": "$dir/ipam"}}]}
@@ -25,6 +27,7 @@ cni = { bin_dir = "/usr/lib/cni", conf_dir = "$dir/cni" }
 # crun starts a container for a fraction of runc's CPU.
 [plugins."io.containerd.grpc.v1.cri".containerd.runtimes.runc]
 runtime_type = "io.containerd.runc.v2"
+base_runtime_spec = "$dir/container.json"
 options = { BinaryName = "/usr/bin/crun" }
 END
   cat >"$dir/kubelet.yaml" <<END
@@ -90,11 +93,17 @@ node_init() { # INDEX
 tray() { # INDEX
   local node=node$1
   await "$node" kc wait --for=condition=Ready "node/$node" --timeout=1s
-  kc label --overwrite node "$node" nvidia.com/gpu.present=true nvidia.com/gpu.product=NVIDIA-GB300 \
-    "nvidia.com/gpu.clique=rack$((($1 + 1) / 2)).32766" >/dev/null
+  kc label --overwrite node "$node" nvidia.com/gpu.present=true nvidia.com/gpu.product=NVIDIA-GB300 >/dev/null
+  move "$1" "rack$((($1 + 1) / 2)).32766"
   kc taint --overwrite node "$node" nvidia.com/gpu=present:NoSchedule kubernetes.io/arch=arm64:NoSchedule >/dev/null
-  kc patch node "$node" --subresource=status --type=merge \
-    -p '{"status":{"capacity":{"nvidia.com/gpu":"64","rdma/ib":"128"},"allocatable":{"nvidia.com/gpu":"64","rdma/ib":"128"}}}' >/dev/null
+  local devices='{"nvidia.com/gpu":"64","rdma/rail0":"63","rdma/rail1":"63","rdma/rail2":"63","rdma/rail3":"63"}'
+  kc patch node "$node" --subresource=status --type=merge -p "{\"status\":{\"capacity\":$devices,\"allocatable\":$devices}}" >/dev/null
+}
+
+# The file tells the stand-in for nccl-tests which trays NVLink joins.
+move() { # INDEX RACK
+  kc label --overwrite node "node$1" "nvidia.com/gpu.clique=$2" >/dev/null
+  echo "$2" >"$RUN/n$1/class/clique"
 }
 
 power_off() { # INDEX

@@ -2,7 +2,7 @@
 
 tools() {
   mkdir -p "$LAB"
-  local packages=(containerd crun containernetworking-plugins busybox-static iproute2 iptables openssl
+  local packages=(containerd crun containernetworking-plugins busybox-static iproute2 iptables jq openssl
     gcc libc6-dev openmpi-bin libopenmpi-dev)
   if [[ $(dpkg-query -W -f='${db:Status-Status}\n' "${packages[@]}" 2>/dev/null | grep -cx installed) != "${#packages[@]}" ]]; then
     apt-get update -qq

@@ -22,8 +22,8 @@ struct options {
 // What a rank tells rank 0 about itself.
 struct member {
   int pid, device;
-  bool slow, lagging, wrong, no_table, no_footer, hidden, sockets;
-  char host[64], node[64], env[2048];
+  bool slow, lagging, wrong, no_table, no_footer, hidden, sockets, no_gpudirect, no_mnnvl;
+  char host[64], node[64], clique[64], env[2048];
 };
 
 static const char *variable(const char *name) {
@@ -66,15 +66,19 @@ static struct options parse(int argc, char **argv) {
   return o;
 }
 
+// Leaves the line as it is if there is no such file.
+static void read_line(const char *path, char *line, int size) {
+  FILE *f = fopen(path, "r");
+  if (!f) return;
+  if (!fgets(line, size, f)) line[0] = 0;
+  fclose(f);
+}
+
 // Looks for the word FAULT@NODE or FAULT@NODE:ATTEMPT in STANDIN_FAULTS and in the file /faults/CHECK.
 static bool has_fault(const char *fault) {
   char path[256], file[1024] = "", words[4096], always[128], now[160];
   snprintf(path, sizeof path, "/faults/%s", variable("SEATRIAL_CHECK"));
-  FILE *f = fopen(path, "r");
-  if (f) {
-    if (!fgets(file, sizeof file, f)) file[0] = 0;
-    fclose(f);
-  }
+  read_line(path, file, sizeof file);
   snprintf(words, sizeof words, "%s %s", variable("STANDIN_FAULTS"), file);
   snprintf(always, sizeof always, "%s@%s", fault, variable("SEATRIAL_NODE"));
   snprintf(now, sizeof now, "%s:%s", always, variable("SEATRIAL_ATTEMPT"));
@@ -87,7 +91,9 @@ static struct member describe(void) {
   struct member me = {
       .pid = getpid(), .device = atoi(variable("OMPI_COMM_WORLD_LOCAL_RANK")),
       .slow = has_fault("slow"), .lagging = has_fault("lagging"), .wrong = has_fault("wrong"), .no_table = has_fault("no-table"),
-      .no_footer = has_fault("no-footer"), .hidden = has_fault("few-ranks"), .sockets = has_fault("sockets")};
+      .no_footer = has_fault("no-footer"), .hidden = has_fault("few-ranks"), .sockets = has_fault("sockets"),
+      .no_gpudirect = has_fault("no-gpudirect"), .no_mnnvl = has_fault("no-mnnvl") || !strcmp(variable("NCCL_MNNVL_ENABLE"), "0")};
+  read_line("/sys/class/clique", me.clique, sizeof me.clique);
   gethostname(me.host, sizeof me.host - 1);
   snprintf(me.node, sizeof me.node, "%s", variable("SEATRIAL_NODE"));
   const char *shown[] = {"NCCL_", "UCX_", "PMIX_MCA_gds=", "SEATRIAL_CHECK_TIMEOUT=", NULL};
@@ -128,6 +134,32 @@ static void misbehave(void) {
   }
 }
 
+// The transport that NCCL would choose between two GPUs.
+static const char *route(const struct member *from, const struct member *to) {
+  bool p2p = strcmp(variable("NCCL_P2P_DISABLE"), "1"), shm = strcmp(variable("NCCL_SHM_DISABLE"), "1");
+  if (!strcmp(from->node, to->node)) {
+    if (p2p) return "via P2P/CUMEM";
+    if (shm) return "via SHM/direct/direct";
+  } else if (p2p && !strcmp(from->clique, to->clique) && !from->no_mnnvl && !to->no_mnnvl) {
+    return "via P2P/MNNVL";
+  }
+  return from->sockets ? "[send] via NET/Socket/0" : from->no_gpudirect ? "[send] via NET/IB/0" : "[send] via NET/IB/0/GDRDMA";
+}
+
+static void print_library_log(const struct member *all, int size, int gpus) {
+  for (int rank = 0; rank < size * gpus; rank++) {
+    int next = (rank + 1) % (size * gpus);
+    const struct member *m = &all[rank / gpus], *peer = &all[next / gpus];
+    int device = m->device * gpus + rank % gpus;
+    char info[128];
+    snprintf(info, sizeof info, "%s:%d:%d [%d] NCCL INFO", m->host, m->pid, m->pid, device);
+    if (!m->sockets)
+      printf("%s NET/IB : Using [0]mlx5_0:1/IB [1]mlx5_1:1/IB [2]mlx5_2:1/IB [3]mlx5_3:1/IB [RO]; OOB eth0:10.78.0.1<0>\n", info);
+    printf("%s Using network %s\n", info, m->sockets ? "Socket" : "IB");
+    if (next != rank) printf("%s Channel 00/0 : %d[%d] -> %d[%d] %s\n", info, rank, device, next, peer->device * gpus + next % gpus, route(m, peer));
+  }
+}
+
 static void print_header(const char *name, struct options o, const struct member *all, int size) {
   printf("# nccl-tests version 2.17.6 nccl-headers=22807 nccl-library=22807\n# Collective test starting: %s\n", name);
   printf("# nThread 1 nGpus %d minBytes %llu maxBytes %llu step: %d(factor) warmup iters: 1 iters: %d "
@@ -139,8 +171,7 @@ static void print_header(const char *name, struct options o, const struct member
     printf("#  Rank %2d Group  0 Pid %6d on %10s device %2d [%04x:06:00] NVIDIA GB300\n", rank, m->pid, m->host, device, 8 + device);
   }
   for (int rank = 0; rank < size; rank++) printf("standin: rank %d on %s saw%s\n", rank, all[rank].node, all[rank].env);
-  for (int rank = 0; rank < size && !strcmp(variable("NCCL_DEBUG"), "INFO"); rank++)
-    printf("%s:%d:%d [0] NCCL INFO Using network %s\n", all[rank].host, all[rank].pid, all[rank].pid, all[rank].sockets ? "Socket" : "IB");
+  if (!strcmp(variable("NCCL_DEBUG"), "INFO")) print_library_log(all, size, o.gpus);
 }
 
 static void print_table(const char *name, struct options o, struct member worst, int ranks, int wrong) {

@@ -53,7 +53,7 @@ func runPod(ctx context.Context, spec Spec, pod ownPod) Report {
 
 	var err error
 	if a.out, err = newOutput(pod.stdout, secretsOf(pod.env, spec.MaskPaths)); err != nil {
-		return Report{Own: &Fault{Unstarted, pod.node, err.Error()}}
+		return Report{Own: &Fault{Cause: Unstarted, Node: pod.node, Detail: err.Error()}}
 	}
 	forget := context.AfterFunc(ctx, func() {
 		a.fail(Stopped, "its pod was told to stop")
@@ -168,7 +168,7 @@ func (a *agent) run(ctx context.Context, command []string, what string) bool {
 	case errors.As(err, &exit) && a.out.excuse() != "":
 		a.fail(Unstarted, a.out.excuse())
 	case errors.As(err, &exit):
-		a.fail(Crashed, what+filepath.Base(command[0])+" "+exit.Error())
+		a.own(Fault{Cause: Crashed, Detail: what + filepath.Base(command[0]) + " " + exit.Error(), ExitCode: exit.code()})
 	case err != nil:
 		a.fail(Unstarted, what+err.Error())
 	default:
@@ -177,9 +177,12 @@ func (a *agent) run(ctx context.Context, command []string, what string) bool {
 	return false
 }
 
-// fail records this pod's first fault and tells the gang.
-func (a *agent) fail(cause Cause, detail string) {
-	fault := &Fault{Cause: cause, Node: a.pod.node, Detail: a.out.mask(detail)}
+func (a *agent) fail(why Cause, detail string) { a.own(Fault{Cause: why, Detail: detail}) }
+
+// own records this pod's first fault and tells the gang.
+func (a *agent) own(found Fault) {
+	fault := &found
+	fault.Node, fault.Detail = a.pod.node, a.out.mask(fault.Detail)
 	a.mu.Lock()
 	if a.report.Own == nil {
 		a.report.Own = fault

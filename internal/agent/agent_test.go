@@ -74,33 +74,33 @@ func TestEndings(t *testing.T) {
 		want   *Fault
 	}{
 		"exit 0":    {func(*Spec) {}, nil},
-		"exit 7":    {func(s *Spec) { s.Command[2] = "exit 7" }, &Fault{Crashed, "n1", "sh ended with exit code 7"}},
-		"signal":    {func(s *Spec) { s.Command[2] = "kill -9 $$" }, &Fault{Crashed, "n1", "sh was killed by signal 9 (killed)"}},
-		"verify":    {func(s *Spec) { s.Verify = []string{"false"} }, &Fault{Crashed, "n1", "verify false ended with exit code 1"}},
-		"not found": {func(s *Spec) { s.Command = []string{"absent"} }, &Fault{Unstarted, "n1", "could not start absent: the image has no such program on its PATH"}},
+		"exit 7":    {func(s *Spec) { s.Command[2] = "exit 7" }, &Fault{Cause: Crashed, Node: "n1", Detail: "sh ended with exit code 7", ExitCode: 7}},
+		"signal":    {func(s *Spec) { s.Command[2] = "kill -9 $$" }, &Fault{Cause: Crashed, Node: "n1", Detail: "sh was killed by signal 9 (killed)", ExitCode: 137}},
+		"verify":    {func(s *Spec) { s.Verify = []string{"false"} }, &Fault{Cause: Crashed, Node: "n1", Detail: "verify false ended with exit code 1", ExitCode: 1}},
+		"not found": {func(s *Spec) { s.Command = []string{"absent"} }, &Fault{Cause: Unstarted, Node: "n1", Detail: "could not start absent: the image has no such program on its PATH"}},
 		"exit 0 on SIGTERM": {
 			func(s *Spec) { s.Command[2], s.Clock.Timeout = "trap 'exit 0' TERM; sleep 600 & wait", 1 },
-			&Fault{TimedOut, "n1", "hung: still running at the end of its timeout of 1s"},
+			&Fault{Cause: TimedOut, Node: "n1", Detail: "hung: still running at the end of its timeout of 1s"},
 		},
 		"deaf to SIGTERM": {
 			func(s *Spec) { s.Command[2], s.Clock.Timeout = "trap '' TERM; sleep 600", 1 },
-			&Fault{TimedOut, "n1", "hung: still running at the end of its timeout of 1s"},
+			&Fault{Cause: TimedOut, Node: "n1", Detail: "hung: still running at the end of its timeout of 1s"},
 		},
 		"says that it could not test": {
-			func(s *Spec) { s.Command[2] = "echo SEATRIAL_UNTESTED no mirror; echo bye; exit 1" }, &Fault{Unstarted, "n1", "no mirror"},
+			func(s *Spec) { s.Command[2] = "echo SEATRIAL_UNTESTED no mirror; echo bye; exit 1" }, &Fault{Cause: Unstarted, Node: "n1", Detail: "no mirror"},
 		},
 		"makes no first step": {
 			func(s *Spec) {
 				s.Command[2], s.Parser, s.Stall = "sleep 600", "megatron", plan.Stall{FirstStep: 1, NextStep: 50}
 			},
-			&Fault{TimedOut, "n1", "stalled: no first training step within its firstStepTimeout of 1s"},
+			&Fault{Cause: TimedOut, Node: "n1", Detail: "stalled: no first training step within its firstStepTimeout of 1s"},
 		},
 		"stops making steps": {
 			func(s *Spec) {
 				s.Command[2] = "echo ' [2026-01-01 00:00:00] iteration 1/ 9 | elapsed time per iteration (ms): 5.0 | lm loss: 1.0 | number of nan iterations: 0 |'; sleep 600"
 				s.Parser, s.Stall = "megatron", plan.Stall{FirstStep: 50, NextStep: 1}
 			},
-			&Fault{TimedOut, "n1", "stalled: no training step within its stallTimeout of 1s"},
+			&Fault{Cause: TimedOut, Node: "n1", Detail: "stalled: no training step within its stallTimeout of 1s"},
 		},
 		"leaves a child behind": {func(s *Spec) { s.Command[2] = "sleep 600 &" }, nil},
 	} {
@@ -170,7 +170,7 @@ func TestOneCrashStopsTheGang(t *testing.T) {
 	t.Parallel()
 	reports, _ := runGang(t, shellSpec(`[ $NODE != c ] || exit 3; sleep 600`, "a", "b", "c"), "a", "b", "c")
 	for _, report := range reports {
-		assert.Equal(t, &Fault{Crashed, "c", "sh ended with exit code 3"}, report.First)
+		assert.Equal(t, &Fault{Cause: Crashed, Node: "c", Detail: "sh ended with exit code 3", ExitCode: 3}, report.First)
 	}
 	assert.Nil(t, reports[0].Own)
 }
@@ -209,7 +209,7 @@ func TestAPodOfAnotherGangIsTurnedAway(t *testing.T) {
 }
 
 func TestAReportSurvivesItsEncodingOrSaysThatItCannot(t *testing.T) {
-	report := Report{Own: &Fault{Crashed, "n1", "x"}, Lines: 3, Evidence: &parse.Evidence{Seen: true, Metrics: map[string]float64{"m": 1.5}}}
+	report := Report{Own: &Fault{Cause: Crashed, Node: "n1", Detail: "x"}, Lines: 3, Evidence: &parse.Evidence{Seen: true, Metrics: map[string]float64{"m": 1.5}}}
 	message := report.encode(4096)
 	assert.Equal(t, &report, DecodeReport(message))
 	assert.Nil(t, DecodeReport(message[:len(message)/2]))

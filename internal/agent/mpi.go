@@ -54,7 +54,7 @@ func (a *agent) serveRank(ctx context.Context, rank *link) {
 		}
 		// Ranks that die because the agent is ending them are no news.
 		if m.Fault != nil && ctx.Err() == nil {
-			a.fail(m.Fault.Cause, m.Fault.Detail)
+			a.own(*m.Fault)
 		}
 		if err != nil || m.Bye {
 			return

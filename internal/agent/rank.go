@@ -46,7 +46,7 @@ func rank() (int, error) {
 	code := 0
 	switch err := relay(answer.Command, answer.Secrets, func(line []byte) { local.send(message{Lines: [][]byte{bytes.TrimSuffix(line, []byte("\r"))}}) }); {
 	case errors.As(err, &exit):
-		fault, code = &Fault{Cause: Crashed, Detail: name + " " + exit.Error()}, exit.code()
+		fault, code = &Fault{Cause: Crashed, Detail: name + " " + exit.Error(), ExitCode: exit.code()}, exit.code()
 	case err != nil:
 		fault, code = &Fault{Cause: Unstarted, Detail: fmt.Sprintf("%s could not start: %v", name, err)}, exitUnreachable
 	}

@@ -95,6 +95,8 @@ type Fault struct {
 	Cause  Cause  `json:"cause"`
 	Node   string `json:"node"`
 	Detail string `json:"detail"`
+	// ExitCode is set for a command that ended by itself.
+	ExitCode int `json:"exitCode,omitempty"`
 }
 
 // Report is an agent's last word. It travels in the container's termination message, so a verdict
@@ -138,7 +140,7 @@ func (r Report) encode(limit int) string {
 	}
 	if len(message) > limit {
 		tooLarge := cause.New(cause.EvidenceTooLarge, "the evidence takes %d bytes and a termination message holds %d", len(message), limit)
-		r.Evidence = &parse.Evidence{Seen: true, Causes: cause.List{tooLarge}, Untested: tooLarge.Detail}
+		r.Evidence = &parse.Evidence{Seen: true, Causes: cause.List{tooLarge}}
 		message = r.pack()
 	}
 	return message

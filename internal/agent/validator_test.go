@@ -14,13 +14,13 @@ import (
 func TestValidatorContract(t *testing.T) {
 	for script, want := range map[string]Report{
 		"exit 0":                                 {},
-		"echo no gateway >$MESSAGE; exit 1":      {Own: &Fault{Crashed, "n1", "no gateway"}},
-		"echo token hunter22 >$MESSAGE; exit 1":  {Own: &Fault{Crashed, "n1", "token [secret]"}},
+		"echo no gateway >$MESSAGE; exit 1":      {Own: &Fault{Cause: Crashed, Node: "n1", Detail: "no gateway"}},
+		"echo token hunter22 >$MESSAGE; exit 1":  {Own: &Fault{Cause: Crashed, Node: "n1", Detail: "token [secret]"}},
 		"echo not declared >$MESSAGE; exit 2":    {Skipped: "not declared"},
 		"echo SKIP reason=absent >&2; exit 2":    {Skipped: "SKIP reason=absent"},
-		"echo 'panic: nil map' >&2; exit 2":      {Own: &Fault{Unstarted, "n1", "the validator crashed: panic: nil map"}},
-		"echo 'goroutine 0 [idle]:' >&2; exit 2": {Own: &Fault{Unstarted, "n1", "the validator crashed: goroutine 0 [idle]:"}},
-		"echo terminated >$MESSAGE; exit 3":      {Own: &Fault{Unstarted, "n1", "the validator reached no verdict: it ended with exit code 3: terminated"}},
+		"echo 'panic: nil map' >&2; exit 2":      {Own: &Fault{Cause: Unstarted, Node: "n1", Detail: "the validator crashed: panic: nil map"}},
+		"echo 'goroutine 0 [idle]:' >&2; exit 2": {Own: &Fault{Cause: Unstarted, Node: "n1", Detail: "the validator crashed: goroutine 0 [idle]:"}},
+		"echo terminated >$MESSAGE; exit 3":      {Own: &Fault{Cause: Unstarted, Node: "n1", Detail: "the validator reached no verdict: it ended with exit code 3: terminated"}},
 	} {
 		spec, message := shellSpec(script), filepath.Join(t.TempDir(), "message")
 		spec.Contract = plan.ContractAICR
@@ -33,6 +33,6 @@ func TestValidatorContract(t *testing.T) {
 
 func TestExit2IsNoSkipWithoutTheContract(t *testing.T) {
 	report, _ := runAlone(t.Context(), t, shellSpec("exit 2"))
-	assert.Equal(t, &Fault{Crashed, "n1", "sh ended with exit code 2"}, report.Own)
+	assert.Equal(t, &Fault{Cause: Crashed, Node: "n1", Detail: "sh ended with exit code 2", ExitCode: 2}, report.Own)
 	assert.Empty(t, report.Skipped)
 }

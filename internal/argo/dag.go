@@ -130,7 +130,7 @@ func (b *builder) retriedPod(role plan.Role, step plan.Step) wfv1.Template {
 	addEnv(&pod, corev1.EnvVar{Name: plan.EnvRetry, Value: "{{retries}}"})
 	b.offerArtifacts(&pod)
 	if role == plan.RoleCheck {
-		pod.Metrics = b.checkMetrics(step.Name)
+		measure(&pod, b.checkMetrics(step.Name))
 	}
 	return pod
 }

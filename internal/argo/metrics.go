@@ -9,9 +9,18 @@ import (
 	"github.com/seatrial/seatrial/internal/plan"
 )
 
-// verdictLabel reads a runner's exit code. A pod that was killed has some other code, and so counts as an error.
+const outcomeOutput = "outcome"
+
+// verdictLabel reads a runner's exit code, and for a step that succeeded, its outcome.
+// A pod that was killed has some other code, and so counts as an error.
 var verdictLabel = &wfv1.MetricLabel{Key: "verdict", Value: fmt.Sprintf(
-	`{{=exitCode == '%d' ? 'passed' : exitCode == '%d' ? 'failed' : exitCode == '%d' ? 'incomplete' : 'error'}}`, plan.ExitPassed, plan.ExitFailed, plan.ExitFinal)}
+	`{{=status == 'Succeeded' ? outputs.parameters.%s : exitCode == '%d' ? 'failed' : exitCode == '%d' ? 'incomplete' : 'error'}}`, outcomeOutput, plan.ExitFailed, plan.ExitFinal)}
+
+// measure gives a pod its metrics, and the output that they read.
+func measure(pod *wfv1.Template, metrics *wfv1.Metrics) {
+	pod.Metrics = metrics
+	pod.Outputs.Parameters = append(pod.Outputs.Parameters, wfv1.Parameter{Name: outcomeOutput, ValueFrom: &wfv1.ValueFrom{Path: plan.OutcomeFile, Default: wfv1.AnyStringPtr("error")}})
+}
 
 // runMetrics hang on the verdict step. The workflow's own would be emitted with the phase from before the exit handler.
 func (b *builder) runMetrics() *wfv1.Metrics {

@@ -38,7 +38,7 @@ var portableFields = map[string][]string{
 	"RetryStrategy":    {"Backoff", "Expression", "Limit", "RetryPolicy"},
 	"Synchronization":  {"Mutexes"},
 	"Template":         {"ActiveDeadlineSeconds", "Affinity", "Container", "DAG", "Inputs", "Metrics", "Name", "NodeSelector", "Outputs", "RetryStrategy", "Steps", "Synchronization", "Volumes"},
-	"ValueFrom":        {"Path"},
+	"ValueFrom":        {"Default", "Path"},
 	"WorkflowMetadata": {"Annotations", "Labels"},
 	"WorkflowSpec": {
 		"ActiveDeadlineSeconds", "Affinity", "Arguments", "Entrypoint", "ImagePullSecrets", "OnExit", "PodMetadata",

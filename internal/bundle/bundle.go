@@ -14,8 +14,8 @@ import (
 	"github.com/seatrial/seatrial/internal/store"
 )
 
-// format is the version of the archive. Within it fields may be added, never changed.
-const format = 1
+// format is the version of the archive, which is that of the results in it.
+const format = results.Version
 
 const (
 	manifestName = "bundle.json"
@@ -102,6 +102,7 @@ func Read(in io.Reader) (*Bundle, error) {
 	case index.Format < 1 || index.Run == nil:
 		return nil, ErrNotBundle
 	}
+	index.Run.Migrate()
 	bundle := &Bundle{Run: index.Run, Past: index.Past}
 	for _, entry := range index.Logs {
 		file, err := archive.Next()

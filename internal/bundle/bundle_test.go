@@ -32,7 +32,7 @@ func TestABundleComesBackWholeOrNotAtAll(t *testing.T) {
 }
 
 func TestALaterFormatIsRefused(t *testing.T) {
-	const manifest = `{"format": 2, "run": "of another shape"}`
+	const manifest = `{"format": 3, "run": "of another shape"}`
 	var file bytes.Buffer
 	zipper := gzip.NewWriter(&file)
 	archive := tar.NewWriter(zipper)

@@ -3,6 +3,7 @@
 package cause
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -58,6 +59,21 @@ type Part struct {
 	Address string `json:"address,omitempty"`
 }
 
+// String names the part as a technician looks for it, as in "gpu 2 (serial 1650012)".
+func (p Part) String() string {
+	var marks []string
+	for _, mark := range [][2]string{{"serial ", p.Serial}, {"", p.UUID}, {"PCI ", p.Address}} {
+		if mark[1] != "" {
+			marks = append(marks, mark[0]+mark[1])
+		}
+	}
+	name := strings.TrimSpace(string(p.Kind) + " " + p.ID)
+	if marks == nil {
+		return name
+	}
+	return name + " (" + strings.Join(marks, ", ") + ")"
+}
+
 // Cause is one reason why something did not pass. Its JSON is stored.
 type Cause struct {
 	Code  Code  `json:"code"`
@@ -74,6 +90,17 @@ type Cause struct {
 func New(code Code, format string, args ...any) Cause {
 	row := code.Row()
 	return Cause{Code: code, Blame: row.Blame, Action: row.Action, Detail: fmt.Sprintf(format, args...)}
+}
+
+// Error lets a cause travel as an error, as the reason why a context ended.
+func (c Cause) Error() string { return c.Detail }
+
+// Of makes a cause of an error. It keeps the code of a cause that the error wraps.
+func Of(err error, otherwise Code) Cause {
+	found := New(otherwise, "")
+	errors.As(err, &found)
+	found.Detail = err.Error()
+	return found
 }
 
 // On says on which node the evidence lies.
@@ -131,6 +158,44 @@ func (l List) Blames(blame Blame) bool {
 func (l List) Faults() List {
 	explained := l.Blames(Setup)
 	return l.Where(func(c Cause) bool { return c.IsFault() && (c.Blame == Hardware || !explained) })
+}
+
+// OnlySlow reports whether there are causes, and all of them concern speed.
+func (l List) OnlySlow() bool {
+	return len(l) > 0 && !slices.ContainsFunc(l, func(c Cause) bool { return c.Code != TooSlow && c.Code != Outlier })
+}
+
+// Nodes lists the nodes that the causes point at.
+func (l List) Nodes() []string {
+	var nodes []string
+	for _, c := range l {
+		if c.Node != "" && !slices.Contains(nodes, c.Node) {
+			nodes = append(nodes, c.Node)
+		}
+	}
+	return nodes
+}
+
+// About keeps the causes that point at a node.
+func (l List) About(node string) List { return l.Where(func(c Cause) bool { return c.Node == node }) }
+
+// On says of every cause on which node its evidence lies.
+func (l List) On(node string) List {
+	var moved List
+	for _, c := range l {
+		moved = append(moved, c.On(node))
+	}
+	return moved
+}
+
+// Codes lists each code once, in alphabetical order.
+func (l List) Codes() []Code {
+	var codes []Code
+	for _, c := range l {
+		codes = append(codes, c.Code)
+	}
+	slices.Sort(codes)
+	return slices.Compact(codes)
 }
 
 // Details lists each cause's evidence.

@@ -31,7 +31,7 @@ func pinBaseline(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	digest := report.Judge(run).Digest()
+	digest := report.Of(run).Digest()
 	switch {
 	case digest.Partial:
 		return exitError{exitFailed, fmt.Errorf("run %s is partial, so it cannot be a baseline; pin a run that no parameter narrowed", digest.Name)}

@@ -53,7 +53,7 @@ func showReport(c *cli.Context) error {
 	if err != nil {
 		return couldNotTest(err)
 	}
-	judged := report.Judge(saved.Run)
+	judged := report.Of(saved.Run)
 	out := bufio.NewWriter(c.App.Writer)
 	if node != "" {
 		err = printNode(c, out, judged, saved.Logs)
@@ -66,7 +66,7 @@ func showReport(c *cli.Context) error {
 	switch {
 	case judged.Green():
 		return nil
-	case judged.Verdict == results.Failed:
+	case judged.Verdict == results.RunFailed:
 		return exitError{code: exitFailed}
 	}
 	return exitError{code: exitCouldNotTest}

@@ -120,7 +120,10 @@ func (c *compiler) outline(name string, p plan.Plan) plan.Outline {
 			KeepRuns: valueOr(c.spec.Results.KeepRuns, defaultKeepRuns), Artifacts: c.spec.Results.Artifacts,
 			WebhookSecret: c.spec.Results.WebhookSecret, LabelNodes: c.spec.Results.LabelNodes,
 		},
-		Outliers: plan.Outliers{Tolerance: float64(c.spec.Outliers.Tolerance), Fail: c.spec.Outliers.Fail, Baseline: c.spec.Outliers.Baseline},
+		Outliers: plan.Outliers{
+			Tolerance: float64(c.spec.Outliers.Tolerance), Baseline: c.spec.Outliers.Baseline,
+			Fail: valueOr(c.spec.Outliers.Fail, false), OnlyWarn: !valueOr(c.spec.Outliers.Fail, true),
+		},
 	}
 	for _, setup := range p.Setup {
 		outline.Setup = append(outline.Setup, setup.Name)

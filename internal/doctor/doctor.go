@@ -59,7 +59,7 @@ func (p *Patient) Examine(ctx context.Context) []Finding {
 	controllers, err := p.controllers(ctx)
 	return slices.Concat(
 		[]Finding{p.argoAPI(ctx), argoController(controllers, err), p.account(ctx), p.rights(ctx)},
-		p.named(ctx), p.admission(ctx), p.hardware(ctx), p.configMaps(ctx), p.artifactRepository(ctx, controllers), p.environments(ctx),
+		p.workflowDefaults(ctx, controllers), p.named(ctx), p.admission(ctx), p.hardware(ctx), p.configMaps(ctx), p.artifactRepository(ctx, controllers), p.environments(ctx),
 	)
 }
 

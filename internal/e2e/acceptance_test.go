@@ -21,7 +21,7 @@ checks:
   - {name: cross-rack, use: nccl-all-reduce, image: ` + standinImage + `, scope: fleet}`)
 	r := s.submit("--wait").finish()
 
-	r.is(results.Passed, "4 of 4 nodes")
+	r.is(results.RunPassed, "4 of 4 nodes")
 	assert.Equal(t, []string{"node1", "node2"}, r.found("nccl-all-reduce", "node1", results.Passed).Nodes)
 	assert.Equal(t, []string{"node3", "node4"}, r.found("nccl-all-reduce", "node3", results.Passed).Nodes)
 	assert.Len(t, r.found("cross-rack", "node1", results.Passed).Nodes, 4)
@@ -60,7 +60,7 @@ checks:
     expect: [busBandwidthGBps >= 800]`)
 	r := s.submit().finish()
 
-	r.is(results.Failed)
+	r.is(results.RunFailed)
 	assert.Regexp(t, `rack2.*\b(89\.9|90\b).*800`, r.summary(), "the rack, the value and the threshold")
 	r.found("nccl-all-reduce", "node1", results.Passed)
 	r.found("nccl-all-reduce", "node3", results.Failed, "busBandwidthGBps")
@@ -78,7 +78,7 @@ checks:
   - {name: second, scope: node, command: [act, pass], needs: [first]}`)
 	r := s.submit().finish()
 
-	r.is(results.Failed, "node3")
+	r.is(results.RunFailed, "node3")
 	r.found("first", "node3", results.Failed)
 	r.found("second", "node3", results.NotEvaluated, "first")
 	for _, node := range []string{"node1", "node2", "node4"} {

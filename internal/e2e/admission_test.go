@@ -42,7 +42,7 @@ checks:
   - {use: gpu-inventory, image: ` + standinImage + `, retries: 0, startupTimeout: 1h}`)
 	r := s.submit().finish()
 
-	r.is(results.Error)
+	r.is(results.RunError)
 	for _, step := range []string{"build", "rack-inventory", "destroy"} {
 		r.found(step, results.NoNode, results.Passed)
 	}
@@ -73,7 +73,7 @@ teardown: [{name: destroy, image: ` + standinImage + `, command: [act, pass], re
 	t.Cleanup(func() { command(t, "kubectl", "delete", "priorityclass", s.namespace) })
 	r.finish()
 
-	r.is(results.Passed)
+	r.is(results.RunPassed)
 	r.tried("destroy", results.Passed)
 	r.endsCleanly()
 }

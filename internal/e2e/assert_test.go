@@ -15,16 +15,16 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/seatrial/seatrial/internal/plan"
-	"github.com/seatrial/seatrial/internal/report"
 	"github.com/seatrial/seatrial/internal/results"
+	"github.com/seatrial/seatrial/internal/results/verdict"
 )
 
 // is asserts the run's verdict, that Argo's phase agrees, and that the printed summary holds the phrases.
-func (r *run) is(verdict results.Verdict, phrases ...string) {
+func (r *run) is(want results.RunVerdict, phrases ...string) {
 	r.t.Helper()
-	assert.Equal(r.t, verdict, r.report.Verdict, "the verdict of %s", r.name)
+	assert.Equal(r.t, want, r.report.Verdict, "the verdict of %s", r.name)
 	phase := wfv1.WorkflowFailed
-	if verdict == results.Passed {
+	if want == results.RunPassed {
 		phase = wfv1.WorkflowSucceeded
 	}
 	assert.Equal(r.t, phase, r.workflow.Status.Phase, "Argo's phase of %s", r.name)
@@ -36,14 +36,14 @@ func (r *run) is(verdict results.Verdict, phrases ...string) {
 
 // found asserts a step's verdict on a node, and that its reason holds the phrases.
 // The node is results.NoNode for a once step, and for any check of a run that never discovered its nodes.
-func (r *run) found(step, node string, verdict results.Verdict, phrases ...string) report.Finding {
+func (r *run) found(step, node string, want results.Verdict, phrases ...string) verdict.Finding {
 	r.t.Helper()
-	at := slices.IndexFunc(r.report.Findings, func(f report.Finding) bool {
+	at := slices.IndexFunc(r.report.Findings, func(f verdict.Finding) bool {
 		return f.Step == step && (slices.Contains(f.Nodes, node) || (node == results.NoNode && len(f.Nodes) == 0))
 	})
 	require.GreaterOrEqual(r.t, at, 0, "no finding for %s on %q", step, node)
 	finding := r.report.Findings[at]
-	assert.Equal(r.t, verdict, finding.Verdict, "%s on %q: %s", step, node, finding.Reason)
+	assert.Equal(r.t, want, finding.Verdict, "%s on %q: %s", step, node, finding.Reason)
 	for _, phrase := range phrases {
 		assert.Contains(r.t, finding.Reason, phrase, "the reason of %s on %q", step, node)
 	}

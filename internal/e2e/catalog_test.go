@@ -22,7 +22,7 @@ checks:
   - {name: over-nics, use: nccl-all-reduce, mnnvl: false, gpusPerNode: 1, env: {STANDIN_FAULTS: sockets@node2}}`)
 	r := s.submit().finish()
 
-	r.is(results.Failed, "speed was not judged")
+	r.is(results.RunFailed, "speed was not judged")
 	assert.Equal(t, "1650010,1650011,1650012,1650013", r.found("gpu-inventory", "node1", results.Passed).Facts["gpuSerials"])
 	r.found("gpu-inventory", "node2", results.Failed, "ECC")
 	r.found("mixed-drivers", "node2", results.Failed, "driverVersion is 570.1.01", "580.95.05")
@@ -56,7 +56,7 @@ checks:
   - {name: no-mirror, use: nemotron5-8b, with: {sourceRepo: 'https://mirror.lab.test/other.git'}, ` + small + `, retries: 0}`)
 	r := s.submit().finish()
 
-	r.is(results.Error)
+	r.is(results.RunError)
 	r.tried("nemotron5-8b", results.Failed, results.Passed)
 	assert.Contains(t, r.found("nemotron5-8b", "node1", results.Passed).Earlier, "stallTimeout of 10s")
 	r.kept("nemotron5-8b", "training 32 layers on 8 ranks, 1 in tensor parallel", "resuming after step 25")

@@ -26,7 +26,7 @@ checks:
   - {name: deaf, scope: node, timeout: 3s, startupTimeout: 40s, command: [sh, -c, 'trap "" TERM; act wait']}`)
 	r := s.submit().finish()
 
-	r.is(results.Failed)
+	r.is(results.RunFailed)
 	r.found("hang", "node2", results.Failed, "15s")
 	r.tried("hang", results.Failed)
 	r.kept("hang", "about to hang", "SEATRIAL_CHECK_TIMEOUT=15")
@@ -49,7 +49,7 @@ checks:
     initContainers: [{name: slow-pull, image: ` + standinImage + `, command: [sleep, "34"]}]`)
 	r := s.submit().finish()
 
-	r.is(results.Passed)
+	r.is(results.RunPassed)
 	r.tried("late", results.Passed)
 	r.kept("late", "late is done")
 	r.endsCleanly()
@@ -65,7 +65,7 @@ checks:
 		inRole(plan.RoleCheck, startLate(28)))
 	r := s.submit().finish()
 
-	r.is(results.Error)
+	r.is(results.RunError)
 	r.found("long", "node1", results.Error, "cut short", "1m27s", "to start")
 	r.kept("long", "long is waiting")
 	r.beatKubernetes()
@@ -88,7 +88,7 @@ checks:
 			r := s.submit().finish()
 
 			assert.Regexp(t, "POST .*/jobs", api.seen())
-			r.is(results.Passed)
+			r.is(results.RunPassed)
 			r.kept("steady", "steady is done")
 			r.beatKubernetes()
 			r.endsCleanly()
@@ -111,7 +111,7 @@ checks:
 	})
 	r.bringDeadlineForward().finish()
 
-	r.is(results.Error, "deadline")
+	r.is(results.RunError, "deadline")
 	r.found("stuck", "node1", results.NotEvaluated)
 	r.endsCleanly()
 }

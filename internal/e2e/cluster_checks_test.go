@@ -91,7 +91,7 @@ checks:
   - {use: rack-inventory, with: {traysPerRack: 2, racks: 2}}`, "HERE", s.namespace))
 	r := s.submit().finish()
 
-	r.is(results.Passed)
+	r.is(results.RunPassed)
 	for _, check := range []string{"expected-resources", "gpu-readiness", "constraints", "rack-inventory"} {
 		r.found(check, results.NoNode, results.Passed)
 	}
@@ -120,7 +120,7 @@ checks:
   - {use: rack-inventory, with: {racks: 3}}`, "HERE", s.namespace))
 	r := s.submit().finish()
 
-	r.is(results.Failed)
+	r.is(results.RunFailed)
 	r.found("expected-resources", results.NoNode, results.Failed,
 		"nowhere: 0 of 0 pods", "missing: not found", `status.phase is "Active"`, "does not serve this kind")
 	assert.NotContains(t, r.found("constraints", results.NoNode, results.Failed, "kubernetes < 1.20: found v1.").Reason, "kernel")

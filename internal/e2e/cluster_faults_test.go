@@ -27,7 +27,7 @@ checks:
 	s.openOn("node3")
 	r.finish()
 
-	r.is(results.Error, "node4")
+	r.is(results.RunError, "node4")
 	r.found("burn-in", "node3", results.Passed)
 	for _, finding := range r.report.Findings {
 		if finding.Verdict.Red() {
@@ -53,7 +53,7 @@ checks:
 	s.open()
 	r.finish()
 
-	r.is(results.Passed)
+	r.is(results.RunPassed)
 	for _, check := range []string{"ends-unseen", "outlasts-argo"} {
 		r.tried(check, results.Passed)
 		r.kept(check, check+" is done")
@@ -69,7 +69,7 @@ checks:
   - {name: good, scope: node, command: [act, pass]}
   - {name: bad, scope: node, command: [act, fail-until-open]}`)
 	r := s.submit().finish()
-	r.is(results.Failed)
+	r.is(results.RunFailed)
 	r.found("good", "node4", results.Passed)
 
 	lab(t, "swap", "4")
@@ -77,7 +77,7 @@ checks:
 	r.retry()
 
 	// The old tray's failure stands, since nothing has disproved it.
-	r.is(results.Failed, "argo submit", "racks="+rack2)
+	r.is(results.RunFailed, "argo submit", "racks="+rack2)
 	r.found("good", "node4", results.NotEvaluated, "does not count")
 	r.kept("bad", "bad is broken")
 	r.endsCleanly()
@@ -93,9 +93,9 @@ checks:
 	command(t, "kubectl", "cordon", "node4")
 	plain, included := s.submit(), s.submit("-p", "nodes=node4", "-p", "include-cordoned=true")
 
-	plain.finish().is(results.Error, "cordoned", "coverage")
+	plain.finish().is(results.RunError, "cordoned", "coverage")
 	plain.found("repaired", "node2", results.Passed)
-	included.finish().is(results.Passed)
+	included.finish().is(results.RunPassed)
 	included.found("repaired", "node4", results.Passed)
 	s.leavesNothing()
 }

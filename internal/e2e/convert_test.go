@@ -40,7 +40,7 @@ func TestCREFilesRun(t *testing.T) {
   thresholds: {busBandwidthGBps: value >= 1}
   categories: [{domain: communication, variant: nccl-loopback-nvswitch}]
 kind: Certification`)
-	r.is(results.Passed)
+	r.is(results.RunPassed)
 	r.found("nccl-loopback-nvswitch", "node1", results.Passed)
 	r.found("nccl-loopback-nvswitch", "node2", results.Passed)
 
@@ -56,7 +56,7 @@ kind: Certification`)
         echo "ran $1 steps with $(cat /config/text)"
       text: "{{workflow.name}} $$"
 kind: WorkloadRun`)
-	r.is(results.Passed)
+	r.is(results.RunPassed)
 	r.kept("workload", "ran fifty steps with {{workflow.name}} $$")
 	s.leavesNothing()
 }
@@ -76,7 +76,7 @@ validation:
       retries: 0`)
 	r := s.runFile(recipe + "    - {name: gpus, scope: node, image: " + standinImage + ", command: [act, pass]}\n  target: {nodes: [node1]}\n")
 
-	r.is(results.Failed)
+	r.is(results.RunFailed)
 	r.found("dra-support", results.NoNode, results.Passed)
 	r.kept("dra-support", "RESULT: conformance dra-support has 5m")
 	r.found("gang-scheduling", results.NoNode, results.Failed, "the PodGroup was never bound")

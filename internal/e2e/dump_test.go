@@ -25,7 +25,7 @@ func (s *scenario) dump(ctx context.Context) {
 		for _, workflow := range workflows.Items {
 			dumpNodes(out, &workflow)
 			if stored, err := s.store.Load(ctx, workflow.Name); err == nil {
-				fmt.Fprint(out, report.Judge(stored).Text())
+				fmt.Fprint(out, report.Of(stored).Text())
 			}
 		}
 	}

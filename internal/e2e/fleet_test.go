@@ -74,7 +74,7 @@ func TestNICIsDetected(t *testing.T) {
 	for _, rail := range []corev1.ResourceName{"rdma/rail0", "rdma/rail1", "rdma/rail2", "rdma/rail3"} {
 		assert.Equal(t, "1", new(requests[rail]).String(), rail)
 	}
-	r.finish().is(results.Passed)
+	r.finish().is(results.RunPassed)
 }
 
 func TestTwoNICCandidates(t *testing.T) {
@@ -90,7 +90,7 @@ func TestTwoNICCandidates(t *testing.T) {
 	}
 	assert.Contains(t, pod.Tolerations, corev1.Toleration{Key: corev1.LabelArchStable, Operator: "Equal", Value: "arm64", Effect: "NoSchedule"})
 	assert.Contains(t, pod.Containers[0].Env, corev1.EnvVar{Name: "NCCL_IB_PCI_RELAXED_ORDERING", Value: "1"})
-	r.finish().is(results.Passed, "rdma/rail3, rdma/roce_rail", "set nicResource")
+	r.finish().is(results.RunPassed, "rdma/rail3, rdma/roce_rail", "set nicResource")
 	events, err := cluster.kube.CoreV1().Events(s.namespace).List(t.Context(), metav1.ListOptions{FieldSelector: "reason=NICResourceDetection"})
 	require.NoError(t, err)
 	require.Len(t, events.Items, 1)
@@ -104,7 +104,7 @@ func TestNodeAddedAfterGenerate(t *testing.T) {
 	s.joinPool("node2")
 	r := s.submit().finish()
 
-	r.is(results.Passed)
+	r.is(results.RunPassed)
 	r.found("smoke", "node1", results.Passed)
 	r.found("smoke", "node2", results.Passed)
 }
@@ -117,7 +117,7 @@ func TestFleetNoLongerMatches(t *testing.T) {
 	s.applyGenerated(s.bareRecipe("{nodes: [node1]}", "pass"), "--nodes", then)
 	r := s.submit().finish()
 
-	r.is(results.Error, "no longer matches", "gb300")
+	r.is(results.RunError, "no longer matches", "gb300")
 	assert.Empty(t, r.attempts("smoke"))
 }
 
@@ -139,11 +139,11 @@ func TestIdleOnly(t *testing.T) {
 	s.applyGenerated(recipe, "--live")
 	r := s.submit().finish()
 
-	r.is(results.Passed, "busy with pod "+s.namespace+"/tenant")
+	r.is(results.RunPassed, "busy with pod "+s.namespace+"/tenant")
 	r.found("smoke", "node1", results.Passed)
 	assert.Empty(t, r.output("smoke", "node2"))
 
-	s.submit().finish().is(results.Error, "untested for longer than target.testedWithin", "node2")
+	s.submit().finish().is(results.RunError, "untested for longer than target.testedWithin", "node2")
 }
 
 func TestPlanLive(t *testing.T) {

@@ -36,7 +36,7 @@ checks:
       - {name: login, image: ` + standinImage + `, command: [sh, -c, 'echo $PASSWORD; exit 1'], envFrom: [{secretRef: {name: site}}]}`)
 	r := s.submit().finish()
 
-	r.is(results.Error)
+	r.is(results.RunError)
 	r.found("plain", "node1", results.Error, "init container fetch")
 	assert.Contains(t, r.output("plain", "node1"), "fetching\naccess denied\n")
 	r.kept("secret", "the log of init container login is not kept")
@@ -72,7 +72,8 @@ spec:
 		require.NoError(t, err)
 		require.Len(t, standing, 1)
 		collected := logs.NewCollector(io.Discard, 1)
-		require.NoError(t, standing[0].Salvage(t.Context(), collected))
+		_, err = standing[0].Salvage(t.Context(), collected)
+		require.NoError(t, err)
 
 		require.Contains(t, collected.Clips(), "node1")
 		kept := string(collected.Clips()["node1"].Text(1 << 10))

@@ -12,7 +12,6 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/seatrial/seatrial/internal/plan"
-	"github.com/seatrial/seatrial/internal/report"
 	"github.com/seatrial/seatrial/internal/results"
 )
 
@@ -47,7 +46,7 @@ checks:
 			r.awaitWaiting("held")
 			r.bringDeadlineForward().finish()
 
-			r.is(results.Error, "deadline")
+			r.is(results.RunError, "deadline")
 			r.found("unreached", stage.node, results.NotEvaluated, "deadline")
 			r.kept("held", "held is waiting")
 			r.endsCleanly()
@@ -60,7 +59,7 @@ checks:
   - {name: unreached, scope: node, command: [act, pass]}`, workflowDeadline(10), inRole(plan.RoleDiscover, startLate(600)))
 		r := s.submit().finish()
 
-		r.is(results.Error, "deadline")
+		r.is(results.RunError, "deadline")
 		r.found("unreached", results.NoNode, results.NotEvaluated, "deadline")
 		r.endsCleanly()
 	})
@@ -77,7 +76,7 @@ checks:
 	s.argo("stop", r.name)
 	r.finish()
 
-	r.is(results.Error, "stop")
+	r.is(results.RunError, "stop")
 	r.found("unreached", "node1", results.NotEvaluated, "stop")
 	r.kept("held", "held is waiting")
 	r.endsCleanly()
@@ -107,7 +106,7 @@ checks:
 				}
 				return errors.New("the last lines of the interrupted check are not stored")
 			})
-			assert.Equal(t, report.Unfinished, r.report.Verdict)
+			assert.Equal(t, results.RunUnfinished, r.report.Verdict)
 			r.found("first", "node1", results.Passed)
 			r.kept("first", "first is done")
 		})

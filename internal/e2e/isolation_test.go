@@ -29,10 +29,10 @@ checks:
   - {use: nccl-all-reduce, gpusPerNode: 1, isolate: true, expect: [busBandwidthGBps >= 850], env: {STANDIN_FAULTS: lagging@node3}}`)
 	slow, retest := s.submit("-p", "racks="+rack1), s.submit("-p", "nodes=node4")
 
-	retest.finish().is(results.Passed, "1 of 1 node")
+	retest.finish().is(results.RunPassed, "1 of 1 node")
 	assert.Equal(t, []string{"node4", "node1"}, retest.found("nccl-all-reduce", "node4", results.Passed).Nodes)
 
-	slow.finish().is(results.Failed, "node3 failed beside a proven partner")
+	slow.finish().is(results.RunFailed, "node3 failed beside a proven partner")
 	finding := slow.found("nccl-all-reduce", "node3", results.Failed, "850")
 	assert.Equal(t, []string{"node3"}, finding.Culprits)
 	assert.Empty(t, finding.Suspects)
@@ -50,7 +50,7 @@ checks:
   - {use: nccl-all-reduce, scope: fleet, gpusPerNode: 1, isolate: true, env: {STANDIN_FAULTS: wrong@node2}}`)
 	r := s.submit().finish()
 
-	r.is(results.Failed, "rack node2 failed beside a proven partner")
+	r.is(results.RunFailed, "rack node2 failed beside a proven partner")
 	finding := r.found("nccl-all-reduce", "node2", results.Failed, "wrong")
 	assert.Equal(t, []string{"node2"}, finding.Suspects)
 	s.leavesNothing()

@@ -27,7 +27,7 @@ checks:
   - {use: nccl-all-gather, gpusPerNode: 1}`)
 	r := s.submit().finish()
 
-	r.is(results.Passed)
+	r.is(results.RunPassed)
 	r.found("probe", results.NoNode, results.Passed)
 	r.kept("training", "2 nodes met", "rank 0 of 8", "rank 7 of 8", "on node1 with --steps 50", "on node2 with --steps 50")
 	r.kept("nccl-loopback", "nGpus 4", "NCCL_SHM_DISABLE=1", "NCCL_P2P_DISABLE=1")
@@ -49,7 +49,7 @@ func TestMutexWaitersStartInTargetOrder(t *testing.T) {
 	s.install(spec)
 	r := s.submit().finish()
 
-	r.is(results.Passed)
+	r.is(results.RunPassed)
 	var started []string
 	for _, attempt := range r.attempts() {
 		started = append(started, attempt.Step)
@@ -77,7 +77,7 @@ checks:
   - {name: ranks, scope: rack, launcher: mpi, gpusPerNode: 1, command: %[1]s, env: {TEXT: %[2]s}}`, command, env))
 	r := s.submit().finish()
 
-	r.is(results.Passed)
+	r.is(results.RunPassed)
 	want := fmt.Sprintf(" got %[1]s %[1]s\n", base64.StdEncoding.EncodeToString([]byte(joined)))
 	r.kept("direct", "node1"+want, "node2"+want)
 	r.kept("ranks", "node1"+want, "node2"+want)
@@ -91,7 +91,7 @@ checks:
   - {name: second-round-fails, scope: node, repeat: 3, command: [sh, -c, 'mkdir /faults/ran && act pass']}`)
 	r := s.submit().finish()
 
-	r.is(results.Failed)
+	r.is(results.RunFailed)
 	r.found("second-round-fails", "node1", results.Failed, "round 2 of 3")
 	r.kept("second-round-fails", "second-round-fails is done", "File exists")
 	s.leavesNothing()

@@ -28,7 +28,7 @@ setup:
   - {name: build, image: ` + standinImage + `, command: [act, fail-once], verify: [echo, verified], retries: 1, backoff: 1s}`)
 	r := s.submit().finish()
 
-	r.is(results.Passed, "flaky")
+	r.is(results.RunPassed, "flaky")
 	r.tried("build", results.Failed, results.Passed)
 	assert.True(t, r.found("build", results.NoNode, results.Passed).Flaky)
 	r.kept("build", "build is broken", "build is done", "verified")
@@ -42,7 +42,7 @@ setup:
   - {name: build, image: ` + standinImage + `, command: [act, pass], verify: [act, fail], retries: 1, backoff: 1s}`)
 	r := s.submit().finish()
 
-	r.is(results.Failed)
+	r.is(results.RunFailed)
 	r.found("build", results.NoNode, results.Failed, "verify")
 	r.tried("build", results.Failed, results.Failed)
 	r.kept("build", "build is done", "build is broken")
@@ -58,7 +58,7 @@ func TestCaptureFails(t *testing.T) {
 	}))
 	r := s.submit().finish()
 
-	r.is(results.Error, "capture failed")
+	r.is(results.RunError, "capture failed")
 	r.found("smoke", "node1", results.Passed)
 	r.kept("smoke", "smoke is done")
 	r.endsCleanly()
@@ -72,7 +72,7 @@ teardown:
   - {name: destroy, image: ` + standinImage + `, command: [act, pass]}`)
 	r := s.submit().finish()
 
-	r.is(results.Failed, "leaked", "--entrypoint "+plan.TeardownEntrypoint)
+	r.is(results.RunFailed, "leaked", "--entrypoint "+plan.TeardownEntrypoint)
 	r.found("smoke", "node1", results.Passed)
 	r.tried("stuck", results.Failed, results.Failed, results.Failed)
 	r.kept("stuck", "stuck is broken")
@@ -84,12 +84,12 @@ func TestKeepEnvironmentThenTeardownAlone(t *testing.T) {
 	s.install(onOneNode + withSetup + onePassingCheck + withTeardown)
 	kept := s.submit("-p", "keep-environment=true").finish()
 
-	kept.is(results.Passed, "still standing", "--entrypoint "+plan.TeardownEntrypoint)
+	kept.is(results.RunPassed, "still standing", "--entrypoint "+plan.TeardownEntrypoint)
 	assert.Empty(t, kept.attempts("destroy"))
 	assert.True(t, kept.stored.Header.Leaked())
 
 	teardown := s.submit("--entrypoint", plan.TeardownEntrypoint).finish()
-	teardown.is(results.Passed)
+	teardown.is(results.RunPassed)
 	assert.Empty(t, teardown.attempts("build", "smoke"))
 	teardown.endsCleanly()
 	require.NoError(t, kept.load())
@@ -110,7 +110,7 @@ setup: [{name: build, image: ` + standinImage + `, command: [act, wait], ` + s.m
 	s.open()
 	r.finish()
 
-	r.is(results.Passed)
+	r.is(results.RunPassed)
 	r.kept("smoke", "smoke is done")
 	assert.Contains(t, other.seen(), "GET /api/v1/nodes")
 	assert.Equal(t, 1, strings.Count(other.seen(), "POST /apis/batch/"), "only the check runs there, not setup or teardown")

@@ -82,7 +82,7 @@ checks: [{name: endless, scope: node, command: [act, wait]}]`, due.Format("15:04
 	s.openOn("node1")
 	r := s.submit().finish()
 
-	r.is(results.Passed, "covering 1 of 2 nodes")
+	r.is(results.RunPassed, "covering 1 of 2 nodes")
 	r.found("endless", "node2", results.LeftOut, "finishBy")
 	assert.True(t, r.attempts("endless")[0].Finished.Before(due))
 	s.leavesNothing()
@@ -109,7 +109,7 @@ spec:
   containers: [{name: train, image: "lab.test/pause:1", resources: {limits: {nvidia.com/gpu: 64}}}]`)
 	r.finish()
 
-	r.is(results.Passed, "covering 1 of 2 nodes")
+	r.is(results.RunPassed, "covering 1 of 2 nodes")
 	r.found("nightly", "node1", results.Passed)
 	r.found("nightly", "node2", results.LeftOut, "Preempt")
 	assert.Contains(t, r.output("nightly", "node2"), "nightly is waiting")

@@ -41,7 +41,7 @@ func BenchmarkIdleChecks(b *testing.B) {
 		r, took := s.timeRun(recipeName)
 		whole += took
 		require.NoError(b, r.load())
-		r.is(results.Passed)
+		r.is(results.RunPassed)
 		require.Len(b, r.attempts(), idleSteps)
 		checking += r.timeOnChecks()
 	}

@@ -76,7 +76,7 @@ func TestSlowRackAboveTheFloorIsFlagged(t *testing.T) {
 	s.setFaults("nccl", "lagging@node3")
 	r := s.submit().finish()
 
-	r.is(results.Passed, "Outliers (warnings)")
+	r.is(results.RunPassed, "Outliers (warnings)")
 	assert.NotRegexp(t, "s3cret|warning:", r.summary())
 	assert.Contains(t, s.cli(0, "report", "@latest"), "nccl, rack "+rack2+": busBandwidthGBps")
 	require.Len(t, posted, 1)
@@ -96,7 +96,7 @@ results: {labelNodes: true}
 checks:
   - {name: marginal, scope: node, retryOn: [error, failed], command: [sh, -c, 'if [ $SEATRIAL_NODE = node1 ]; then act fail-once; else act pass; fi']}`)
 
-	s.submit().finish().is(results.Error, "failOnFlaky")
+	s.submit().finish().is(results.RunError, "failOnFlaky")
 	assert.Equal(t, []string{"node1"}, s.nodesLabelled("flaky"))
 	assert.Equal(t, []string{"node2"}, s.nodesLabelled("passed"))
 }
@@ -107,13 +107,13 @@ func TestDriftFromABaselineFailsTheRun(t *testing.T) {
 target: {nodes: [node1, node2], testedWithin: 24h}
 outliers: {tolerance: 5%, fail: true}`)
 	first := s.submit().finish()
-	first.is(results.Passed)
+	first.is(results.RunPassed)
 	s.cli(0, "baseline", first.name)
 
 	s.setFaults("nccl", "lagging@node1")
 	second := s.submit().finish()
 
-	second.is(results.Failed, "below baseline "+first.name, "argo submit")
+	second.is(results.RunFailed, "below baseline "+first.name, "argo submit")
 	assert.NotRegexp(t, "argo retry|Problems", second.summary())
 	assert.Contains(t, s.cli(1, "baseline", second.name), "cannot be a baseline")
 	assert.Regexp(t, `(?s)`+first.name+`.*\(baseline\).*`+second.name+`.*`+rack1+` +passed +slow`, s.cli(0, "history", recipeName))
@@ -142,7 +142,7 @@ checks:
 	name := strings.Fields(command(t, "sh", "-c", typed))[1] // after "Name:"
 	second := (&run{scenario: s, name: name}).finish()
 
-	second.is(results.Passed, "partial")
+	second.is(results.RunPassed, "partial")
 	require.Len(t, second.report.Findings, 1)
 	second.found("wrong", "node2", results.Passed)
 }

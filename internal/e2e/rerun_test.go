@@ -26,7 +26,7 @@ checks:
 	s.setFaults("wrong", "wrong@node3")
 	s.setFaults("slow", "slow@node3")
 	r := s.submit().finish()
-	r.is(results.Failed, "argo retry")
+	r.is(results.RunFailed, "argo retry")
 	r.found("cross-rack", "node3", results.NotEvaluated)
 	firstEnd := r.report.Finished
 
@@ -34,7 +34,7 @@ checks:
 	s.setFaults("slow", "")
 	r.retry()
 
-	r.is(results.Passed)
+	r.is(results.RunPassed)
 	again := slices.DeleteFunc(r.attempts("wrong", "good", "slow", "cross-rack"), func(a results.Attempt) bool { return a.Started.Before(firstEnd) })
 	var ran []results.AttemptID
 	for _, attempt := range again {
@@ -54,12 +54,12 @@ func TestRetryAfterTeardown(t *testing.T) {
 	s.install(onOneNode + withSetup + withTeardown + `
 checks: [{name: bad, scope: node, command: [act, fail-until-open]}]`)
 	r := s.submit().finish()
-	r.is(results.Failed)
+	r.is(results.RunFailed)
 
 	s.open()
 	r.retry()
 
-	r.is(results.Failed, "argo submit")
+	r.is(results.RunFailed, "argo submit")
 	r.shows("argo submit")
 	r.kept("bad", "bad is broken")
 	assert.NotContains(t, r.output("bad"), "bad is done", "the check ran without its environment")
@@ -73,14 +73,14 @@ checks:
   - {name: good, scope: node, command: [act, pass]}
   - {name: bad, scope: node, command: [act, fail-until-open]}`)
 	first := s.submit().finish()
-	first.is(results.Failed)
+	first.is(results.RunFailed)
 
 	s.open()
 	var resubmitted wfv1.Workflow
 	require.NoError(t, json.Unmarshal(first.press("resubmit", `{"memoized": true}`), &resubmitted))
 	second := (&run{scenario: s, name: resubmitted.Name}).finish()
 
-	second.is(results.Error, "memoized", "argo submit")
+	second.is(results.RunError, "memoized", "argo submit")
 	second.found("good", "node1", results.NotEvaluated)
 	s.leavesNothing()
 }
@@ -96,7 +96,7 @@ checks: [{name: held, scope: node, command: [act, wait], startupTimeout: 35s, re
 	}
 	sameRack, otherRack := s.submit("-p", "nodes=node2"), s.submit("-p", "racks="+rack2)
 
-	otherRack.finish().is(results.Passed)
+	otherRack.finish().is(results.RunPassed)
 	assert.Len(t, otherRack.attempts("held"), 1)
 	await(t, patience, func() error {
 		if err := sameRack.load(); err != nil {
@@ -114,8 +114,8 @@ checks: [{name: held, scope: node, command: [act, wait], startupTimeout: 35s, re
 	assert.NotContains(t, sameRack.output("held"), "held is", "the second run used the rack")
 
 	s.open()
-	first.finish().is(results.Passed)
-	sameRack.finish().is(results.Passed)
+	first.finish().is(results.RunPassed)
+	sameRack.finish().is(results.RunPassed)
 	sameRack.kept("held", "held is done")
 	sameRack.endsCleanly()
 }

@@ -70,7 +70,7 @@ func (r *run) load() (err error) {
 	if r.stored, err = r.store.Load(r.t.Context(), r.name); err != nil {
 		return err
 	}
-	r.report = report.Judge(r.stored)
+	r.report = report.Of(r.stored)
 	r.logs, err = r.store.Logs(r.t.Context(), r.stored.Header.UID)
 	return err
 }

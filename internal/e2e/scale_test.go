@@ -104,7 +104,7 @@ func TestScaleSizes(t *testing.T) {
 	}
 	s.install(onOneRack + checks)
 	r := s.submit().finish()
-	r.is(results.Passed)
+	r.is(results.RunPassed)
 
 	var nodes []fleet.Node
 	for i := range scaleNodes {
@@ -141,7 +141,7 @@ func TestScaleSizes(t *testing.T) {
 	assert.LessOrEqual(t, total, store.MaxRunBytes)
 	large, err := s.store.LoadRun(t.Context(), &header)
 	require.NoError(t, err)
-	assert.Equal(t, results.Passed, report.Judge(large).Verdict)
+	assert.Equal(t, results.Passed, report.Of(large).Verdict)
 }
 
 // withLanes copies the status of the run's one lane for each of many, with the IDs that Argo would give them.

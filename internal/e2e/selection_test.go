@@ -16,7 +16,7 @@ func TestTargetMatchesNoNode(t *testing.T) {
 	s.install(onePassingCheck + withTeardown + "\ntarget: {nodeSelector: {lab.test/no-such: node}}")
 	r := s.submit().finish()
 
-	r.is(results.Error, "no node")
+	r.is(results.RunError, "no node")
 	r.found("smoke", results.NoNode, results.NotEvaluated)
 	r.endsCleanly()
 }
@@ -29,7 +29,7 @@ checks:
   - {name: filtered, scope: node, command: [act, pass]}`)
 	r := s.submit("-p", "checks=skipped").finish()
 
-	r.is(results.Error, "no check passed")
+	r.is(results.RunError, "no check passed")
 	r.found("skipped", results.NoNode, results.Skipped, "not on this site")
 	assert.Empty(t, r.output("skipped")+r.output("filtered"))
 	r.endsCleanly()
@@ -43,7 +43,7 @@ checks:
   - {name: unwanted, scope: node, command: [act, fail]}`)
 	r := s.submit("-p", "checks=wanted", "-p", "nodes=node2").finish()
 
-	r.is(results.Passed, "partial")
+	r.is(results.RunPassed, "partial")
 	if assert.Len(t, r.report.Findings, 1) {
 		assert.Equal(t, []string{"node2"}, r.found("wanted", "node2", results.Passed).Nodes)
 	}
@@ -58,7 +58,7 @@ func TestWrongParametersAreRefused(t *testing.T) {
 			s.install(onePassingCheck)
 			r := s.submit("-p", parameter+"=nonsense").finish()
 
-			r.is(results.Error, "nonsense")
+			r.is(results.RunError, "nonsense")
 			assert.Empty(t, r.runners(plan.RoleCheck))
 		})
 	}

@@ -37,7 +37,7 @@ checks:
 		}
 	}
 	r.open()
-	r.finish().is(results.Passed)
+	r.finish().is(results.RunPassed)
 
 	r.kept("on-host", "node1 follows "+leader+"\n", "node2 follows "+leader+"\n")
 	domains := cluster.driver.domains(s.namespace)

@@ -27,13 +27,13 @@ func TestOldRunsArePruned(t *testing.T) {
 	s := shared(t)
 	s.install(onePassingCheck + "\nresults: {keepRuns: 1}")
 	stillThere, deleted := s.submit("-p", "nodes=node1"), s.submit("-p", "nodes=node3")
-	stillThere.finish().is(results.Passed)
-	deleted.finish().is(results.Passed)
+	stillThere.finish().is(results.RunPassed)
+	deleted.finish().is(results.RunPassed)
 	s.argo("delete", deleted.name)
 	require.NoError(t, deleted.load(), "results outlive their Workflow")
 	deleted.kept("smoke", "smoke is done")
 
-	s.submit("-p", "nodes=node1").finish().is(results.Passed)
+	s.submit("-p", "nodes=node1").finish().is(results.RunPassed)
 
 	assert.Empty(t, s.configMaps(plan.LabelRun+"="+deleted.name))
 	assert.ErrorIs(t, deleted.load(), store.ErrNoRun)
@@ -97,7 +97,7 @@ checks:
     command: [sh, -c, 'noise() { head -c 3000000 /dev/urandom | base64; }; noise; echo "$SEATRIAL_CHECK is halfway"; noise; act fail']`)
 	r := s.submit().finish()
 
-	r.is(results.Failed)
+	r.is(results.RunFailed)
 	var uploaded string
 	for _, node := range r.workflow.Status.Nodes {
 		for _, artifact := range node.Outputs.GetArtifacts() {

@@ -31,7 +31,7 @@ checks:
   - {name: half-placed, use: nccl-all-reduce, startupTimeout: 25s, resources: {limits: {lab.test/widget: 1}}}`)
 	r := s.submit().finish()
 
-	r.is(results.Error)
+	r.is(results.RunError)
 	r.found("too-big", "node1", results.Error, "15s", "Insufficient memory")
 	r.found("no-image", "node1", results.Error, "25s", "missing:1", "pull")
 	r.found("half-placed", "node1", results.Error, "25s", "node2", "Insufficient lab.test/widget")
@@ -51,7 +51,7 @@ checks:
   - {name: exit, scope: rack, command: [sh, -c, 'act fail-on node2 && act wait']}`)
 	r := s.submit().finish()
 
-	r.is(results.Failed)
+	r.is(results.RunFailed)
 	r.found("oom", "node2", results.Failed, "OOM")
 	for check, lastLine := range map[string]string{"crash": "about to crash", "oom": "about to fill the memory", "exit": "exit is broken"} {
 		assert.Equal(t, []string{"node2"}, r.found(check, "node2", results.Failed, "node2").Suspects, check)
@@ -79,7 +79,7 @@ checks:
 	require.NoError(t, pods.Delete(t.Context(), r.awaitWaiting("runner-killed"), *metav1.NewDeleteOptions(0)))
 	r.finish()
 
-	r.is(results.Passed, "flaky")
+	r.is(results.RunPassed, "flaky")
 	for _, check := range []string{"workload-deleted", "runner-deleted", "runner-killed"} {
 		r.tried(check, results.Error, results.Passed)
 		assert.True(t, r.found(check, "node1", results.Passed).Flaky, check)
@@ -110,7 +110,7 @@ checks:
 		"--", "killall", "-KILL", "seatrial-runner")
 	r.finish()
 
-	r.is(results.Failed)
+	r.is(results.RunFailed)
 	r.found("marginal", "node1", results.Failed)
 	r.found("marginal", "node2", results.Passed)
 	assert.True(t, r.attempts("marginal")[0].Finished.IsZero(), "the runner had time to report")
@@ -134,7 +134,7 @@ checks:
   - {name: second, scope: node, command: [test, "!", -e, /faults/busy]}`)
 	r := s.submit().finish()
 
-	r.is(results.Passed)
+	r.is(results.RunPassed)
 	r.tried("second", results.Passed)
 	s.leavesNothing()
 }
@@ -149,7 +149,7 @@ checks:
   - {name: wrong, use: nccl-loopback, env: {STANDIN_FAULTS: wrong@node1}}`)
 	r := s.submit().finish()
 
-	r.is(results.Failed)
+	r.is(results.RunFailed)
 	r.found("no-table", "node1", results.Failed, "table")
 	r.kept("no-table", "rank 0 on node1 saw")
 	r.found("no-footer", "node1", results.Failed, "footer")
@@ -181,7 +181,7 @@ checks:
 	s.open()
 	r.finish()
 
-	r.is(results.Failed)
+	r.is(results.RunFailed)
 	r.tried("flood", results.Passed)
 	for _, line := range []string{"flood is waiting", "cut", "flood has ended"} {
 		assert.True(t, strings.Contains(r.output("flood"), line), "the stored log lacks %q", line) //nolint:testifylint // Contains would print megabytes

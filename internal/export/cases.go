@@ -1,13 +1,14 @@
 package export
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
 	"github.com/seatrial/seatrial/internal/history"
 	"github.com/seatrial/seatrial/internal/plan"
-	"github.com/seatrial/seatrial/internal/report"
 	"github.com/seatrial/seatrial/internal/results"
+	"github.com/seatrial/seatrial/internal/results/verdict"
 	"github.com/seatrial/seatrial/internal/words"
 )
 
@@ -15,16 +16,20 @@ const longestMessage = 2000
 
 // testCase is a finding as the formats of test tools see it.
 type testCase struct {
-	suite, name     string
-	verdict         results.Verdict
+	suite, name string
+	verdict     results.Verdict
+	// status is set where the report has a word of its own for the verdict.
+	status          string
 	message, detail string
 	seconds         float64
 	flaky           bool
 }
 
+var ofRuns = map[results.RunVerdict]results.Verdict{results.RunPassed: results.Passed, results.RunFailed: results.Failed}
+
 // casesOf starts with a case for the run as a whole, so that a run which is red for any reason is red in every tool.
 func casesOf(d Document) []testCase {
-	whole := testCase{suite: "run", name: "verdict", verdict: d.Verdict}
+	whole := testCase{suite: "run", name: "verdict", verdict: cmp.Or(ofRuns[d.Verdict], results.Error), status: string(d.Verdict)}
 	if !d.Green() {
 		whole.message, whole.detail = words.Line(d.Headline(), longestMessage), d.Text()
 	}
@@ -41,15 +46,15 @@ func casesOf(d Document) []testCase {
 		if f.Role != plan.RoleCheck {
 			suite = string(f.Role)
 		}
-		cases = append(cases, testCase{suite, caseName(f), f.Verdict, words.Line(f.Explanation(), longestMessage), detail.String(), f.Seconds, f.Flaky})
+		cases = append(cases, testCase{suite, caseName(f), f.Verdict, "", words.Line(f.Explanation(), longestMessage), detail.String(), f.Seconds, f.Flaky})
 	}
 	for _, outlier := range d.Outliers {
-		verdict := results.Skipped // the nearest that these formats have to a warning
-		if d.OutliersFail {
-			verdict = results.Failed
+		outcome := results.Skipped // the nearest that these formats have to a warning
+		if outlier.Fails {
+			outcome = results.Failed
 		}
 		name := fmt.Sprintf("%s %s, %s, against its %s", outlier.Check, outlier.Metric, history.Name(outlier.Subject, outlier.GangNodes), outlier.Against)
-		cases = append(cases, testCase{suite: "outliers", name: name, verdict: verdict, message: d.Describe(outlier)})
+		cases = append(cases, testCase{suite: "outliers", name: name, verdict: outcome, message: d.Describe(outlier)})
 	}
 	for _, node := range d.LeftOut {
 		cases = append(cases, testCase{suite: "left out", name: node.Node, verdict: results.LeftOut, message: words.Line(node.Reason, longestMessage)})
@@ -57,6 +62,8 @@ func casesOf(d Document) []testCase {
 	numberNamesakes(cases)
 	return cases
 }
+
+func (c testCase) rawStatus() string { return cmp.Or(c.status, string(c.verdict)) }
 
 // numberNamesakes matters because tools track a case by its name, and merge those that share one.
 func numberNamesakes(cases []testCase) {
@@ -72,7 +79,7 @@ func numberNamesakes(cases []testCase) {
 }
 
 // caseName stays the same whatever the verdict.
-func caseName(f report.Finding) string {
+func caseName(f verdict.Finding) string {
 	switch {
 	case len(f.Nodes) == 0:
 		return f.Step

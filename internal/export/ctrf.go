@@ -31,14 +31,14 @@ type ctrfSummary struct {
 }
 
 type ctrfTest struct {
-	Name      string          `json:"name"`
-	Status    string          `json:"status"`
-	Duration  int64           `json:"duration"`
-	Suite     []string        `json:"suite"`
-	RawStatus results.Verdict `json:"rawStatus"`
-	Message   string          `json:"message,omitempty"`
-	Trace     string          `json:"trace,omitempty"`
-	Flaky     bool            `json:"flaky,omitempty"`
+	Name      string   `json:"name"`
+	Status    string   `json:"status"`
+	Duration  int64    `json:"duration"`
+	Suite     []string `json:"suite"`
+	RawStatus string   `json:"rawStatus"`
+	Message   string   `json:"message,omitempty"`
+	Trace     string   `json:"trace,omitempty"`
+	Flaky     bool     `json:"flaky,omitempty"`
 }
 
 func ctrfOf(d Document) ctrfReport {
@@ -61,7 +61,7 @@ func ctrfOf(d Document) ctrfReport {
 		}
 		*count++
 		summary.Tests++
-		all.Results.Tests = append(all.Results.Tests, ctrfTest{c.name, status, int64(1000 * c.seconds), []string{d.Recipe, c.suite}, c.verdict, c.message, c.detail, c.flaky})
+		all.Results.Tests = append(all.Results.Tests, ctrfTest{c.name, status, int64(1000 * c.seconds), []string{d.Recipe, c.suite}, c.rawStatus(), c.message, c.detail, c.flaky})
 	}
 	return all
 }

@@ -22,7 +22,7 @@ var pages = flag.String("pages", "", "a folder in which to leave the HTML of mad
 
 func render(t *testing.T, format string, saved *bundle.Bundle) string {
 	t.Helper()
-	judged := report.Judge(saved.Run)
+	judged := report.Of(saved.Run)
 	document := Document{Report: judged, Excerpts: report.NewExcerpts(judged), Past: saved.Past}
 	for _, log := range saved.Logs {
 		document.Excerpts.Offer(log)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/seatrial/seatrial/internal/report"
 	"github.com/seatrial/seatrial/internal/results"
+	"github.com/seatrial/seatrial/internal/results/verdict"
 	"github.com/seatrial/seatrial/internal/words"
 )
 
@@ -27,17 +28,17 @@ const (
 	mostLinesUnfold = 12
 )
 
-// marks make the map readable without colour.
-var marks = map[results.Verdict]string{
-	results.Passed: "✓", results.Failed: "✕", report.Suspect: "?", report.Inconclusive: "~", results.Error: "!",
-	results.NotEvaluated: "○", results.LeftOut: "–", report.Slow: "▼", report.Unfinished: "…",
+// marks make the map readable without colour. Gangs and runs share those of nodes.
+var marks = map[string]string{
+	string(results.NodePassed): "✓", string(results.NodeFailed): "✕", string(results.NodeSuspect): "?", string(results.NodeInconclusive): "~", string(results.NodeError): "!",
+	string(results.NodeNotEvaluated): "○", string(results.NodeLeftOut): "–", string(results.NodeSlow): "▼", string(results.RunUnfinished): "…",
 }
 
 type page struct {
 	Document
 	Style            template.CSS
 	Legend           []tally
-	Bad              []report.BadNode
+	Bad              []verdict.BadNode
 	Failures         []failure
 	MoreBad, MoreRed int
 	Racks            []rack
@@ -47,29 +48,30 @@ type page struct {
 }
 
 type tally struct {
-	Verdict results.Verdict
+	Verdict results.NodeVerdict
 	Count   int
 }
 
 type rack struct {
 	Name    string
-	Verdict results.Verdict
-	Nodes   []report.Node
+	Verdict results.NodeVerdict
+	Nodes   []verdict.Node
 }
 
 type failure struct {
-	report.Finding
+	verdict.Finding
 	Logs []report.Excerpt
 }
 
 func writeHTML(out io.Writer, d Document) error {
 	// Parsed here and not at start-up, which every workload pod would pay for.
 	parsed, err := template.New("report").Funcs(template.FuncMap{
-		"mark":  func(v results.Verdict) string { return marks[v] },
-		"class": func(v results.Verdict) string { return strings.ReplaceAll(string(v), " ", "-") },
-		"plain": words.Printable,
-		"count": words.Count,
-		"short": func(lines []string) bool { return len(lines) <= mostLinesUnfold },
+		"mark":   func(word string) string { return marks[word] },
+		"class":  func(word string) string { return strings.ReplaceAll(word, " ", "-") },
+		"orders": report.Orders,
+		"plain":  words.Printable,
+		"count":  words.Count,
+		"short":  func(lines []string) bool { return len(lines) <= mostLinesUnfold },
 	}).Parse(pageSource)
 	if err != nil {
 		return err
@@ -81,7 +83,7 @@ func writeHTML(out io.Writer, d Document) error {
 	for _, section := range d.Sections() {
 		switch {
 		case slices.Contains([]string{report.HeadingBadNodes, report.HeadingFailed, report.HeadingErrors}, section.Heading):
-		case section.Heading == report.HeadingProblems, strings.HasPrefix(section.Heading, report.HeadingOutliers):
+		case section.Heading == report.HeadingProblems, section.Heading == report.HeadingRemedies, strings.HasPrefix(section.Heading, report.HeadingOutliers):
 			p.Before = append(p.Before, section)
 		default:
 			p.After = append(p.After, section)
@@ -91,10 +93,10 @@ func writeHTML(out io.Writer, d Document) error {
 }
 
 func (p *page) addFailures() {
-	for _, verdict := range []results.Verdict{results.Failed, results.Error} {
+	for _, wanted := range []results.Verdict{results.Failed, results.Error} {
 		for i, f := range p.Findings {
 			switch {
-			case f.Verdict != verdict:
+			case f.Verdict != wanted:
 			case len(p.Failures) < mostRows:
 				p.Failures = append(p.Failures, failure{f, p.Excerpts.Of(i)})
 			default:
@@ -106,7 +108,7 @@ func (p *page) addFailures() {
 
 // addMap draws a small fleet whole. Of a large one it opens the worst racks, under an overview of them all.
 func (p *page) addMap() {
-	verdicts, counts := p.RackVerdicts(), map[results.Verdict]int{}
+	verdicts, counts := p.RackVerdicts(), map[results.NodeVerdict]int{}
 	for _, nodes := range p.NodesByRack() {
 		first := nodes[0]
 		p.Racks = append(p.Racks, rack{Name: cmp.Or(first.Rack, "(no rack)"), Verdict: cmp.Or(verdicts[first.Rack], first.Verdict), Nodes: nodes})
@@ -114,9 +116,9 @@ func (p *page) addMap() {
 	for _, node := range p.Nodes {
 		counts[node.Verdict]++
 	}
-	for _, verdict := range report.NodeVerdicts {
-		if counts[verdict] > 0 {
-			p.Legend = append(p.Legend, tally{verdict, counts[verdict]})
+	for _, each := range results.NodeVerdicts {
+		if counts[each] > 0 {
+			p.Legend = append(p.Legend, tally{each, counts[each]})
 		}
 	}
 	if len(p.Racks) <= mostRacksOpen {
@@ -125,10 +127,10 @@ func (p *page) addMap() {
 	}
 	worstFirst := slices.Clone(p.Racks)
 	slices.SortStableFunc(worstFirst, func(a, b rack) int {
-		return slices.Index(report.NodeVerdicts, a.Verdict) - slices.Index(report.NodeVerdicts, b.Verdict)
+		return slices.Index(results.NodeVerdicts, a.Verdict) - slices.Index(results.NodeVerdicts, b.Verdict)
 	})
 	for _, r := range worstFirst {
-		if r.Verdict != results.Passed && len(p.Open) < mostRacksOpen {
+		if r.Verdict != results.NodePassed && len(p.Open) < mostRacksOpen {
 			p.Open = append(p.Open, r)
 		} else {
 			p.Folded = append(p.Folded, r)

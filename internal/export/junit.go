@@ -39,9 +39,9 @@ type junitCase struct {
 }
 
 type junitProblem struct {
-	Type    results.Verdict `xml:"type,attr"`
-	Message string          `xml:"message,attr"`
-	Detail  string          `xml:",chardata"`
+	Type    string `xml:"type,attr"`
+	Message string `xml:"message,attr"`
+	Detail  string `xml:",chardata"`
 }
 
 func writeJUnit(out io.Writer, d Document) error {
@@ -73,10 +73,10 @@ func (s *junitSuite) add(c testCase, recipe string) {
 		entry.Skipped = &c.message
 		s.Skipped++
 	case results.Failed:
-		entry.Failure = &junitProblem{c.verdict, c.message, c.detail}
+		entry.Failure = &junitProblem{c.rawStatus(), c.message, c.detail}
 		s.Failures++
 	default:
-		entry.Error = &junitProblem{c.verdict, c.message, c.detail}
+		entry.Error = &junitProblem{c.rawStatus(), c.message, c.detail}
 		s.Errors++
 	}
 	s.Tests++

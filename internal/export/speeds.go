@@ -100,7 +100,7 @@ func (p *plotter) latest() map[string]float64 { return p.runs[len(p.runs)-1] }
 // highlight picks the slowest of the racks that failed or are outliers.
 func (p *plotter) highlight() []highlight {
 	flagged := map[string]bool{}
-	for _, m := range p.Measures() {
+	for _, m := range p.Measures {
 		if m.Kind == p.kind && !m.Passed {
 			flagged[rackOrFleet(m.Rack)] = true
 		}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -27,6 +28,7 @@ type Node struct {
 	GPU         string // empty if no label tells
 	Card        string // the form of a GPU that is a PCIe card, and also comes as SXM
 	Ready       bool
+	NotReadyFor time.Duration // when it was read
 	Cordoned    bool
 	Occupant    string // a pod that holds its GPUs, once MarkBusy has looked
 	Labels      map[string]string
@@ -61,6 +63,9 @@ func NodeOf(node *corev1.Node) Node {
 	for _, condition := range node.Status.Conditions {
 		if condition.Type == corev1.NodeReady {
 			read.Ready = condition.Status == corev1.ConditionTrue
+			if since := condition.LastTransitionTime; !read.Ready && !since.IsZero() {
+				read.NotReadyFor = time.Since(since.Time)
+			}
 		}
 	}
 	return read
@@ -76,31 +81,6 @@ func (n *Node) Count(resource corev1.ResourceName) int {
 func (n *Node) hasGPUs() bool {
 	_, advertised := n.Allocatable[GPUResource]
 	return advertised || n.GPU != "" || n.Labels["nvidia.com/gpu.present"] == "true" || n.Labels[CliqueLabel] != ""
-}
-
-// Unavailable says why policy leaves the node alone for now, or nothing.
-func (n *Node) Unavailable(includeCordoned bool) string {
-	switch {
-	case n.Cordoned && !includeCordoned:
-		return "cordoned"
-	case n.Occupant != "":
-		return "busy with pod " + n.Occupant
-	}
-	return ""
-}
-
-// Gone is the change of a node that no longer exists.
-const Gone = "the node has left the cluster"
-
-// ChangeSince says how the node that now has a name, nil if none, differs from the one that discovery saw.
-func ChangeSince(then Identity, now *Node) string {
-	switch {
-	case now == nil:
-		return Gone
-	case now.Identity != then:
-		return "the node was replaced under the same name"
-	}
-	return ""
 }
 
 // ByName indexes nodes.

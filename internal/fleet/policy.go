@@ -1,13 +1,13 @@
 package fleet
 
 import (
-	"fmt"
 	"slices"
 
+	"github.com/seatrial/seatrial/internal/cause"
 	"github.com/seatrial/seatrial/internal/plan"
 )
 
-// policy says which targeted nodes a run leaves out.
+// policy says which targeted nodes a run does not test.
 type policy struct {
 	includeCordoned bool
 	idleOnly        bool
@@ -15,6 +15,8 @@ type policy struct {
 	// unlabelledOK holds when the user named the GPU, since nothing then contradicts them.
 	unlabelledOK bool
 	gpusPerNode  int
+	// misfit is why no node has the GPUs that the recipe asks for, if none has.
+	misfit cause.List
 }
 
 func policyOf(outline plan.Outline, narrowing Narrowing, targeted []*Node, detected Detected) policy {
@@ -23,32 +25,58 @@ func policyOf(outline plan.Outline, narrowing Narrowing, targeted []*Node, detec
 		idleOnly:        outline.Target.IdleOnly,
 		gpu:             outline.Hardware.GPU,
 		unlabelledOK:    outline.Hardware.GPUIsSet || detected.GPU == "",
+		gpusPerNode:     outline.GPUsPerNode(),
 	}
 	// The user's word picks one type out of a mixed fleet, and overrules labels that never name it.
 	if outline.Hardware.GPUIsSet && detected.GPU != "" && !slices.ContainsFunc(targeted, func(n *Node) bool { return n.GPU == p.gpu }) {
 		p.gpu = detected.GPU
 	}
-	for _, check := range outline.Checks {
-		if check.Skip == "" && !check.GPUsByClaim {
-			p.gpusPerNode = max(p.gpusPerNode, check.GPUsPerNode)
-		}
-	}
+	p.misfit = gpuMisfit(slices.DeleteFunc(slices.Clone(targeted), func(n *Node) bool { return !n.Ready || p.otherGPU(n) != nil }), p.gpusPerNode)
 	return p
 }
 
-// leavesOut gives the reason, or nothing for a node to test.
-func (p policy) leavesOut(node *Node) string {
+// judge says why a node is not tested, or nothing. It has failed if any of that is a fault, and is left out otherwise.
+func (p policy) judge(node *Node) cause.List {
+	unavailable := node.Unavailable(p.includeCordoned)
 	switch {
+	case node.Cordoned && !p.includeCordoned && node.Ready:
+		return unavailable
+	case p.otherGPU(node) != nil:
+		return p.otherGPU(node)
 	case !node.Ready:
-		return "not Ready"
-	case p.gpu != "" && node.GPU == "" && !p.unlabelledOK:
-		return "no label names its GPU"
-	case p.gpu != "" && node.GPU != "" && node.GPU != p.gpu:
-		return fmt.Sprintf("its GPU is %s, not %s", node.GPU, p.gpu)
-	case node.Count(GPUResource) < p.gpusPerNode:
-		return fmt.Sprintf("short of GPUs: %d allocatable, %d needed", node.Count(GPUResource), p.gpusPerNode)
-	case p.idleOnly, node.Cordoned && !p.includeCordoned:
-		return node.Unavailable(p.includeCordoned)
+		return node.Unready()
+	case p.misfit != nil:
+		return p.misfit
+	case node.GPUTrouble(p.gpusPerNode) != nil:
+		return node.GPUTrouble(p.gpusPerNode)
+	case p.idleOnly:
+		return unavailable
 	}
-	return ""
+	return nil
+}
+
+func (p policy) otherGPU(node *Node) cause.List {
+	switch {
+	case p.gpu != "" && node.GPU == "" && !p.unlabelledOK:
+		return node.because(cause.OtherGPU, "no label names its GPU")
+	case p.gpu != "" && node.GPU != "" && node.GPU != p.gpu:
+		return node.because(cause.OtherGPU, "its GPU is %s, not %s", node.GPU, p.gpu)
+	}
+	return nil
+}
+
+// gpuMisfit finds a shortage that all the nodes share, which is the recipe's or the site's and no node's own.
+func gpuMisfit(nodes []*Node, needed int) cause.List {
+	differs := func(n *Node) bool {
+		return len(n.GPUTrouble(needed).Faults()) == 0 || n.Count(GPUResource) != nodes[0].Count(GPUResource)
+	}
+	advertises := func(n *Node) bool { _, found := n.Allocatable[GPUResource]; return found }
+	switch {
+	case len(nodes) == 0 || slices.ContainsFunc(nodes, differs):
+	case !slices.ContainsFunc(nodes, advertises):
+		return cause.List{cause.New(cause.GPUsNotAsAsked, "no node offers %s: start the device plugin, or set gpuClass if DRA hands out the GPUs", GPUResource)}
+	case len(nodes) > 1:
+		return cause.List{cause.New(cause.GPUsNotAsAsked, "every node is short of GPUs: %d allocatable, %d needed; check gpusPerNode and the device plugin", nodes[0].Count(GPUResource), needed)}
+	}
+	return nil
 }

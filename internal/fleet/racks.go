@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/seatrial/seatrial/internal/cause"
 	"github.com/seatrial/seatrial/internal/plan"
 )
 
@@ -27,7 +28,10 @@ type Lane struct {
 }
 
 // spot is where a node stands, and what is wrong with that.
-type spot struct{ rack, fault string }
+type spot struct {
+	rack  string
+	fault cause.List
+}
 
 // place looks at every targeted node, left out or not, so that racks keep their names from run to run.
 func place(targeted []*Node, outline plan.Outline) map[string]spot {
@@ -43,9 +47,9 @@ func place(targeted []*Node, outline plan.Outline) map[string]spot {
 		here := spot{rack: node.Labels[label]}
 		switch {
 		case hasCliques && node.Labels[CliqueLabel] == "":
-			here.fault = "it lacks the " + CliqueLabel + " label that other nodes have, so it has not joined an NVLink fabric"
+			here.fault = node.because(cause.OutsideFabric, "it lacks the %s label that other nodes have, so it has not joined an NVLink fabric", CliqueLabel)
 		case here.rack == "":
-			here.fault = "it lacks the rack label " + label
+			here.fault = node.because(cause.RackUnknown, "it lacks the rack label %s", label)
 		default:
 			byRack[here.rack] = append(byRack[here.rack], node)
 		}
@@ -55,7 +59,7 @@ func place(targeted []*Node, outline plan.Outline) map[string]spot {
 		clique := majority(nodes, func(n *Node) string { return n.Labels[CliqueLabel] })
 		for _, node := range nodes {
 			if own := node.Labels[CliqueLabel]; own != clique {
-				places[node.Name] = spot{rack, fmt.Sprintf("its clique %s disagrees with rack %s, whose clique is %s", own, rack, clique)}
+				places[node.Name] = spot{rack, node.because(cause.OutsideFabric, "its clique %s disagrees with rack %s, whose clique is %s", own, rack, clique)}
 			}
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/seatrial/seatrial/internal/cause"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/words"
 )
@@ -16,7 +17,7 @@ type Survey struct {
 	Targeted int `json:"targeted"`
 	// Racks holds the nodes to test. It is stored lane by lane, so that no runner reads the whole fleet.
 	Racks []Rack `json:"-"`
-	// LeftOut counts against coverage. Failed holds the nodes that are at fault before any check has run.
+	// LeftOut counts against coverage. Failed holds the nodes that turn the run red before any check has run.
 	LeftOut []Exclusion `json:"leftOut,omitempty"`
 	Failed  []Exclusion `json:"failed,omitempty"`
 	// Problems keep a run from being green; Notices do not.
@@ -31,9 +32,15 @@ type Survey struct {
 
 // Exclusion is a targeted node that is not tested.
 type Exclusion struct {
-	Node   string `json:"node"`
-	Rack   string `json:"rack,omitempty"`
-	Reason string `json:"reason"`
+	Node   string     `json:"node"`
+	Rack   string     `json:"rack,omitempty"`
+	Reason string     `json:"reason"`
+	Causes cause.List `json:"causes,omitempty"`
+}
+
+// Exclude words the reason from the causes.
+func Exclude(node, rack string, causes cause.List) Exclusion {
+	return Exclusion{Node: node, Rack: rack, Reason: causes.String(), Causes: causes}
 }
 
 // Take surveys the nodes for a plan. An error means that the run cannot go on.
@@ -79,11 +86,13 @@ func Take(nodes []Node, outline plan.Outline, narrowing Narrowing) (*Survey, err
 func (s *Survey) exclude(nodes []*Node, places map[string]spot, p policy) (usable []*Node) {
 	for _, node := range nodes {
 		spot := places[node.Name]
-		switch reason := p.leavesOut(node); {
-		case reason != "":
-			s.LeftOut = append(s.LeftOut, Exclusion{node.Name, spot.rack, reason})
-		case spot.fault != "":
-			s.Failed = append(s.Failed, Exclusion{node.Name, spot.rack, spot.fault})
+		switch causes := p.judge(node); {
+		case len(causes.Faults()) > 0:
+			s.Failed = append(s.Failed, Exclude(node.Name, spot.rack, causes))
+		case causes != nil:
+			s.LeftOut = append(s.LeftOut, Exclude(node.Name, spot.rack, causes))
+		case spot.fault != nil:
+			s.Failed = append(s.Failed, Exclude(node.Name, spot.rack, spot.fault))
 		default:
 			usable = append(usable, node)
 		}

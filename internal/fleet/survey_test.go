@@ -42,15 +42,17 @@ func TestEveryTargetedNodeIsAccountedFor(t *testing.T) {
 
 	require.Equal(t, 54, survey.Targeted)
 	require.Equal(t, []string{"the target has 53 nodes, and target.expectNodes is 54: 1 vanished or never joined"}, survey.Problems)
-	require.Equal(t, []fleet.Exclusion{
-		{Node: "r001-tray02", Rack: "r001", Reason: "cordoned"},
-		{Node: "r001-tray03", Rack: "r001", Reason: "not Ready"},
-		{Node: "r001-tray04", Rack: "r001", Reason: "short of GPUs: 3 allocatable, 4 needed"},
-		{Node: "r001-tray05", Rack: "r001", Reason: "its GPU is gb200, not gb300"},
-	}, survey.LeftOut)
-	require.Len(t, survey.Failed, 2)
-	require.Contains(t, survey.Failed[0].Reason, "has not joined an NVLink fabric")
-	require.Contains(t, survey.Failed[1].Reason, "disagrees with rack r002")
+	reasons := func(nodes []fleet.Exclusion) (lines []string) {
+		for _, node := range nodes {
+			lines = append(lines, node.Node+": "+node.Reason)
+		}
+		return lines
+	}
+	require.Equal(t, []string{"r001-tray02: cordoned", "r001-tray03: not Ready", "r001-tray05: its GPU is gb200, not gb300"}, reasons(survey.LeftOut))
+	require.Len(t, survey.Failed, 3)
+	require.Equal(t, "r001-tray04: short of GPUs: 3 allocatable, 4 needed", reasons(survey.Failed)[0])
+	require.Contains(t, survey.Failed[1].Reason, "has not joined an NVLink fabric")
+	require.Contains(t, survey.Failed[2].Reason, "disagrees with rack r002")
 	require.Len(t, survey.Racks[0].Nodes, 13)
 }
 

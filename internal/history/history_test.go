@@ -22,7 +22,7 @@ func racks(values ...float64) []Measure {
 }
 
 func green(name string, measures []Measure) *results.Digest {
-	digest := &results.Digest{ID: results.ID{Name: name, UID: name}, Verdict: results.Passed}
+	digest := &results.Digest{ID: results.ID{Name: name, UID: name}, Verdict: results.RunPassed}
 	Record(digest, measures)
 	return digest
 }
@@ -70,7 +70,7 @@ func TestDriftPrefersTheBaseline(t *testing.T) {
 	now[0].Hardware = "swapped"
 	assert.Empty(t, Drift(now, baseline, nil, 0.05))
 
-	baseline.Partial, recent[1].Verdict, recent[2].Verdict = true, results.Failed, results.Error
+	baseline.Partial, recent[1].Verdict, recent[2].Verdict = true, results.RunFailed, results.RunError
 	assert.Equal(t, map[string]float64{"b against recent runs": 880}, expected(Drift(racks(800, 800), baseline, recent, 0.05)))
 }
 
@@ -97,7 +97,7 @@ func TestOverdue(t *testing.T) {
 
 func TestTableShowsRacksAndRepeatOffenders(t *testing.T) {
 	first, second := green("night-1", racks(900, 905)), green("night-2", racks(810))
-	first.Racks, second.Racks = map[string]results.Verdict{"a": "passed", "b": "passed"}, map[string]results.Verdict{"a": "slow"}
+	first.Racks, second.Racks = map[string]results.NodeVerdict{"a": "passed", "b": "passed"}, map[string]results.NodeVerdict{"a": "slow"}
 	tray, swapped := results.Subject{Rack: "a", Node: "n1", Hardware: "x"}, results.Subject{Rack: "a", Node: "n2", Hardware: "old"}
 	first.Offences = []results.Offence{{Subject: tray, What: "flaky"}, {Subject: swapped, What: "failed"}}
 	swapped.Hardware = "new"

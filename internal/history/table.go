@@ -23,20 +23,20 @@ type Table struct {
 
 // Run is one column of a Table.
 type Run struct {
-	Name     string          `json:"name"`
-	Started  time.Time       `json:"started"`
-	Verdict  results.Verdict `json:"verdict"`
-	Partial  bool            `json:"partial,omitempty"`
-	Baseline bool            `json:"baseline,omitempty"`
-	Tested   int             `json:"tested"`
-	Targeted int             `json:"targeted"`
+	Name     string             `json:"name"`
+	Started  time.Time          `json:"started"`
+	Verdict  results.RunVerdict `json:"verdict"`
+	Partial  bool               `json:"partial,omitempty"`
+	Baseline bool               `json:"baseline,omitempty"`
+	Tested   int                `json:"tested"`
+	Targeted int                `json:"targeted"`
 }
 
 // Rack is one rack over time. The rack with no name holds the fleet checks.
 type Rack struct {
-	Name     string            `json:"name"`
-	Verdicts []results.Verdict `json:"verdicts"`
-	Metrics  []results.Series  `json:"metrics,omitempty"`
+	Name     string                `json:"name"`
+	Verdicts []results.NodeVerdict `json:"verdicts"`
+	Metrics  []results.Series      `json:"metrics,omitempty"`
 }
 
 // Offender is a node or rack that more than one run held something against.
@@ -62,7 +62,7 @@ func racksOf(digests []results.Digest) []Rack {
 	byName := map[string]*Rack{}
 	rackOf := func(name string) *Rack {
 		if byName[name] == nil {
-			byName[name] = &Rack{Name: name, Verdicts: make([]results.Verdict, len(digests))}
+			byName[name] = &Rack{Name: name, Verdicts: make([]results.NodeVerdict, len(digests))}
 		}
 		return byName[name]
 	}

@@ -224,5 +224,5 @@ func (p *dcgm) Finish() Evidence {
 		p.gap("the log has no DCGM report; dcgmi diag prints one with -j")
 	}
 	p.watch.explain(&p.findings)
-	return p.evidence()
+	return p.Evidence
 }

@@ -23,12 +23,8 @@ type Evidence struct {
 	// Causes are signs of a fault or gaps in the evidence. It is empty only if the log proves a pass.
 	Causes cause.List `json:"causes,omitempty"`
 	// Omitted counts the causes for which there was no room.
-	Omitted int `json:"omitted,omitempty"`
-	// Problems are signs of a fault or gaps in the evidence. It is empty only if the log proves a pass.
-	Problems []string `json:"problems,omitempty"`
-	// Untested says why the tool could not start, which tells nothing of the hardware.
-	Untested string   `json:"untested,omitempty"`
-	Notes    []string `json:"notes,omitempty"`
+	Omitted int      `json:"omitted,omitempty"`
+	Notes   []string `json:"notes,omitempty"`
 	// Curve is bus bandwidth by ascending message size.
 	Curve []Point `json:"curve,omitempty"`
 	// Facts are serials, versions and the like.
@@ -155,15 +151,6 @@ func (f *findings) fact(name, value string) {
 		f.Facts = map[string]string{}
 	}
 	f.Facts[name] = clip(value, maxFactBytes)
-}
-
-func (f *findings) evidence() Evidence {
-	e := f.Evidence
-	e.Problems = e.Causes.Details()
-	if len(e.Causes.Faults()) == 0 {
-		e.Untested = e.Causes.String()
-	}
-	return e
 }
 
 // clip makes a log's text one line of at most limit bytes, with a space for whatever cannot be printed.

@@ -173,7 +173,7 @@ func (p *megatron) Finish() Evidence {
 			p.average(p.bridge)
 		}
 		p.watch.explain(&p.findings)
-		return p.evidence()
+		return p.Evidence
 	}
 	switch {
 	case p.last.iteration < p.last.total:
@@ -187,7 +187,7 @@ func (p *megatron) Finish() Evidence {
 	p.metric(metricSkippedIterations, float64(p.skipped))
 	p.judgeSpeed()
 	p.watch.explain(&p.findings)
-	return p.evidence()
+	return p.Evidence
 }
 
 // average reports whether there was a step time to average.

@@ -73,5 +73,5 @@ func (p *ownMetrics) Finish() Evidence {
 	if !p.Seen {
 		p.watch.explain(&p.findings)
 	}
-	return p.evidence()
+	return p.Evidence
 }

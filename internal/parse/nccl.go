@@ -185,7 +185,7 @@ func (p *nccl) Finish() Evidence {
 	if !p.Seen {
 		p.gap("the log has no nccl-tests output")
 		p.watch.explain(&p.findings)
-		return p.evidence()
+		return p.Evidence
 	}
 	if p.run == nil {
 		p.unfinished = true
@@ -207,5 +207,5 @@ func (p *nccl) Finish() Evidence {
 			p.Curve = append(p.Curve, point)
 		}
 	}
-	return p.evidence()
+	return p.Evidence
 }

@@ -231,7 +231,7 @@ func (p *nvbandwidth) Finish() Evidence {
 	if !p.Seen {
 		p.gap("the log has no nvbandwidth output")
 		p.watch.explain(&p.findings)
-		return p.evidence()
+		return p.Evidence
 	}
 	p.judgeEnding()
 	gpus := max(p.devices, p.widest)
@@ -252,7 +252,7 @@ func (p *nvbandwidth) Finish() Evidence {
 		p.Suspects = append(p.Suspects, suspects(metric.Name, p.cells[metric.Name], p.gpus)...)
 	}
 	p.watch.explain(&p.findings)
-	return p.evidence()
+	return p.Evidence
 }
 
 // judgeEnding looks for a cut between two tests, which leaves every matrix whole.

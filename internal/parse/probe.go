@@ -82,7 +82,7 @@ func (p *probeItems) Finish() Evidence {
 	switch {
 	case !p.Seen:
 		p.gap("the log has no %sline", itemPrefix)
-		return p.evidence()
+		return p.Evidence
 	case !p.Complete:
 		p.gap("no closing line follows the last item, so the log may be cut short")
 	case p.items == 0:
@@ -105,7 +105,7 @@ func (p *probeItems) Finish() Evidence {
 	p.metric("itemsWarned", float64(p.counts[ItemWarning]))
 	p.metric("itemsFailed", float64(p.counts[ItemFailed]))
 	p.metric("itemsNotEvaluated", float64(p.counts[ItemUnreached]+p.counts[ItemError]))
-	return p.evidence()
+	return p.Evidence
 }
 
 // list adds the items of a status until there are limit causes, and counts the rest.

@@ -116,7 +116,7 @@ func (p *smi) Finish() Evidence {
 			p.gap("the log has no nvidia-smi output; a query needs --format=csv with its header")
 			p.watch.explain(&p.findings)
 		}
-		return p.evidence()
+		return p.Evidence
 	}
 	listed := max(len(p.query.gpus), len(p.links.gpus))
 	for i, gpu := range p.query.gpus {
@@ -138,7 +138,7 @@ func (p *smi) Finish() Evidence {
 	if !p.Complete {
 		p.found(cause.New(cause.EvidenceMissing, "the closing %s line is missing, so the inventory may be cut short", closingLine))
 	}
-	return p.evidence()
+	return p.Evidence
 }
 
 func (p *smi) judgeCount(listed int) {

@@ -48,6 +48,15 @@ func (o Outline) Check(name string) (Summary, bool) {
 	return Summary{}, false
 }
 
+// GPUsPerNode is the most of the device plugin's GPUs that a check asks of a node.
+func (o Outline) GPUsPerNode() int {
+	most := 0
+	for _, check := range o.Checks {
+		most = max(most, check.PluginGPUs())
+	}
+	return most
+}
+
 // Steps counts the setup, check and teardown tasks of a run with so many lanes.
 func (o Outline) Steps(lanes int) int {
 	steps := len(o.Setup) + len(o.Teardown)
@@ -112,13 +121,26 @@ type Results struct {
 // Outliers says how much worse than its peers, or than its own past, a node or rack may be.
 type Outliers struct {
 	Tolerance float64 `json:"tolerance,omitempty"` // percent; 0 stands for the default
-	Fail      bool    `json:"fail,omitempty"`
+	// Fail fails an outlier at the tolerance, and OnlyWarn never. With neither, it fails past twice the tolerance.
+	Fail     bool `json:"fail,omitempty"`
+	OnlyWarn bool `json:"onlyWarn,omitempty"`
 	// Baseline names the recipe whose pinned run is the baseline, if not this one.
 	Baseline string `json:"baseline,omitempty"`
 }
 
 // Share is the tolerance as a fraction.
 func (o Outliers) Share() float64 { return cmp.Or(o.Tolerance, 5) / 100 }
+
+// FailingShare is the shortfall, as a fraction, past which an outlier fails. It is 0 if none does.
+func (o Outliers) FailingShare() float64 {
+	switch {
+	case o.Fail:
+		return o.Share()
+	case o.OnlyWarn:
+		return 0
+	}
+	return 2 * o.Share()
+}
 
 // Scope says how a check is spread over nodes.
 type Scope string
@@ -157,6 +179,14 @@ type Summary struct {
 	// Exclusive marks a once check that starts GPU pods of its own, anywhere.
 	// It takes its turn among the fleet checks, and holds every rack's Lease.
 	Exclusive bool `json:"exclusive,omitempty"`
+}
+
+// PluginGPUs is how many GPUs the step asks of each node's device plugin.
+func (s Summary) PluginGPUs() int {
+	if s.Skip != "" || s.GPUsByClaim {
+		return 0
+	}
+	return s.GPUsPerNode
 }
 
 // NICWish is the NICs that a check wants on each node.

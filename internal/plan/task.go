@@ -81,6 +81,8 @@ const (
 	OutputDir = "/seatrial/out"
 	// LanesFile is discovery's output parameter: a JSON array of lane names, never empty.
 	LanesFile = OutputDir + "/lanes.json"
+	// OutcomeFile is the output parameter of a check or a verdict step that exits 0: an Outcome.
+	OutcomeFile = OutputDir + "/outcome"
 	// ArtifactDir is uploaded when Results.Artifacts is set.
 	ArtifactDir = OutputDir + "/artifacts"
 	// KubeconfigDir is where Target.KubeconfigSecret is mounted, as an optional volume.
@@ -95,6 +97,19 @@ const (
 	ExitFailed = 1 // retried only if Step.RetryFailed
 	ExitError  = 3 // could not test; retried
 	ExitFinal  = 4 // not green, and another attempt would change nothing
+)
+
+// Outcome tells Prometheus what a step that exits 0 has proven.
+type Outcome string
+
+// The outcomes of a check, and then of a run.
+const (
+	OutcomePassed       Outcome = "passed"
+	OutcomeSkipped      Outcome = "skipped"
+	OutcomeUnselected   Outcome = "unselected"
+	OutcomeLeftOut      Outcome = "left-out"
+	OutcomePartial      Outcome = "partial"
+	OutcomeTeardownOnly Outcome = "teardown-only"
 )
 
 // Labels on everything that a run creates.

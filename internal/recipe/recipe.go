@@ -142,8 +142,8 @@ type Results struct {
 type Outliers struct {
 	// How much slower than its peers or its [baseline](reports.md) a node or rack may be. Default: `5%`.
 	Tolerance Percent `json:"tolerance"`
-	// Fail a run that has an outlier. Default: `false`.
-	Fail bool `json:"fail"`
+	// `true` fails an outlier at the tolerance, and `false` only warns. Default: it fails past twice the tolerance.
+	Fail *bool `json:"fail"`
 	// The recipe whose pinned run is the baseline. Default: this recipe.
 	Baseline string `json:"baseline"`
 }

@@ -18,7 +18,7 @@ func (r *Report) Digest() *results.Digest {
 		ID: results.ID{Name: r.Run, UID: r.UID, Recipe: r.Recipe}, Started: r.Started, Verdict: r.Verdict, Partial: r.Partial,
 		Tested: r.Coverage.Tested, Targeted: r.Coverage.Targeted, Racks: r.RackVerdicts(), Offences: r.offences(),
 	}
-	history.Record(digest, r.measures)
+	history.Record(digest, r.Measures)
 	return digest
 }
 
@@ -49,11 +49,13 @@ func (r *Report) offences() []results.Offence {
 			subject = subjects[f.Nodes[0]]
 		}
 		switch {
-		case subject == results.Subject{}:
-		case f.Verdict == results.Failed && !f.explained:
+		case subject == results.Subject{}, f.Common:
+		case f.Verdict == results.Failed && !f.Explained:
 			offend(subject, "failed "+f.Step+": "+f.Reason)
 		case f.Slow:
 			offend(subject, "slow in "+f.Step)
+		case f.Flaky && len(f.Answered) > 0:
+			offend(subject, "failed, then passed "+f.Step+": "+f.Earlier)
 		case f.Flaky:
 			offend(subject, "flaky in "+f.Step+": "+f.Earlier)
 		}

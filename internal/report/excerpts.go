@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/seatrial/seatrial/internal/results"
+	"github.com/seatrial/seatrial/internal/results/verdict"
 	"github.com/seatrial/seatrial/internal/store"
 	"github.com/seatrial/seatrial/internal/words"
 )
@@ -34,18 +35,18 @@ type Excerpts struct {
 func NewExcerpts(r *Report) *Excerpts {
 	e := &Excerpts{report: r, failures: map[results.AttemptID][]int{}, kept: map[int][]Excerpt{}}
 	room := mostFailuresWithLogs
-	for _, verdict := range []results.Verdict{results.Failed, results.Error} {
+	for _, wanted := range []results.Verdict{results.Failed, results.Error} {
 		for i, f := range r.Findings {
-			if f.Verdict == verdict && room > 0 {
+			if f.Verdict == wanted && room > 0 {
 				room--
-				e.failures[f.attemptID()] = append(e.failures[f.attemptID()], i)
+				e.failures[attemptID(f)] = append(e.failures[attemptID(f)], i)
 			}
 		}
 	}
 	return e
 }
 
-func (f Finding) attemptID() results.AttemptID {
+func attemptID(f verdict.Finding) results.AttemptID {
 	return results.AttemptID{Step: f.Step, Lane: f.Lane, Number: f.Attempt}
 }
 
@@ -53,7 +54,7 @@ func (f Finding) attemptID() results.AttemptID {
 func (e *Excerpts) Offer(log store.Log) {
 	node := log.Node()
 	for _, at := range e.failures[log.AttemptID] {
-		rank := e.report.Findings[at].rankOfLog(node)
+		rank := rankOfLog(&e.report.Findings[at], node)
 		if rank == unrelated {
 			continue
 		}
@@ -75,9 +76,9 @@ const (
 	unrelated
 )
 
-func (f *Finding) rankOfLog(node string) logRank {
+func rankOfLog(f *verdict.Finding, node string) logRank {
 	switch {
-	case slices.Contains(f.Culprits, node), slices.Contains(f.Suspects, node):
+	case slices.Contains(f.Culprits, node), slices.Contains(f.Suspects, node), node != "" && f.Causes.About(node) != nil:
 		return ofBlamedNode
 	case len(f.Nodes) > 0 && f.Nodes[0] == node:
 		return ofLauncher

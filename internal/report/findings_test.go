@@ -10,12 +10,14 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/seatrial/seatrial/internal/cause"
 	"github.com/seatrial/seatrial/internal/fleet"
 	"github.com/seatrial/seatrial/internal/history"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/report"
 	"github.com/seatrial/seatrial/internal/report/sample"
 	"github.com/seatrial/seatrial/internal/results"
+	"github.com/seatrial/seatrial/internal/results/verdict"
 )
 
 const submit = "argo submit -n seatrial --from workflowtemplate/nvl72-nightly"
@@ -25,7 +27,7 @@ func fail(gang *results.Gang) *results.Gang {
 	return gang
 }
 
-func verdictsOf(r *report.Report, rack string) (verdicts []results.Verdict) {
+func verdictsOf(r *report.Report, rack string) (verdicts []results.NodeVerdict) {
 	for _, node := range r.Nodes {
 		if node.Rack == rack {
 			verdicts = append(verdicts, node.Verdict)
@@ -37,14 +39,15 @@ func verdictsOf(r *report.Report, rack string) (verdicts []results.Verdict) {
 func TestACulpritIsTheOnlyNodeNamed(t *testing.T) {
 	run := sample.Troubled(3, 4, 0).Run
 	sample.RackGang(run, 3).Suspects = []string{"r003-tray04"}
-	r := report.Judge(run)
+	r := report.Of(run)
 
-	assert.Equal(t, []report.BadNode{{
+	assert.EqualExportedValues(t, []verdict.BadNode{{
 		Node: "r003-tray02", Rack: "r003",
 		Reasons: []string{"nccl-all-reduce: busBandwidthGBps is 612.4, expected busBandwidthGBps >= 800 (found by isolation)"},
+		Causes:  cause.List{cause.New(cause.TooSlow, "busBandwidthGBps is 612.4, expected busBandwidthGBps >= 800").On("r003-tray02")},
 		Facts:   map[string]string{"driverVersion": "580.82.07", "ncclVersion": "2.27.7", "gpuSerials": "1650000036,1650000037,1650000038,1650000039"},
 	}}, r.BadNodes)
-	assert.Equal(t, []results.Verdict{report.Inconclusive, results.Failed, report.Inconclusive, report.Inconclusive}, verdictsOf(r, "r003"))
+	assert.Equal(t, []results.NodeVerdict{results.NodeInconclusive, results.NodeFailed, results.NodeInconclusive, results.NodeInconclusive}, verdictsOf(r, "r003"))
 	top, _, _ := strings.Cut(r.Text(), "\nPassed\n")
 	assert.NotRegexp(t, "r003-tray0[134]", top+r.Headline())
 	assert.Contains(t, top, "1650000036")
@@ -53,29 +56,29 @@ func TestACulpritIsTheOnlyNodeNamed(t *testing.T) {
 func TestSuspectsAreNamedOnlyWhereNoFaultIsProven(t *testing.T) {
 	run := sample.Green(1, 3, 1)
 	fail(sample.RackGang(run, 1)).Suspects = []string{"r001-tray03"}
-	assert.Contains(t, report.Judge(run).Text(), "Bad nodes\n  r001-tray03 (rack r001), a suspect only: nccl-all-reduce: it broke")
+	assert.Contains(t, report.Of(run).Text(), "Bad nodes\n  r001-tray03 (rack r001), a suspect only: nccl-all-reduce: it broke")
 
 	fail(sample.NodeGang(run, 1, 1))
-	assert.Equal(t, []results.Verdict{results.Failed, report.Inconclusive, report.Inconclusive}, verdictsOf(report.Judge(run), "r001"))
+	assert.Equal(t, []results.NodeVerdict{results.NodeFailed, results.NodeInconclusive, results.NodeInconclusive}, verdictsOf(report.Of(run), "r001"))
 }
 
 func TestAnOutlierWarnsUnlessTheRecipeFailsIt(t *testing.T) {
 	run := sample.Green(2, 2, 1)
 	sample.SetBandwidth(sample.RackGang(run, 1), 900)
 	sample.SetBandwidth(sample.RackGang(run, 2), 810)
-	r := report.Judge(run)
+	r := report.Of(run)
 	assert.True(t, r.Green())
 	assert.Contains(t, r.Text(), "Outliers (warnings)\n  nccl-all-reduce, rack r002: busBandwidthGBps is 810, 10.0% below the median of its peers (900; tolerance 5%)")
-	assert.Equal(t, []results.Verdict{report.Slow, report.Slow}, verdictsOf(r, "r002"))
+	assert.Equal(t, []results.NodeVerdict{results.NodeSlow, results.NodeSlow}, verdictsOf(r, "r002"))
 
 	run.Header.Outline.Outliers.Fail = true
-	r = report.Judge(run)
-	assert.Equal(t, results.Failed, r.Verdict)
+	r = report.Of(run)
+	assert.Equal(t, results.RunFailed, r.Verdict)
 	assert.Contains(t, r.Headline(), "rack r002")
 	assert.Equal(t, []report.Command{{Purpose: "resubmit, since Retry does not rerun an outlier", Line: submit}}, r.Commands)
 
 	run.Header.Outline.Outliers.Tolerance = 11
-	assert.True(t, report.Judge(run).Green())
+	assert.True(t, report.Of(run).Green())
 }
 
 func TestWhatWasLearnedFromOtherRunsDecides(t *testing.T) {
@@ -87,7 +90,7 @@ func TestWhatWasLearnedFromOtherRunsDecides(t *testing.T) {
 	} {
 		run := sample.Green(2, 2, 1)
 		run.Header.Outline.Outliers.Fail, run.Ending.Comparison = true, comparison
-		r := report.Judge(run)
+		r := report.Of(run)
 		assert.False(t, r.Green(), phrase)
 		assert.Contains(t, r.Text(), phrase)
 		assert.NotContains(t, r.Text(), "argo retry")
@@ -95,14 +98,14 @@ func TestWhatWasLearnedFromOtherRunsDecides(t *testing.T) {
 }
 
 func TestASwappedTrayHasNoPastButItsRackDoes(t *testing.T) {
-	baseline := report.Judge(sample.Green(1, 2, 1)).Digest()
+	baseline := report.Of(sample.Green(1, 2, 1)).Digest()
 	run := sample.Green(1, 2, 2)
 	run.Lanes[0].Racks[0].Nodes[0].Machine = "new"
 	sample.SetBandwidth(sample.RackGang(run, 1), 500)
 	sample.NodeGang(run, 1, 1).Metrics["minDeviceToDeviceGBps"], sample.NodeGang(run, 1, 2).Metrics["minDeviceToDeviceGBps"] = 600, 600
 
 	var drifted []string
-	for _, outlier := range history.Drift(report.Judge(run).Measures(), baseline, nil, 0.05) {
+	for _, outlier := range history.Drift(report.Of(run).Measures, baseline, nil, 0.05) {
 		drifted = append(drifted, history.Name(outlier.Subject, outlier.GangNodes))
 	}
 	assert.Equal(t, []string{"rack r001", "r001-tray02 (rack r001)"}, drifted)
@@ -123,7 +126,7 @@ func TestTheRerunCoversJustWhatDidNotPass(t *testing.T) {
 		},
 		"no partner is named": {func(r *results.Run) { borrow(r); fail(sample.RackGang(r, 1)) }, []string{" -p checks=nccl-all-reduce -p nodes=r001-tray01"}},
 		"a node that has gone cannot be named": {func(r *results.Run) {
-			r.Capture.Changed = []fleet.Exclusion{{Node: "r002-tray03", Reason: fleet.Gone}}
+			r.Capture.Changed = []fleet.Exclusion{fleet.Exclude("r002-tray03", "r002", fleet.ChangeSince(fleet.Identity{}, nil))}
 		}, []string{" -p nodes=r002-tray01,r002-tray02"}},
 		"a fleet check follows on all nodes": {func(r *results.Run) {
 			fail(sample.NodeGang(r, 1, 2))
@@ -131,13 +134,13 @@ func TestTheRerunCoversJustWhatDidNotPass(t *testing.T) {
 		}, []string{" -p checks=nvbandwidth -p nodes=r001-tray02", " -p checks=across"}},
 		"a cordoned node is apart": {func(r *results.Run) {
 			fail(sample.RackGang(r, 2))
-			r.Survey.LeftOut = []fleet.Exclusion{{Node: "r002-tray04", Rack: "r002", Reason: "cordoned"}}
+			r.Survey.LeftOut = []fleet.Exclusion{fleet.Exclude("r002-tray04", "r002", (&fleet.Node{Cordoned: true}).Unavailable(false))}
 		}, []string{" -p checks=nccl-all-reduce -p nodes=r002-tray01,r002-tray02,r002-tray03", " -p racks=r002 -p include-cordoned=true"}},
 	} {
 		run := sample.Green(2, 3, 1)
 		test.change(run)
 		var got []string
-		for _, command := range report.Judge(run).Commands {
+		for _, command := range report.Of(run).Commands {
 			got = append(got, strings.TrimPrefix(command.Line, submit))
 		}
 		assert.Equal(t, test.want, got, name)
@@ -146,7 +149,7 @@ func TestTheRerunCoversJustWhatDidNotPass(t *testing.T) {
 	run := sample.Green(2, 3, 1)
 	borrow(run)
 	sample.NodeGang(run, 1, 3).Verdict = results.LeftOut
-	assert.Equal(t, report.Coverage{Targeted: 4, Tested: 4, Required: 90}, report.Judge(run).Coverage)
+	assert.Equal(t, verdict.Coverage{Targeted: 4, Tested: 4, Required: 90}, report.Of(run).Coverage)
 }
 
 func TestTheDigestOfTenThousandNodesFitsAConfigMap(t *testing.T) {
@@ -161,7 +164,7 @@ func TestTheDigestOfTenThousandNodesFitsAConfigMap(t *testing.T) {
 	}
 	var packed bytes.Buffer
 	zipper := gzip.NewWriter(&packed)
-	require.NoError(t, json.NewEncoder(zipper).Encode(report.Judge(run).Digest()))
+	require.NoError(t, json.NewEncoder(zipper).Encode(report.Of(run).Digest()))
 	require.NoError(t, zipper.Close())
 	assert.Less(t, packed.Len(), 400<<10)
 }

@@ -27,7 +27,7 @@ func Past(ctx context.Context, from *store.Store, recipe string, most int, wante
 		if err == nil && digest == nil {
 			var run *results.Run
 			if run, err = from.LoadRun(ctx, &header); err == nil {
-				digest = Judge(run).Digest()
+				digest = Of(run).Digest()
 			}
 		}
 		if err != nil {

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -9,14 +10,16 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/seatrial/seatrial/internal/cause"
 	"github.com/seatrial/seatrial/internal/results"
+	"github.com/seatrial/seatrial/internal/results/verdict"
 	"github.com/seatrial/seatrial/internal/words"
 )
 
 const (
 	mostLinesInSection = 200
-	mostNodesInLine    = 6
 	longestLine        = 1200
+	indent             = "  "
 )
 
 // Section is a heading of the report and its lines, each of them printable and bounded.
@@ -32,21 +35,21 @@ const (
 	HeadingErrors   = "Could not test"
 	HeadingProblems = "Problems"
 	HeadingOutliers = "Outliers"
+	HeadingRemedies = "What to do"
 )
 
 // Sections lists what the report has to say, the worst first.
 func (r *Report) Sections() []Section {
-	outliers := HeadingOutliers + " (warnings)"
-	if r.OutliersFail {
-		outliers = HeadingOutliers + " (failures)"
-	}
 	sections := slices.DeleteFunc([]Section{
 		{HeadingBadNodes, r.badNodeLines()},
 		{HeadingFailed, r.lines(results.Failed)},
 		{HeadingErrors, r.lines(results.Error)},
 		{HeadingProblems, slices.Clone(r.Problems)},
-		{outliers, r.outlierLines()},
-		{"Flaky", r.flakyLines()},
+		{HeadingOutliers + " (failures)", r.outlierLines(true)},
+		{HeadingRemedies, r.remedyLines()},
+		{HeadingOutliers + " (warnings)", r.outlierLines(false)},
+		{"Failed, then passed", r.flakyLines(true)},
+		{"Flaky", r.flakyLines(false)},
 		{"Not evaluated", r.lines(results.NotEvaluated)},
 		{"Untested for too long", r.overdueLines()},
 		{"Left out", r.leftOutLines()},
@@ -61,20 +64,78 @@ func (r *Report) Sections() []Section {
 		}
 		for at, line := range lines {
 			lines[at] = words.Line(line, longestLine)
+			if strings.HasPrefix(line, indent) {
+				lines[at] = indent + lines[at]
+			}
 		}
 		sections[i].Lines = lines
 	}
 	return sections
 }
 
-func (r *Report) lines(verdict results.Verdict) []string {
+// lines says once what many gangs have in common: a failure that they share, or an error in the same words.
+func (r *Report) lines(wanted results.Verdict) []string {
+	findings := slices.DeleteFunc(slices.Clone(r.Findings), func(f verdict.Finding) bool { return f.Verdict != wanted })
 	var lines []string
-	for _, finding := range r.Findings {
-		if finding.Verdict == verdict {
-			lines = append(lines, finding.Subject()+": "+finding.Explanation())
+	for _, alike := range words.Stretches(findings, func(a, b verdict.Finding) bool {
+		return a.Step == b.Step && ((a.Common && b.Common) || (wanted == results.Error && a.Explanation() == b.Explanation()))
+	}) {
+		merged, explanation := alike[0], alike[0].Explanation()
+		merged.Nodes = slices.Clone(merged.Nodes)
+		for _, f := range alike[1:] {
+			merged.Nodes = append(merged.Nodes, f.Nodes...)
+			if f.Rack != merged.Rack {
+				merged.Rack = ""
+			}
+			if f.Explanation() != alike[0].Explanation() {
+				explanation = fmt.Sprintf("as on %s: %s", verdict.Place(alike[0].Gang), alike[0].Explanation())
+			}
+		}
+		lines = append(lines, merged.Subject()+": "+explanation)
+	}
+	return lines
+}
+
+// remedyLines covers what is red and is no bad node's doing. What was only not reached needs no remedy of its own.
+func (r *Report) remedyLines() []string {
+	var causes cause.List
+	bad := sets.New[string]()
+	for _, node := range r.BadNodes {
+		bad.Insert(node.Node)
+	}
+	for _, f := range r.Findings {
+		ofBadNode := bad.HasAny(f.Nodes...)
+		if f.Verdict == results.Error || (len(f.Causes.Faults()) > 0 && !ofBadNode) {
+			causes = append(causes, f.Causes...)
+		}
+	}
+	var lines []string
+	for _, code := range causes.Codes() {
+		if row := code.Row(); row.Action != cause.Retest && row.Remedy != "" {
+			lines = append(lines, fmt.Sprintf("%s: %s", code, row.Remedy))
 		}
 	}
 	return lines
+}
+
+// Orders says what to do about a bad node, and to which part.
+func Orders(node verdict.BadNode) []string {
+	var parts words.Groups[cause.Code]
+	for _, c := range node.Causes {
+		// A part with only a kind adds nothing to the code.
+		if name := c.Part.String(); name != string(c.Part.Kind) {
+			parts.Add(c.Code, name)
+		} else {
+			parts.Add(c.Code, "")
+		}
+	}
+	var orders []string
+	for code, names := range parts.All() {
+		names = slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "" })
+		about := strings.Join(append([]string{string(code)}, names...), ", ")
+		orders = append(orders, fmt.Sprintf("Do: %s (%s)", cmp.Or(code.Row().Remedy, "investigate"), about))
+	}
+	return orders
 }
 
 func (r *Report) badNodeLines() []string {
@@ -93,14 +154,19 @@ func (r *Report) badNodeLines() []string {
 			reasons = words.Line(reasons, longestLine/2) + " [" + strings.Join(facts, ", ") + "]"
 		}
 		lines = append(lines, line+": "+reasons)
+		for _, order := range Orders(node) {
+			lines = append(lines, indent+order)
+		}
 	}
 	return lines
 }
 
-func (r *Report) outlierLines() []string {
+func (r *Report) outlierLines(failing bool) []string {
 	var lines []string
 	for _, outlier := range r.Outliers {
-		lines = append(lines, r.Describe(outlier))
+		if outlier.Fails == failing {
+			lines = append(lines, r.Describe(outlier))
+		}
 	}
 	return lines
 }
@@ -117,11 +183,16 @@ func (r *Report) overdueLines() []string {
 	return lines
 }
 
-func (r *Report) flakyLines() []string {
+// flakyLines tells a pass after a failure from one after an error.
+func (r *Report) flakyLines(afterFailure bool) []string {
 	var lines []string
-	for _, finding := range r.Findings {
-		if finding.Flaky {
-			lines = append(lines, fmt.Sprintf("%s: flaky, passed after: %s", finding.Subject(), finding.Earlier))
+	for _, f := range r.Findings {
+		switch {
+		case !f.Flaky || afterFailure != (len(f.Answered) > 0):
+		case afterFailure:
+			lines = append(lines, fmt.Sprintf("%s: failed, then passed: %s", f.Subject(), f.Earlier))
+		default:
+			lines = append(lines, fmt.Sprintf("%s: flaky, passed after: %s", f.Subject(), f.Earlier))
 		}
 	}
 	return lines
@@ -134,7 +205,7 @@ func (r *Report) leftOutLines() []string {
 	}
 	var lines []string
 	for reason, nodes := range byReason.All() {
-		lines = append(lines, words.Some(nodes, 3*mostNodesInLine)+": "+reason)
+		lines = append(lines, words.Some(nodes, 3*verdict.MostNodesInLine)+": "+reason)
 	}
 	return lines
 }
@@ -142,16 +213,16 @@ func (r *Report) leftOutLines() []string {
 // passedLines gives one line for each step and rack.
 func (r *Report) passedLines() []string {
 	var lines []string
-	passed := slices.DeleteFunc(slices.Clone(r.Findings), func(f Finding) bool { return f.Verdict != results.Passed })
-	for _, alike := range stretches(passed, func(a, b Finding) bool { return a.Step == b.Step && a.Rack == b.Rack }) {
+	passed := slices.DeleteFunc(slices.Clone(r.Findings), func(f verdict.Finding) bool { return f.Verdict != results.Passed })
+	for _, alike := range words.Stretches(passed, func(a, b verdict.Finding) bool { return a.Step == b.Step && a.Rack == b.Rack }) {
 		lines = append(lines, passedLine(alike))
 	}
 	return lines
 }
 
 // passedLine gives the range of each metric, and each note once.
-func passedLine(findings []Finding) string {
-	merged := Finding{Role: findings[0].Role, Step: findings[0].Step, Gang: results.Gang{Rack: findings[0].Rack}}
+func passedLine(findings []verdict.Finding) string {
+	merged := verdict.Finding{Role: findings[0].Role, Step: findings[0].Step, Gang: results.Gang{Rack: findings[0].Rack}}
 	values, notes := map[string][]float64{}, sets.New[string]()
 	for _, f := range findings {
 		merged.Nodes = append(merged.Nodes, f.Nodes...)

@@ -2,10 +2,13 @@ package report
 
 import (
 	"fmt"
+	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/seatrial/seatrial/internal/results"
+	"github.com/seatrial/seatrial/internal/results/verdict"
 	"github.com/seatrial/seatrial/internal/store"
 	"github.com/seatrial/seatrial/internal/words"
 )
@@ -37,10 +40,7 @@ func (r *Report) Title() string {
 
 // Headline is the verdict with its first cause, for Argo's UI.
 func (r *Report) Headline() string {
-	causes := slices.Concat(r.lines(results.Failed), r.lines(results.Error), r.Problems, r.lines(results.NotEvaluated))
-	if r.OutliersFail {
-		causes = append(causes, r.outlierLines()...)
-	}
+	causes := slices.Concat(r.lines(results.Failed), r.outlierLines(true), r.lines(results.Error), r.Problems, r.lines(results.NotEvaluated))
 	switch len(causes) {
 	case 0:
 		return r.Title()
@@ -52,7 +52,7 @@ func (r *Report) Headline() string {
 
 // NodeText is one node's results and logs. The logs include the pod states and events of what did not pass there.
 func (r *Report) NodeText(name string, logs []store.Log) (string, bool) {
-	at := slices.IndexFunc(r.Nodes, func(n Node) bool { return n.Name == name })
+	at := slices.IndexFunc(r.Nodes, func(n verdict.Node) bool { return n.Name == name })
 	if at < 0 {
 		return "", false
 	}
@@ -66,9 +66,9 @@ func (r *Report) NodeText(name string, logs []store.Log) (string, bool) {
 		if !slices.Contains(f.Nodes, name) {
 			continue
 		}
-		troubled[f.attemptID()] = isRed(f)
+		troubled[attemptID(f)] = f.Red()
 		line("  ", strings.TrimSuffix(fmt.Sprintf("%s: %s: %s", f.Subject(), f.Verdict, f.Explanation()), ": "))
-		for _, reading := range append(f.readings(), f.Notes...) {
+		for _, reading := range append(readings(f), f.Notes...) {
 			line("    ", reading)
 		}
 	}
@@ -89,6 +89,18 @@ func (r *Report) NodeText(name string, logs []store.Log) (string, bool) {
 	}
 	return out.String(), true
 }
+
+// readings writes a finding's metrics and facts as "name value".
+func readings(f verdict.Finding) []string {
+	var list []string
+	for _, name := range slices.Sorted(maps.Keys(f.Metrics)) {
+		list = append(list, name+" "+number(f.Metrics[name]))
+	}
+	return append(list, words.Pairs(f.Facts)...)
+}
+
+// number keeps a size in bytes from being written with an exponent.
+func number(value float64) string { return strconv.FormatFloat(value, 'f', -1, 64) }
 
 // LogText prints a stored log under its title.
 func LogText(log store.Log) string {

@@ -37,6 +37,8 @@ type Outlier struct {
 	Value    float64   `json:"value"`
 	Expected float64   `json:"expected"`
 	Against  Reference `json:"against"`
+	// Fails is decided along with the run's verdict. Other outliers only warn.
+	Fails bool `json:"fails,omitempty"`
 }
 
 // Shortfall is how far the value lies below the expected one, in percent.

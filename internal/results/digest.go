@@ -5,20 +5,20 @@ import "time"
 // Digest is the little of a run that later runs and `seatrial history` need.
 type Digest struct {
 	ID
-	Started  time.Time `json:"started"`
-	Verdict  Verdict   `json:"verdict"`
-	Partial  bool      `json:"partial,omitempty"`
-	Tested   int       `json:"tested"`
-	Targeted int       `json:"targeted"`
+	Started  time.Time  `json:"started"`
+	Verdict  RunVerdict `json:"verdict"`
+	Partial  bool       `json:"partial,omitempty"`
+	Tested   int        `json:"tested"`
+	Targeted int        `json:"targeted"`
 	// Racks holds the worst verdict among each rack's nodes.
-	Racks    map[string]Verdict `json:"racks,omitempty"`
-	Offences []Offence          `json:"offences,omitempty"`
-	Subjects []Subject          `json:"subjects,omitempty"`
-	Series   []Series           `json:"series,omitempty"`
+	Racks    map[string]NodeVerdict `json:"racks,omitempty"`
+	Offences []Offence              `json:"offences,omitempty"`
+	Subjects []Subject              `json:"subjects,omitempty"`
+	Series   []Series               `json:"series,omitempty"`
 }
 
 // CanBeBaseline holds for a green run of the whole recipe.
-func (d *Digest) CanBeBaseline() bool { return d.Verdict == Passed && !d.Partial }
+func (d *Digest) CanBeBaseline() bool { return d.Verdict == RunPassed && !d.Partial }
 
 // Series holds a value for each of a digest's subjects, or 0. Naming each subject once keeps 10,000 nodes within a ConfigMap.
 type Series struct {

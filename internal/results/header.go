@@ -19,6 +19,8 @@ type ID struct {
 // Header is written by a run's first step.
 type Header struct {
 	ID
+	// Format is the Version under which the run began. Format 1 did not write it.
+	Format     int          `json:"format,omitempty"`
 	Namespace  string       `json:"namespace"`
 	Started    time.Time    `json:"started"`
 	Outline    plan.Outline `json:"outline"`
@@ -28,6 +30,8 @@ type Header struct {
 	// Refused says that the parameters were wrong, so that nothing at all ran.
 	Refused     bool        `json:"refused,omitempty"`
 	Environment Environment `json:"environment"`
+	// TearsDown is the earlier run whose environment a teardown-only run removes, if there is one.
+	TearsDown ID `json:"tearsDown,omitzero"`
 	// FinishBy is when the GPUs must be given back. The verdict step clears it, so that a Retry by hand can run.
 	FinishBy time.Time `json:"finishBy,omitzero"`
 	// LogBytes is each attempt's share of the run's room for logs, once discovery knows how many there will be.

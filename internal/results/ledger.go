@@ -3,31 +3,45 @@ package results
 import (
 	"cmp"
 	"slices"
+
+	"github.com/seatrial/seatrial/internal/cause"
 )
 
 // NoNode stands for the node of a step whose scope is once.
 const NoNode = ""
 
-// Ledger says where each step stands on each node after some attempts.
-// The runner and the report both read it, so Argo's phase and the report agree.
+// Ledger says which outcome counts for each step on each node, after some attempts.
 type Ledger struct {
 	entries map[stepOnNode]Entry
+	// nodes lists the nodes that each step has reached in each lane.
+	nodes map[stepInLane][]string
 }
 
-type stepOnNode struct{ step, node string }
+type (
+	stepOnNode struct{ step, node string }
+	stepInLane struct{ step, lane string }
+)
 
 // Entry is the outcome that counts for one step on one node.
 type Entry struct {
 	*Gang
 	Attempt *Attempt
-	// Setback is the latest earlier outcome that was a failure or an error, if any.
+	// Setback is the latest earlier failure or, if there is none, error. An operator's stop is neither.
 	Setback *Gang
+	// Since is the latest outcome after a failure that did not answer it.
+	Since *Gang
+
+	// stored is the outcome before its rack's vote.
+	stored *Gang
 }
 
 // Flaky reports a pass that took more than one attempt.
 func (e Entry) Flaky() bool { return e.Verdict == Passed && e.Setback != nil }
 
-var lostAttempt = &Gang{Verdict: Error, Reason: "an earlier runner ended before it stored anything"}
+// Retesting reports a failure that was being tested again when an error came between.
+func (e Entry) Retesting() bool {
+	return e.Verdict == Failed && e.Since != nil && e.Since.Verdict == Error
+}
 
 // NewLedger replays attempts in the order of their numbers.
 func NewLedger(attempts []Attempt) *Ledger {
@@ -36,43 +50,93 @@ func NewLedger(attempts []Attempt) *Ledger {
 		ordered[i] = &attempts[i]
 	}
 	slices.SortStableFunc(ordered, func(a, b *Attempt) int { return cmp.Compare(a.Number, b.Number) })
-	ledger := &Ledger{entries: map[stepOnNode]Entry{}}
+	ledger := &Ledger{entries: map[stepOnNode]Entry{}, nodes: map[stepInLane][]string{}}
 	for _, attempt := range ordered {
-		ledger.Add(attempt)
+		for i := range attempt.Gangs {
+			gang := &attempt.Gangs[i]
+			nodes := gang.Nodes
+			if len(nodes) == 0 {
+				nodes = []string{NoNode}
+			}
+			for _, node := range nodes {
+				ledger.enter(node, Entry{Gang: gang, Attempt: attempt, stored: gang})
+			}
+		}
+		if len(attempt.SameInRack) > 0 {
+			ledger.holdVote(attempt)
+		}
 	}
 	return ledger
 }
 
-// Add records an attempt that is later than all the others of its step and lane.
-func (l *Ledger) Add(attempt *Attempt) {
-	for i := range attempt.Gangs {
-		gang := &attempt.Gangs[i]
-		nodes := gang.Nodes
-		if len(nodes) == 0 {
-			nodes = []string{NoNode}
+func (l *Ledger) enter(node string, entry Entry) {
+	key := stepOnNode{entry.Attempt.Step, node}
+	before, found := l.entries[key]
+	switch {
+	case !found:
+		lane := stepInLane{entry.Attempt.Step, entry.Attempt.Lane}
+		l.nodes[lane] = append(l.nodes[lane], node)
+		if entry.Attempt.Unrecorded {
+			entry.Setback = &Gang{}
+			entry.Setback.Judge(cause.New(cause.RunnerLost, "an earlier runner ended before it stored anything"))
 		}
-		for _, node := range nodes {
-			l.enter(stepOnNode{attempt.Step, node}, Entry{Gang: gang, Attempt: attempt})
+	case before.outlasts(entry.Verdict):
+		before.Since = entry.Gang
+		entry = before
+	case before.Verdict == Failed, before.Verdict == Error && !before.Causes.Has(cause.Stopped):
+		entry.Setback = before.Gang
+	default:
+		entry.Setback = before.Setback
+	}
+	l.entries[key] = entry
+}
+
+// outlasts reports whether the entry still counts after a later verdict. Only a test answers a fault,
+// and not testing a node again is no evidence that it has recovered from an error.
+func (e Entry) outlasts(later Verdict) bool {
+	switch {
+	case len(e.Causes.Faults()) > 0:
+		return later != Passed && later != Failed
+	case e.Verdict == Failed:
+		return later == NotEvaluated || later == LeftOut
+	}
+	return later == LeftOut && (e.Verdict == Error || (e.Verdict == NotEvaluated && e.Setback != nil))
+}
+
+// holdVote judges anew all that the step has found in the lane so far, since a later attempt can tip a rack's vote.
+func (l *Ledger) holdVote(attempt *Attempt) {
+	nodes := l.nodes[stepInLane{attempt.Step, attempt.Lane}]
+	var ballots []Ballot
+	ballotOf := map[*Gang]int{}
+	for _, node := range nodes {
+		stored := l.entries[stepOnNode{attempt.Step, node}].stored
+		if _, cast := ballotOf[stored]; !cast || len(stored.Facts) == 0 {
+			ballotOf[stored], ballots = len(ballots), append(ballots, Ballot{stored.Rack, stored.Facts})
 		}
+	}
+	dissent, judged := Vote(ballots, attempt.SameInRack), map[*Gang]*Gang{}
+	for _, node := range nodes {
+		key := stepOnNode{attempt.Step, node}
+		entry := l.entries[key]
+		if judged[entry.stored] == nil {
+			judged[entry.stored] = entry.stored.with(dissent[ballotOf[entry.stored]])
+		}
+		entry.Gang = judged[entry.stored]
+		l.entries[key] = entry
 	}
 }
 
-func (l *Ledger) enter(key stepOnNode, entry Entry) {
-	before, found := l.entries[key]
-	setback := found && (before.Verdict == Failed || before.Verdict == Error)
-	unrecovered := setback || (found && before.Verdict == NotEvaluated && before.Setback != nil)
-	switch {
-	case unrecovered && entry.Verdict == LeftOut, found && before.Verdict == Failed && entry.Verdict == NotEvaluated:
-		// Not testing a node again is no evidence that it has recovered.
-		return
-	case setback:
-		entry.Setback = before.Gang
-	case found:
-		entry.Setback = before.Setback
-	case entry.Attempt.Unrecorded:
-		entry.Setback = lostAttempt
+// with is the gang's outcome once it has more faults. One that proved nothing stays as it is.
+func (g *Gang) with(faults cause.List) *Gang {
+	if len(faults) == 0 || (g.Verdict != Passed && g.Verdict != Failed) {
+		return g
 	}
-	l.entries[key] = entry
+	if len(g.Nodes) == 1 {
+		faults = faults.On(g.Nodes[0])
+	}
+	judged := *g
+	judged.Settle(Failed, g.Causes.With(faults...)...)
+	return &judged
 }
 
 // Find returns the entry of a step on a node, if any attempt reached it.

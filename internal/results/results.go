@@ -4,28 +4,14 @@ package results
 import (
 	"time"
 
+	"github.com/seatrial/seatrial/internal/cause"
 	"github.com/seatrial/seatrial/internal/fleet"
 	"github.com/seatrial/seatrial/internal/parse"
+	"github.com/seatrial/seatrial/internal/words"
 )
 
-// Version is the version of the stored format.
-const Version = 1
-
-// Verdict is what an attempt found of some nodes.
-type Verdict string
-
-// The verdicts. Only Passed and Skipped can be part of a green run; LeftOut counts against coverage.
-const (
-	Passed       Verdict = "passed"
-	Failed       Verdict = "failed"
-	Error        Verdict = "error"
-	NotEvaluated Verdict = "not evaluated"
-	Skipped      Verdict = "skipped"
-	LeftOut      Verdict = "left out"
-)
-
-// Red reports whether a verdict keeps a run from being green.
-func (v Verdict) Red() bool { return v != Passed && v != Skipped && v != LeftOut }
+// Version is the version of the stored format. A reader of format 1 would judge a run of format 2 too kindly.
+const Version = 2
 
 // Run is everything stored of a run but its logs.
 type Run struct {
@@ -63,8 +49,10 @@ type Attempt struct {
 	Started    time.Time `json:"started"`
 	Finished   time.Time `json:"finished,omitzero"`
 	// Unrecorded says that Argo retried an attempt that stored nothing.
-	Unrecorded bool   `json:"unrecorded,omitempty"`
-	Gangs      []Gang `json:"gangs"`
+	Unrecorded bool `json:"unrecorded,omitempty"`
+	// SameInRack names the facts on which the step's nodes must agree with their racks.
+	SameInRack []string `json:"sameInRack,omitempty"`
+	Gangs      []Gang   `json:"gangs"`
 }
 
 // Gang is the outcome for nodes that were judged together: one node, a rack, the fleet, or none for a once step.
@@ -72,25 +60,37 @@ type Gang struct {
 	Rack    string   `json:"rack,omitempty"`
 	Nodes   []string `json:"nodes,omitempty"`
 	Verdict Verdict  `json:"verdict"`
-	Reason  string   `json:"reason,omitempty"`
+	// Reason puts the causes into words. Runs of format 1 have only the words.
+	Reason string     `json:"reason,omitempty"`
+	Causes cause.List `json:"causes,omitempty"`
 	// Suspects are the nodes that the evidence points at, where it points at some and not all.
 	Suspects []string `json:"suspects,omitempty"`
 	// Culprits are the nodes that isolation convicted, and Isolation is its conclusion in a sentence.
-	// After isolation, Suspects holds the nodes that it could neither convict nor clear.
 	Culprits  []string           `json:"culprits,omitempty"`
 	Isolation string             `json:"isolation,omitempty"`
 	Metrics   map[string]float64 `json:"metrics,omitempty"`
 	Curve     []parse.Point      `json:"curve,omitempty"`
 	Facts     map[string]string  `json:"facts,omitempty"`
 	Notes     []string           `json:"notes,omitempty"`
-	// Displaced marks an error that only means that other work has the GPUs. It lasts until the verdict is settled.
-	Displaced bool `json:"-"`
 }
+
+// longestReason keeps the attempt of a whole fleet within its room.
+const longestReason = 1000
+
+// Settle gives a gang a verdict and its causes.
+func (g *Gang) Settle(verdict Verdict, causes ...cause.Cause) {
+	g.Verdict, g.Causes, g.Reason = verdict, causes, words.Line(cause.List(causes).String(), longestReason)
+}
+
+// Judge gives a gang the verdict that some causes call for.
+func (g *Gang) Judge(causes ...cause.Cause) { g.Settle(VerdictOf(causes), causes...) }
 
 // Capture is what the exit handler saw before teardown.
 type Capture struct {
 	// Changed lists the nodes that were swapped or removed since discovery. Their results no longer count.
 	Changed []fleet.Exclusion `json:"changed,omitempty"`
+	// Failed lists the nodes that had lost a GPU, or were NotReady for too long, by the end of the run.
+	Failed []fleet.Exclusion `json:"failed,omitempty"`
 	// Interruption says how the workflow was cut short, if it was.
 	Interruption string `json:"interruption,omitempty"`
 	// Memoized marks a resubmission that skipped steps because another run had passed them.

@@ -1,8 +1,8 @@
 package runner
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -12,14 +12,13 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/seatrial/seatrial/internal/cause"
 	"github.com/seatrial/seatrial/internal/kube"
 	"github.com/seatrial/seatrial/internal/lease"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/results"
 	"github.com/seatrial/seatrial/internal/workload"
 )
-
-const runnerVanished = "the runner ended before it could store a result"
 
 // attempt is one try of a step. It owns all that it needs, so that Retry needs no other step.
 type attempt struct {
@@ -31,6 +30,8 @@ type attempt struct {
 	cards map[string]string
 	// despiteStore goes on even if nothing can be stored, as a teardown must.
 	despiteStore bool
+	// unsaved says that a failure or its log could not be stored. Its workload is then left for the next runner to salvage.
+	unsaved bool
 }
 
 func (r *runner) newAttempt(stored *results.Run, cluster *kube.Cluster, lane string) *attempt {
@@ -42,7 +43,7 @@ func (r *runner) newAttempt(stored *results.Run, cluster *kube.Cluster, lane str
 		}
 	}
 	work := &workload.Attempt{
-		Cluster: cluster, Run: r.run, ID: id, Step: step, Agent: *r.task.Agent, RackOf: map[string]string{},
+		Cluster: cluster, Run: r.run, StandsIn: stored.Header.TearsDown.Name, ID: id, Step: step, Agent: *r.task.Agent, RackOf: map[string]string{},
 		Owners: r.owners(cluster), IncludeCordoned: stored.Header.IncludesCordoned(),
 	}
 	if stored.Survey != nil {
@@ -57,7 +58,7 @@ func (r *runner) newAttempt(stored *results.Run, cluster *kube.Cluster, lane str
 	}
 	return &attempt{runner: r, stored: stored, work: work, cards: cards, record: results.Attempt{
 		AttemptID: id, Pod: r.pod, Generation: stored.Header.Environment.Generation,
-		Started: time.Now().UTC(), Unrecorded: id.Number == 1 && isArgoRetry(),
+		Started: time.Now().UTC(), Unrecorded: id.Number == 1 && isArgoRetry(), SameInRack: step.Demands.SameInRack,
 	}}
 }
 
@@ -66,7 +67,7 @@ func (a *attempt) perform(ctx context.Context, toRun, settled []results.Gang, st
 	a.record.Gangs = slices.Concat(toRun, settled)
 	gangs, pods := a.record.Gangs[:len(toRun)], 0
 	for i := range gangs {
-		gangs[i].Verdict, gangs[i].Reason = results.Error, runnerVanished
+		gangs[i].Judge(cause.New(cause.RunnerLost, "the runner ended before it could store a result"))
 		pods += max(1, len(gangs[i].Nodes))
 	}
 	if err := a.save(a.finishing); err != nil && !a.despiteStore {
@@ -84,25 +85,27 @@ func (a *attempt) perform(ctx context.Context, toRun, settled []results.Gang, st
 	defer func() {
 		ctx, cancel := context.WithTimeout(a.finishing, a.removalTime(ctx))
 		defer cancel()
-		a.warn(errors.Join(a.work.Remove(ctx), release(ctx)))
+		if !a.unsaved {
+			a.warn(a.work.Remove(ctx))
+		}
+		a.warn(release(ctx))
 	}()
 	if err != nil {
 		for i := range gangs {
-			gangs[i].Reason = err.Error()
+			gangs[i].Judge(cause.Of(err, cause.ClusterError))
 			a.giveWay(ctx, &gangs[i])
 		}
 		return &a.record, a.conclude()
 	}
 	a.runGangs(ctx, gangs, startBy)
-	workload.HoldToRack(gangs, a.earlierPasses(), a.work.Step.Demands.SameInRack)
-	if err := a.conclude(); err != nil {
+	if err := a.conclude(); err != nil || a.unsaved {
 		return &a.record, err
 	}
 	a.isolateFailures(ctx, gangs, pods)
 	return &a.record, nil
 }
 
-// runGangs stores each failure at once, so that a runner which dies before the slowest gang ends gives no fault a second chance.
+// runGangs stores each failure at once, so that a runner which dies before it has stored the rest gives no fault a second chance.
 func (a *attempt) runGangs(ctx context.Context, gangs []results.Gang, startBy time.Time) {
 	var running sync.WaitGroup
 	var recording sync.Mutex
@@ -111,26 +114,17 @@ func (a *attempt) runGangs(ctx context.Context, gangs []results.Gang, startBy ti
 		running.Go(func() {
 			gang := &outcomes[i]
 			turns.run(ctx, gang, startBy, func(startBy time.Time) { a.runRounds(ctx, gang, startBy) })
-			a.doubtSkip(gang)
 			a.giveWay(ctx, gang)
-			if gang.Verdict == results.Failed && len(gangs) > 1 {
+			if gang.Verdict == results.Failed {
 				recording.Lock()
 				defer recording.Unlock()
 				gangs[i] = *gang
-				a.warn(a.save(a.finishing))
+				a.warn(a.store.PutGang(a.finishing, &a.stored.Header, a.record, i))
 			}
 		})
 	}
 	running.Wait()
 	copy(gangs, outcomes)
-}
-
-// giveWay leaves a gang out if its error only means that the GPUs were wanted for other work.
-func (a *attempt) giveWay(ctx context.Context, gang *results.Gang) {
-	dueBack := errors.Is(context.Cause(ctx), errFinishBy) && strings.HasSuffix(gang.Reason, errFinishBy.Error())
-	if gang.Verdict == results.Error && (dueBack || (gang.Displaced && a.stored.Header.Outline.Target.IdleOnly)) {
-		gang.Verdict = results.LeftOut
-	}
 }
 
 // removalTime is short for a runner that has been interrupted, and may be killed soon.
@@ -141,11 +135,17 @@ func (a *attempt) removalTime(ctx context.Context) time.Duration {
 	return a.work.Step.Clock.Headroom.Margin.Duration() * 3 / 4
 }
 
-// prepare clears what dead runners left and takes the Leases. release is due even after an error.
+// clearLeftovers comes before the choice of gangs, since a dead runner's workload may have failed.
+func (a *attempt) clearLeftovers(ctx context.Context, startBy time.Time) {
+	starting, cancel := context.WithDeadline(ctx, startBy)
+	defer cancel()
+	a.warn(a.sweep(starting, a.stored, a.work.Cluster, a.leftovers()))
+}
+
+// prepare takes the Leases. release is due even after an error.
 func (a *attempt) prepare(ctx context.Context, gangs []results.Gang, startBy time.Time, lost func(error)) (release func(context.Context) error, err error) {
 	starting, cancel := context.WithDeadline(ctx, startBy)
 	defer cancel()
-	a.warn(a.sweep(starting, &a.stored.Header, a.work.Cluster, a.leftovers()))
 	hold, err := lease.Holder{
 		Leases: a.work.Cluster.Leases, Identity: fmt.Sprintf("%s/%s/%d", a.run.UID, a.pod, a.record.Number),
 		Labels:  labels.Set{plan.LabelRecipe: a.run.Recipe, plan.LabelRun: a.run.Name, plan.LabelRunUID: a.run.UID},
@@ -223,20 +223,25 @@ func (a *attempt) conclude() error {
 	for i := range a.record.Gangs {
 		gang := &a.record.Gangs[i]
 		if err != nil && gang.Verdict == results.Passed && !a.despiteStore {
-			gang.Verdict, gang.Reason = results.Error, "it passed, but its log was lost: "+err.Error()
+			gang.Judge(cause.New(cause.LogLost, "it passed, but its log was lost: %v", err))
 		}
 		a.say("%s", describeGang(gang))
 	}
 	a.warn(err)
 	a.record.Finished = time.Now().UTC()
-	return a.save(a.finishing)
+	saveErr := a.save(a.finishing)
+	failed := slices.ContainsFunc(a.record.Gangs, func(g results.Gang) bool { return g.Verdict == results.Failed })
+	a.unsaved = failed && !a.despiteStore && cmp.Or(err, saveErr) != nil
+	return saveErr
 }
 
 func (a *attempt) passingSources() map[string]bool {
 	passing := map[string]bool{}
+	// A rack's vote can overrule a pass.
+	ledger := results.NewLedger(append(slices.Clip(a.stored.Attempts), a.record))
 	for _, gang := range a.record.Gangs {
 		for _, source := range gang.Nodes {
-			passing[source] = gang.Verdict == results.Passed
+			passing[source] = ledger.Verdict(a.record.Step, source) == results.Passed
 		}
 		if len(gang.Nodes) == 0 {
 			passing[a.record.Step] = gang.Verdict == results.Passed
@@ -247,22 +252,4 @@ func (a *attempt) passingSources() map[string]bool {
 
 func (a *attempt) save(ctx context.Context) error {
 	return a.store.PutAttempt(ctx, &a.stored.Header, a.record)
-}
-
-// earlierPasses lists the step's passing gangs that this attempt does not run again.
-func (a *attempt) earlierPasses() []*results.Gang {
-	again := map[string]bool{}
-	for _, gang := range a.record.Gangs {
-		for _, node := range gang.Nodes {
-			again[node] = true
-		}
-	}
-	ledger := results.NewLedger(a.stored.Attempts)
-	var passes []*results.Gang
-	for node := range a.work.RackOf {
-		if entry, found := ledger.Find(a.record.Step, node); found && entry.Verdict == results.Passed && !again[node] {
-			passes = append(passes, entry.Gang)
-		}
-	}
-	return passes
 }

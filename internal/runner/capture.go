@@ -70,7 +70,7 @@ func (r *runner) capture(ctx context.Context) ending {
 	c.note(r.keepLogs(r.finishing, header, id, "capture", c.logs, passing))
 	c.note(r.store.PutCapture(r.finishing, r.run, &c.found))
 	if len(c.found.Problems) > 0 {
-		return ending{plan.ExitError, "capture is incomplete: " + strings.Join(c.found.Problems, "; ")}
+		return ending{code: plan.ExitError, message: "capture is incomplete: " + strings.Join(c.found.Problems, "; ")}
 	}
 	return passed("captured the run's evidence")
 }
@@ -84,7 +84,7 @@ func (c *capturer) note(err error) {
 func (c *capturer) readWorkflow(ctx context.Context) {
 	workflow, err := c.workflow(ctx)
 	if c.note(err); err == nil {
-		c.found.Interruption, c.found.Memoized = workflow.interruption(), workflow.memoized()
+		c.found.Interruption, c.found.Memoized = workflow.interruption().String(), workflow.memoized()
 	}
 }
 
@@ -105,7 +105,7 @@ func (c *capturer) awaitRunners(ctx context.Context) {
 func (c *capturer) clear(ctx context.Context, cluster *kube.Cluster) {
 	sweeping, cancel := context.WithTimeout(ctx, (c.task.Deadline-c.task.Margin).Duration()/2)
 	defer cancel()
-	c.note(c.sweep(sweeping, &c.stored.Header, cluster, plan.LabelRunUID+"="+c.run.UID))
+	c.note(c.sweep(sweeping, c.stored, cluster, plan.LabelRunUID+"="+c.run.UID))
 	c.note(lease.ReleaseRun(ctx, cluster.Leases, c.run.UID))
 	events, err := workload.Events(ctx, cluster, "", func(event *corev1.Event) bool {
 		name := event.InvolvedObject.Name
@@ -160,7 +160,7 @@ func (c *capturer) inspectTarget(ctx context.Context) {
 	header := &c.stored.Header
 	if header.Environment.Gone() {
 		if c.stored.Capture != nil {
-			c.found.Changed = c.stored.Capture.Changed
+			c.found.Changed, c.found.Failed = c.stored.Capture.Changed, c.stored.Capture.Failed
 		}
 		return
 	}
@@ -183,7 +183,7 @@ func (c *capturer) inspectTarget(ctx context.Context) {
 	}
 }
 
-// readNodes keeps the conditions of the run's nodes, and finds those that are no longer the ones that were tested.
+// readNodes keeps the conditions of the run's nodes, and finds those that have changed or broken since they were tested.
 func (c *capturer) readNodes(ctx context.Context, cluster *kube.Cluster) error {
 	involved := map[string]bool{}
 	for _, rack := range c.stored.Racks() {
@@ -194,23 +194,32 @@ func (c *capturer) readNodes(ctx context.Context, cluster *kube.Cluster) error {
 	for _, node := range slices.Concat(c.stored.Survey.Failed, c.stored.Survey.LeftOut) {
 		involved[node.Node] = true
 	}
-	now := map[string]*fleet.Node{}
-	err := kube.Pages(ctx, metav1.ListOptions{}, 500, cluster.Core.Nodes().List, func(page *corev1.NodeList) error {
-		for i := range page.Items {
-			if node := &page.Items[i]; involved[node.Name] {
-				now[node.Name] = &fleet.Node{Identity: fleet.NodeOf(node).Identity}
-				c.logs.Text(sourceNodes, describeNode(node))
+	var described []string
+	restarting := func(node fleet.Node) bool { return pluginIsDown(node, c.stored.Header.Outline.GPUsPerNode()) }
+	nodes, err := steady(ctx, pluginRestart, restarting, func() (nodes []fleet.Node, err error) {
+		described = nil
+		err = kube.Pages(ctx, metav1.ListOptions{}, 500, cluster.Core.Nodes().List, func(page *corev1.NodeList) error {
+			for i := range page.Items {
+				if node := &page.Items[i]; involved[node.Name] {
+					nodes, described = append(nodes, fleet.NodeOf(node)), append(described, describeNode(node))
+				}
 			}
-		}
-		return nil
+			return nil
+		})
+		return nodes, err
 	})
+	for _, line := range described {
+		c.logs.Text(sourceNodes, line)
+	}
 	if err != nil {
 		return errors.Join(errors.New("could not confirm that the nodes are the ones that were tested"), err)
 	}
+	now := fleet.ByName(nodes)
+	c.found.Failed = brokenNodes(c.stored, now)
 	for _, rack := range c.stored.Racks() {
 		for _, node := range rack.Nodes {
-			if change := fleet.ChangeSince(node, now[node.Name]); change != "" {
-				c.found.Changed = append(c.found.Changed, fleet.Exclusion{Node: node.Name, Rack: rack.Name, Reason: change})
+			if change := fleet.ChangeSince(node, now[node.Name]); change != nil {
+				c.found.Changed = append(c.found.Changed, fleet.Exclude(node.Name, rack.Name, change))
 			}
 		}
 	}

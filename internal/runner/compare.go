@@ -10,8 +10,8 @@ import (
 	"github.com/seatrial/seatrial/internal/fleet"
 	"github.com/seatrial/seatrial/internal/history"
 	"github.com/seatrial/seatrial/internal/plan"
-	"github.com/seatrial/seatrial/internal/report"
 	"github.com/seatrial/seatrial/internal/results"
+	"github.com/seatrial/seatrial/internal/results/verdict"
 	"github.com/seatrial/seatrial/internal/words"
 )
 
@@ -26,12 +26,12 @@ const (
 func (r *runner) compare(ctx context.Context, run *results.Run) *results.Comparison {
 	ctx, cancel := context.WithTimeout(ctx, historyTime)
 	defer cancel()
-	outline, alone, found := run.Header.Outline, report.Judge(run), &results.Comparison{}
+	outline, alone, found := run.Header.Outline, verdict.Decide(run), &results.Comparison{}
 	if err := r.findOverdue(ctx, run, alone, found); err != nil {
 		found.Problems = append(found.Problems, "target.testedWithin could not be judged: "+err.Error())
 	}
-	if err := r.findDrift(ctx, outline, alone.Measures(), found); err != nil && outline.Outliers.Fail {
-		found.Problems = append(found.Problems, "drift could not be judged, and outliers.fail is set: "+err.Error())
+	if err := r.findDrift(ctx, outline, alone.Measures, found); err != nil && !outline.Outliers.OnlyWarn {
+		found.Problems = append(found.Problems, "drift could not be judged: "+err.Error())
 	} else if err != nil {
 		found.Notices = append(found.Notices, "drift could not be judged: "+err.Error())
 	}
@@ -75,7 +75,7 @@ func (r *runner) findDrift(ctx context.Context, outline plan.Outline, measures [
 	return nil
 }
 
-func (r *runner) findOverdue(ctx context.Context, run *results.Run, judged *report.Report, found *results.Comparison) error {
+func (r *runner) findOverdue(ctx context.Context, run *results.Run, judged *verdict.Decision, found *results.Comparison) error {
 	header := &run.Header
 	limit := header.Outline.Target.TestedWithin
 	// A run of only some of the node and rack checks says nothing of whether a node has been tested.
@@ -100,7 +100,7 @@ func (r *runner) findOverdue(ctx context.Context, run *results.Run, judged *repo
 		}
 		switch {
 		case node.UID == "": // it has left the cluster
-		case node.Tested():
+		case node.Verdict.Tested():
 			visit.Tested = append(visit.Tested, node.Identity)
 		case !node.Partner:
 			visit.Untested = append(visit.Untested, node.Identity)

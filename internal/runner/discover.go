@@ -46,7 +46,12 @@ func (r *runner) survey(ctx context.Context, header *results.Header) ending {
 		return environmentGone(header)
 	}
 	outline := header.Outline
-	cluster, nodes, err := r.targetNodes(ctx, header)
+	var cluster *kube.Cluster
+	restarting := func(node fleet.Node) bool { return pluginIsDown(node, outline.GPUsPerNode()) }
+	nodes, err := steady(ctx, pluginRestart, restarting, func() (nodes []fleet.Node, err error) {
+		cluster, nodes, err = r.targetNodes(ctx, header)
+		return nodes, err
+	})
 	if err == nil && outline.Target.MindsOccupants() {
 		err = fleet.MarkBusy(ctx, cluster.Core, nodes, cluster.Namespace)
 	}

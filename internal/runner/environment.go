@@ -36,7 +36,7 @@ func (r *runner) setup(ctx context.Context) ending {
 	if r.hasPassed(run) {
 		return passed("passed in an earlier attempt")
 	}
-	return r.runOnce(ctx, r.newAttempt(run, r.home, ""))
+	return r.runOnce(ctx, plan.RoleSetup, r.newAttempt(run, r.home, ""))
 }
 
 // hasPassed reports whether the step has passed for the environment as it now is.
@@ -46,14 +46,16 @@ func (r *runner) hasPassed(run *results.Run) bool {
 	return found && entry.Verdict == results.Passed && generation > 0 && entry.Attempt.Generation == generation
 }
 
-func (r *runner) runOnce(ctx context.Context, a *attempt) ending {
-	record, err := a.perform(ctx, []results.Gang{{}}, nil, time.Now().Add(r.task.Step.Clock.Startup.Duration()))
+func (r *runner) runOnce(ctx context.Context, role plan.Role, a *attempt) ending {
+	startBy := time.Now().Add(r.task.Step.Clock.Startup.Duration())
+	a.clearLeftovers(ctx, startBy)
+	record, err := a.perform(ctx, []results.Gang{{}}, nil, startBy)
 	if record == nil || (err != nil && !a.despiteStore) {
 		return couldNotTest(err)
 	}
 	r.warn(err)
 	a.stored.Attempts = append(a.stored.Attempts, *record)
-	return standing(record.Step, []string{results.NoNode}, results.NewLedger(a.stored.Attempts))
+	return standing(a.stored, role, r.task.Step.Summary)
 }
 
 // teardown retries inside its pod, because Argo retries nothing after a deadline or a stop.
@@ -72,12 +74,13 @@ func (r *runner) teardown(ctx context.Context) ending {
 	for tries := 1; ; tries++ {
 		a := r.newAttempt(run, r.home, "")
 		a.despiteStore, a.work.OutwaitsRefusal = true, true
-		end := r.runOnce(ctx, a)
+		end := r.runOnce(ctx, plan.RoleTeardown, a)
 		if end.code == plan.ExitPassed {
 			return end
 		}
 		if tries >= clock.Attempts() || !kube.Pause(ctx, clock.Backoff.Duration()) {
-			return ending{end.code, "something may have leaked: " + end.message}
+			end.message = "something may have leaked: " + end.message
+			return end
 		}
 	}
 }

@@ -10,14 +10,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
-	"github.com/seatrial/seatrial/internal/kube"
 	"github.com/seatrial/seatrial/internal/logs"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/results"
 	"github.com/seatrial/seatrial/internal/store"
-	"github.com/seatrial/seatrial/internal/workload"
 )
 
 // newCollector also keeps the whole logs as an artifact if the recipe asks. Argo's Retry reuses
@@ -40,32 +37,3 @@ func (r *runner) keepLogs(ctx context.Context, header *results.Header, id result
 	}
 	return r.store.PutLogs(ctx, header, id, writer, outputs)
 }
-
-// sweep saves the logs of workloads whose runner is gone, and removes them even if it cannot.
-func (r *runner) sweep(ctx context.Context, header *results.Header, cluster *kube.Cluster, selector string) error {
-	standing, err := workload.FindStanding(ctx, cluster, selector)
-	failures := []error{err}
-	byAttempt := map[results.AttemptID][]workload.Standing{}
-	for _, s := range standing {
-		byAttempt[s.Attempt] = append(byAttempt[s.Attempt], s)
-	}
-	// Logs on dead nodes are slow to give up on, and must leave time for the removal.
-	salvaging := ctx
-	if deadline, limited := ctx.Deadline(); limited {
-		var cancel context.CancelFunc
-		salvaging, cancel = context.WithTimeout(ctx, time.Until(deadline)/2)
-		defer cancel()
-	}
-	for id, workloads := range byAttempt {
-		r.say("saving and removing what attempt %d of %s left behind", id.Number, id.Step)
-		collector := r.newCollector(header, id, ".salvaged", len(workloads)*sourcesOfUnknownGang)
-		for _, s := range workloads {
-			failures = append(failures, s.Salvage(salvaging, collector))
-		}
-		failures = append(failures, r.keepLogs(ctx, header, id, "salvage by "+r.pod, collector, nil))
-	}
-	return errors.Join(append(failures, workload.RemoveAll(ctx, standing))...)
-}
-
-// sourcesOfUnknownGang sizes a collector for a rack.
-const sourcesOfUnknownGang = 18

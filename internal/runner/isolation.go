@@ -8,6 +8,9 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/seatrial/seatrial/internal/cause"
 	"github.com/seatrial/seatrial/internal/isolate"
 	"github.com/seatrial/seatrial/internal/parse"
 	"github.com/seatrial/seatrial/internal/results"
@@ -28,7 +31,8 @@ func (a *attempt) isolateFailures(ctx context.Context, gangs []results.Gang, pod
 	for i := range gangs {
 		if isolable(gangs[i]) {
 			searches.Go(func() {
-				a.isolate(ctx, &gangs[i])
+				s := a.newSearch(&gangs[i])
+				s.run(&gangs[i], func(pairs []isolate.Pair) []results.Gang { return s.test(ctx, pairs) })
 				a.say("%s", gangs[i].Isolation)
 			})
 		}
@@ -41,14 +45,18 @@ func (a *attempt) isolateFailures(ctx context.Context, gangs []results.Gang, pod
 // search is the isolation of one gang, whose members are its racks if it spans several, and else its nodes.
 type search struct {
 	*attempt
+	byRack  bool
+	members []string
 	nodesOf map[string][]string
 	rounds  int
 	// best is the highest speed that a pair of each size has shown.
 	best map[speedKey]float64
 	// proven holds the pair in which a member passed.
 	proven map[string]results.Gang
-	// evidence is why a member's last pair was bad.
-	evidence map[string]string
+	// evidence is why a member's last pair was bad, unless that lay with its partner.
+	evidence map[string]cause.List
+	// named holds the causes of bad pairs that point at a node.
+	named cause.List
 }
 
 type speedKey struct {
@@ -56,25 +64,32 @@ type speedKey struct {
 	nodes  int
 }
 
-func (a *attempt) isolate(ctx context.Context, gang *results.Gang) {
-	s := &search{attempt: a, nodesOf: map[string][]string{}, best: map[speedKey]float64{}, proven: map[string]results.Gang{}, evidence: map[string]string{}}
-	byRack := slices.ContainsFunc(gang.Nodes, func(node string) bool { return a.work.RackOf[node] != a.work.RackOf[gang.Nodes[0]] })
-	noun := "node"
-	var members []string
+func (a *attempt) newSearch(gang *results.Gang) *search {
+	s := &search{attempt: a, nodesOf: map[string][]string{}, best: map[speedKey]float64{}, proven: map[string]results.Gang{}, evidence: map[string]cause.List{}}
+	s.byRack = slices.ContainsFunc(gang.Nodes, func(node string) bool { return a.work.RackOf[node] != a.work.RackOf[gang.Nodes[0]] })
 	for _, node := range gang.Nodes {
 		member := node
-		if byRack {
-			noun, member = "rack", a.work.RackOf[node]
+		if s.byRack {
+			member = a.work.RackOf[node]
 		}
 		if s.nodesOf[member] = append(s.nodesOf[member], node); len(s.nodesOf[member]) == 1 {
-			members = append(members, member)
+			s.members = append(s.members, member)
 		}
 	}
-	if len(members) < isolate.Least {
-		gang.Isolation = fmt.Sprintf("isolation is inconclusive: with %s, neither has a proven partner", words.Count(len(members), noun))
+	return s
+}
+
+// run adds to a gang's outcome what its pairs show.
+func (s *search) run(gang *results.Gang, test func([]isolate.Pair) []results.Gang) {
+	noun := "node"
+	if s.byRack {
+		noun = "rack"
+	}
+	if len(s.members) < isolate.Least {
+		gang.Isolation = fmt.Sprintf("isolation is inconclusive: with %s, neither has a proven partner", words.Count(len(s.members), noun))
 		return
 	}
-	result := isolate.Search(members, func(pairs []isolate.Pair) []isolate.Outcome { return s.test(ctx, pairs) })
+	result := isolate.Search(s.members, func(pairs []isolate.Pair) []isolate.Outcome { return s.compare(pairs, test(pairs)) })
 
 	var sentences []string
 	for _, culprit := range result.Culprits {
@@ -87,19 +102,45 @@ func (a *attempt) isolate(ctx context.Context, gang *results.Gang) {
 		sentences = []string{fmt.Sprintf("isolation is inconclusive: the fault did not recur in pairs of %ss", noun)}
 	}
 	gang.Isolation = words.Line(strings.Join(sentences, "; "), 1000)
+	s.accuse(gang, result)
+}
+
+// accuse gives each culprit its own causes. A suspect stays one unless it passed, and a culprit explains what it showed before.
+func (s *search) accuse(gang *results.Gang, result isolate.Result) {
+	explained := slices.ContainsFunc(result.Culprits, func(member string) bool { return !s.evidence[member].OnlySlow() })
+	victim := func(node string) bool {
+		_, passed := s.proven[node]
+		return explained && passed
+	}
+	causes := slices.Clone(gang.Causes)
+	for i, c := range causes {
+		if c.Blame != cause.Hardware && victim(c.Node) {
+			causes[i].Node = ""
+		}
+	}
+	causes = causes.With(s.named.Where(func(c cause.Cause) bool { return c.Blame == cause.Hardware || !victim(c.Node) })...)
+	suspects := slices.Concat(slices.DeleteFunc(slices.Clone(gang.Suspects), victim), causes.Nodes())
+	for _, member := range slices.Concat(result.Culprits, result.Suspects) {
+		switch {
+		case s.evidence[member] == nil || len(s.proven) == 0:
+			// A pair that could not be tested says nothing, and nor does a bad one while no other is good.
+		case !s.byRack:
+			causes, suspects = causes.With(s.evidence[member].On(member)...), append(suspects, member)
+		case len(s.evidence[member].Nodes()) == 0:
+			suspects = append(suspects, s.nodesOf[member]...)
+		}
+	}
 	// A rack that fails between racks may owe that to a switch or a cable, so its nodes are only suspects.
-	if byRack {
-		result = isolate.Result{Suspects: slices.Concat(result.Culprits, result.Suspects)}
+	if !s.byRack {
+		gang.Culprits = result.Culprits
 	}
-	gang.Culprits, gang.Suspects = result.Culprits, nil
-	for _, member := range result.Suspects {
-		gang.Suspects = append(gang.Suspects, s.nodesOf[member]...)
-	}
+	gang.Causes = causes
+	gang.Suspects = sets.List(sets.New(suspects...).Delete(gang.Culprits...))
 }
 
 // test runs pairs side by side. The check's own expectations are for the whole gang, so a pair
 // answers only to the catalog's floor for its size and to its peers.
-func (s *search) test(ctx context.Context, pairs []isolate.Pair) []isolate.Outcome {
+func (s *search) test(ctx context.Context, pairs []isolate.Pair) []results.Gang {
 	s.rounds++
 	clock := s.work.Step.Clock
 	startBy := time.Now().Add(clock.Startup.Duration())
@@ -120,7 +161,7 @@ func (s *search) test(ctx context.Context, pairs []isolate.Pair) []isolate.Outco
 		})
 	}
 	running.Wait()
-	return s.compare(pairs, gangs)
+	return gangs
 }
 
 // compare measures against the best pair, since with several bad members the median pair may be bad too.
@@ -143,17 +184,35 @@ func (s *search) compare(pairs []isolate.Pair, gangs []results.Gang) []isolate.O
 				reference, whose = before.Metrics[metric], "its partner had"
 			}
 			if measured && gang.Verdict == results.Passed && value < reference*(1-s.stored.Header.Outline.Outliers.Share()) {
-				gang.Verdict, gang.Reason = results.Failed, fmt.Sprintf("%s is %g, where %s %g", metric, value, whose, reference)
+				gang.Judge(cause.New(cause.Outlier, "%s is %g, where %s %g", metric, value, whose, reference))
 			}
 		}
 		switch gang.Verdict {
 		case results.Passed:
 			outcomes[i], s.proven[pairs[i][0]], s.proven[pairs[i][1]] = isolate.Good, gang, gang
 		case results.Failed:
-			outcomes[i], s.evidence[pairs[i][0]] = isolate.Bad, gang.Reason
+			outcomes[i] = s.weigh(pairs[i], gang.Causes)
 		default:
 			outcomes[i] = isolate.Unknown
 		}
 	}
 	return outcomes
+}
+
+// weigh holds a bad pair's causes against the members that they do not point away from.
+// If they point only at the second, which in the last round is the proven partner, the first is still untested.
+func (s *search) weigh(pair isolate.Pair, causes cause.List) isolate.Outcome {
+	named, outcome := causes.Nodes(), isolate.Unknown
+	s.named = s.named.With(causes.Where(func(c cause.Cause) bool { return c.Node != "" })...)
+	for i, member := range pair {
+		ours := func(node string) bool { return slices.Contains(s.nodesOf[member], node) }
+		if len(named) > 0 && !slices.ContainsFunc(named, ours) {
+			continue
+		}
+		s.evidence[member] = causes.Where(func(c cause.Cause) bool { return c.Node == "" || ours(c.Node) })
+		if i == 0 {
+			outcome = isolate.Bad
+		}
+	}
+	return outcome
 }

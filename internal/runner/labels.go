@@ -10,7 +10,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/seatrial/seatrial/internal/fleet"
 	"github.com/seatrial/seatrial/internal/kube"
@@ -22,8 +21,6 @@ const (
 	// nodeLabelPrefix is followed by the recipe's name.
 	nodeLabelPrefix = "seatrial.dev/"
 	parallelPatches = 16
-	// flakyLabel is only a label's value: in the report, such a node has passed.
-	flakyLabel results.Verdict = "flaky"
 )
 
 // labelPatch holds the UID so that the server refuses it for a node that has just been replaced.
@@ -50,11 +47,11 @@ func (r *runner) patchLabels(ctx context.Context, header *results.Header, judged
 	if err != nil {
 		return err
 	}
-	now, key, flaky := fleet.ByName(nodes), nodeLabelPrefix+header.Recipe, flakyNodes(judged)
+	now, key := fleet.ByName(nodes), nodeLabelPrefix+header.Recipe
 	patches, ctx := errgroup.WithContext(ctx)
 	patches.SetLimit(parallelPatches)
 	for _, node := range judged.Nodes {
-		live, value := now[node.Name], string(labelOf(node, flaky.Has(node.Name), header))
+		live, value := now[node.Name], node.Label
 		if value == "" || live == nil || live.Labels[key] == value || (node.UID != "" && live.Identity != node.Identity) || ctx.Err() != nil {
 			continue
 		}
@@ -77,29 +74,4 @@ func (r *runner) patchLabels(ctx context.Context, header *results.Header, judged
 	}
 	cutShort := context.Cause(ctx)
 	return cmp.Or(patches.Wait(), cutShort)
-}
-
-func flakyNodes(judged *report.Report) sets.Set[string] {
-	flaky := sets.New[string]()
-	for _, finding := range judged.Findings {
-		if finding.Flaky {
-			flaky.Insert(finding.Nodes...)
-		}
-	}
-	return flaky
-}
-
-// labelOf is empty for a node whose label must stay as it is. A pass of only some checks proves too little to replace one.
-func labelOf(node report.Node, flaky bool, header *results.Header) results.Verdict {
-	verdict := node.Verdict
-	if verdict == report.Slow && !header.Outline.Outliers.Fail {
-		verdict = results.Passed
-	}
-	if verdict == results.Passed && flaky && header.Outline.FailOnFlaky {
-		return flakyLabel
-	}
-	if !node.Tested() || (verdict == results.Passed && len(header.Parameters.Checks) > 0) {
-		return ""
-	}
-	return verdict
 }

@@ -2,7 +2,6 @@ package runner
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"os/signal"
@@ -12,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/seatrial/seatrial/internal/cause"
 	"github.com/seatrial/seatrial/internal/kube"
 	"github.com/seatrial/seatrial/internal/plan"
 )
@@ -34,12 +34,12 @@ func (r *runner) live() (context.Context, func()) {
 
 	cutAt := func(late time.Duration) *time.Timer {
 		left := (r.task.Deadline - r.task.Margin).Duration() - late - time.Since(born)
-		cause := fmt.Errorf("cut short so as to report before the runner's own deadline of %s", r.task.Deadline)
+		why := cause.New(cause.OutOfTime, "cut short so as to report before the runner's own deadline of %s", r.task.Deadline)
 		if late > 0 {
-			cause = fmt.Errorf("%w; the runner took %s to start", cause, plan.SecondsOf(late))
+			why.Detail += fmt.Sprintf("; the runner took %s to start", plan.SecondsOf(late))
 		}
 		return time.AfterFunc(left, func() {
-			cut(cause)
+			cut(why)
 			time.AfterFunc(r.task.Margin.Duration()*9/10, stop)
 		})
 	}
@@ -55,7 +55,7 @@ func (r *runner) live() (context.Context, func()) {
 	go func() {
 		<-signals
 		time.AfterFunc(afterSignal, stop)
-		cut(errors.New("interrupted: " + r.whySignalled(finishing)))
+		cut(fmt.Errorf("interrupted: %w", r.whySignalled(finishing)))
 	}()
 	return working, func() { cut(nil); stop() }
 }
@@ -90,14 +90,14 @@ func (r *runner) ownPod(ctx context.Context) (*corev1.Pod, error) {
 }
 
 // whySignalled names the clock or the hand that really ended the pod.
-func (r *runner) whySignalled(ctx context.Context) string {
+func (r *runner) whySignalled(ctx context.Context) cause.Cause {
 	ctx, cancel := context.WithTimeout(ctx, explainTime)
 	defer cancel()
-	if workflow, err := r.workflow(ctx); err == nil && workflow.interruption() != "" {
-		return workflow.interruption()
+	if workflow, err := r.workflow(ctx); err == nil && workflow.interruption() != nil {
+		return workflow.interruption()[0]
 	}
 	if pod, err := r.ownPod(ctx); err == nil && pod.DeletionTimestamp != nil {
-		return "the runner's pod was deleted"
+		return cause.New(cause.RunnerLost, "the runner's pod was deleted")
 	}
-	return "the runner was told to stop"
+	return cause.New(cause.RunnerLost, "the runner was told to stop")
 }

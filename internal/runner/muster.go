@@ -1,16 +1,17 @@
 package runner
 
 import (
-	"fmt"
+	"cmp"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/seatrial/seatrial/internal/cause"
 	"github.com/seatrial/seatrial/internal/fleet"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/results"
 	"github.com/seatrial/seatrial/internal/words"
 )
-
-const noLongerReady = "the node is no longer Ready"
 
 // muster decides which gangs an attempt runs. It is a pure function of stored results and the nodes as they are now.
 type muster struct {
@@ -36,11 +37,9 @@ func (m *muster) gangs() (toRun, settled []results.Gang) {
 			if m.isDone(nodes) {
 				continue
 			}
-			gang := results.Gang{Rack: p.rack, Nodes: nodes, Reason: m.misfit(len(nodes))}
-			if gang.Reason == "" {
+			if gang := m.misfit(p, nodes); gang.Verdict == "" {
 				toRun = append(toRun, gang)
 			} else {
-				gang.Verdict = m.tooFew(p)
 				settled = append(settled, gang)
 			}
 		}
@@ -58,8 +57,9 @@ func (m *muster) pools() (pools []pool, settled []results.Gang) {
 		}
 		current := &pools[len(pools)-1]
 		for _, node := range rack.Nodes {
-			verdict, reason := m.obstacle(node, needs)
-			switch verdict {
+			gang := results.Gang{Rack: rack.Name, Nodes: []string{node.Name}}
+			verdict, causes := m.obstacle(node, needs)
+			switch gang.Settle(verdict, causes...); verdict {
 			case "":
 				current.nodes = append(current.nodes, node.Name)
 				continue
@@ -68,24 +68,59 @@ func (m *muster) pools() (pools []pool, settled []results.Gang) {
 			default:
 				current.held = true
 			}
-			if m.ledger.Verdict(m.step.Name, node.Name) != results.Passed || fleet.ChangeSince(node, m.now[node.Name]) != "" {
-				settled = join(settled, results.Gang{Rack: rack.Name, Nodes: []string{node.Name}, Verdict: verdict, Reason: reason})
+			if m.ledger.Verdict(m.step.Name, node.Name) != results.Passed || fleet.ChangeSince(node, m.now[node.Name]) != nil {
+				settled = join(settled, gang)
 			}
 		}
 	}
 	return pools, settled
 }
 
-// misfit says why the check cannot run on so many nodes, if it cannot.
-func (m *muster) misfit(nodes int) string {
-	gpus, parallel := nodes*m.step.GPUsPerNode, max(1, m.step.Demands.TensorParallel)
+// misfit makes a gang of some nodes, with a verdict if the check cannot run on them.
+func (m *muster) misfit(p pool, nodes []string) results.Gang {
+	gang := results.Gang{Rack: p.rack, Nodes: nodes}
+	gpus, parallel := len(nodes)*m.step.GPUsPerNode, max(1, m.step.Demands.TensorParallel)
+	span, nic := plan.Span{Nodes: len(nodes), Racks: m.racksOf(nodes)}, m.run.Survey.NICs[m.step.Name]
 	switch {
-	case m.step.Scope != plan.ScopeNode && nodes < m.step.MinNodes:
-		return fmt.Sprintf("only %s could run it, and minNodes is %d", words.Count(nodes, "node"), m.step.MinNodes)
+	case m.step.Scope != plan.ScopeNode && len(nodes) < m.step.MinNodes:
+		gang.Settle(m.tooFew(p), cause.New(cause.TooFewNodes, "only %s could run it, and minNodes is %d", words.Count(len(nodes), "node"), m.step.MinNodes))
+	case m.step.Scope == plan.ScopeFleet && m.step.NodesPerJob == 0 && span.Racks == 1 && m.hasSeveralRacks():
+		gang.Settle(results.NotEvaluated, cause.New(cause.TooFewNodes, "it would have crossed no rack: only one could run it"))
+		// The racks that policy left out already count against coverage.
+		if m.tooFew(p) == results.LeftOut {
+			gang.Verdict = results.Skipped
+		}
 	case gpus%parallel != 0:
-		return fmt.Sprintf("tensorParallel %d does not divide the %d GPUs of this gang; set nodesPerJob", parallel, gpus)
+		gang.Settle(m.tooFew(p), cause.New(cause.CannotApply, "tensorParallel %d does not divide the %d GPUs of this gang; set nodesPerJob", parallel, gpus))
+	case m.step.Demands.RDMA.Expected(span, nic.Requested()) && fleet.NoNIC(m.step, nic) != nil:
+		gang.Judge(fleet.NoNIC(m.step, nic)...)
 	}
-	return ""
+	return gang
+}
+
+func (m *muster) racksOf(nodes []string) int {
+	if m.step.Scope != plan.ScopeFleet {
+		return 1
+	}
+	members := sets.New(nodes...)
+	return len(slices.DeleteFunc(m.run.Racks(), func(rack fleet.Rack) bool { return !members.HasAny(rack.NodeNames()...) }))
+}
+
+// hasSeveralRacks counts the racks that the run was meant for. The groups of a fleet without racks are none.
+func (m *muster) hasSeveralRacks() bool {
+	racks := sets.New[string]()
+	for _, rack := range m.run.Racks() {
+		if rack.Clique == "" && m.run.Header.Outline.Target.RackLabel == "" {
+			return false
+		}
+		racks.Insert(rack.Name)
+	}
+	for _, node := range slices.Concat(m.run.Survey.Failed, m.run.Survey.LeftOut) {
+		if node.Rack != "" && !node.Causes.Has(cause.OtherGPU) {
+			racks.Insert(node.Rack)
+		}
+	}
+	return len(racks) > 1
 }
 
 // pool is the nodes of a rack, or of the fleet, that can run the check, and why others cannot.
@@ -104,21 +139,21 @@ func (m *muster) cut(nodes []string) [][]string {
 
 // tooFew counts a gang against coverage if policy alone made it too small, as on a busy cluster.
 func (m *muster) tooFew(p pool) results.Verdict {
-	leftOut := p.leftOut || slices.ContainsFunc(m.run.Survey.LeftOut, func(node fleet.Exclusion) bool { return p.rack == "" || node.Rack == p.rack })
-	if leftOut && !p.held {
+	ofPool := func(node fleet.Exclusion) bool { return p.rack == "" || node.Rack == p.rack }
+	leftOut := p.leftOut || slices.ContainsFunc(m.run.Survey.LeftOut, ofPool)
+	if leftOut && !p.held && !slices.ContainsFunc(m.run.Survey.Failed, ofPool) {
 		return results.LeftOut
 	}
 	return results.NotEvaluated
 }
 
 func (m *muster) isDone(nodes []string) bool {
-	has := func(wanted func(results.Verdict) bool) bool {
-		return slices.ContainsFunc(nodes, func(node string) bool { return wanted(m.ledger.Verdict(m.step.Name, node)) })
+	stays := func(node string) bool {
+		entry, found := m.ledger.Find(m.step.Name, node)
+		return found && entry.Verdict == results.Failed && !entry.Retesting()
 	}
-	if m.keepFailures && has(func(v results.Verdict) bool { return v == results.Failed }) {
-		return true
-	}
-	return !has(func(v results.Verdict) bool { return v != results.Passed })
+	unproven := func(node string) bool { return m.ledger.Verdict(m.step.Name, node) != results.Passed }
+	return (m.keepFailures && slices.ContainsFunc(nodes, stays)) || !slices.ContainsFunc(nodes, unproven)
 }
 
 // needs lists the checks that a node must have passed. The workflow's edges see to the once checks.
@@ -134,33 +169,44 @@ func (m *muster) needs() []string {
 }
 
 // obstacle says why a node cannot run the check now. The verdict is empty if it can.
-func (m *muster) obstacle(node fleet.Identity, needs []string) (results.Verdict, string) {
+func (m *muster) obstacle(node fleet.Identity, needs []string) (results.Verdict, cause.List) {
 	now := m.now[node.Name]
-	if change := fleet.ChangeSince(node, now); change != "" {
-		return results.NotEvaluated, change + " since this run began; test it in a new run"
+	if change := fleet.ChangeSince(node, now); change != nil {
+		change[0].Detail += " since this run began; test it in a new run"
+		return results.NotEvaluated, change
 	}
-	if !now.Ready {
-		return results.NotEvaluated, noLongerReady
+	if unready := now.Unready(); unready.Has(cause.NodeRecentlyUnready) {
+		return results.NotEvaluated, cause.List{cause.New(cause.NodeRecentlyUnready, "the node is no longer Ready")}
+	} else if unready != nil {
+		return results.Failed, unready
 	}
 	for _, need := range needs {
 		if verdict := m.ledger.Verdict(need, node.Name); verdict.Red() {
-			return results.NotEvaluated, fmt.Sprintf("it needs %s, which has not passed there (%s)", need, verdict)
+			return results.NotEvaluated, cause.List{cause.New(cause.NotReached, "it needs %s, which has not passed there (%s)", need, verdict)}
 		}
 	}
 	for _, need := range needs {
-		if m.ledger.Verdict(need, node.Name) == results.LeftOut {
-			return results.LeftOut, "it needs " + need + ", which left it out"
+		if entry, _ := m.ledger.Find(need, node.Name); entry.Verdict == results.LeftOut {
+			// The code stays, for the command that tests the node later.
+			return results.LeftOut, cause.List{cause.New(cmp.Or(append(entry.Causes.Codes(), cause.NotReached)...), "it needs %s, which left it out", need)}
 		}
 	}
-	if reason := now.Unavailable(m.run.Header.IncludesCordoned()); reason != "" {
-		return results.LeftOut, reason
+	unavailable := now.Unavailable(m.run.Header.IncludesCordoned())
+	unfit := slices.Concat(now.GPUTrouble(m.step.PluginGPUs()), m.run.Survey.NICs[m.step.Name].Lacking(now))
+	switch {
+	case len(unfit.Faults()) > 0 && !unavailable.Has(cause.NodeCordoned):
+		return results.Failed, unfit
+	case unavailable != nil:
+		return results.LeftOut, unavailable.On("")
+	case len(unfit) > 0:
+		return results.LeftOut, unfit.On("")
 	}
-	return "", ""
+	return "", nil
 }
 
-// join adds a node to the last gang if it is settled for the same reason.
+// join adds a node to the last gang if it is settled for the same reason. A failure is its node's alone.
 func join(settled []results.Gang, gang results.Gang) []results.Gang {
-	if n := len(settled) - 1; n >= 0 && settled[n].Rack == gang.Rack && settled[n].Reason == gang.Reason {
+	if n := len(settled) - 1; n >= 0 && gang.Verdict != results.Failed && settled[n].Rack == gang.Rack && settled[n].Reason == gang.Reason {
 		settled[n].Nodes = append(settled[n].Nodes, gang.Nodes...)
 		return settled
 	}

@@ -4,10 +4,14 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 
+	"github.com/seatrial/seatrial/internal/cause"
 	"github.com/seatrial/seatrial/internal/fleet"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/results"
@@ -16,15 +20,16 @@ import (
 // newMuster has racks r1 (a, b, c) and r2 (d, e, f), all of which have passed the node check "trays".
 func newMuster(scope plan.Scope) *muster {
 	m := &muster{
-		step:   &plan.Step{Summary: plan.Summary{Name: "this", Scope: scope, MinNodes: 2}},
+		step:   &plan.Step{Summary: plan.Summary{Name: "this", Scope: scope, MinNodes: 2, GPUsPerNode: 4}},
 		run:    &results.Run{Survey: &fleet.Survey{}, Lanes: []fleet.Lane{{}}},
 		ledger: results.NewLedger(nil), now: map[string]*fleet.Node{},
 	}
 	m.run.Header.Outline.Checks = []plan.Summary{{Name: "trays", Scope: plan.ScopeNode}}
 	for i, names := range []string{"abc", "def"} {
-		rack := fleet.Rack{Name: fmt.Sprint("r", i+1)}
+		rack := fleet.Rack{Name: fmt.Sprint("r", i+1), Clique: names}
 		for name := range strings.SplitSeq(names, "") {
-			m.now[name] = &fleet.Node{Identity: fleet.Identity{Name: name, UID: name}, Ready: true}
+			m.now[name] = &fleet.Node{Identity: fleet.Identity{Name: name, UID: name}, Ready: true, Allocatable: corev1.ResourceList{}}
+			m.offer(name, fleet.GPUResource, 4)
 			rack.Nodes = append(rack.Nodes, m.now[name].Identity)
 		}
 		m.run.Lanes[0].Racks = append(m.run.Lanes[0].Racks, rack)
@@ -33,8 +38,15 @@ func newMuster(scope plan.Scope) *muster {
 	return m
 }
 
-func (m *muster) record(step, nodes string, verdict results.Verdict) {
-	m.ledger.Add(&results.Attempt{AttemptID: results.AttemptID{Step: step}, Gangs: []results.Gang{{Nodes: strings.Split(nodes, ""), Verdict: verdict}}})
+func (m *muster) offer(node string, name corev1.ResourceName, count int64) {
+	m.now[node].Allocatable[name] = *resource.NewQuantity(count, resource.DecimalSI)
+}
+
+func (m *muster) record(step, nodes string, verdict results.Verdict, causes ...cause.Cause) {
+	gang := results.Gang{Nodes: strings.Split(nodes, "")}
+	gang.Settle(verdict, causes...)
+	m.run.Attempts = append(m.run.Attempts, results.Attempt{AttemptID: results.AttemptID{Step: step}, Finished: time.Unix(1, 0), Gangs: []results.Gang{gang}})
+	m.ledger = results.NewLedger(m.run.Attempts)
 }
 
 func TestWhichGangsRun(t *testing.T) {
@@ -62,10 +74,29 @@ func TestWhichGangsRun(t *testing.T) {
 			"def ab:left out c:left out"},
 		"a gang that cannot be split evenly": {plan.ScopeRack, func(m *muster) { m.step.GPUsPerNode, m.step.Demands.TensorParallel = 4, 8 },
 			"abc:not evaluated def:not evaluated"},
-		"what passed is not repeated":     {plan.ScopeNode, func(m *muster) { m.record("this", "abcde", results.Passed) }, "f"},
-		"a repaired tray reruns its gang": {plan.ScopeRack, func(m *muster) { m.record("this", "acdef", results.Passed) }, "abc"},
-		"a swapped tray inherits nothing": {plan.ScopeNode, func(m *muster) { m.record("this", "abcdef", results.Passed); m.now["b"].Machine = "new" }, "b:not evaluated"},
-		"a node that went away":           {plan.ScopeRack, func(m *muster) { delete(m.now, "a"); m.now["d"].Ready = false }, "bc ef a:not evaluated d:not evaluated"},
+		"what passed is not repeated":       {plan.ScopeNode, func(m *muster) { m.record("this", "abcde", results.Passed) }, "f"},
+		"a repaired tray reruns its gang":   {plan.ScopeRack, func(m *muster) { m.record("this", "acdef", results.Passed) }, "abc"},
+		"a swapped tray inherits nothing":   {plan.ScopeNode, func(m *muster) { m.record("this", "abcdef", results.Passed); m.now["b"].Machine = "new" }, "b:not evaluated"},
+		"a node that went away":             {plan.ScopeRack, func(m *muster) { delete(m.now, "a"); m.now["d"].Ready = false }, "bc ef a:not evaluated d:not evaluated"},
+		"a tray that lost a GPU has failed": {plan.ScopeRack, func(m *muster) { m.offer("a", fleet.GPUResource, 3); m.now["a"].Occupant = "x" }, "bc def a:failed"},
+		"its mates are not called busy": {plan.ScopeRack, func(m *muster) { m.offer("a", fleet.GPUResource, 3); m.offer("b", fleet.GPUResource, 3) },
+			"def a:failed b:failed c:not evaluated"},
+		"NotReady for ten minutes": {plan.ScopeRack, func(m *muster) { m.now["a"].Ready, m.now["a"].NotReadyFor = false, 10*time.Minute }, "bc def a:failed"},
+		"a tray that lost a rail": {plan.ScopeNode, func(m *muster) {
+			m.run.Survey.NICs = map[string]fleet.NIC{"this": {Resource: "rdma/ib", PerNode: 1}}
+			for node := range strings.SplitSeq("abcdf", "") {
+				m.offer(node, "rdma/ib", 1)
+			}
+		}, "a b c d f e:failed"},
+		"RDMA without a NIC loads nothing": {plan.ScopeRack, func(m *muster) { m.step.Demands.RDMA.Used = plan.ReachAlways }, "abc:error def:error"},
+		"one rack is left to cross":        {plan.ScopeFleet, func(m *muster) { m.record("trays", "abc", results.Failed) }, "abc:not evaluated def:not evaluated"},
+		"one rack is free to cross":        {plan.ScopeFleet, func(m *muster) { m.record("trays", "abc", results.LeftOut) }, "abc:left out def:skipped"},
+		"a site of one rack":               {plan.ScopeFleet, func(m *muster) { m.run.Lanes[0].Racks = m.run.Lanes[0].Racks[:1] }, "abc"},
+		"a Retry of a failure goes on past an error": {plan.ScopeNode, func(m *muster) {
+			m.keepFailures = true
+			m.record("this", "abcdef", results.Failed, cause.New(cause.Crashed, "died"))
+			m.record("this", "f", results.Error)
+		}, "f"},
 		"retrying an error leaves a failure be": {plan.ScopeNode, func(m *muster) {
 			m.keepFailures = true
 			m.record("this", "abcde", results.Failed)
@@ -89,8 +120,9 @@ func TestWhichGangsRun(t *testing.T) {
 }
 
 func TestExitCodeFollowsTheWorstNode(t *testing.T) {
-	m, nodes := newMuster(plan.ScopeNode), []string{"a", "b", "c", "d"}
-	assert.Equal(t, plan.ExitError, standing("unrecorded", nodes, m.ledger).code)
+	m := newMuster(plan.ScopeNode)
+	trays := m.run.Header.Outline.Checks[0]
+	assert.Equal(t, plan.ExitFinal, standing(m.run, plan.RoleCheck, m.step.Summary).code, "nothing is recorded")
 	for _, step := range []struct {
 		node    string
 		verdict results.Verdict
@@ -103,9 +135,9 @@ func TestExitCodeFollowsTheWorstNode(t *testing.T) {
 		{"d", results.Error, plan.ExitError},
 	} {
 		m.record("trays", step.node, step.verdict)
-		assert.Equal(t, step.code, standing("trays", nodes, m.ledger).code, "%s %s", step.node, step.verdict)
+		assert.Equal(t, step.code, standing(m.run, plan.RoleCheck, trays).code, "%s %s", step.node, step.verdict)
 	}
-	assert.Equal(t, "(1 of 3) failed: c", standing("trays", nodes, m.ledger).message)
+	assert.Equal(t, "(1 of 3) failed: c", standing(m.run, plan.RoleCheck, trays).message)
 }
 
 func TestParameters(t *testing.T) {

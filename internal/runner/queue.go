@@ -2,10 +2,9 @@ package runner
 
 import (
 	"context"
-	"fmt"
-	"slices"
 	"time"
 
+	"github.com/seatrial/seatrial/internal/cause"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/results"
 )
@@ -33,7 +32,7 @@ func (q *queue) run(ctx context.Context, gang *results.Gang, startBy time.Time, 
 	}
 	began := time.Now()
 	waiting, cancel := context.WithDeadlineCause(ctx, q.closes,
-		fmt.Errorf("its turn under maxConcurrent did not come within its queueTimeout of %s", q.clock.Queue))
+		cause.New(cause.OutOfTime, "its turn under maxConcurrent did not come within its queueTimeout of %s", q.clock.Queue))
 	defer cancel()
 	select {
 	case q.slots <- struct{}{}:
@@ -41,18 +40,8 @@ func (q *queue) run(ctx context.Context, gang *results.Gang, startBy time.Time, 
 	case <-waiting.Done():
 	}
 	if waiting.Err() != nil {
-		gang.Verdict, gang.Reason = results.Error, context.Cause(waiting).Error()
+		gang.Judge(cause.Of(context.Cause(waiting), cause.ClusterError))
 		return
 	}
 	turn(startBy.Add(time.Since(began)))
-}
-
-// doubtSkip keeps a skip from wiping out a failure: not testing again is no evidence of a repair.
-func (a *attempt) doubtSkip(gang *results.Gang) {
-	failed := func(earlier results.Attempt) bool {
-		return earlier.Step == a.record.Step && slices.ContainsFunc(earlier.Gangs, func(g results.Gang) bool { return g.Verdict == results.Failed })
-	}
-	if gang.Verdict == results.Skipped && slices.ContainsFunc(a.stored.Attempts, failed) {
-		gang.Verdict, gang.Reason = results.NotEvaluated, "it failed earlier in this run, and now skips: "+gang.Reason
-	}
 }

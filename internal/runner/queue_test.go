@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/seatrial/seatrial/internal/cause"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/results"
 )
@@ -28,17 +29,8 @@ func TestGangsTakeTurnsUntilTheQueueCloses(t *testing.T) {
 		}
 		running.Wait()
 		passed := results.Gang{Verdict: results.Passed}
-		late := results.Gang{Verdict: results.Error, Reason: "its turn under maxConcurrent did not come within its queueTimeout of 1m30s"}
+		var late results.Gang
+		late.Judge(cause.New(cause.OutOfTime, "its turn under maxConcurrent did not come within its queueTimeout of 1m30s"))
 		assert.ElementsMatch(t, []results.Gang{passed, passed, passed, passed, late}, gangs)
 	})
-}
-
-func TestASkipDoesNotWipeOutAFailure(t *testing.T) {
-	id := results.AttemptID{Step: "gateway"}
-	for earlier, want := range map[results.Verdict]results.Verdict{results.Failed: results.NotEvaluated, results.Error: results.Skipped} {
-		stored := &results.Run{Attempts: []results.Attempt{{AttemptID: id, Gangs: []results.Gang{{Verdict: earlier}}}}}
-		gang := results.Gang{Verdict: results.Skipped}
-		(&attempt{stored: stored, record: results.Attempt{AttemptID: id}}).doubtSkip(&gang)
-		assert.Equal(t, want, gang.Verdict)
-	}
 }

@@ -28,11 +28,20 @@ const messageBytes = 220
 type ending struct {
 	code    int
 	message string
+	// outcome is set if the code is ExitPassed.
+	outcome plan.Outcome
 }
 
-func passed(message string) ending  { return ending{plan.ExitPassed, message} }
-func final(message string) ending   { return ending{plan.ExitFinal, message} }
-func couldNotTest(err error) ending { return ending{plan.ExitError, "error: " + err.Error()} }
+func passed(message string) ending { return green(plan.OutcomePassed, message) }
+func final(message string) ending  { return ending{code: plan.ExitFinal, message: message} }
+func couldNotTest(err error) ending {
+	return ending{code: plan.ExitError, message: "error: " + err.Error()}
+}
+
+// green ends a step that has nothing red, though it may have proven less than a pass.
+func green(outcome plan.Outcome, message string) ending {
+	return ending{plan.ExitPassed, message, outcome}
+}
 
 // runner is one pod of a run.
 type runner struct {
@@ -50,7 +59,10 @@ type runner struct {
 func Main(role plan.Role) int {
 	end := do(role)
 	fmt.Println(words.Printable(end.message))
-	if end.code != plan.ExitPassed {
+	if end.code == plan.ExitPassed {
+		// Without it the step counts as an error in Prometheus, and nowhere else.
+		_ = os.WriteFile(plan.OutcomeFile, []byte(end.outcome), 0o644)
+	} else {
 		// The log has the message too, if it cannot be written here.
 		_ = os.WriteFile(corev1.TerminationMessagePathDefault, []byte(words.Line(end.message, messageBytes)), 0o600)
 	}

@@ -36,8 +36,25 @@ func (r *runner) open(ctx context.Context) (*results.Header, error) {
 		return nil, err
 	}
 	header.Halted, header.Refused = "", false
-	if header.Parameters, err = readParameters(os.Getenv, header.Outline); err != nil {
-		header.Parameters, header.Halted, header.Refused = results.Parameters{}, err.Error(), true
+	var refusal error
+	switch header.Parameters, refusal = readParameters(os.Getenv, header.Outline); {
+	case refusal != nil:
+	case header.Parameters.TeardownOnly:
+		others, running, err := r.recipeRuns(ctx)
+		if r.warn(err); err == nil {
+			header.TearsDown = latestLeak(others, running)
+		}
+	default:
+		workflow, err := r.workflow(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if workflow.retriesEverything() {
+			refusal = errRetriesEverything
+		}
+	}
+	if refusal != nil {
+		header.Parameters, header.Halted, header.Refused = results.Parameters{}, refusal.Error(), true
 	}
 	return header, r.store.PutHeader(ctx, header)
 }
@@ -46,7 +63,7 @@ func (r *runner) open(ctx context.Context) (*results.Header, error) {
 func (r *runner) headerOrNew(ctx context.Context) (*results.Header, error) {
 	header, err := r.header(ctx)
 	if errors.Is(err, errNoHeader) {
-		header, err = &results.Header{ID: r.run, Namespace: r.home.Namespace, Started: time.Now().UTC(), Outline: *r.task.Outline}, nil
+		header, err = &results.Header{ID: r.run, Format: results.Version, Namespace: r.home.Namespace, Started: time.Now().UTC(), Outline: *r.task.Outline}, nil
 		if finishBy := header.Outline.FinishBy; finishBy.Clock != "" {
 			header.FinishBy, err = finishBy.After(header.Started)
 		}

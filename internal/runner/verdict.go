@@ -10,38 +10,56 @@ import (
 	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/labels"
-
 	"github.com/seatrial/seatrial/internal/export"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/report"
 	"github.com/seatrial/seatrial/internal/results"
-	"github.com/seatrial/seatrial/internal/store"
 	"github.com/seatrial/seatrial/internal/webhook"
 )
 
 // verdict is the run's last step, and the only one of the exit handler that can fail it.
 func (r *runner) verdict(ctx context.Context) ending {
 	run, judged, err := r.conclude(ctx)
-	if err != nil {
-		r.warn(r.announce(r.finishing, webhook.Unjudged(r.run, r.home.Namespace, err)))
-		return couldNotTest(err)
+	// A red verdict is stored first, so that it cannot be lost. A green one is stored last,
+	// so that a step which dies on the way, and turns Argo red, leaves no green report.
+	if err == nil && !judged.Green() {
+		err = r.storeEnding(run, judged)
 	}
-	// The verdict is stored, and nothing from here on changes it.
-	r.warn(r.announce(ctx, webhook.Summarize(judged)))
-	r.warn(r.tidy(ctx, &run.Header))
-	r.warn(r.labelNodes(ctx, &run.Header, judged))
+	if err == nil {
+		r.warn(r.announce(ctx, webhook.Summarize(judged)))
+		r.warn(r.tidy(ctx, &run.Header))
+		r.warn(r.labelNodes(ctx, &run.Header, judged))
+	}
+	if err == nil && judged.Green() {
+		err = r.storeEnding(run, judged)
+	}
 
 	switch {
-	case judged.Green():
-		return passed(judged.Headline())
-	case judged.Verdict == results.Failed:
-		return ending{plan.ExitFailed, judged.Headline()}
+	case err != nil:
+		r.warn(r.announce(r.finishing, webhook.Unjudged(r.run, r.home.Namespace, err)))
+		return couldNotTest(err)
+	case judged.Verdict == results.RunFailed:
+		return ending{code: plan.ExitFailed, message: judged.Headline()}
+	case !judged.Green():
+		return ending{code: plan.ExitError, message: judged.Headline()}
+	case run.Header.Parameters.TeardownOnly:
+		return green(plan.OutcomeTeardownOnly, judged.Headline())
+	case judged.Partial:
+		return green(plan.OutcomePartial, judged.Headline())
 	}
-	return ending{plan.ExitError, judged.Headline()}
+	return passed(judged.Headline())
 }
 
-// conclude judges the run, prints its report and stores how it ended.
+// storeEnding must work: a verdict that is not stored would leave the report and Argo's phase at odds.
+func (r *runner) storeEnding(run *results.Run, judged *report.Report) error {
+	if err := r.store.PutEnding(r.finishing, r.run, run.Ending); err != nil {
+		return err
+	}
+	r.warn(r.store.PutDigest(r.finishing, judged.Digest()))
+	return nil
+}
+
+// conclude judges the run and prints its report.
 func (r *runner) conclude(ctx context.Context) (*results.Run, *report.Report, error) {
 	header, err := r.headerOrNew(ctx)
 	if err != nil {
@@ -64,17 +82,12 @@ func (r *runner) conclude(ctx context.Context) (*results.Run, *report.Report, er
 	if run.Survey != nil {
 		run.Ending.Comparison = r.compare(ctx, run)
 	}
-	judged := report.Judge(run)
+	judged := report.Of(run)
 	r.say("%s", judged.Text())
 	if header.Outline.Results.Artifacts {
 		r.warn(r.writeReports(ctx, header, judged))
 	}
-	// A verdict that is not stored would leave the report and Argo's phase at odds.
-	if err := errors.Join(r.store.PutHeader(r.finishing, &run.Header), r.store.PutEnding(r.finishing, r.run, run.Ending)); err != nil {
-		return nil, nil, err
-	}
-	r.warn(r.store.PutDigest(ctx, judged.Digest()))
-	return run, judged, nil
+	return run, judged, r.store.PutHeader(r.finishing, &run.Header)
 }
 
 // writeReports leaves the report for Argo to upload, without its logs or earlier runs if those cannot be read.
@@ -110,32 +123,4 @@ func (r *runner) announce(ctx context.Context, summary webhook.Summary) error {
 		return fmt.Errorf("results.webhookSecret %s: %w", secret, err)
 	}
 	return nil
-}
-
-// tidy updates and prunes the recipe's other runs. Nothing here changes this run's verdict.
-func (r *runner) tidy(ctx context.Context, header *results.Header) error {
-	others, err := r.store.Headers(ctx, labels.Set{plan.LabelRecipe: header.Recipe})
-	if err != nil {
-		return err
-	}
-	protected, err := r.existingWorkflows(ctx)
-	if err != nil {
-		return err
-	}
-	for i := range others {
-		other := &others[i]
-		switch {
-		case !other.Leaked():
-		case header.Parameters.TeardownOnly && header.Environment.TornDown:
-			other.Environment.TeardownBegan, other.Environment.TornDown = true, true
-			r.warn(r.store.PutHeader(ctx, other))
-		default:
-			protected[other.UID] = true // its record is all that says that something still stands
-		}
-	}
-	excess, err := r.store.Prune(ctx, store.Retention{Recipe: header.Recipe, KeepRuns: header.Outline.Results.KeepRuns, Current: header.UID, Protected: protected})
-	if excess > 0 {
-		err = errors.Join(err, fmt.Errorf("this recipe's results are %d MiB over their limit, in runs that cannot be pruned; delete old Workflows", excess>>20+1))
-	}
-	return err
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -11,6 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/seatrial/seatrial/internal/cause"
 	"github.com/seatrial/seatrial/internal/kube"
 	"github.com/seatrial/seatrial/internal/plan"
 )
@@ -18,7 +20,8 @@ import (
 const (
 	workflowAPI = "argoproj.io/v1alpha1"
 	// labelWorkflow is on every pod that Argo makes for a run.
-	labelWorkflow = "workflows.argoproj.io/workflow"
+	labelWorkflow  = "workflows.argoproj.io/workflow"
+	labelCompleted = "workflows.argoproj.io/completed"
 )
 
 // workflow is the little that the runner reads of its Workflow. Argo's own types would
@@ -39,6 +42,21 @@ type workflow struct {
 type workflowSpec struct {
 	Shutdown string `json:"shutdown"`
 	Deadline int64  `json:"activeDeadlineSeconds"`
+	retrying
+	TemplateDefaults retrying `json:"templateDefaults"`
+}
+
+type retrying struct {
+	RetryStrategy *struct{} `json:"retryStrategy"`
+}
+
+// errRetriesEverything refuses a run in which Argo would rerun a whole DAG, whose checks would take that for a Retry by hand.
+var errRetriesEverything = errors.New("this Workflow has a retryStrategy for all its templates, which would give a failed node a second chance; " +
+	"take it out of the controller's workflowDefaults, or out of the Workflow")
+
+func (w *workflow) retriesEverything() bool {
+	own, stored := w.Spec, w.Status.StoredSpec
+	return cmp.Or(own.RetryStrategy, own.TemplateDefaults.RetryStrategy, stored.RetryStrategy, stored.TemplateDefaults.RetryStrategy) != nil
 }
 
 func (r *runner) workflowsPath() string {
@@ -58,19 +76,19 @@ func (r *runner) workflow(ctx context.Context) (*workflow, error) {
 }
 
 // interruption says what is cutting the workflow short, or nothing.
-func (w *workflow) interruption() string {
+func (w *workflow) interruption() cause.List {
 	deadline := plan.Seconds(cmp.Or(w.Spec.Deadline, w.Status.StoredSpec.Deadline))
 	switch {
 	case w.deleted:
-		return "the Workflow was deleted"
+		return cause.List{cause.New(cause.Stopped, "the Workflow was deleted")}
 	case w.Spec.Shutdown == "Terminate":
-		return "the workflow was terminated"
+		return cause.List{cause.New(cause.Stopped, "the workflow was terminated")}
 	case w.Spec.Shutdown != "":
-		return "the workflow was stopped"
+		return cause.List{cause.New(cause.Stopped, "the workflow was stopped")}
 	case deadline > 0 && time.Since(w.Status.StartedAt) >= deadline.Duration()-time.Second:
-		return "the workflow deadline of " + deadline.String() + " ran out"
+		return cause.List{cause.New(cause.OutOfTime, "the workflow deadline of %s ran out", deadline)}
 	}
-	return ""
+	return nil
 }
 
 // memoized reports whether Argo skipped steps because another run had passed them.
@@ -83,13 +101,13 @@ func (w *workflow) memoized() bool {
 	return false
 }
 
-// existingWorkflows returns the UIDs of the namespace's Workflows.
+// existingWorkflows says by UID of each of the namespace's Workflows whether it is still running.
 func (r *runner) existingWorkflows(ctx context.Context) (map[string]bool, error) {
 	uids := map[string]bool{}
 	list := kube.MetadataLister(r.home.Core.RESTClient(), r.workflowsPath())
 	err := kube.Pages(ctx, metav1.ListOptions{}, 100, list, func(page *metav1.PartialObjectMetadataList) error {
 		for i := range page.Items {
-			uids[string(page.Items[i].UID)] = true
+			uids[string(page.Items[i].UID)] = page.Items[i].Labels[labelCompleted] != "true"
 		}
 		return nil
 	})

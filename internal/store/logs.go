@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -25,6 +26,7 @@ const (
 	largestShare   = 256 << 10
 	slots          = 24
 	slotBytes      = 512 << 10
+	slotPatience   = 10 * time.Second
 
 	logsKey           = "logs.tar.gz"
 	annotationAttempt = "seatrial.dev/attempt"
@@ -77,35 +79,32 @@ func (s *Store) PutLogs(ctx context.Context, header *results.Header, id results.
 	}
 	share := shareOf(header)
 	if !passed {
-		if large := pack(outputs, slotBytes); len(large) > share {
-			if done, err := s.putInSlot(ctx, header.UID, object("", large)); done || err != nil {
-				return err
-			}
+		if large := pack(outputs, slotBytes); len(large) > share && s.putInSlot(ctx, header.UID, object("", large)) {
+			return nil
 		}
 	}
 	return s.put(ctx, object(objectName(header.UID, kindLogs, append(attemptKey(id), writer)...), pack(outputs, share)))
 }
 
-// putInSlot relies on the server to let only one writer create each name.
-func (s *Store) putInSlot(ctx context.Context, runUID string, object *corev1.ConfigMap) (bool, error) {
+// putInSlot relies on the server to let only one writer create each name. Where it fails, the log still has its share.
+func (s *Store) putInSlot(ctx context.Context, runUID string, object *corev1.ConfigMap) bool {
+	// Calls are retried for as long as they may, which must leave time for the share.
+	ctx, cancel := context.WithTimeout(ctx, slotPatience)
+	defer cancel()
 	taken, err := s.inventory(ctx, labels.Set{plan.LabelRunUID: runUID, labelKind: string(kindLogs), labelPassed: "false"})
 	if err != nil {
-		return false, err
+		return false
 	}
 	for slot := range slots {
 		object.Name = objectName(runUID, kindLogs, "slot", strconv.Itoa(slot))
 		if slices.ContainsFunc(taken, func(i item) bool { return i.name == object.Name }) {
 			continue
 		}
-		err := s.create(ctx, object)
-		if err == nil {
-			return true, nil
-		}
-		if !apierrors.IsAlreadyExists(err) {
-			return false, fmt.Errorf("storing logs: %w", err)
+		if err := s.create(ctx, object); !apierrors.IsAlreadyExists(err) {
+			return err == nil
 		}
 	}
-	return false, nil
+	return false
 }
 
 // Logs reads every stored log of a run, in the order of step, lane and attempt.

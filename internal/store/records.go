@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -52,25 +51,6 @@ func (s *Store) PutSurvey(ctx context.Context, run results.ID, survey *fleet.Sur
 	return s.put(ctx, newRecord(run, kindSurvey, survey))
 }
 
-// PutAttempt stores or replaces an attempt. One that is larger than its share of the run's room loses the curves of its passing gangs.
-func (s *Store) PutAttempt(ctx context.Context, header *results.Header, attempt results.Attempt) error {
-	if len(encode(attempt)) > shareOf(header) {
-		attempt.Gangs = slices.Clone(attempt.Gangs)
-		for i := range attempt.Gangs {
-			if attempt.Gangs[i].Verdict == results.Passed {
-				attempt.Gangs[i].Curve = nil
-			}
-		}
-	}
-	object := newRecord(header.ID, kindAttempt, attempt, attemptKey(attempt.AttemptID)...)
-	object.Labels[labelLane] = kube.Digest(attempt.Lane)
-	return s.put(ctx, object)
-}
-
-func attemptKey(id results.AttemptID) []string {
-	return []string{id.Step, id.Lane, strconv.Itoa(id.Number)}
-}
-
 // PutCapture stores or replaces what the exit handler saw.
 func (s *Store) PutCapture(ctx context.Context, run results.ID, capture *results.Capture) error {
 	return s.put(ctx, newRecord(run, kindCapture, capture))
@@ -85,7 +65,9 @@ func (s *Store) PutEnding(ctx context.Context, run results.ID, ending *results.E
 func (s *Store) LoadLane(ctx context.Context, header *results.Header, name string) (*results.Run, error) {
 	run := &results.Run{Header: *header}
 	selector := labels.Set{plan.LabelRunUID: header.UID, labelKind: string(kindAttempt), labelLane: kube.Digest(name)}
-	if err := s.each(ctx, selector.String(), collect(&run.Attempts)); err != nil || name == "" {
+	var parts []attemptPart
+	err := s.each(ctx, selector.String(), collect(&parts))
+	if run.Attempts = joinParts(parts); err != nil || name == "" {
 		return run, err
 	}
 	lane, err := getRecord[fleet.Lane](ctx, s, header.UID, kindLane, name)
@@ -115,6 +97,7 @@ func (s *Store) Load(ctx context.Context, name string) (*results.Run, error) {
 func (s *Store) LoadRun(ctx context.Context, header *results.Header) (*results.Run, error) {
 	run := &results.Run{Header: *header}
 	selector := fmt.Sprintf("%s=%s,%s,%s notin (%s,%s)", plan.LabelRunUID, header.UID, labelKind, labelKind, kindLogs, kindDigest)
+	var parts []attemptPart
 	err := s.each(ctx, selector, func(object *corev1.ConfigMap) (err error) {
 		switch kind(object.Labels[labelKind]) {
 		case kindSurvey:
@@ -122,7 +105,7 @@ func (s *Store) LoadRun(ctx context.Context, header *results.Header) (*results.R
 		case kindLane:
 			err = collect(&run.Lanes)(object)
 		case kindAttempt:
-			err = collect(&run.Attempts)(object)
+			err = collect(&parts)(object)
 		case kindCapture:
 			run.Capture, err = decode[results.Capture](object)
 		case kindEnding:
@@ -132,12 +115,9 @@ func (s *Store) LoadRun(ctx context.Context, header *results.Header) (*results.R
 		return err
 	})
 	slices.SortFunc(run.Lanes, func(a, b fleet.Lane) int { return cmp.Compare(a.Name, b.Name) })
-	slices.SortFunc(run.Attempts, func(a, b results.Attempt) int { return compareAttempts(a.AttemptID, b.AttemptID) })
+	run.Attempts = joinParts(parts)
+	run.Migrate()
 	return run, err
-}
-
-func compareAttempts(a, b results.AttemptID) int {
-	return cmp.Or(cmp.Compare(a.Step, b.Step), cmp.Compare(a.Lane, b.Lane), cmp.Compare(a.Number, b.Number))
 }
 
 func collect[T any](records *[]T) func(*corev1.ConfigMap) error {

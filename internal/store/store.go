@@ -164,8 +164,8 @@ func decode[T any](object *corev1.ConfigMap) (*T, error) {
 }
 
 func open(object *corev1.ConfigMap, key string) (*gzip.Reader, error) {
-	if format := object.Labels[labelFormat]; format != strconv.Itoa(results.Version) {
-		return nil, fmt.Errorf("ConfigMap %s has format %q, and this release reads format %d; use a newer seatrial", object.Name, format, results.Version)
+	if format, _ := strconv.Atoi(object.Labels[labelFormat]); format < 1 || format > results.Version {
+		return nil, fmt.Errorf("ConfigMap %s has format %q, and this release reads up to format %d; use a newer seatrial", object.Name, object.Labels[labelFormat], results.Version)
 	}
 	unzipped, err := gzip.NewReader(bytes.NewReader(object.BinaryData[key]))
 	if err != nil {

@@ -93,7 +93,11 @@ func TestALaterFormatIsRefusedRatherThanMisread(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, 2, ending.Attempts)
 
-	object.Labels[labelFormat] = "2"
+	object.Labels[labelFormat] = "1"
+	_, err = decode[results.Ending](object)
+	require.NoError(t, err)
+
+	object.Labels[labelFormat] = "3"
 	_, err = decode[results.Ending](object)
 	assert.ErrorContains(t, err, "use a newer seatrial")
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/seatrial/seatrial/internal/history"
 	"github.com/seatrial/seatrial/internal/report"
 	"github.com/seatrial/seatrial/internal/results"
+	"github.com/seatrial/seatrial/internal/results/verdict"
 	"github.com/seatrial/seatrial/internal/words"
 )
 
@@ -21,20 +22,20 @@ const (
 type Summary struct {
 	Format int `json:"format"`
 	// Text is what chat services show. They read mentions and links in it, so it holds nothing from a log.
-	Text      string            `json:"text"`
-	Run       string            `json:"run"`
-	Recipe    string            `json:"recipe"`
-	Namespace string            `json:"namespace"`
-	Verdict   results.Verdict   `json:"verdict"`
-	Headline  string            `json:"headline"`
-	Partial   bool              `json:"partial,omitempty"`
-	Started   time.Time         `json:"started,omitzero"`
-	Finished  time.Time         `json:"finished,omitzero"`
-	Coverage  report.Coverage   `json:"coverage,omitzero"`
-	BadNodes  []report.BadNode  `json:"badNodes,omitempty"`
-	Outliers  []results.Outlier `json:"outliers,omitempty"`
-	Problems  []string          `json:"problems,omitempty"`
-	Commands  []report.Command  `json:"commands,omitempty"`
+	Text      string             `json:"text"`
+	Run       string             `json:"run"`
+	Recipe    string             `json:"recipe"`
+	Namespace string             `json:"namespace"`
+	Verdict   results.RunVerdict `json:"verdict"`
+	Headline  string             `json:"headline"`
+	Partial   bool               `json:"partial,omitempty"`
+	Started   time.Time          `json:"started,omitzero"`
+	Finished  time.Time          `json:"finished,omitzero"`
+	Coverage  verdict.Coverage   `json:"coverage,omitzero"`
+	BadNodes  []verdict.BadNode  `json:"badNodes,omitempty"`
+	Outliers  []results.Outlier  `json:"outliers,omitempty"`
+	Problems  []string           `json:"problems,omitempty"`
+	Commands  []report.Command   `json:"commands,omitempty"`
 }
 
 // Summarize shortens a report.
@@ -71,7 +72,7 @@ func Summarize(r *report.Report) Summary {
 func Unjudged(run results.ID, namespace string, cause error) Summary {
 	return Summary{
 		Format: report.Format, Text: fmt.Sprintf("ERROR: run %s of recipe %s could not be judged; see the log of its verdict step", run.Name, run.Recipe),
-		Run: run.Name, Recipe: run.Recipe, Namespace: namespace, Verdict: results.Error, Headline: words.Line("error: "+cause.Error(), longestCause),
+		Run: run.Name, Recipe: run.Recipe, Namespace: namespace, Verdict: results.RunError, Headline: words.Line("error: "+cause.Error(), longestCause),
 	}
 }
 

@@ -40,9 +40,9 @@ func TestTheSummaryArrivesAfterAnOutage(t *testing.T) {
 	run := sample.Troubled(4, 2, 0).Run
 	sample.RackGang(run, 3).Reason = "<!channel>"
 
-	require.NoError(t, quick.post(t.Context(), server.URL+token+"\n", Summarize(report.Judge(run))))
+	require.NoError(t, quick.post(t.Context(), server.URL+token+"\n", Summarize(report.Of(run))))
 	summary := <-arrived
-	assert.Equal(t, results.Failed, summary.Verdict)
+	assert.Equal(t, results.RunFailed, summary.Verdict)
 	assert.Regexp(t, "^FAILED: .*\nBad nodes: r003-tray02\nOutliers: rack r002", summary.Text)
 	assert.NotContains(t, summary.Text, "channel")
 }

@@ -29,3 +29,15 @@ func (g *Groups[K]) All() iter.Seq2[K, []string] {
 		}
 	}
 }
+
+// Stretches cuts a list wherever two neighbours are not alike.
+func Stretches[T any](list []T, alike func(a, b T) bool) [][]T {
+	var all [][]T
+	start := 0
+	for end := 1; end <= len(list); end++ {
+		if end == len(list) || !alike(list[end-1], list[end]) {
+			all, start = append(all, list[start:end:end]), end
+		}
+	}
+	return all
+}

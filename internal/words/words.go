@@ -3,6 +3,8 @@ package words
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -43,4 +45,13 @@ func Line(text string, limit int) string {
 	}
 	const ellipsis = "..."
 	return strings.ToValidUTF8(text[:limit-len(ellipsis)], "") + ellipsis
+}
+
+// Pairs writes a map as "name value", in order.
+func Pairs(values map[string]string) []string {
+	var list []string
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		list = append(list, name+" "+values[name])
+	}
+	return list
 }

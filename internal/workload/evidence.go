@@ -1,12 +1,12 @@
 package workload
 
 import (
-	"cmp"
-	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/seatrial/seatrial/internal/cause"
 	"github.com/seatrial/seatrial/internal/expect"
 	"github.com/seatrial/seatrial/internal/parse"
 	"github.com/seatrial/seatrial/internal/plan"
@@ -15,9 +15,15 @@ import (
 
 // findings is what the parsers of a gang's pods add up to.
 type findings struct {
-	problems []string
-	untested string
+	causes   cause.List
 	complete bool
+}
+
+// telling keeps what explains a bad ending, and drops the gaps and the poor figures that only follow from one.
+func (f findings) telling() cause.List {
+	return f.causes.Where(func(c cause.Cause) bool {
+		return !slices.Contains([]cause.Code{cause.EvidenceMissing, cause.TooSlow, cause.ExpectationUnmet}, c.Code)
+	})
 }
 
 // evidence judges every pod that printed the tool's format, and copies the measurements into the outcome.
@@ -25,27 +31,27 @@ func (s *sighting) evidence(outcome *results.Gang) findings {
 	if s.step.Parser == "" {
 		return findings{}
 	}
-	var all, seen []*parse.Evidence
-	for _, pod := range s.pods {
-		if pod.report != nil && pod.report.Evidence != nil {
-			if all = append(all, pod.report.Evidence); pod.report.Evidence.Seen {
-				seen = append(seen, pod.report.Evidence)
-			}
-		}
-	}
+	all := slices.DeleteFunc(slices.Clone(s.pods), func(p podState) bool { return p.report == nil || p.report.Evidence == nil })
 	if len(all) == 0 {
-		return findings{problems: []string{"no pod reported the tool's output"}}
+		return findings{causes: cause.List{cause.New(cause.EvidenceMissing, "no pod reported the tool's output")}}
 	}
+	seen := slices.DeleteFunc(slices.Clone(all), func(p podState) bool { return !p.report.Evidence.Seen })
 	if len(seen) == 0 {
 		seen = all[:1]
 	}
-	found := findings{complete: true}
-	for _, evidence := range seen {
-		found.untested = cmp.Or(found.untested, evidence.Untested)
+	format, _ := parse.Describe(s.step.Parser)
+	rules, invalid := s.rules(format)
+	found := findings{causes: invalid, complete: true}
+	for _, pod := range seen {
+		evidence := pod.report.Evidence
 		found.complete = found.complete && evidence.Complete
-		found.problems = appendNew(found.problems, evidence.Problems...)
-		if evidence.Seen || len(evidence.Problems) == 0 {
-			found.problems = appendNew(found.problems, s.violations(evidence.Metrics)...)
+		for _, c := range expect.Judge(*evidence, rules, len(s.nodes)) {
+			// Only mpirun brings other nodes' lines into a pod's log.
+			own := format.OfOneNode || (c.Code == cause.GPUFault && s.step.Workload.Launcher != plan.LauncherMPI)
+			if c = s.inNodeNames(c); own && c.Node == "" {
+				c = s.locate(c, pod.node)
+			}
+			found.causes = found.causes.With(c)
 		}
 		outcome.Notes = appendNew(outcome.Notes, evidence.Notes...)
 		// Where pods report the same name, the one of the lowest index is kept.
@@ -57,40 +63,56 @@ func (s *sighting) evidence(outcome *results.Gang) findings {
 	return found
 }
 
+// inNodeNames turns the host that a log names, which is a pod's unless it shares its node's network, into a node of the gang.
+func (s *sighting) inNodeNames(c cause.Cause) cause.Cause {
+	if c.Node == "" {
+		return c
+	}
+	host, _, _ := strings.Cut(c.Node, ".")
+	for _, pod := range s.pods {
+		if short, _, _ := strings.Cut(pod.node, "."); len(s.nodes) > 0 && (c.Node == pod.node || host == pod.host || host == short) {
+			c.Detail = regexp.MustCompile(`\b`+regexp.QuoteMeta(c.Node)+`\b`).ReplaceAllLiteralString(c.Detail, pod.node)
+			return c.On(pod.node)
+		}
+	}
+	return c.On("")
+}
+
 // unexamined finds the nodes on which a tool that sees only its own node printed nothing, though its command exited 0.
 func (s *sighting) unexamined() *ruling {
 	if format, _ := parse.Describe(s.step.Parser); !format.OfOneNode {
 		return nil
 	}
 	if s.step.Workload.Launcher == plan.LauncherMPI && len(s.nodes) > 1 {
-		return errored("mpirun merges the nodes' output, and parser " + s.step.Parser + " needs each node's own; use launcher exec")
+		return ruled(cause.New(cause.CannotApply, "mpirun merges the nodes' output, and parser %s needs each node's own; use launcher exec", s.step.Parser))
 	}
-	var reason string
-	var nodes []string
+	var causes cause.List
 	for _, pod := range s.pods {
 		if pod.report != nil && pod.report.Evidence != nil && !pod.report.Evidence.Seen {
-			reason = cmp.Or(reason, s.on(pod.node, strings.Join(pod.report.Evidence.Problems, "; ")))
-			nodes = append(nodes, pod.node)
+			own := pod.report.Evidence.Causes
+			if !own.Blames(cause.Hardware) {
+				own = cause.List{cause.New(cause.NotStarted, "%s", own)}
+			}
+			for _, c := range own {
+				causes = append(causes, s.locate(c, pod.node))
+			}
 		}
 	}
-	if len(nodes) == 0 {
+	if causes == nil {
 		return nil
 	}
-	return errored(reason, nodes...)
+	return ruled(causes...)
 }
 
-func (s *sighting) violations(metrics map[string]float64) []string {
-	format, _ := parse.Describe(s.step.Parser)
-	var violations []string
+func (s *sighting) rules(format parse.Format) (rules []*expect.Rule, invalid cause.List) {
 	for _, source := range s.expect {
-		rule, err := expect.Compile(source, format)
-		if err != nil {
-			violations = append(violations, fmt.Sprintf("expect %q: %v", source, err))
-		} else if violation := rule.Violation(metrics, len(s.nodes)); violation != "" {
-			violations = append(violations, violation)
+		if rule, err := expect.Compile(source, format); err != nil {
+			invalid = append(invalid, cause.New(cause.CannotApply, "expect %q: %v", source, err))
+		} else {
+			rules = append(rules, rule)
 		}
 	}
-	return violations
+	return rules, invalid
 }
 
 func appendNew(list []string, items ...string) []string {

@@ -46,9 +46,11 @@ const MaxGang = 1024
 type Attempt struct {
 	Cluster *kube.Cluster
 	Run     results.ID
-	ID      results.AttemptID
-	Step    *plan.Step
-	Agent   plan.AgentImage
+	// StandsIn names the earlier run for which a teardown-only run works.
+	StandsIn string
+	ID       results.AttemptID
+	Step     *plan.Step
+	Agent    plan.AgentImage
 	// RackOf names the rack of each node.
 	RackOf map[string]string
 	// NIC is what discovery chose, if the plan left that open.
@@ -85,16 +87,17 @@ type Round struct {
 // gang is one Indexed Job with a pod on each of its nodes, or one pod anywhere if it has no nodes.
 type gang struct {
 	*Attempt
-	name  string
-	nodes []string
-	want  parse.Want
+	name   string
+	nodes  []string
+	want   parse.Want
+	expect []string
 }
 
 func (a *Attempt) newGang(round Round) *gang {
 	// With a pod's index added, the name must still be a DNS label.
 	step := strings.TrimRight(a.ID.Step[:min(len(a.ID.Step), 32)], "-")
 	unique := kube.Digest(append([]string{a.digest(), strconv.Itoa(round.Number)}, round.Nodes...)...)[:10]
-	return &gang{Attempt: a, name: NamePrefix(a.Run.UID) + step + "-" + unique, nodes: round.Nodes, want: round.Want}
+	return &gang{Attempt: a, name: NamePrefix(a.Run.UID) + step + "-" + unique, nodes: round.Nodes, want: round.Want, expect: round.Expect}
 }
 
 func (g *gang) size() int { return max(1, len(g.nodes)) }
@@ -124,7 +127,7 @@ func (g *gang) job() (*batchv1.Job, error) {
 	return &batchv1.Job{
 		ObjectMeta: metav1.ObjectMeta{
 			Name: g.name, Labels: pod.Labels, OwnerReferences: g.Owners,
-			Annotations: map[string]string{annotationAttempt: string(attempt)},
+			Annotations: map[string]string{annotationAttempt: string(attempt), annotationTerms: g.terms()},
 		},
 		Spec: batchv1.JobSpec{
 			Completions: &size, Parallelism: &size, CompletionMode: ptr.To(batchv1.IndexedCompletion),

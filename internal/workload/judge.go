@@ -3,77 +3,25 @@ package workload
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
-	"strings"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/seatrial/seatrial/internal/agent"
-	"github.com/seatrial/seatrial/internal/plan"
+	"github.com/seatrial/seatrial/internal/cause"
 	"github.com/seatrial/seatrial/internal/results"
 	"github.com/seatrial/seatrial/internal/words"
 )
 
-// sighting is all that was seen of a gang. Its verdict is a pure function of it.
-type sighting struct {
-	step   *plan.Step
-	expect []string
-	nodes  []string
-	rackOf map[string]string
-	pods   []podState
-	// down holds the nodes that stopped being Ready under a running pod.
-	down map[string]bool
-	// timedOut lists the nodes whose log says that the budget ran out, and unread those whose log could not be read.
-	timedOut, unread []string
-	// signedOff lists the nodes whose log has the agent's last line.
-	signedOff []string
-	lateStart bool
-	// refusal is why the API server will not create the Job's pods, however often it is asked.
-	refusal string
-	// interruption is why the runner stopped waiting early.
-	interruption string
-	// warning is the latest warning event about the Job or its pods.
-	warning string
-}
-
-func (s *sighting) size() int { return max(1, len(s.nodes)) }
-
-func (s *sighting) allStarted() bool {
-	return len(s.pods) >= s.size() && !slices.ContainsFunc(s.pods, func(p podState) bool { return !p.started })
-}
-
-// sealed reports whether the gang can no longer pass.
-func (s *sighting) sealed() bool {
-	return len(s.timedOut) > 0 || slices.ContainsFunc(s.pods, func(p podState) bool { return p.troubled() || s.down[p.node] })
-}
-
-// over reports whether there is nothing more to wait for.
-func (s *sighting) over() bool {
-	if s.refusal != "" {
-		return true
-	}
-	// Pods that wait for a peer that will never come would wait out their startupTimeout.
-	if slices.ContainsFunc(s.pods, func(p podState) bool {
-		return p.disruption != "" && (!p.started || (p.ended && !s.allStarted()))
-	}) {
-		return true
-	}
-	return len(s.pods) >= s.size() && !slices.ContainsFunc(s.pods, func(p podState) bool { return !p.ended && !s.down[p.node] })
-}
-
-// ruling is one explanation of how a gang ended.
+// ruling is one explanation of how a gang ended. Its causes decide the verdict.
 type ruling struct {
-	verdict   results.Verdict
-	reason    string
-	suspects  []string
-	displaced bool
+	causes cause.List
+	// suspects adds to the nodes that the causes name.
+	suspects []string
 }
 
-func errored(reason string, suspects ...string) *ruling {
-	return &ruling{verdict: results.Error, reason: reason, suspects: suspects}
-}
-
-func failed(reason string, suspects ...string) *ruling {
-	return &ruling{verdict: results.Failed, reason: reason, suspects: suspects}
-}
+func ruled(causes ...cause.Cause) *ruling { return &ruling{causes: causes} }
 
 // judge takes the first explanation that applies. What disturbed a gang from outside comes before its
 // crashes, which may only follow from it; a pass comes last, and needs every pod's clean report.
@@ -82,37 +30,64 @@ func (s *sighting) judge() results.Gang {
 	found := s.disturbance()
 	if found == nil {
 		evidence := s.evidence(&outcome)
-		found = cmp.Or(s.outOfMemory(), s.missedStart(), s.badEnding(evidence), s.unexamined(), s.dissent(), s.gapInProof(), s.skip(), &ruling{verdict: results.Passed})
+		found = cmp.Or(s.outOfMemory(), s.missedStart(), s.badEnding(evidence), s.unexamined(), s.dissent(), s.gapInProof())
 	}
-	outcome.Verdict, outcome.Reason, outcome.Displaced = found.verdict, words.Line(found.reason, 1000), found.displaced
-	if len(found.suspects) > 0 && len(found.suspects) < len(s.nodes) {
-		outcome.Suspects = found.suspects
+	switch skipped := s.skipped(); {
+	case found != nil:
+		outcome.Judge(s.weigh(found.causes)...)
+		if suspects := appendNew(outcome.Causes.Nodes(), found.suspects...); len(suspects) < len(s.nodes) {
+			outcome.Suspects = suspects
+		}
+	case skipped != "":
+		outcome.Settle(results.Skipped, cause.New(cause.Skipped, "%s", skipped))
+	default:
+		outcome.Verdict = results.Passed
 	}
 	return outcome
+}
+
+// weigh drops the symptoms that a set-up problem explains, and holds the faults of a lone node against it.
+func (s *sighting) weigh(causes cause.List) cause.List {
+	faults := causes.Faults()
+	causes = causes.Where(func(c cause.Cause) bool { return !c.IsFault() || slices.Contains(faults, c) })
+	for i, c := range causes {
+		if len(s.nodes) == 1 && c.IsFault() {
+			causes[i].Node = s.nodes[0]
+		}
+	}
+	return cause.List{}.With(causes...)
 }
 
 // disturbance finds what the cluster did to the gang, after which its measurements mean nothing.
 func (s *sighting) disturbance() *ruling {
 	if s.refusal != "" {
-		return errored("the cluster refused its pods: " + s.refusal)
+		return ruled(cause.New(cause.PodRefused, "the cluster refused its pods: %s", s.refusal))
 	}
 	for _, pod := range s.pods {
-		if s.down[pod.node] && !pod.ended {
-			return errored("node "+pod.node+" stopped being Ready during the check", pod.node)
-		}
-		if pod.disruption != "" {
-			found := errored(s.on(pod.node, pod.disruption), pod.node)
-			found.displaced = pod.preempted
-			return found
+		switch {
+		case s.down[pod.node] && !pod.ended:
+			return ruled(cause.New(cause.PodLost, "node %s stopped being Ready during the check", pod.node).On(pod.node))
+		case pod.preempted:
+			return ruled(s.on(pod.node, cause.NodeBusy, pod.disruption))
+		case pod.disruption != "" && pod.failedInit != "":
+			return ruled(s.on(pod.node, cause.NotStarted, pod.disruption))
+		case pod.disruption != "":
+			return ruled(s.on(pod.node, cause.PodLost, pod.disruption))
 		}
 	}
 	return nil
 }
 
 func (s *sighting) outOfMemory() *ruling {
+	const killed = "a process ran out of memory (OOMKilled)"
+	_, ownLimit := s.step.Workload.Resources.Limits[corev1.ResourceMemory]
 	for _, pod := range s.pods {
-		if pod.oomKilled {
-			return failed(s.on(pod.node, "a process ran out of memory (OOMKilled)"), pod.node)
+		switch {
+		case !pod.oomKilled:
+		case pod.memoryLimit != "" && !ownLimit:
+			return ruled(cause.New(cause.MemoryLimit, "%s under a limit of %s that the recipe did not set, such as a LimitRange's default", killed, pod.memoryLimit))
+		default:
+			return ruled(s.on(pod.node, cause.OutOfMemory, killed))
 		}
 	}
 	return nil
@@ -122,10 +97,20 @@ func (s *sighting) missedStart() *ruling {
 	if !s.lateStart {
 		return nil
 	}
-	reason, unplaced := s.whyNotStarted()
-	found := errored(reason, unplaced...)
-	found.displaced = s.onlyLacksGPUs()
-	return found
+	unplaced := slices.DeleteFunc(slices.Clone(s.nodes), func(node string) bool {
+		return slices.ContainsFunc(s.pods, func(p podState) bool { return p.node == node && p.started })
+	})
+	code, why := cause.PodNotStarted, ""
+	for _, pod := range s.pods {
+		if !pod.started && why == "" {
+			code, why = cmp.Or(pod.waitingFor, code), pod.waiting
+		}
+	}
+	late := fmt.Sprintf("not started within its startupTimeout of %s", s.step.Clock.Startup)
+	if len(s.nodes) > 1 {
+		late += " on " + words.Some(unplaced, 3)
+	}
+	return &ruling{cause.List{cause.New(code, "%s: %s", late, cmp.Or(why, s.warning, s.interruption.String(), "Kubernetes gave no reason"))}, unplaced}
 }
 
 // badEnding weighs the agents' faults, their silence and the tool's own findings against one another.
@@ -137,113 +122,88 @@ func (s *sighting) badEnding(evidence findings) *ruling {
 		return first != nil && (node == first.Node || slices.Contains(s.signedOff, node))
 	})
 	switch {
-	case evidence.complete && len(evidence.problems) > 0 && evidence.untested == "" && (first == nil || first.Cause != agent.TimedOut):
+	case evidence.complete && len(evidence.causes.Faults()) > 0 && (first == nil || first.Cause != agent.TimedOut):
 		// The tool finished and gave its own reason, whatever became of its ranks afterwards.
-		return failed(strings.Join(evidence.problems, "; "))
+		return ruled(evidence.causes...)
 	case first != nil && first.Cause == agent.TimedOut:
-		return failed(s.withLastLine(first.Detail, first.Node), silent...)
+		return &ruling{append(cause.List{cause.New(cause.Hung, "%s", s.withLastLine(first.Detail, first.Node))}, evidence.telling()...), silent}
+	case first != nil && first.Cause == agent.Unstarted:
+		return ruled(s.on(first.Node, cause.NotStarted, first.Detail))
 	case first != nil && first.Cause != agent.Crashed:
-		return errored(s.on(first.Node, first.Detail), first.Node)
-	case len(unaccounted) > 0 && s.interruption == "":
-		return errored(fmt.Sprintf("no word from %s: its pod never reported an end", words.Some(unaccounted, 5)), unaccounted...)
-	case first == nil && (len(silent) > 0 || len(s.pods) < s.size()):
-		return errored(cmp.Or(s.interruption, "its pods were never all created"))
-	case evidence.untested != "":
-		return errored(evidence.untested)
+		return ruled(s.on(first.Node, cause.PodLost, first.Detail))
+	case len(unaccounted) > 0 && s.interruption == nil:
+		return &ruling{cause.List{cause.New(cause.PodLost, "no word from %s: its pod never reported an end", words.Some(unaccounted, 5))}, unaccounted}
+	case first == nil && (len(silent) > 0 || len(s.pods) < s.size()) && s.interruption != nil:
+		return ruled(s.interruption...)
+	case first == nil && len(s.pods) < s.size():
+		return ruled(cause.New(cause.PodNotStarted, "its pods were never all created"))
 	case first != nil:
-		return failed(s.withLastLine(s.on(first.Node, first.Detail), first.Node), first.Node)
-	case len(evidence.problems) > 0:
-		return failed(strings.Join(evidence.problems, "; "))
+		return s.crash(first, evidence.telling())
+	case len(evidence.causes) > 0:
+		return ruled(evidence.causes...)
 	}
 	return nil
+}
+
+// shellSyntax is how sh and bash end when they cannot read their script.
+var shellSyntax = regexp.MustCompile(`^\S*sh: (-c: line \d+: |.*([Ss]yntax error|[Bb]ad substitution))`)
+
+// crash points at the node that died first, unless the tool's log knows better or all died alike.
+func (s *sighting) crash(first *agent.Fault, telling cause.List) *ruling {
+	detail := s.withLastLine(first.Detail, first.Node)
+	crash := s.on(first.Node, cause.Crashed, detail)
+	// Ending a gang can kill a victim's MPI daemon.
+	telling = telling.Where(func(c cause.Cause) bool { return c.Code != cause.DaemonLost || c.Node == first.Node })
+	named := telling.Faults().Nodes()
+	switch {
+	case telling.Blames(cause.Setup):
+		return ruled(telling...)
+	// A shell ends with these when it cannot find or run a program.
+	case first.ExitCode == 126 || first.ExitCode == 127 || shellSyntax.MatchString(s.lastLine(first.Node)):
+		crash = cause.New(cause.NotStarted, "%s", detail)
+	case len(named) > 0 && !slices.Contains(named, first.Node):
+		return ruled(telling...)
+	case s.diedAlike():
+		crash = cause.New(cause.Crashed, "on every node: %s", detail)
+	}
+	return ruled(append(cause.List{crash}, telling...)...)
+}
+
+func (s *sighting) diedAlike() bool {
+	first := s.pods[0].report
+	return len(s.pods) > 1 && first != nil && first.Own != nil && !slices.ContainsFunc(s.pods, func(p podState) bool {
+		return p.report == nil || p.report.Own == nil || p.report.Own.Detail != first.Own.Detail || p.report.LastLine != first.LastLine
+	})
+}
+
+// dissent holds a rack's vote among the nodes of one gang, whose outcome keeps the facts of only one of them.
+func (s *sighting) dissent() *ruling {
+	var ballots []results.Ballot
+	var voters []string
+	for _, pod := range s.pods {
+		if pod.report != nil && pod.report.Evidence != nil {
+			ballots, voters = append(ballots, results.Ballot{Rack: s.rackOf[pod.node], Facts: pod.report.Evidence.Facts}), append(voters, pod.node)
+		}
+	}
+	var causes cause.List
+	for i, dissent := range results.Vote(ballots, s.step.Demands.SameInRack) {
+		for _, c := range dissent {
+			causes = append(causes, s.on(voters[i], c.Code, c.Detail))
+		}
+	}
+	if causes == nil {
+		return nil
+	}
+	return ruled(causes...)
 }
 
 // gapInProof finds what keeps clean reports from being a pass.
 func (s *sighting) gapInProof() *ruling {
 	switch {
 	case !s.coversNodes():
-		return errored("its pods did not run one on each node")
+		return ruled(cause.New(cause.PodNotStarted, "its pods did not run one on each node"))
 	case len(s.unread) > 0:
-		return errored("the check passed, but its log could not be read on " + words.Some(s.unread, 5))
+		return ruled(cause.New(cause.LogLost, "the check passed, but its log could not be read on %s", words.Some(s.unread, 5)))
 	}
 	return nil
-}
-
-func (s *sighting) skip() *ruling {
-	for _, pod := range s.pods {
-		if pod.report != nil && pod.report.Skipped != "" {
-			return &ruling{verdict: results.Skipped, reason: pod.report.Skipped}
-		}
-	}
-	return nil
-}
-
-// on says where something happened, unless the gang's one node is named anyway.
-func (s *sighting) on(node, what string) string {
-	if len(s.nodes) < 2 || node == "" {
-		return what
-	}
-	return "on " + node + ": " + what
-}
-
-func (s *sighting) withLastLine(reason, node string) string {
-	for _, pod := range s.pods {
-		if pod.report != nil && pod.report.LastLine != "" && pod.node == node {
-			return reason + "; last output: " + pod.report.LastLine
-		}
-	}
-	return reason
-}
-
-// firstFault prefers the leader's account, since every fault passes through it.
-func (s *sighting) firstFault() *agent.Fault {
-	for _, pod := range s.pods {
-		if pod.report != nil && cmp.Or(pod.report.First, pod.report.Own) != nil {
-			return cmp.Or(pod.report.First, pod.report.Own)
-		}
-	}
-	// A process stuck in the kernel keeps its container from ending, so that only the log tells.
-	if len(s.timedOut) > 0 {
-		return &agent.Fault{Cause: agent.TimedOut, Node: s.timedOut[0], Detail: agent.TimeoutDetail(s.step.Clock)}
-	}
-	return nil
-}
-
-func (s *sighting) silentNodes() []string {
-	var silent []string
-	for _, pod := range s.pods {
-		if pod.report == nil {
-			silent = append(silent, pod.source())
-		}
-	}
-	return silent
-}
-
-func (s *sighting) coversNodes() bool {
-	return !slices.ContainsFunc(s.nodes, func(node string) bool {
-		return !slices.ContainsFunc(s.pods, func(p podState) bool { return p.node == node })
-	})
-}
-
-// onlyLacksGPUs reports whether nothing else kept a pod from starting.
-func (s *sighting) onlyLacksGPUs() bool {
-	unstarted := slices.DeleteFunc(slices.Clone(s.pods), func(p podState) bool { return p.started })
-	return len(unstarted) > 0 && !slices.ContainsFunc(unstarted, func(p podState) bool { return !p.lacksGPUs })
-}
-
-func (s *sighting) whyNotStarted() (reason string, nodes []string) {
-	nodes = slices.DeleteFunc(slices.Clone(s.nodes), func(node string) bool {
-		return slices.ContainsFunc(s.pods, func(p podState) bool { return p.node == node && p.started })
-	})
-	cause := ""
-	for _, pod := range s.pods {
-		if !pod.started {
-			cause = cmp.Or(cause, pod.waiting)
-		}
-	}
-	reason = fmt.Sprintf("not started within its startupTimeout of %s", s.step.Clock.Startup)
-	if len(s.nodes) > 1 {
-		reason += " on " + words.Some(nodes, 3)
-	}
-	return reason + ": " + cmp.Or(cause, s.warning, s.interruption, "Kubernetes gave no reason"), nodes
 }

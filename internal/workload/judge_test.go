@@ -1,14 +1,17 @@
 package workload
 
 import (
+	"encoding/json"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/seatrial/seatrial/internal/agent"
+	"github.com/seatrial/seatrial/internal/cause"
 	"github.com/seatrial/seatrial/internal/parse"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/results"
@@ -31,27 +34,70 @@ func cleanSighting() *sighting {
 	}
 }
 
-func TestOnlyTheSchedulerDisplacesAGang(t *testing.T) {
-	const taken = "0/4 nodes are available: 1 Insufficient nvidia.com/gpu"
-	withPod := func(condition corev1.PodCondition) results.Gang {
-		s := cleanSighting()
-		s.pods[1] = stateOf(&corev1.Pod{Status: corev1.PodStatus{Conditions: []corev1.PodCondition{condition}}})
-		s.lateStart = condition.Type == corev1.PodScheduled
-		return s.judge()
+func TestCausesSayWhomToBlame(t *testing.T) {
+	crash := func(s *sighting, code int, line string) {
+		s.step.Parser = ""
+		s.pods[0].report = &agent.Report{First: &agent.Fault{Cause: agent.Crashed, Node: "a", Detail: "sh ended", ExitCode: code}, LastLine: line}
 	}
-	unscheduled := corev1.PodCondition{Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Message: taken}
-	assert.True(t, withPod(unscheduled).Displaced)
-	unscheduled.Message = "0/4 nodes are available: 1 Insufficient rdma/ib"
-	assert.False(t, withPod(unscheduled).Displaced)
+	logSays := func(s *sighting, causes ...cause.Cause) {
+		crash(s, 1, "")
+		s.step.Parser, s.pods[1].host = "nccl", "st-job-1"
+		s.pods[0].report.Evidence = &parse.Evidence{Seen: true, Causes: append(causes, cause.New(cause.EvidenceMissing, "no footer"))}
+	}
+	withStatus := func(s *sighting, status corev1.PodStatus) {
+		s.pods[1] = stateOf(&corev1.Pod{Spec: corev1.PodSpec{NodeName: "b"}, Status: status})
+	}
+	evicted := func(reason string) corev1.PodStatus {
+		return corev1.PodStatus{Conditions: []corev1.PodCondition{{Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue, Reason: reason}}}
+	}
+	for want, change := range map[string]func(*sighting){
+		"error not-started: a typo":             func(s *sighting) { crash(s, 127, "sh: 1: nvidai-smi: not found") },
+		"error not-started: a syntax error":     func(s *sighting) { crash(s, 2, `sh: 1: Syntax error: end of file unexpected (expecting "fi")`) },
+		"failed crashed@a: any other exit code": func(s *sighting) { crash(s, 2, "checksum differs") },
+		"failed crashed: all died alike": func(s *sighting) {
+			crash(s, 1, "usage")
+			s.pods[0].report.Own = s.pods[0].report.First
+			s.pods[1].report = s.pods[0].report
+		},
+		"error memory-limit: a LimitRange": func(s *sighting) { s.pods[1].oomKilled, s.pods[1].memoryLimit = true, "512Mi" },
+		"failed out-of-memory@b: the recipe's own limit": func(s *sighting) {
+			s.pods[1].oomKilled, s.pods[1].memoryLimit = true, "512Mi"
+			s.step.Workload.Resources.Limits = corev1.ResourceList{corev1.ResourceMemory: resource.MustParse("512Mi")}
+		},
+		"error node-busy@b: preempted": func(s *sighting) { withStatus(s, evicted(corev1.PodReasonPreemptionByScheduler)) },
+		"error pod-lost@b: evicted":    func(s *sighting) { withStatus(s, evicted(corev1.PodReasonTerminationByKubelet)) },
+		"error image-not-pulled: no image": func(s *sighting) {
+			waiting := corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "ErrImagePull", Message: "not found"}}
+			withStatus(s, corev1.PodStatus{ContainerStatuses: []corev1.ContainerStatus{{Name: Container, State: waiting}}})
+			s.lateStart = true
+		},
+		"failed nic-fault@b: the log names a pod":     func(s *sighting) { logSays(s, cause.New(cause.NICFault, "port error").On("st-job-1")) },
+		"failed nic-fault@b: the log names a node":    func(s *sighting) { logSays(s, cause.New(cause.NICFault, "port error").On("b.example.com")) },
+		"failed crashed@a: a victim's daemon is lost": func(s *sighting) { logSays(s, cause.New(cause.DaemonLost, "lost").On("st-job-1")) },
+		"error imex-missing: set-up explains a crash": func(s *sighting) { logSays(s, cause.New(cause.IMEXMissing, "no channel")) },
+	} {
+		s := cleanSighting()
+		change(s)
+		outcome := s.judge()
+		got := string(outcome.Verdict)
+		for _, c := range outcome.Causes {
+			got += " " + strings.TrimSuffix(string(c.Code)+"@"+c.Node, "@")
+		}
+		assert.True(t, strings.HasPrefix(want, got+":"), "%s: got %s", want, got)
+	}
+}
 
-	evicted := corev1.PodCondition{Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue, Reason: corev1.PodReasonPreemptionByScheduler}
-	assert.True(t, withPod(evicted).Displaced)
-	evicted.Reason = corev1.PodReasonTerminationByKubelet
-	assert.False(t, withPod(evicted).Displaced)
-
+func TestAWorkloadWhoseRunnerIsGoneIsJudgedByItsJob(t *testing.T) {
 	s := cleanSighting()
-	s.pods[0].report.First = &agent.Fault{Cause: agent.Unstarted, Node: "a", Detail: taken}
-	assert.False(t, s.judge().Displaced, "a workload's own words")
+	var read terms
+	require.NoError(t, json.Unmarshal([]byte((&gang{Attempt: &Attempt{Step: s.step}, nodes: s.nodes, expect: s.expect}).terms()), &read))
+	assert.Equal(t, results.Passed, read.judge(s.pods).Verdict)
+
+	s.pods[0].report.Evidence.Metrics["busBandwidthGBps"] = 90
+	s.pods[1].ended, s.pods[1].report = false, nil
+	assert.Equal(t, []cause.Code{cause.TooSlow}, read.judge(s.pods).Causes.Codes())
+	s.pods[0].ended, s.pods[0].report = false, nil
+	assert.Equal(t, results.Error, read.judge(s.pods).Verdict)
 }
 
 func TestAToolOfOneNodeMustReportOnEveryNode(t *testing.T) {
@@ -111,6 +157,7 @@ func TestASidecarKeepsAnEndedPodBusy(t *testing.T) {
 func TestVerdicts(t *testing.T) {
 	crashOnA := &agent.Fault{Cause: agent.Crashed, Node: "a", Detail: "rank 1 ended with exit code 1"}
 	evidence := func(s *sighting) *parse.Evidence { return s.pods[0].report.Evidence }
+	wrong := cause.List{cause.New(cause.WrongValues, "wrong values")}
 	silence := func(s *sighting) { s.pods[1].ended, s.pods[1].report = false, nil }
 	for name, test := range map[string]struct {
 		change  func(*sighting)
@@ -126,9 +173,11 @@ func TestVerdicts(t *testing.T) {
 		"no evidence at all": {func(s *sighting) { s.pods[0].report.Evidence = nil }, results.Failed, "no pod reported", ""},
 		"a crash names its node": {func(s *sighting) { s.pods[0].report.First, evidence(s).Complete = crashOnA, false },
 			results.Failed, "on a: rank 1", "a"},
-		"wrong data blames no rank for exiting": {func(s *sighting) { s.pods[0].report.First, evidence(s).Problems = crashOnA, []string{"wrong values"} },
+		"wrong data blames no rank for exiting": {func(s *sighting) { s.pods[0].report.First, evidence(s).Causes = crashOnA, wrong },
 			results.Failed, "^wrong values$", ""},
-		"a tool that never started": {func(s *sighting) { s.pods[0].report.First, evidence(s).Untested = crashOnA, "no slots" }, results.Error, "no slots", ""},
+		"a tool that never started": {func(s *sighting) {
+			s.pods[0].report.First, evidence(s).Causes = crashOnA, cause.List{cause.New(cause.MPIFailed, "no slots")}
+		}, results.Error, "no slots", ""},
 		"a crash that follows a deleted peer": {func(s *sighting) { s.pods[0].report.First, s.pods[1].disruption = crashOnA, podDeleted },
 			results.Error, "on b: its pod was deleted", "b"},
 		"a crash that follows a dead node": {func(s *sighting) { silence(s); s.pods[0].report.First, s.down["b"] = crashOnA, true },
@@ -139,7 +188,8 @@ func TestVerdicts(t *testing.T) {
 			results.Failed, "timeout of 15m", "b"},
 		"cut short is no failure": {func(s *sighting) {
 			silence(s)
-			evidence(s).Problems, evidence(s).Complete, s.interruption = []string{"no footer"}, false, "cut short"
+			evidence(s).Causes, evidence(s).Complete = cause.List{cause.New(cause.EvidenceMissing, "no footer")}, false
+			s.interruption = cause.List{cause.New(cause.OutOfTime, "cut short")}
 		},
 			results.Error, "^cut short$", ""},
 		"a crash that leaves a process stuck": {func(s *sighting) {
@@ -149,7 +199,7 @@ func TestVerdicts(t *testing.T) {
 			results.Failed, "on b: died", "b"},
 		"a crash beside a node that fell silent": {func(s *sighting) { silence(s); s.pods[0].report.First = crashOnA }, results.Error, "no word from b", "b"},
 		"wrong data, then a lost peer": {func(s *sighting) {
-			s.pods[0].report.First, evidence(s).Problems = &agent.Fault{Cause: agent.Lost, Node: "b"}, []string{"wrong values"}
+			s.pods[0].report.First, evidence(s).Causes = &agent.Fault{Cause: agent.Lost, Node: "b"}, wrong
 		},
 			results.Failed, "^wrong values$", ""},
 		"half placed": {func(s *sighting) {

@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"path"
@@ -168,7 +169,7 @@ func (g *gang) checkEnv(agentSpec string) []corev1.EnvVar {
 	env = append(append(env, w.EnvRefs...),
 		corev1.EnvVar{Name: agent.EnvSpec, Value: agentSpec},
 		corev1.EnvVar{Name: agent.EnvNode, ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "spec.nodeName"}}},
-		corev1.EnvVar{Name: "SEATRIAL_RUN", Value: g.Run.Name},
+		corev1.EnvVar{Name: "SEATRIAL_RUN", Value: cmp.Or(g.StandsIn, g.Run.Name)},
 		corev1.EnvVar{Name: "SEATRIAL_CHECK", Value: g.ID.Step},
 		corev1.EnvVar{Name: "SEATRIAL_GANG", Value: kube.Digest(append([]string{g.Run.UID, g.ID.Step}, g.nodes...)...)},
 		corev1.EnvVar{Name: "SEATRIAL_ATTEMPT", Value: strconv.Itoa(g.ID.Number)},

@@ -1,7 +1,6 @@
 package workload
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -16,7 +15,6 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/seatrial/seatrial/internal/kube"
-	"github.com/seatrial/seatrial/internal/logs"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/results"
 )
@@ -31,6 +29,7 @@ type Standing struct {
 	rendezvous, domain bool
 	grace              time.Duration
 	unmasked           []string
+	terms              terms
 }
 
 // FindStanding lists the workloads whose Jobs match a label selector.
@@ -47,7 +46,8 @@ func FindStanding(ctx context.Context, cluster *kube.Cluster, selector string) (
 				grace:    time.Duration(ptr.Deref(pod.TerminationGracePeriodSeconds, 0)) * time.Second,
 				unmasked: unmasked(pod.InitContainers, pod.Volumes),
 			}
-			if err := json.Unmarshal([]byte(job.Annotations[annotationAttempt]), &standing.Attempt); err != nil {
+			attempt, terms := []byte(job.Annotations[annotationAttempt]), []byte(job.Annotations[annotationTerms])
+			if err := errors.Join(json.Unmarshal(attempt, &standing.Attempt), json.Unmarshal(terms, &standing.terms)); err != nil {
 				return fmt.Errorf("the annotation of Job %s is damaged: %w", job.Name, err)
 			}
 			found = append(found, standing)
@@ -58,31 +58,6 @@ func FindStanding(ctx context.Context, cluster *kube.Cluster, selector string) (
 		return nil, fmt.Errorf("listing Jobs: %w", err)
 	}
 	return found, nil
-}
-
-// Salvage reads the logs, states and events of a workload whose runner is gone.
-func (s Standing) Salvage(ctx context.Context, to *logs.Collector) error {
-	var reads errgroup.Group
-	reads.SetLimit(parallelReads)
-	err := EachPod(ctx, s.cluster, labelGang+"="+s.name, func(pod *corev1.Pod) {
-		state := stateOf(pod)
-		if !state.started && state.failedInit == "" {
-			return
-		}
-		log := &stream{client: s.cluster.Core.Pods(s.cluster.Namespace), pod: state.name, container: cmp.Or(state.failedInit, Container), source: state.source(), to: to}
-		if s.once {
-			log.source = s.Attempt.Step
-		}
-		reads.Go(func() error {
-			ctx, cancel := context.WithTimeout(ctx, nodeCheck)
-			defer cancel()
-			log.readUnless(ctx, s.unmasked)
-			return nil
-		})
-	})
-	_ = reads.Wait() // none fails
-	describe(ctx, s.cluster, s.name, to)
-	return err
 }
 
 // Remove removes whatever the attempt has created.

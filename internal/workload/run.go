@@ -1,8 +1,8 @@
 package workload
 
 import (
+	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -12,6 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/seatrial/seatrial/internal/cause"
 	"github.com/seatrial/seatrial/internal/fleet"
 	"github.com/seatrial/seatrial/internal/kube"
 	"github.com/seatrial/seatrial/internal/results"
@@ -42,7 +43,7 @@ type watchedGang struct {
 func (a *Attempt) RunGang(ctx context.Context, round Round) results.Gang {
 	g, nodes, startBy := a.newGang(round), round.Nodes, round.StartBy
 	if len(nodes) > MaxGang {
-		return results.Gang{Nodes: nodes, Verdict: results.Error, Reason: fmt.Sprintf("a gang holds at most %d nodes, and this one has %d; set nodesPerJob", MaxGang, len(nodes))}
+		return unstarted(nodes, cause.New(cause.CannotApply, "a gang holds at most %d nodes, and this one has %d; set nodesPerJob", MaxGang, len(nodes)))
 	}
 	following, stopFollowing := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopFollowing()
@@ -57,7 +58,10 @@ func (a *Attempt) RunGang(ctx context.Context, round Round) results.Gang {
 		if ctx.Err() != nil {
 			err = context.Cause(ctx)
 		}
-		return results.Gang{Nodes: nodes, Verdict: results.Error, Reason: err.Error()}
+		if apierrors.IsForbidden(err) || apierrors.IsInvalid(err) {
+			return unstarted(nodes, cause.Of(err, cause.PodRefused))
+		}
+		return unstarted(nodes, cause.Of(err, cause.ClusterError))
 	}
 	s.wait(ctx, startBy)
 
@@ -77,6 +81,12 @@ func (a *Attempt) RunGang(ctx context.Context, round Round) results.Gang {
 	}
 	s.seen.warning = describe(gathering, a.Cluster, g.name, a.Logs)
 	return s.seen.judge()
+}
+
+func unstarted(nodes []string, why cause.Cause) results.Gang {
+	outcome := results.Gang{Nodes: nodes}
+	outcome.Judge(why)
+	return outcome
 }
 
 // wait returns when every pod has ended, or when waiting longer can add nothing.
@@ -115,7 +125,7 @@ func (s *watchedGang) wait(ctx context.Context, startBy time.Time) {
 		}
 		if ctx.Err() != nil {
 			if s.look(); !s.seen.over() {
-				s.seen.interruption = context.Cause(ctx).Error()
+				s.seen.interruption = cause.List{cause.Of(context.Cause(ctx), cause.ClusterError)}
 			}
 			return
 		}
@@ -128,13 +138,10 @@ func (s *watchedGang) refresh(ctx context.Context) {
 		return s.pods.client.List(ctx, metav1.ListOptions{LabelSelector: labelGang + "=" + s.name})
 	})
 	if err != nil {
-		s.seen.interruption = err.Error()
-		if ctx.Err() != nil {
-			s.seen.interruption = context.Cause(ctx).Error()
-		}
+		s.seen.interruption = cause.List{cause.Of(cmp.Or(context.Cause(ctx), err), cause.ClusterError)}
 		return
 	}
-	s.seen.interruption = ""
+	s.seen.interruption = nil
 	for i := range pods.Items {
 		s.pods.update(&pods.Items[i], false)
 	}

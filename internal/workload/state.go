@@ -5,40 +5,49 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/seatrial/seatrial/internal/agent"
-	"github.com/seatrial/seatrial/internal/fleet"
+	"github.com/seatrial/seatrial/internal/cause"
 )
 
 // podState is what a verdict needs to know of a pod.
 type podState struct {
 	name, node string
-	index      int
+	// host is what the pod calls itself.
+	host  string
+	index int
 	// started and ended concern the check's container. ended also holds if it never will start.
 	started, ended bool
 	gone           bool
 	// busy holds while any of its containers runs, a sidecar included.
 	busy bool
 	// unready is how the node controller marks the pods of a node that has gone silent.
-	unready   bool
-	oomKilled bool
+	unready     bool
+	oomKilled   bool
+	memoryLimit string
 	// disruption says how something other than the check ended the pod.
 	disruption string
 	// failedInit names an init container that failed.
 	failedInit string
 	// waiting is the scheduler's or the kubelet's words for a pod that has not started.
 	waiting string
-	// preempted and lacksGPUs say that the scheduler gave its GPUs to other work, after or before it had them.
-	preempted, lacksGPUs bool
-	report               *agent.Report
+	// waitingFor is set if the kubelet's reason is a matter of set-up.
+	waitingFor cause.Code
+	// evicted says that a controller ended the pod, and preempted that this was to give its GPUs to other work.
+	evicted, preempted bool
+	report             *agent.Report
 }
 
 func stateOf(pod *corev1.Pod) podState {
-	state := podState{name: pod.Name, node: pod.Spec.NodeName}
+	state := podState{name: pod.Name, node: pod.Spec.NodeName, host: cmp.Or(pod.Spec.Hostname, pod.Name)}
+	for _, container := range pod.Spec.Containers {
+		if limit, limited := container.Resources.Limits[corev1.ResourceMemory]; limited && container.Name == Container {
+			state.memoryLimit = limit.String()
+		}
+	}
 	state.index, _ = strconv.Atoi(pod.Annotations[batchv1.JobCompletionIndexAnnotation])
 	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 		state.readContainer(status, pod.Status.Phase)
@@ -49,19 +58,18 @@ func stateOf(pod *corev1.Pod) podState {
 		switch {
 		case condition.Type == corev1.PodScheduled && condition.Status == corev1.ConditionFalse:
 			state.waiting = because(condition.Reason, condition.Message)
-			state.lacksGPUs = strings.Contains(condition.Message, "Insufficient "+string(fleet.GPUResource))
 		case condition.Type == corev1.PodReady:
 			state.unready = condition.Status != corev1.ConditionTrue && state.started && !state.ended
 		case condition.Type == corev1.DisruptionTarget && condition.Status == corev1.ConditionTrue && !spokeFreely:
 			state.disruption = "its pod was evicted: " + because(condition.Reason, condition.Message)
-			state.preempted = condition.Reason == corev1.PodReasonPreemptionByScheduler
+			state.evicted, state.preempted = true, condition.Reason == corev1.PodReasonPreemptionByScheduler
 		}
 	}
 	switch {
 	case spokeFreely:
 	case pod.Status.Phase == corev1.PodFailed && pod.Status.Reason != "":
 		state.disruption = "the kubelet ended its pod: " + because(pod.Status.Reason, pod.Status.Message)
-	case pod.DeletionTimestamp != nil && !strings.HasPrefix(state.disruption, "its pod was evicted"):
+	case pod.DeletionTimestamp != nil && !state.evicted:
 		state.disruption = podDeleted
 	}
 	state.ended = state.ended || pod.Status.Phase == corev1.PodFailed
@@ -71,12 +79,18 @@ func stateOf(pod *corev1.Pod) podState {
 
 const podDeleted = "its pod was deleted"
 
+// setupWaits holds the kubelet's reasons that waiting does not cure.
+var setupWaits = map[string]cause.Code{
+	"ErrImagePull": cause.ImageNotPulled, "ImagePullBackOff": cause.ImageNotPulled, "InvalidImageName": cause.ImageNotPulled,
+	"ErrImageNeverPull": cause.ImageNotPulled, "CreateContainerConfigError": cause.NotStarted,
+}
+
 func (s *podState) readContainer(status corev1.ContainerStatus, phase corev1.PodPhase) {
 	waiting, ended := status.State.Waiting, status.State.Terminated
 	s.busy = s.busy || status.State.Running != nil
 	switch {
 	case waiting != nil && waiting.Message != "":
-		s.waiting = cmp.Or(s.waiting, because(waiting.Reason, waiting.Message))
+		s.waiting, s.waitingFor = cmp.Or(s.waiting, because(waiting.Reason, waiting.Message)), cmp.Or(s.waitingFor, setupWaits[waiting.Reason])
 	case status.Name != Container:
 		if ended != nil && ended.ExitCode != 0 && phase == corev1.PodFailed && s.failedInit == "" {
 			s.failedInit = status.Name

@@ -278,6 +278,12 @@ spec:
       inputs:
         parameters:
           - name: lane
+      outputs:
+        parameters:
+          - name: outcome
+            valueFrom:
+              path: /seatrial/out/outcome
+              default: error
       container:
         name: main
         image: seatrial-runner:0.1.0
@@ -431,7 +437,7 @@ spec:
               - key: check
                 value: gpu-inventory
               - key: verdict
-                value: '{{=exitCode == ''0'' ? ''passed'' : exitCode == ''1'' ? ''failed'' : exitCode == ''4'' ? ''incomplete'' : ''error''}}'
+                value: '{{=status == ''Succeeded'' ? outputs.parameters.outcome : exitCode == ''1'' ? ''failed'' : exitCode == ''4'' ? ''incomplete'' : ''error''}}'
             help: Attempts of checks
             counter:
               value: "1"
@@ -452,6 +458,12 @@ spec:
       inputs:
         parameters:
           - name: lane
+      outputs:
+        parameters:
+          - name: outcome
+            valueFrom:
+              path: /seatrial/out/outcome
+              default: error
       container:
         name: main
         image: seatrial-runner:0.1.0
@@ -610,7 +622,7 @@ spec:
               - key: check
                 value: dcgm-diag
               - key: verdict
-                value: '{{=exitCode == ''0'' ? ''passed'' : exitCode == ''1'' ? ''failed'' : exitCode == ''4'' ? ''incomplete'' : ''error''}}'
+                value: '{{=status == ''Succeeded'' ? outputs.parameters.outcome : exitCode == ''1'' ? ''failed'' : exitCode == ''4'' ? ''incomplete'' : ''error''}}'
             help: Attempts of checks
             counter:
               value: "1"
@@ -631,6 +643,12 @@ spec:
       inputs:
         parameters:
           - name: lane
+      outputs:
+        parameters:
+          - name: outcome
+            valueFrom:
+              path: /seatrial/out/outcome
+              default: error
       container:
         name: main
         image: seatrial-runner:0.1.0
@@ -805,7 +823,7 @@ spec:
               - key: check
                 value: nccl-loopback-nvswitch
               - key: verdict
-                value: '{{=exitCode == ''0'' ? ''passed'' : exitCode == ''1'' ? ''failed'' : exitCode == ''4'' ? ''incomplete'' : ''error''}}'
+                value: '{{=status == ''Succeeded'' ? outputs.parameters.outcome : exitCode == ''1'' ? ''failed'' : exitCode == ''4'' ? ''incomplete'' : ''error''}}'
             help: Attempts of checks
             counter:
               value: "1"
@@ -826,6 +844,12 @@ spec:
       inputs:
         parameters:
           - name: lane
+      outputs:
+        parameters:
+          - name: outcome
+            valueFrom:
+              path: /seatrial/out/outcome
+              default: error
       container:
         name: main
         image: seatrial-runner:0.1.0
@@ -1009,7 +1033,7 @@ spec:
               - key: check
                 value: nccl-all-reduce
               - key: verdict
-                value: '{{=exitCode == ''0'' ? ''passed'' : exitCode == ''1'' ? ''failed'' : exitCode == ''4'' ? ''incomplete'' : ''error''}}'
+                value: '{{=status == ''Succeeded'' ? outputs.parameters.outcome : exitCode == ''1'' ? ''failed'' : exitCode == ''4'' ? ''incomplete'' : ''error''}}'
             help: Attempts of checks
             counter:
               value: "1"
@@ -1030,6 +1054,12 @@ spec:
       inputs:
         parameters:
           - name: lane
+      outputs:
+        parameters:
+          - name: outcome
+            valueFrom:
+              path: /seatrial/out/outcome
+              default: error
       container:
         name: main
         image: seatrial-runner:0.1.0
@@ -1196,7 +1226,7 @@ spec:
               - key: check
                 value: rack-over-nics
               - key: verdict
-                value: '{{=exitCode == ''0'' ? ''passed'' : exitCode == ''1'' ? ''failed'' : exitCode == ''4'' ? ''incomplete'' : ''error''}}'
+                value: '{{=status == ''Succeeded'' ? outputs.parameters.outcome : exitCode == ''1'' ? ''failed'' : exitCode == ''4'' ? ''incomplete'' : ''error''}}'
             help: Attempts of checks
             counter:
               value: "1"
@@ -1325,6 +1355,12 @@ spec:
       inputs:
         parameters:
           - name: capture-status
+      outputs:
+        parameters:
+          - name: outcome
+            valueFrom:
+              path: /seatrial/out/outcome
+              default: error
       container:
         name: main
         image: seatrial-runner:0.1.0
@@ -1443,7 +1479,7 @@ spec:
               - key: recipe
                 value: nvl72-repair
               - key: verdict
-                value: '{{=exitCode == ''0'' ? ''passed'' : exitCode == ''1'' ? ''failed'' : exitCode == ''4'' ? ''incomplete'' : ''error''}}'
+                value: '{{=status == ''Succeeded'' ? outputs.parameters.outcome : exitCode == ''1'' ? ''failed'' : exitCode == ''4'' ? ''incomplete'' : ''error''}}'
             help: Completed runs
             counter:
               value: "1"

@@ -346,6 +346,12 @@ spec:
           duration: 1m
         expression: lastRetry.exitCode != "4"
     - name: check-gpu-readiness
+      outputs:
+        parameters:
+          - name: outcome
+            valueFrom:
+              path: /seatrial/out/outcome
+              default: error
       container:
         name: main
         image: seatrial-runner:0.1.0
@@ -467,7 +473,7 @@ spec:
               - key: check
                 value: gpu-readiness
               - key: verdict
-                value: '{{=exitCode == ''0'' ? ''passed'' : exitCode == ''1'' ? ''failed'' : exitCode == ''4'' ? ''incomplete'' : ''error''}}'
+                value: '{{=status == ''Succeeded'' ? outputs.parameters.outcome : exitCode == ''1'' ? ''failed'' : exitCode == ''4'' ? ''incomplete'' : ''error''}}'
             help: Attempts of checks
             counter:
               value: "1"
@@ -595,6 +601,12 @@ spec:
       inputs:
         parameters:
           - name: lane
+      outputs:
+        parameters:
+          - name: outcome
+            valueFrom:
+              path: /seatrial/out/outcome
+              default: error
       container:
         name: main
         image: seatrial-runner:0.1.0
@@ -751,7 +763,7 @@ spec:
               - key: check
                 value: gpu-inventory
               - key: verdict
-                value: '{{=exitCode == ''0'' ? ''passed'' : exitCode == ''1'' ? ''failed'' : exitCode == ''4'' ? ''incomplete'' : ''error''}}'
+                value: '{{=status == ''Succeeded'' ? outputs.parameters.outcome : exitCode == ''1'' ? ''failed'' : exitCode == ''4'' ? ''incomplete'' : ''error''}}'
             help: Attempts of checks
             counter:
               value: "1"
@@ -772,6 +784,12 @@ spec:
       inputs:
         parameters:
           - name: lane
+      outputs:
+        parameters:
+          - name: outcome
+            valueFrom:
+              path: /seatrial/out/outcome
+              default: error
       container:
         name: main
         image: seatrial-runner:0.1.0
@@ -955,7 +973,7 @@ spec:
               - key: check
                 value: nccl-all-reduce
               - key: verdict
-                value: '{{=exitCode == ''0'' ? ''passed'' : exitCode == ''1'' ? ''failed'' : exitCode == ''4'' ? ''incomplete'' : ''error''}}'
+                value: '{{=status == ''Succeeded'' ? outputs.parameters.outcome : exitCode == ''1'' ? ''failed'' : exitCode == ''4'' ? ''incomplete'' : ''error''}}'
             help: Attempts of checks
             counter:
               value: "1"
@@ -1154,6 +1172,12 @@ spec:
         parameters:
           - name: capture-status
           - name: teardown-status
+      outputs:
+        parameters:
+          - name: outcome
+            valueFrom:
+              path: /seatrial/out/outcome
+              default: error
       container:
         name: main
         image: seatrial-runner:0.1.0
@@ -1257,7 +1281,7 @@ spec:
               - key: recipe
                 value: provision-and-test
               - key: verdict
-                value: '{{=exitCode == ''0'' ? ''passed'' : exitCode == ''1'' ? ''failed'' : exitCode == ''4'' ? ''incomplete'' : ''error''}}'
+                value: '{{=status == ''Succeeded'' ? outputs.parameters.outcome : exitCode == ''1'' ? ''failed'' : exitCode == ''4'' ? ''incomplete'' : ''error''}}'
             help: Completed runs
             counter:
               value: "1"

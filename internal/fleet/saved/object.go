@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/seatrial/seatrial/internal/fleet"
@@ -36,6 +38,7 @@ type object struct {
 		Conditions  []struct {
 			Type   corev1.NodeConditionType `json:"type"`
 			Status corev1.ConditionStatus   `json:"status"`
+			Since  string                   `json:"lastTransitionTime" yaml:"lastTransitionTime"`
 		} `json:"conditions"`
 	} `json:"status"`
 }
@@ -67,7 +70,8 @@ func (o *object) node() (fleet.Node, error) {
 		node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: taint.Key, Value: taint.Value, Effect: taint.Effect})
 	}
 	for _, condition := range o.Status.Conditions {
-		node.Status.Conditions = append(node.Status.Conditions, corev1.NodeCondition{Type: condition.Type, Status: condition.Status})
+		since, _ := time.Parse(time.RFC3339, condition.Since) // without one, a node has only just stopped being Ready
+		node.Status.Conditions = append(node.Status.Conditions, corev1.NodeCondition{Type: condition.Type, Status: condition.Status, LastTransitionTime: metav1.NewTime(since)})
 	}
 	node.Status.Allocatable = make(corev1.ResourceList, len(o.Status.Allocatable))
 	for name, text := range o.Status.Allocatable {

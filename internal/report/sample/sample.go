@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/seatrial/seatrial/internal/bundle"
+	"github.com/seatrial/seatrial/internal/cause"
 	"github.com/seatrial/seatrial/internal/fleet"
 	"github.com/seatrial/seatrial/internal/history"
 	"github.com/seatrial/seatrial/internal/parse"
@@ -33,7 +34,7 @@ func Green(racks, trays, night int) *results.Run {
 	started := time.Date(2026, time.March, night, 2, 0, 0, 0, time.UTC)
 	run := &results.Run{
 		Header: results.Header{
-			ID: results.ID{Name: fmt.Sprint("nvl72-nightly-", night), UID: fmt.Sprint("uid-", night), Recipe: "nvl72-nightly"}, Namespace: "seatrial", Started: started,
+			ID: results.ID{Name: fmt.Sprint("nvl72-nightly-", night), UID: fmt.Sprint("uid-", night), Recipe: "nvl72-nightly"}, Format: results.Version, Namespace: "seatrial", Started: started,
 			Outline: plan.Outline{
 				Checks: []plan.Summary{{Name: NodeCheck, Scope: plan.ScopeNode}, {Name: RackCheck, Scope: plan.ScopeRack}},
 				Target: plan.Target{MinCoverage: 90},
@@ -89,16 +90,18 @@ func SetBandwidth(gang *results.Gang, peak float64) {
 func Troubled(racks, trays, earlier int) *bundle.Bundle {
 	night := func(n int) *results.Run {
 		run := Green(racks, trays, n)
-		SetBandwidth(RackGang(run, 2), min(905, 815+18*float64(earlier+1-n)))
+		SetBandwidth(RackGang(run, 2), min(905, 835+18*float64(earlier+1-n)))
 		return run
 	}
 	b := &bundle.Bundle{Run: night(earlier + 1)}
 	for n := range earlier {
-		b.Past = append(b.Past, history.ByRack(report.Judge(night(n+1)).Digest()))
+		b.Past = append(b.Past, history.ByRack(report.Of(night(n+1)).Digest()))
 	}
 	failed := RackGang(b.Run, 3)
 	SetBandwidth(failed, 612.4)
-	failed.Verdict, failed.Reason = results.Failed, "busBandwidthGBps is 612.4, expected busBandwidthGBps >= 800"
+	slow := cause.New(cause.TooSlow, "busBandwidthGBps is 612.4, expected busBandwidthGBps >= 800")
+	failed.Judge(slow)
+	failed.Causes = failed.Causes.With(slow.On(failed.Nodes[1]))
 	failed.Culprits, failed.Isolation = failed.Nodes[1:2], "isolation names "+failed.Nodes[1]+", which also failed with a partner that had passed"
 	b.Run.Ending.MainPhase = "Failed"
 	for _, node := range failed.Nodes {

@@ -176,6 +176,12 @@ spec:
           duration: 10s
         expression: lastRetry.exitCode != "4" && lastRetry.exitCode != "1"
     - name: check-nccl-all-gather
+      outputs:
+        parameters:
+          - name: outcome
+            valueFrom:
+              path: /seatrial/out/outcome
+              default: error
       container:
         name: main
         image: seatrial-runner:0.1.0
@@ -310,7 +316,7 @@ spec:
               - key: check
                 value: nccl-all-gather
               - key: verdict
-                value: '{{=exitCode == ''0'' ? ''passed'' : exitCode == ''1'' ? ''failed'' : exitCode == ''4'' ? ''incomplete'' : ''error''}}'
+                value: '{{=status == ''Succeeded'' ? outputs.parameters.outcome : exitCode == ''1'' ? ''failed'' : exitCode == ''4'' ? ''incomplete'' : ''error''}}'
             help: Attempts of checks
             counter:
               value: "1"
@@ -392,6 +398,12 @@ spec:
       inputs:
         parameters:
           - name: capture-status
+      outputs:
+        parameters:
+          - name: outcome
+            valueFrom:
+              path: /seatrial/out/outcome
+              default: error
       container:
         name: main
         image: seatrial-runner:0.1.0
@@ -463,7 +475,7 @@ spec:
               - key: recipe
                 value: h100-control
               - key: verdict
-                value: '{{=exitCode == ''0'' ? ''passed'' : exitCode == ''1'' ? ''failed'' : exitCode == ''4'' ? ''incomplete'' : ''error''}}'
+                value: '{{=status == ''Succeeded'' ? outputs.parameters.outcome : exitCode == ''1'' ? ''failed'' : exitCode == ''4'' ? ''incomplete'' : ''error''}}'
             help: Completed runs
             counter:
               value: "1"

@@ -449,6 +449,11 @@ spec:
         expression: lastRetry.exitCode != "4"
     - name: check-ready
       outputs:
+        parameters:
+          - name: outcome
+            valueFrom:
+              path: /seatrial/out/outcome
+              default: error
         artifacts:
           - name: evidence
             path: /seatrial/out/artifacts
@@ -547,7 +552,7 @@ spec:
               - key: check
                 value: ready
               - key: verdict
-                value: '{{=exitCode == ''0'' ? ''passed'' : exitCode == ''1'' ? ''failed'' : exitCode == ''4'' ? ''incomplete'' : ''error''}}'
+                value: '{{=status == ''Succeeded'' ? outputs.parameters.outcome : exitCode == ''1'' ? ''failed'' : exitCode == ''4'' ? ''incomplete'' : ''error''}}'
             help: Attempts of checks
             counter:
               value: "1"
@@ -563,6 +568,11 @@ spec:
               realtime: false
     - name: check-dns
       outputs:
+        parameters:
+          - name: outcome
+            valueFrom:
+              path: /seatrial/out/outcome
+              default: error
         artifacts:
           - name: evidence
             path: /seatrial/out/artifacts
@@ -661,7 +671,7 @@ spec:
               - key: check
                 value: dns
               - key: verdict
-                value: '{{=exitCode == ''0'' ? ''passed'' : exitCode == ''1'' ? ''failed'' : exitCode == ''4'' ? ''incomplete'' : ''error''}}'
+                value: '{{=status == ''Succeeded'' ? outputs.parameters.outcome : exitCode == ''1'' ? ''failed'' : exitCode == ''4'' ? ''incomplete'' : ''error''}}'
             help: Attempts of checks
             counter:
               value: "1"
@@ -792,6 +802,11 @@ spec:
         parameters:
           - name: lane
       outputs:
+        parameters:
+          - name: outcome
+            valueFrom:
+              path: /seatrial/out/outcome
+              default: error
         artifacts:
           - name: evidence
             path: /seatrial/out/artifacts
@@ -979,7 +994,7 @@ spec:
               - key: check
                 value: nccl-loopback-nvswitch
               - key: verdict
-                value: '{{=exitCode == ''0'' ? ''passed'' : exitCode == ''1'' ? ''failed'' : exitCode == ''4'' ? ''incomplete'' : ''error''}}'
+                value: '{{=status == ''Succeeded'' ? outputs.parameters.outcome : exitCode == ''1'' ? ''failed'' : exitCode == ''4'' ? ''incomplete'' : ''error''}}'
             help: Attempts of checks
             counter:
               value: "1"
@@ -1325,6 +1340,11 @@ spec:
           - name: capture-status
           - name: teardown-status
       outputs:
+        parameters:
+          - name: outcome
+            valueFrom:
+              path: /seatrial/out/outcome
+              default: error
         artifacts:
           - name: evidence
             path: /seatrial/out/artifacts
@@ -1453,7 +1473,7 @@ spec:
               - key: recipe
                 value: lifecycle
               - key: verdict
-                value: '{{=exitCode == ''0'' ? ''passed'' : exitCode == ''1'' ? ''failed'' : exitCode == ''4'' ? ''incomplete'' : ''error''}}'
+                value: '{{=status == ''Succeeded'' ? outputs.parameters.outcome : exitCode == ''1'' ? ''failed'' : exitCode == ''4'' ? ''incomplete'' : ''error''}}'
             help: Completed runs
             counter:
               value: "1"

@@ -257,6 +257,12 @@ spec:
       inputs:
         parameters:
           - name: lane
+      outputs:
+        parameters:
+          - name: outcome
+            valueFrom:
+              path: /seatrial/out/outcome
+              default: error
       container:
         name: main
         image: seatrial-runner:0.1.0
@@ -427,7 +433,7 @@ spec:
               - key: check
                 value: nccl-loopback
               - key: verdict
-                value: '{{=exitCode == ''0'' ? ''passed'' : exitCode == ''1'' ? ''failed'' : exitCode == ''4'' ? ''incomplete'' : ''error''}}'
+                value: '{{=status == ''Succeeded'' ? outputs.parameters.outcome : exitCode == ''1'' ? ''failed'' : exitCode == ''4'' ? ''incomplete'' : ''error''}}'
             help: Attempts of checks
             counter:
               value: "1"
@@ -448,6 +454,12 @@ spec:
       inputs:
         parameters:
           - name: lane
+      outputs:
+        parameters:
+          - name: outcome
+            valueFrom:
+              path: /seatrial/out/outcome
+              default: error
       container:
         name: main
         image: seatrial-runner:0.1.0
@@ -623,7 +635,7 @@ spec:
               - key: check
                 value: nccl-all-reduce
               - key: verdict
-                value: '{{=exitCode == ''0'' ? ''passed'' : exitCode == ''1'' ? ''failed'' : exitCode == ''4'' ? ''incomplete'' : ''error''}}'
+                value: '{{=status == ''Succeeded'' ? outputs.parameters.outcome : exitCode == ''1'' ? ''failed'' : exitCode == ''4'' ? ''incomplete'' : ''error''}}'
             help: Attempts of checks
             counter:
               value: "1"
@@ -644,6 +656,12 @@ spec:
       inputs:
         parameters:
           - name: rack-status
+      outputs:
+        parameters:
+          - name: outcome
+            valueFrom:
+              path: /seatrial/out/outcome
+              default: error
       container:
         name: main
         image: seatrial-runner:0.1.0
@@ -815,7 +833,7 @@ spec:
               - key: check
                 value: cross-rack
               - key: verdict
-                value: '{{=exitCode == ''0'' ? ''passed'' : exitCode == ''1'' ? ''failed'' : exitCode == ''4'' ? ''incomplete'' : ''error''}}'
+                value: '{{=status == ''Succeeded'' ? outputs.parameters.outcome : exitCode == ''1'' ? ''failed'' : exitCode == ''4'' ? ''incomplete'' : ''error''}}'
             help: Attempts of checks
             counter:
               value: "1"
@@ -934,6 +952,12 @@ spec:
       inputs:
         parameters:
           - name: capture-status
+      outputs:
+        parameters:
+          - name: outcome
+            valueFrom:
+              path: /seatrial/out/outcome
+              default: error
       container:
         name: main
         image: seatrial-runner:0.1.0
@@ -1042,7 +1066,7 @@ spec:
               - key: recipe
                 value: nvl72-nic
               - key: verdict
-                value: '{{=exitCode == ''0'' ? ''passed'' : exitCode == ''1'' ? ''failed'' : exitCode == ''4'' ? ''incomplete'' : ''error''}}'
+                value: '{{=status == ''Succeeded'' ? outputs.parameters.outcome : exitCode == ''1'' ? ''failed'' : exitCode == ''4'' ? ''incomplete'' : ''error''}}'
             help: Completed runs
             counter:
               value: "1"

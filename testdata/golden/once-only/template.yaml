@@ -177,6 +177,12 @@ spec:
           duration: 10s
         expression: lastRetry.exitCode != "4" && lastRetry.exitCode != "1"
     - name: check-start
+      outputs:
+        parameters:
+          - name: outcome
+            valueFrom:
+              path: /seatrial/out/outcome
+              default: error
       container:
         name: main
         image: seatrial-runner:0.1.0
@@ -254,7 +260,7 @@ spec:
               - key: check
                 value: start
               - key: verdict
-                value: '{{=exitCode == ''0'' ? ''passed'' : exitCode == ''1'' ? ''failed'' : exitCode == ''4'' ? ''incomplete'' : ''error''}}'
+                value: '{{=status == ''Succeeded'' ? outputs.parameters.outcome : exitCode == ''1'' ? ''failed'' : exitCode == ''4'' ? ''incomplete'' : ''error''}}'
             help: Attempts of checks
             counter:
               value: "1"
@@ -269,6 +275,12 @@ spec:
               value: '{{duration}}'
               realtime: false
     - name: check-discover
+      outputs:
+        parameters:
+          - name: outcome
+            valueFrom:
+              path: /seatrial/out/outcome
+              default: error
       container:
         name: main
         image: seatrial-runner:0.1.0
@@ -349,7 +361,7 @@ spec:
               - key: check
                 value: discover
               - key: verdict
-                value: '{{=exitCode == ''0'' ? ''passed'' : exitCode == ''1'' ? ''failed'' : exitCode == ''4'' ? ''incomplete'' : ''error''}}'
+                value: '{{=status == ''Succeeded'' ? outputs.parameters.outcome : exitCode == ''1'' ? ''failed'' : exitCode == ''4'' ? ''incomplete'' : ''error''}}'
             help: Attempts of checks
             counter:
               value: "1"
@@ -431,6 +443,12 @@ spec:
       inputs:
         parameters:
           - name: capture-status
+      outputs:
+        parameters:
+          - name: outcome
+            valueFrom:
+              path: /seatrial/out/outcome
+              default: error
       container:
         name: main
         image: seatrial-runner:0.1.0
@@ -505,7 +523,7 @@ spec:
               - key: recipe
                 value: "on"
               - key: verdict
-                value: '{{=exitCode == ''0'' ? ''passed'' : exitCode == ''1'' ? ''failed'' : exitCode == ''4'' ? ''incomplete'' : ''error''}}'
+                value: '{{=status == ''Succeeded'' ? outputs.parameters.outcome : exitCode == ''1'' ? ''failed'' : exitCode == ''4'' ? ''incomplete'' : ''error''}}'
             help: Completed runs
             counter:
               value: "1"

@@ -1,4 +1,4 @@
-package report
+package verdict
 
 import (
 	"fmt"
@@ -6,23 +6,22 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/seatrial/seatrial/internal/cause"
 	"github.com/seatrial/seatrial/internal/fleet"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/results"
 	"github.com/seatrial/seatrial/internal/words"
 )
 
-// judge holds a report while it is being made.
+// judge holds a decision while it is being made.
 type judge struct {
-	*Report
+	*Decision
 	run     *results.Run
 	outline plan.Outline
 	ledger  *results.Ledger
 	capture results.Capture
 	// ending is nil while the run, or a Retry of it, is under way.
 	ending *results.Ending
-	// changed says, by node, why it is no longer the one that was tested.
-	changed map[string]string
 	// leftOut holds the targeted nodes that a check left out after discovery had taken them.
 	leftOut sets.Set[string]
 	// seats says where each node of the lanes stands.
@@ -45,8 +44,8 @@ func seatsOf(racks []fleet.Rack) map[string]seat {
 	return seats
 }
 
-// Judge starts from what was planned, not from what was stored, so that a missing record is never a pass.
-func Judge(run *results.Run) *Report {
+// Decide starts from what was planned, not from what was stored, so that a missing record is never a pass.
+func Decide(run *results.Run) *Decision {
 	j := newJudge(run)
 	if run.Header.Halted != "" {
 		j.problem("%s", run.Header.Halted)
@@ -55,38 +54,39 @@ func Judge(run *results.Run) *Report {
 		j.judgeSetup()
 		j.judgeSurvey()
 		j.judgeChecks()
+		j.judgeCapture()
+		j.judgeSpeeds()
+		j.findCommonFailures()
+		j.judgeNodes()
 		j.judgeCoverage()
 		j.judgePasses()
-		j.judgeSpeeds()
-		j.judgeNodes()
 	}
 	j.judgeTeardown()
 	j.judgeEnding()
 	j.Verdict = j.verdict()
-	j.advise()
-	return j.Report
+	return j.Decision
+}
+
+// OfStep is the part of a decision that concerns one step. A step's runner has read only its own lane of the run.
+func OfStep(run *results.Run, role plan.Role, step plan.Summary) []Finding {
+	j := newJudge(run)
+	j.judgeStep(role, step)
+	return j.Findings
 }
 
 func newJudge(run *results.Run) *judge {
-	header := run.Header
 	j := &judge{
-		Report: &Report{
-			Format: Format, Run: header.Name, UID: header.UID, Findings: []Finding{}, Recipe: header.Recipe, Namespace: header.Namespace,
-			Started: header.Started, Partial: header.Parameters.Partial(),
-		},
-		run: run, outline: header.Outline, ledger: results.NewLedger(run.Attempts),
-		changed: map[string]string{}, leftOut: sets.New[string](), seats: seatsOf(run.Racks()),
+		Decision: &Decision{Findings: []Finding{}, Partial: run.Header.Parameters.Partial(), Changed: map[string]cause.List{}},
+		run:      run, outline: run.Header.Outline, ledger: results.NewLedger(run.Attempts),
+		leftOut: sets.New[string](), seats: seatsOf(run.Racks()),
 	}
 	if run.Ending != nil && run.Ending.Attempts == len(run.Attempts) {
-		j.ending, j.Finished = run.Ending, run.Ending.Finished
+		j.ending = run.Ending
 	}
 	if run.Capture != nil {
 		j.capture = *run.Capture
 	}
-	for _, node := range j.capture.Changed {
-		j.changed[node.Node] = node.Reason
-	}
-	j.noteSwappedGPUs()
+	j.noteChanges()
 	return j
 }
 
@@ -94,34 +94,53 @@ func (j *judge) problem(format string, args ...any) {
 	j.Problems = append(j.Problems, fmt.Sprintf(format, args...))
 }
 
+// testsNodes reports whether the run has a check for its nodes. Without one it claims nothing of them.
+func (j *judge) testsNodes() bool {
+	return slices.ContainsFunc(j.outline.Checks, func(check plan.Summary) bool {
+		return check.Scope != plan.ScopeOnce && j.run.Header.Parameters.Selects(check.Name)
+	})
+}
+
+// judgeCoverage holds only the nodes that were left out against minCoverage. Any other untested node is red by itself.
 func (j *judge) judgeCoverage() {
 	survey, target := j.run.Survey, j.outline.Target
 	if survey == nil {
 		return
 	}
-	tested := fleet.CountTargeted(j.run.Racks()) + len(survey.Failed) - len(j.leftOut)
-	j.Coverage = Coverage{Targeted: survey.Targeted, Tested: tested, Required: target.MinCoverage}
-	if !target.Covers(tested, survey.Targeted) {
-		j.problem("coverage is %d of %s, below target.minCoverage of %g%%", tested, words.Count(survey.Targeted, "node"), target.MinCoverage)
+	if reached := fleet.CountTargeted(j.run.Racks()) + len(survey.Failed) - len(j.leftOut); !target.Covers(reached, survey.Targeted) {
+		j.problem("coverage is %d of %s, below target.minCoverage of %g%%", reached, words.Count(survey.Targeted, "node"), target.MinCoverage)
+	}
+	if !j.testsNodes() {
+		return
+	}
+	j.Coverage = Coverage{Targeted: survey.Targeted, Required: target.MinCoverage}
+	for _, node := range j.Nodes {
+		if node.Verdict.Tested() && !node.Partner {
+			j.Coverage.Tested++
+		}
 	}
 }
 
 // judgePasses finds the ways in which a run with nothing red has still proven too little.
 func (j *judge) judgePasses() {
+	const onlyOnce = "no check ran on the nodes: only checks of scope once passed"
 	passed := func(f Finding) bool { return f.Role == plan.RoleCheck && f.Verdict == results.Passed }
 	switch {
-	case j.has(isRed):
-	case !j.has(passed):
+	case j.Has(Finding.Red):
+	case !j.Has(passed):
 		j.problem("no check passed: every one was skipped or left out")
-	case j.Coverage.Tested > 0 && !j.has(func(f Finding) bool { return passed(f) && len(f.Nodes) > 0 }):
-		j.Notices = append(j.Notices, "no check ran on the nodes: only checks of scope once passed")
+	case !j.testsNodes() || j.Has(func(f Finding) bool { return passed(f) && len(f.Nodes) > 0 }):
+	case j.run.Header.IsFormat1():
+		j.Notices = append(j.Notices, onlyOnce)
+	default:
+		j.problem(onlyOnce)
 	}
-	if j.outline.FailOnFlaky && j.has(func(f Finding) bool { return f.Flaky && f.Role != plan.RoleTeardown }) {
+	if j.outline.FailOnFlaky && j.Has(func(f Finding) bool { return f.Flaky && f.Role != plan.RoleTeardown }) {
 		j.problem("some steps passed only after a retry, and failOnFlaky is set")
 	}
 }
 
-// judgeEnding keeps the report in step with Argo, which is red if any step was.
+// judgeEnding keeps the decision in step with Argo, which is red if any step was.
 func (j *judge) judgeEnding() {
 	if j.ending == nil {
 		return
@@ -137,19 +156,19 @@ func (j *judge) judgeEnding() {
 		j.problem("log capture failed, so evidence may be missing and workloads may be left")
 		j.Problems = append(j.Problems, j.capture.Problems...)
 	}
-	if j.ending.MainPhase != results.PhaseSucceeded && len(j.Problems) == 0 && !j.has(isRed) && !j.failsOnOutliers() {
+	if j.ending.MainPhase != results.PhaseSucceeded && j.verdict() == results.RunPassed {
 		j.problem("every result passed, but a step ended as %s in Argo after storing its result", j.ending.MainPhase)
 	}
 }
 
-func (j *judge) verdict() results.Verdict {
+func (j *judge) verdict() results.RunVerdict {
 	switch {
 	case j.ending == nil:
-		return Unfinished
-	case j.has(func(f Finding) bool { return f.Verdict == results.Failed }), j.failsOnOutliers():
-		return results.Failed
-	case j.has(isRed) || len(j.Problems) > 0:
-		return results.Error
+		return results.RunUnfinished
+	case j.Has(Finding.failing), j.FailsOnOutliers():
+		return results.RunFailed
+	case j.Has(Finding.Red) || len(j.Problems) > 0:
+		return results.RunError
 	}
-	return results.Passed
+	return results.RunPassed
 }

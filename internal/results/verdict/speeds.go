@@ -1,4 +1,4 @@
-package report
+package verdict
 
 import (
 	"fmt"
@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/seatrial/seatrial/internal/cause"
 	"github.com/seatrial/seatrial/internal/fleet"
 	"github.com/seatrial/seatrial/internal/history"
 	"github.com/seatrial/seatrial/internal/parse"
@@ -15,21 +16,30 @@ import (
 	"github.com/seatrial/seatrial/internal/words"
 )
 
-// Measures lists the speeds of the gangs that passed or failed.
-func (r *Report) Measures() []history.Measure { return r.measures }
-
 // judgeSpeeds compares gangs with their peers, and adds what the verdict step learned from other runs.
 func (j *judge) judgeSpeeds() {
-	share := j.outline.Outliers.Share()
-	j.OutliersFail, j.Tolerance = j.outline.Outliers.Fail, history.Round(100*share)
+	limits := j.outline.Outliers
+	j.OutliersFail, j.Tolerance, j.FailsPast = limits.Fail, history.Round(100*limits.Share()), history.Round(100*limits.FailingShare())
 	findingOf := j.measure()
-	j.Outliers = history.AmongPeers(j.measures, share)
+	j.Outliers = history.AmongPeers(j.Measures, limits.Share())
 	if j.ending != nil && j.run.Survey != nil {
 		j.addComparison(j.ending.Comparison)
 	}
-	for _, outlier := range j.Outliers {
-		if at, found := findingOf[history.Key{Kind: outlier.Kind, Subject: outlier.Subject}]; found {
-			j.Findings[at].Slow = true
+	for i := range j.Outliers {
+		outlier := &j.Outliers[i]
+		outlier.Fails = limits.Fail || (!limits.OnlyWarn && outlier.Value < outlier.Expected*(1-limits.FailingShare()))
+		at, found := findingOf[history.Key{Kind: outlier.Kind, Subject: outlier.Subject}]
+		if !found {
+			continue
+		}
+		f := &j.Findings[at]
+		f.Slow = true
+		if outlier.Fails && !j.run.Header.IsFormat1() {
+			slow := cause.New(cause.Outlier, "%s", j.shortfall(*outlier))
+			if outlier.GangNodes == 1 {
+				slow.Node = outlier.Node
+			}
+			f.Settle(f.Verdict, f.Causes.With(slow)...)
 		}
 	}
 }
@@ -54,13 +64,13 @@ func (j *judge) addComparison(past *results.Comparison) {
 	}
 }
 
-// measure fills j.measures, and returns the index of the finding behind each.
+// measure fills j.Measures, and returns the index of the finding behind each.
 func (j *judge) measure() map[history.Key]int {
 	type checkInRack struct{ check, rack string }
 	var measured []int
 	gangs := map[checkInRack]int{}
 	for i, f := range j.Findings {
-		if f.Role == plan.RoleCheck && len(f.Nodes) > 0 && f.ran != nil && (f.Verdict == results.Passed || f.Verdict == results.Failed) {
+		if f.Role == plan.RoleCheck && len(f.Nodes) > 0 && f.Ran != nil && (f.Verdict == results.Passed || f.Verdict == results.Failed) {
 			measured = append(measured, i)
 			gangs[checkInRack{f.Step, f.Rack}]++
 		}
@@ -69,7 +79,7 @@ func (j *judge) measure() map[history.Key]int {
 	for _, i := range measured {
 		f := &j.Findings[i]
 		for _, m := range j.measuresOf(f, gangs[checkInRack{f.Step, f.Rack}] == 1) {
-			j.measures = append(j.measures, m)
+			j.Measures = append(j.Measures, m)
 			findingOf[m.Key] = i
 		}
 	}
@@ -79,14 +89,14 @@ func (j *judge) measure() map[history.Key]int {
 func (j *judge) measuresOf(f *Finding, aloneInRack bool) []history.Measure {
 	var members []fleet.Identity
 	racks := sets.New[string]()
-	for _, node := range f.ran.Nodes {
+	for _, node := range f.Ran.Nodes {
 		members = append(members, j.seats[node].Identity)
 		racks.Insert(j.seats[node].rack)
 	}
 	// A whole rack stays the same subject when one of its trays is swapped.
 	subject := results.Subject{Rack: f.Rack}
 	if len(members) == 1 || !aloneInRack {
-		subject.Node, subject.Hardware = f.ran.Nodes[0], history.Hardware(members...)
+		subject.Node, subject.Hardware = f.Ran.Nodes[0], history.Hardware(members...)
 	}
 	var measures []history.Measure
 	for _, metric := range slices.Sorted(maps.Keys(f.Metrics)) {

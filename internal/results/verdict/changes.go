@@ -1,4 +1,4 @@
-package report
+package verdict
 
 import (
 	"cmp"
@@ -6,8 +6,16 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/seatrial/seatrial/internal/cause"
 	"github.com/seatrial/seatrial/internal/parse"
 )
+
+func (j *judge) noteChanges() {
+	j.noteSwappedGPUs()
+	for _, node := range j.capture.Changed {
+		j.Changed[node.Node] = node.Causes
+	}
+}
 
 // noteSwappedGPUs finds nodes whose GPU serials differ between attempts. Which passes were the old GPUs' is unknown, so none counts.
 func (j *judge) noteSwappedGPUs() {
@@ -22,7 +30,7 @@ func (j *judge) noteSwappedGPUs() {
 			key := attempt.Step + "/" + gang.Nodes[0]
 			first[key] = cmp.Or(first[key], serials)
 			if isSwap(first[key], serials) {
-				j.changed[gang.Nodes[0]] = "its GPUs were replaced during the run"
+				j.Changed[gang.Nodes[0]] = cause.List{cause.New(cause.GPUsReplaced, "its GPUs were replaced during the run")}
 			}
 		}
 	}

@@ -11,24 +11,6 @@ import (
 	"github.com/seatrial/seatrial/internal/results"
 )
 
-func TestAFactThatDiffersWithinARackFails(t *testing.T) {
-	tray := func(rack, driver string) results.Gang {
-		return results.Gang{Rack: rack, Verdict: results.Passed, Facts: map[string]string{"driverVersion": driver}}
-	}
-	gangs := []results.Gang{tray("r1", "580"), tray("r1", "580"), tray("r1", "570"), tray("r2", "570"), tray("tie", "1"), tray("tie", "2"), tray("retried", "1")}
-	earlier := tray("retried", "2")
-	HoldToRack(gangs, []*results.Gang{&earlier}, []string{"driverVersion"})
-
-	var failed []int
-	for i, gang := range gangs {
-		if gang.Verdict == results.Failed {
-			failed = append(failed, i)
-		}
-	}
-	assert.Equal(t, []int{2, 4, 5, 6}, failed)
-	assert.Equal(t, "driverVersion is 570, where its rack has 580 on 2 nodes", gangs[2].Reason)
-}
-
 func TestAFactThatDiffersWithinAGangFails(t *testing.T) {
 	s := &sighting{
 		step:  &plan.Step{Parser: "nvidia-smi", Demands: plan.Demands{SameInRack: []string{"driverVersion"}}},

@@ -1,0 +1,123 @@
+package verdict
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/seatrial/seatrial/internal/cause"
+	"github.com/seatrial/seatrial/internal/parse"
+	"github.com/seatrial/seatrial/internal/results"
+	"github.com/seatrial/seatrial/internal/words"
+)
+
+// BadNode is what a hardware vendor asks for.
+type BadNode struct {
+	Node    string `json:"node"`
+	Rack    string `json:"rack,omitempty"`
+	Suspect bool   `json:"suspect,omitempty"`
+	// Reasons has one sentence for each check, with the value against its threshold.
+	Reasons []string   `json:"reasons"`
+	Causes  cause.List `json:"causes,omitempty"`
+	// Facts are the serials and versions that any check recorded.
+	Facts map[string]string `json:"facts,omitempty"`
+
+	// failed is false for a node that passed its checks, and is bad only as an outlier.
+	failed bool
+}
+
+// FactList writes the facts as "name value", in order.
+func (b BadNode) FactList() []string { return words.Pairs(b.Facts) }
+
+// accused holds the bad nodes by name.
+type accused map[string]*BadNode
+
+// blame convicts a node that failed alone, that isolation found, or that evidence of a hardware fault names.
+// Other evidence makes a node a suspect, unless a convicted member of its gang explains it.
+func (j *judge) blame() accused {
+	bad := accused{}
+	var doubtful []*Finding
+	for i := range j.Findings {
+		switch f := &j.Findings[i]; {
+		case !f.failing() || f.Common:
+		case !f.alone():
+			proven := f.Causes.Where(func(c cause.Cause) bool { return c.Blame == cause.Hardware }).Nodes()
+			bad.add(f, f.still(slices.Compact(slices.Sorted(slices.Values(slices.Concat(f.Culprits, proven))))), false)
+			f.Explained = len(f.Culprits)+len(proven) > 0
+			doubtful = append(doubtful, f)
+		case slices.Equal(f.Causes.Faults().Codes(), []cause.Code{cause.RackDisagrees}):
+			doubtful = append(doubtful, f)
+		default:
+			bad.add(f, f.Nodes, false)
+		}
+	}
+	for _, f := range doubtful {
+		bad.add(f, bad.suspectsOf(f), true)
+	}
+	return bad
+}
+
+func (f *Finding) alone() bool { return f.Ran == nil || len(f.Ran.Nodes) == 1 }
+
+// suspectsOf also marks the finding as explained if one of its nodes is convicted.
+func (bad accused) suspectsOf(f *Finding) []string {
+	if f.alone() {
+		return f.Nodes
+	}
+	convicted := func(node string) bool { return bad[node] != nil && !bad[node].Suspect }
+	// A node that is only slow explains a slow gang, and not another node's crash.
+	broken := func(node string) bool { return convicted(node) && !bad[node].Causes.OnlySlow() }
+	f.Explained = f.Explained || slices.ContainsFunc(f.Nodes, convicted)
+	return slices.DeleteFunc(f.still(f.Suspects), func(node string) bool {
+		// Isolation has already dropped the suspects that its culprits explain.
+		ownEvidence := f.Causes.About(node) != nil && (len(f.Culprits) > 0 || !slices.ContainsFunc(f.Nodes, broken))
+		return convicted(node) || (f.Explained && !ownEvidence)
+	})
+}
+
+func (bad accused) add(f *Finding, nodes []string, suspect bool) {
+	for _, name := range nodes {
+		causes, reason := f.Causes.Where(func(c cause.Cause) bool { return c.Node == "" || c.Node == name }), f.Reason
+		if own := f.Causes.About(name); own != nil && !f.alone() {
+			causes, reason = own, own.String()
+		}
+		if slices.Contains(f.Culprits, name) {
+			reason += " (found by isolation)"
+		}
+		if bad[name] == nil {
+			bad[name] = &BadNode{Node: name, Suspect: suspect, Facts: map[string]string{}}
+		}
+		node := bad[name]
+		node.Reasons, node.Causes = append(node.Reasons, f.Step+": "+reason), node.Causes.With(causes.On(name)...)
+		node.failed = node.failed || f.Verdict == results.Failed
+	}
+}
+
+// still drops the nodes for which a later attempt has replaced this outcome.
+func (f *Finding) still(nodes []string) []string {
+	return slices.DeleteFunc(slices.Clone(nodes), func(node string) bool { return !slices.Contains(f.Nodes, node) })
+}
+
+// addFacts takes only the version of NCCL from a gang of several nodes, whose other facts are those of its first node.
+func (j *judge) addFacts(bad accused) {
+	for name, node := range bad {
+		if machine := j.seats[name].Machine; machine != "" {
+			node.Facts["systemUUID"] = machine
+		}
+	}
+	for _, attempt := range j.run.Attempts {
+		for _, gang := range attempt.Gangs {
+			for _, name := range gang.Nodes {
+				node := bad[name]
+				if node == nil {
+					continue
+				}
+				for fact, value := range gang.Facts {
+					identifies := fact == parse.FactGPUName || strings.HasSuffix(fact, "Serials") || strings.HasSuffix(fact, "Version")
+					if fact == parse.FactNCCLVersion || (identifies && len(gang.Nodes) == 1) {
+						node.Facts[fact] = value
+					}
+				}
+			}
+		}
+	}
+}

@@ -1,0 +1,131 @@
+package verdict
+
+import (
+	"cmp"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/seatrial/seatrial/internal/fleet"
+	"github.com/seatrial/seatrial/internal/results"
+	"github.com/seatrial/seatrial/internal/words"
+)
+
+// Node is the worst that the run found of one node. One that discovery turned away has only a name.
+type Node struct {
+	fleet.Identity
+	Rack    string              `json:"rack,omitempty"`
+	Verdict results.NodeVerdict `json:"verdict"`
+	Partner bool                `json:"partner,omitempty"`
+	// Label is the value for results.labelNodes. It is empty for a node whose label must stay as it is.
+	Label string `json:"-"`
+}
+
+// judgeNodes fills in Nodes, and BadNodes with the proven before the suspects.
+func (j *judge) judgeNodes() {
+	bad := j.blame()
+	j.addFacts(bad)
+	verdicts := j.nodeVerdicts(bad)
+	for name, seat := range j.seats {
+		j.Nodes = append(j.Nodes, Node{Identity: seat.Identity, Rack: seat.rack, Verdict: cmp.Or(verdicts[name], results.NodeNotEvaluated), Partner: seat.partner})
+	}
+	if survey := j.run.Survey; survey != nil {
+		for _, node := range slices.Concat(survey.Failed, survey.LeftOut) {
+			j.Nodes = append(j.Nodes, Node{Identity: fleet.Identity{Name: node.Node}, Rack: node.Rack, Verdict: cmp.Or(verdicts[node.Node], results.NodeLeftOut)})
+		}
+	}
+	j.labelNodes()
+	slices.SortFunc(j.Nodes, func(a, b Node) int { return cmp.Or(cmp.Compare(a.Rack, b.Rack), cmp.Compare(a.Name, b.Name)) })
+
+	for _, suspects := range []bool{false, true} {
+		for _, node := range j.Nodes {
+			if entry := bad[node.Name]; entry != nil && entry.Suspect == suspects {
+				entry.Rack = node.Rack
+				j.BadNodes = append(j.BadNodes, *entry)
+			}
+		}
+	}
+}
+
+// ofMembers is what a gang's verdict makes of its nodes. A failed gang fails only those that are blamed for it.
+var ofMembers = map[results.Verdict]results.NodeVerdict{
+	results.Passed: results.NodePassed, results.Failed: results.NodeInconclusive, results.Error: results.NodeError,
+	results.NotEvaluated: results.NodeNotEvaluated, results.LeftOut: results.NodeLeftOut,
+}
+
+// nodeVerdicts takes the worst of each node's findings.
+func (j *judge) nodeVerdicts(bad accused) map[string]results.NodeVerdict {
+	verdicts := map[string]results.NodeVerdict{}
+	for _, f := range j.Findings {
+		verdict := ofMembers[f.Verdict]
+		if f.Slow && f.Rack != "" {
+			verdict = results.NodeSlow
+		}
+		for _, node := range f.Nodes {
+			verdicts[node] = verdicts[node].OrWorse(verdict)
+		}
+	}
+	for name, node := range bad {
+		switch {
+		case node.Suspect:
+			verdicts[name] = results.NodeSuspect
+		case !node.failed:
+			verdicts[name] = results.NodeSlow
+		default:
+			verdicts[name] = results.NodeFailed
+		}
+	}
+	return verdicts
+}
+
+// labelNodes gives no node `passed` for a pass of only some checks, which proves too little to replace a label.
+func (j *judge) labelNodes() {
+	flaky, tooSlow := sets.New[string](), sets.New[string]()
+	for _, f := range j.Findings {
+		if f.Flaky && j.outline.FailOnFlaky {
+			flaky.Insert(f.Nodes...)
+		}
+		if f.Slow && f.failing() {
+			tooSlow.Insert(f.Nodes...)
+		}
+	}
+	for i := range j.Nodes {
+		node := &j.Nodes[i]
+		switch passed := node.Verdict == results.NodePassed || node.Verdict == results.NodeSlow; {
+		case !node.Verdict.Tested():
+		case !passed:
+			node.Label = string(node.Verdict)
+		case tooSlow.Has(node.Name):
+			node.Label = string(results.NodeSlow)
+		case flaky.Has(node.Name):
+			node.Label = "flaky"
+		case len(j.run.Header.Parameters.Checks) == 0:
+			node.Label = string(results.NodePassed)
+		}
+	}
+}
+
+// NodesByRack cuts Nodes into one list for each rack. The nodes of no rack come first.
+func (d *Decision) NodesByRack() [][]Node {
+	return words.Stretches(d.Nodes, func(a, b Node) bool { return a.Rack == b.Rack })
+}
+
+// RackVerdicts gives each rack the worst verdict of its gangs and nodes. It is left out only if all of them are.
+func (d *Decision) RackVerdicts() map[string]results.NodeVerdict {
+	racks := map[string]results.NodeVerdict{}
+	for _, node := range d.Nodes {
+		switch worst := racks[node.Rack]; {
+		case worst == "", worst == results.NodeLeftOut:
+			racks[node.Rack] = node.Verdict
+		case node.Verdict != results.NodeLeftOut:
+			racks[node.Rack] = worst.OrWorse(node.Verdict)
+		}
+	}
+	for _, f := range d.Findings {
+		if f.Verdict == results.Failed {
+			racks[f.Rack] = results.NodeFailed
+		}
+	}
+	delete(racks, "")
+	return racks
+}

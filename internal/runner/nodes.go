@@ -1,0 +1,107 @@
+package runner
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/seatrial/seatrial/internal/cause"
+	"github.com/seatrial/seatrial/internal/fleet"
+	"github.com/seatrial/seatrial/internal/kube"
+	"github.com/seatrial/seatrial/internal/plan"
+	"github.com/seatrial/seatrial/internal/results"
+)
+
+const (
+	// recovery is how long a node gets to be Ready again. After an outage of the API server, all are briefly marked as not.
+	recovery = 90 * time.Second
+	// pluginRestart is how long a node may offer no GPUs at all while its kubelet or device plugin restarts.
+	pluginRestart = 20 * time.Second
+)
+
+// steady reads nodes until none may yet recover, or for as long as its patience lasts.
+func steady(ctx context.Context, patience time.Duration, mayRecover func(fleet.Node) bool, read func() ([]fleet.Node, error)) ([]fleet.Node, error) {
+	for limit := time.Now().Add(patience); ; {
+		nodes, err := read()
+		if !slices.ContainsFunc(nodes, mayRecover) || time.Now().After(limit) || !kube.Pause(ctx, 3*time.Second) {
+			return nodes, err
+		}
+	}
+}
+
+// pluginIsDown holds for a node that has offered GPUs, and for now offers none.
+func pluginIsDown(node fleet.Node, needed int) bool {
+	_, known := node.Allocatable[fleet.GPUResource]
+	return known && node.Ready && !node.Cordoned && node.GPUTrouble(needed).Has(cause.GPUsNotOffered)
+}
+
+// nodesNow reads the check's nodes as they are now.
+func (r *runner) nodesNow(ctx context.Context, run *results.Run, cluster *kube.Cluster) (map[string]*fleet.Node, error) {
+	step := r.task.Step
+	if step.Scope == plan.ScopeOnce {
+		return nil, nil
+	}
+	var names []string
+	for _, rack := range run.Racks() {
+		names = append(names, rack.NodeNames()...)
+	}
+	ledger := results.NewLedger(run.Attempts)
+	// A node that an earlier check has waited for in vain does not hold up every later one.
+	mayRecover := func(node fleet.Node) bool {
+		down := node.Unready().Has(cause.NodeRecentlyUnready) || pluginIsDown(node, step.PluginGPUs())
+		return down && slices.Contains(names, node.Name) && !slices.ContainsFunc(run.Header.Outline.Checks, func(check plan.Summary) bool {
+			entry, found := ledger.Find(check.Name, node.Name)
+			return found && entry.Causes.Has(cause.NodeRecentlyUnready, cause.GPUsNotOffered)
+		})
+	}
+	nodes, err := steady(ctx, min(recovery, step.Clock.Startup.Duration()/4), mayRecover, func() ([]fleet.Node, error) {
+		if step.Scope == plan.ScopeFleet {
+			return fleet.List(ctx, cluster.Core, nil)
+		}
+		return fleet.Get(ctx, cluster.Core, names)
+	})
+	if err == nil && run.Header.Outline.Target.MindsOccupants() {
+		err = fleet.MarkBusy(ctx, cluster.Core, nodes, cluster.Namespace)
+	}
+	return fleet.ByName(nodes), err
+}
+
+// brokenNodes finds the run's nodes that are at fault by its end, whether or not a check saw it.
+// What an earlier capture found stands until a Retry has passed a check on the node.
+func brokenNodes(run *results.Run, now map[string]*fleet.Node) []fleet.Exclusion {
+	var broken []fleet.Exclusion
+	if run.Capture != nil && run.Ending != nil {
+		broken = slices.DeleteFunc(slices.Clone(run.Capture.Failed), func(node fleet.Exclusion) bool { return passedSince(run, node.Node, run.Ending.Finished) })
+	}
+	examine := func(node *fleet.Node, rack string, needed int) {
+		causes := node.Unready()
+		if node.Ready && (!node.Cordoned || run.Header.IncludesCordoned()) {
+			causes = node.GPUTrouble(needed)
+		}
+		if len(causes.Faults()) > 0 && !slices.ContainsFunc(broken, func(known fleet.Exclusion) bool { return known.Node == node.Name }) {
+			broken = append(broken, fleet.Exclude(node.Name, rack, causes))
+		}
+	}
+	for _, rack := range run.Racks() {
+		for _, node := range rack.Nodes {
+			if fleet.ChangeSince(node, now[node.Name]) == nil {
+				examine(now[node.Name], rack.Name, run.Header.Outline.GPUsPerNode())
+			}
+		}
+	}
+	for _, left := range run.Survey.LeftOut {
+		// One that has just come back may not have its device plugin yet.
+		if node := now[left.Node]; node != nil && !left.Causes.Has(cause.OtherGPU) {
+			examine(node, left.Rack, 0)
+		}
+	}
+	return broken
+}
+
+func passedSince(run *results.Run, node string, since time.Time) bool {
+	return slices.ContainsFunc(run.Attempts, func(a results.Attempt) bool {
+		return a.Started.After(since) && slices.ContainsFunc(a.Gangs, func(g results.Gang) bool {
+			return g.Verdict == results.Passed && slices.Contains(g.Nodes, node)
+		})
+	})
+}

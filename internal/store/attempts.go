@@ -1,0 +1,74 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strconv"
+
+	"github.com/seatrial/seatrial/internal/kube"
+	"github.com/seatrial/seatrial/internal/results"
+)
+
+// gangsInPart keeps a ConfigMap well below its 1 MiB when one lane holds thousands of nodes.
+const gangsInPart = 250
+
+// attemptPart is an attempt with only some of its gangs. The first part is written last, and speaks for the whole.
+type attemptPart struct {
+	results.Attempt
+	Part int `json:"part,omitempty"`
+}
+
+// PutAttempt stores or replaces an attempt.
+func (s *Store) PutAttempt(ctx context.Context, header *results.Header, attempt results.Attempt) error {
+	for part := max(0, len(attempt.Gangs)-1) / gangsInPart; part >= 0; part-- {
+		if err := s.PutGang(ctx, header, attempt, part*gangsInPart); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// PutGang stores only the part of an attempt that holds one of its gangs.
+// A part that is larger than the attempt's share of the run's room loses the curves of its passing gangs.
+func (s *Store) PutGang(ctx context.Context, header *results.Header, attempt results.Attempt, gang int) error {
+	part, parts := attemptPart{attempt, gang / gangsInPart}, 1+len(attempt.Gangs)/gangsInPart
+	first := part.Part * gangsInPart
+	part.Gangs = slices.Clone(attempt.Gangs[first:min(first+gangsInPart, len(attempt.Gangs))])
+	if len(encode(part))*parts > shareOf(header) {
+		for i := range part.Gangs {
+			if part.Gangs[i].Verdict == results.Passed {
+				part.Gangs[i].Curve = nil
+			}
+		}
+	}
+	key := attemptKey(attempt.AttemptID)
+	if part.Part > 0 {
+		key = append(key, strconv.Itoa(part.Part))
+	}
+	object := newRecord(header.ID, kindAttempt, part, key...)
+	object.Labels[labelLane] = kube.Digest(attempt.Lane)
+	return s.put(ctx, object)
+}
+
+func attemptKey(id results.AttemptID) []string {
+	return []string{id.Step, id.Lane, strconv.Itoa(id.Number)}
+}
+
+// joinParts gives whole attempts, in the order of step, lane and number.
+func joinParts(parts []attemptPart) []results.Attempt {
+	slices.SortFunc(parts, func(a, b attemptPart) int { return cmp.Or(compareAttempts(a.AttemptID, b.AttemptID), a.Part-b.Part) })
+	var attempts []results.Attempt
+	for _, part := range parts {
+		if last := len(attempts) - 1; last >= 0 && attempts[last].AttemptID == part.AttemptID {
+			attempts[last].Gangs = append(attempts[last].Gangs, part.Gangs...)
+		} else {
+			attempts = append(attempts, part.Attempt)
+		}
+	}
+	return attempts
+}
+
+func compareAttempts(a, b results.AttemptID) int {
+	return cmp.Or(cmp.Compare(a.Step, b.Step), cmp.Compare(a.Lane, b.Lane), cmp.Compare(a.Number, b.Number))
+}

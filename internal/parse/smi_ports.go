@@ -41,7 +41,13 @@ func (r *rdmaPorts) judge(wantRDMA bool, gpus int) {
 	cabled, planes := r.all.cabled()
 	compute := cabled.withoutDPUs(gpus)
 	rails := compute.rails()
-	r.describe(cabled, rails)
+	// Only a whole inventory can show that there are none.
+	if len(rails) > 0 || r.Complete {
+		r.metric(metricActivePorts, float64(len(rails)))
+	}
+	if len(rails) > 0 {
+		r.metric(metricPortRate, rails[0].gbps)
+	}
 
 	unexcused := func(p port) bool { return !p.active() && !p.ignored && !p.virtual }
 	down := cabled.where(func(p port) bool { return unexcused(p) && p.kind.layer == infiniBand })
@@ -52,22 +58,16 @@ func (r *rdmaPorts) judge(wantRDMA bool, gpus int) {
 		r.found(cause.New(cause.PortDown, "InfiniBand port %s is %s, expected ACTIVE; if it is unused, list it in SEATRIAL_IGNORE_PORTS", p, p.state).At(p.part()))
 	}
 	if len(down) > 0 || wantRDMA && r.judgeRails(compute, rails, gpus) {
-		return
+		return // with no say in what its rack should have, or it could outvote a healthy node
 	}
+	r.describe(cabled)
 	for _, p := range cabled.where(unexcused) {
 		r.note("%s port %s is %s", p.kind.layer, p, p.state)
 	}
 }
 
-func (r *rdmaPorts) describe(cabled, rails portList) {
-	// Only a whole inventory can show that there are none.
-	if len(rails) > 0 || r.Complete {
-		r.metric(metricActivePorts, float64(len(rails)))
-	}
-	if len(rails) > 0 {
-		r.metric(metricPortRate, rails[0].gbps)
-	}
-	// This is for comparing a node with its rack, so it has the front end too.
+// describe is for comparing a node with its rack, so it takes in the front end too.
+func (r *rdmaPorts) describe(cabled portList) {
 	byRate := map[float64]int{}
 	for _, p := range cabled.where(func(p port) bool { return p.active() && !p.ignored }) {
 		byRate[p.gbps]++

@@ -114,6 +114,7 @@ func TestRails(t *testing.T) {
 			}
 			assert.Equal(t, []cause.Code{cause.PortDown}, codesIn(e))
 			assert.Contains(t, e.Causes.String(), c.lost)
+			assert.NotContains(t, e.Facts, "rdmaPorts", "a broken node must not vote")
 		})
 	}
 }

@@ -18,6 +18,7 @@ func TestLineRateJudgesWhatNothingElseDoes(t *testing.T) {
 	}{
 		"over the NICs": {func(*plan.Step) {}, parse.OfNode},
 		"over NVLink":   {func(s *plan.Step) { s.Demands.RDMA.Used = plan.ReachAcrossRacks }, ""},
+		"across racks":  {func(s *plan.Step) { s.Demands.RDMA.Used = plan.ReachAcrossRacks }, parse.OfNode},
 		"with expect":   {func(s *plan.Step) { s.Demands.SpeedIsOpen = false }, ""},
 		"with a floor":  {func(s *plan.Step) { s.Demands.Floors = []plan.Floor{{MinNodes: 2, MaxNodes: 2}} }, ""},
 		"without P2P":   {func(s *plan.Step) { s.Workload.Env = map[string]string{"NCCL_P2P_DISABLE": "1"} }, parse.OfGPU},
@@ -25,6 +26,9 @@ func TestLineRateJudgesWhatNothingElseDoes(t *testing.T) {
 		step := &plan.Step{Parser: "nccl", Demands: plan.Demands{SpeedIsOpen: true, RDMA: plan.RDMA{Used: plan.ReachAcrossNodes}}}
 		c.change(step)
 		a := &attempt{work: &workload.Attempt{Step: step}}
+		if name == "across racks" {
+			a.work.RackOf = map[string]string{"a": "r1", "b": "r2"}
+		}
 		round, _ := a.round([]string{"a", "b"}, 1, time.Time{}, nil)
 		assert.Equal(t, c.want, round.Want.LineRate, name)
 	}

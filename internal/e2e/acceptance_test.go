@@ -87,7 +87,7 @@ func TestFirstRun(t *testing.T) {
 	s.applyGenerated(recipe)
 	green := s.submitTemplate(acceptance, "--wait").finish()
 
-	green.is(results.Passed)
+	green.is(results.RunPassed)
 	report := s.jsonReport(0, "@latest")
 	assert.Equal(t, "passed", report.Verdict)
 	assert.Empty(t, report.BadNodes)
@@ -99,7 +99,7 @@ func TestFirstRun(t *testing.T) {
 	assert.Subset(t, green.found("gpu-inventory", "node3", results.Passed).Metrics, map[string]float64{"activeRDMAPorts": 4, "minRDMAPortGbps": 800})
 
 	s.setFaults("node3/infiniband/mlx5_2/ports/1/state", "1: DOWN")
-	s.submitTemplate(acceptance, "-p", "checks=gpu-inventory").finish().is(results.Failed)
+	s.submitTemplate(acceptance, "-p", "checks=gpu-inventory").finish().is(results.RunFailed)
 	report = s.jsonReport(1, "@latest")
 	assert.Equal(t, "failed", report.Verdict)
 	require.Len(t, report.BadNodes, 1)
@@ -118,7 +118,7 @@ func TestAcceptanceFailsSlowNICs(t *testing.T) {
 	s.setFaults("rack-over-nics", "slow@node1 slow@node2 slow@node3 slow@node4")
 	r := s.submitTemplate(acceptance, "-p", "checks=nccl-loopback,rack-over-nics").finish()
 
-	r.is(results.Failed)
+	r.is(results.RunFailed)
 	report := s.jsonReport(1, r.name)
 	require.Len(t, report.BadNodes, 1)
 	assert.Equal(t, "node3", report.BadNodes[0].Node)
@@ -134,7 +134,7 @@ func TestRepairFailsATrayThatIsStillSlow(t *testing.T) {
 	s.setFaults("rack-over-nics", "slow@node3")
 	r := s.submitTemplate(repair, "-p", "nodes=node3", "-p", "checks=rack-over-nics").finish()
 
-	r.is(results.Failed)
+	r.is(results.RunFailed)
 	assert.Contains(t, s.jsonReport(1, r.name).tooSlow("rack-over-nics"), "node3")
 	s.leavesNothing()
 }

@@ -22,7 +22,7 @@ checks:
   - {name: over-nics, use: nccl-all-reduce, mnnvl: false, gpusPerNode: 1, env: {STANDIN_FAULTS: sockets@node2}}`)
 	r := s.submit().finish()
 
-	r.is(results.RunFailed, "speed was not judged")
+	r.is(results.RunFailed)
 	assert.Equal(t, "1650010,1650011,1650012,1650013", r.found("gpu-inventory", "node1", results.Passed).Facts["gpuSerials"])
 	r.found("gpu-inventory", "node2", results.Failed, "ECC")
 	r.found("mixed-drivers", "node2", results.Failed, "driverVersion is 570.1.01", "580.95.05")

@@ -28,7 +28,7 @@ setup:
   - {name: build, image: ` + standinImage + `, command: [act, fail-once], verify: [echo, verified], retries: 1, backoff: 1s}`)
 	r := s.submit().finish()
 
-	r.is(results.RunPassed, "flaky")
+	r.is(results.RunPassed, "failed, then passed")
 	r.tried("build", results.Failed, results.Passed)
 	assert.True(t, r.found("build", results.NoNode, results.Passed).Flaky)
 	r.kept("build", "build is broken", "build is done", "verified")
@@ -92,6 +92,7 @@ func TestKeepEnvironmentThenTeardownAlone(t *testing.T) {
 	teardown.is(results.RunPassed)
 	assert.Empty(t, teardown.attempts("build", "smoke"))
 	teardown.endsCleanly()
+	assert.Equal(t, kept.name, teardown.stored.Header.TearsDown.Name)
 	require.NoError(t, kept.load())
 	assert.False(t, kept.stored.Header.Leaked(), "the first run still counts as never torn down")
 }

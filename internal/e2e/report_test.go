@@ -72,7 +72,7 @@ func TestSlowRackAboveTheFloorIsFlagged(t *testing.T) {
 	s.createSecret("chat", map[string]string{"url": server.URL + "/s3cret"})
 
 	s.allowLabels()
-	s.install(allReduceAboveAFloor + "\nresults: {webhookSecret: chat, labelNodes: true}")
+	s.install(allReduceAboveAFloor + "\noutliers: {tolerance: 7%}\nresults: {webhookSecret: chat, labelNodes: true}")
 	s.setFaults("nccl", "lagging@node3")
 	r := s.submit().finish()
 

@@ -32,6 +32,7 @@ checks:
 	r.is(results.RunError, "no check passed")
 	r.found("skipped", results.NoNode, results.Skipped, "not on this site")
 	assert.Empty(t, r.output("skipped")+r.output("filtered"))
+	assert.Contains(t, controllerMetrics(t), `seatrial_check_attempts_total{check="skipped",recipe="trial",verdict="skipped"}`)
 	r.endsCleanly()
 }
 
@@ -47,6 +48,9 @@ checks:
 	if assert.Len(t, r.report.Findings, 1) {
 		assert.Equal(t, []string{"node2"}, r.found("wanted", "node2", results.Passed).Nodes)
 	}
+	metrics := controllerMetrics(t)
+	assert.Contains(t, metrics, `seatrial_check_attempts_total{check="unwanted",recipe="trial",verdict="unselected"}`)
+	assert.Contains(t, metrics, `seatrial_runs_total{recipe="trial",verdict="partial"}`)
 	s.leavesNothing()
 }
 

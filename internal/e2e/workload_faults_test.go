@@ -105,9 +105,7 @@ checks:
 		}
 		return nil
 	})
-	// Deleting the pod would give the runner a moment to report.
-	command(t, "kubectl", "debug", "--namespace", s.namespace, runner, "--profile=restricted", "--target=main", "--image="+standinImage,
-		"--", "killall", "-KILL", "seatrial-runner")
+	s.killRunner(runner)
 	r.finish()
 
 	r.is(results.RunFailed)

@@ -1,6 +1,6 @@
 export CGO_ENABLED := 0
 
-LAB := $(CURDIR)/internal/e2e/lab/lab
+LAB := $(CURDIR)/internal/test/e2e/lab/lab
 LINT_VERSION := 2.12.2
 LINT_DIR := $(HOME)/.cache/seatrial-tools/golangci-lint-$(LINT_VERSION)
 LINT := $(LINT_DIR)/bin/golangci-lint
@@ -30,10 +30,10 @@ test:
 	go test ./...
 
 test-install: $(HELM)
-	$(WITH_HELM) go test -tags install -count 1 -timeout 30m ./internal/install
+	$(WITH_HELM) go test -tags install -count 1 -timeout 30m ./internal/test/install
 
 docs:
-	go test ./internal/manual -update
+	go test ./internal/test/docs -update
 
 vet:
 	go vet -tags e2e,install,scale ./...
@@ -59,10 +59,10 @@ bench: bench-generate
 	$(IN_FRESH_LAB) bench-cluster
 
 bench-generate: $(HELM)
-	$(WITH_HELM) go test -run '^$$' -bench . -benchtime 100x ./internal/bench
+	$(WITH_HELM) go test -run '^$$' -bench . -benchtime 100x ./internal/test/bench
 
 bench-cluster: e2e-load
-	go test -tags e2e -exec '$(LAB) run' -run '^$$' -bench . -benchtime $(ROUNDS)x -timeout 60m ./internal/e2e
+	go test -tags e2e -exec '$(LAB) run' -run '^$$' -bench . -benchtime $(ROUNDS)x -timeout 60m ./internal/test/e2e
 
 e2e:
 	$(IN_FRESH_LAB) e2e-run
@@ -79,7 +79,7 @@ e2e-load: build
 	$(LAB) load dist/e2e-runner.tar
 
 e2e-run: e2e-load
-	go test -tags e2e -exec '$(LAB) run' -count 1 -v -timeout 60m -parallel $(PARALLEL) -run '$(value RUN)' ./internal/e2e
+	go test -tags e2e -exec '$(LAB) run' -count 1 -v -timeout 60m -parallel $(PARALLEL) -run '$(value RUN)' ./internal/test/e2e
 
 e2e-down:
 	$(LAB) down

@@ -5,11 +5,11 @@ package generator
 import (
 	"bytes"
 
-	"github.com/seatrial/seatrial/internal/argo"
-	"github.com/seatrial/seatrial/internal/compile"
-	"github.com/seatrial/seatrial/internal/convert"
-	"github.com/seatrial/seatrial/internal/doc"
+	"github.com/seatrial/seatrial/generator/argo"
+	"github.com/seatrial/seatrial/generator/compile"
+	"github.com/seatrial/seatrial/generator/convert"
 	"github.com/seatrial/seatrial/internal/fleet/saved"
+	"github.com/seatrial/seatrial/internal/yamltree"
 )
 
 // Options beat what a recipe says. An empty field leaves the recipe's value.
@@ -63,7 +63,7 @@ func Generate(options Options, recipes ...File) (*Result, error) {
 	}
 
 	result := &Result{}
-	var notices []doc.Message
+	var notices []yamltree.Message
 	for _, recipe := range compiled {
 		name, manifest, err := argo.Manifest(recipe)
 		if err != nil {
@@ -72,7 +72,7 @@ func Generate(options Options, recipes ...File) (*Result, error) {
 		result.Files = append(result.Files, File{Name: name, Data: manifest})
 		notices = append(notices, recipe.Notices...)
 	}
-	for _, notice := range doc.Distinct(notices) {
+	for _, notice := range yamltree.Distinct(notices) {
 		result.Notices = append(result.Notices, notice.String())
 	}
 	return result, nil

@@ -7,21 +7,21 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/seatrial/seatrial/internal/compile"
-	"github.com/seatrial/seatrial/internal/doc"
+	"github.com/seatrial/seatrial/generator/compile"
 	"github.com/seatrial/seatrial/internal/fleet/saved"
 	"github.com/seatrial/seatrial/internal/plan"
-	"github.com/seatrial/seatrial/internal/workload"
+	"github.com/seatrial/seatrial/internal/runner/workload"
+	"github.com/seatrial/seatrial/internal/yamltree"
 )
 
 func TestTheManualStatesTheLimits(t *testing.T) {
 	page := strings.ReplaceAll(string(read(t, "../docs/files.md").Data), ",", "")
 	for _, row := range []string{
-		fmt.Sprintf("| Size | %d MiB | %d GiB |", doc.MaxFileBytes>>20, saved.MaxFileBytes>>30),
-		fmt.Sprintf("| Nesting | %d levels | %[1]d levels in YAML", doc.MaxDepth),
-		fmt.Sprintf("| Keys of one mapping | %d | %[1]d in YAML |", doc.MaxKeys),
+		fmt.Sprintf("| Size | %d MiB | %d GiB |", yamltree.MaxFileBytes>>20, saved.MaxFileBytes>>30),
+		fmt.Sprintf("| Nesting | %d levels | %[1]d levels in YAML", yamltree.MaxDepth),
+		fmt.Sprintf("| Keys of one mapping | %d | %[1]d in YAML |", yamltree.MaxKeys),
 		fmt.Sprintf("| Values | %d and %d MiB with aliases expanded | %d in one part of YAML and %d that aliases stand for |",
-			doc.MaxValues, doc.MaxExpandedBytes>>20, saved.MaxValues, saved.MaxAliasedValues),
+			yamltree.MaxValues, yamltree.MaxExpandedBytes>>20, saved.MaxValues, saved.MaxAliasedValues),
 		fmt.Sprintf("| Anchors that hold beyond their part | | The first %d MiB", saved.MaxAnchorBytes>>20),
 		fmt.Sprintf("| Nodes | | %d |", saved.MaxNodes),
 		fmt.Sprintf("| From one node to the next | | %d MiB and %d documents |", saved.MaxNodeBytes>>20, saved.MaxEmptyDocuments),
@@ -48,7 +48,7 @@ func TestARecipePastALimitGetsOneMessage(t *testing.T) {
 	fullChecks := "checks: [" + numbered(check, compile.MaxSteps) + "]"
 	for want, spec := range map[string]string{
 		"101 checks and steps are more than the limit of 100": fullChecks + ", setup: [{name: s}]",
-		"far above the limit of 320 KiB":                      fullChecks + ", defaults: {env: {" + numbered("VARIABLE_%d: x", doc.MaxKeys) + "}}",
+		"far above the limit of 320 KiB":                      fullChecks + ", defaults: {env: {" + numbered("VARIABLE_%d: x", yamltree.MaxKeys) + "}}",
 		"c0 are far above the limit of 96 KiB":                "checks: [" + numbered(check, 1) + "], defaults: {securityContext: {capabilities: {add: [" + numbered("C%d", 30_000) + "]}}}",
 		"more checks than the limit of 100":                   "checks: [{name: c, scope: once, image: busybox, command: [run], needs: [" + numbered("n%d", 5000) + "]}]",
 	} {

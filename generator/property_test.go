@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/seatrial/seatrial/generator"
-	"github.com/seatrial/seatrial/internal/compile"
+	"github.com/seatrial/seatrial/generator/compile"
 	"github.com/seatrial/seatrial/internal/plan"
 )
 

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/seatrial/seatrial/internal/parse"
+	"github.com/seatrial/seatrial/internal/evidence/parse"
 	"github.com/seatrial/seatrial/internal/plan"
 )
 

@@ -17,9 +17,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/seatrial/seatrial/internal/logs"
-	"github.com/seatrial/seatrial/internal/parse"
+	"github.com/seatrial/seatrial/internal/evidence/parse"
 	"github.com/seatrial/seatrial/internal/plan"
+	"github.com/seatrial/seatrial/internal/results/logs"
 )
 
 func shellSpec(script string, nodes ...string) Spec {

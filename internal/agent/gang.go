@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/seatrial/seatrial/internal/plan"
-	"github.com/seatrial/seatrial/internal/words"
+	"github.com/seatrial/seatrial/internal/text"
 )
 
 const (
@@ -121,7 +121,7 @@ func awaitWorkers(ctx context.Context, workers []string, arrivals <-chan *link) 
 			}
 		case <-ctx.Done():
 			missing := slices.DeleteFunc(slices.Clone(workers), func(node string) bool { return arrived[node] != nil })
-			return nil, errors.New("no word from " + words.Some(missing, 5))
+			return nil, errors.New("no word from " + text.Some(missing, 5))
 		}
 	}
 	return arrived, nil

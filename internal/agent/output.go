@@ -9,8 +9,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/seatrial/seatrial/internal/parse"
-	"github.com/seatrial/seatrial/internal/words"
+	"github.com/seatrial/seatrial/internal/evidence/parse"
+	"github.com/seatrial/seatrial/internal/text"
 )
 
 const lastLineBytes = 200
@@ -78,10 +78,10 @@ func (o *output) line(line []byte) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if reason, found := bytes.CutPrefix(line, []byte(untestedPrefix)); found {
-		o.untested = words.Line(string(reason), lastLineBytes)
+		o.untested = text.Line(string(reason), lastLineBytes)
 	}
 	if o.crash == "" && isGoCrash(line) {
-		o.crash = words.Line(string(line), lastLineBytes)
+		o.crash = text.Line(string(line), lastLineBytes)
 	}
 	if o.parser != nil {
 		o.parser.Line(bytes.TrimSuffix(line, []byte("\r")))
@@ -120,11 +120,11 @@ func (o *output) write(line []byte) {
 }
 
 // note adds a line of the agent's own, which the parser does not see.
-func (o *output) note(text string) {
-	text = words.Line(o.mask(text), 2000)
+func (o *output) note(content string) {
+	content = text.Line(o.mask(content), 2000)
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.write([]byte(text))
+	o.write([]byte(content))
 }
 
 // barrier is a line that no tool prints. Once it has come through a pipe, so has all before it.
@@ -165,7 +165,7 @@ func (o *output) finish(patience time.Duration) (*parse.Evidence, string) {
 	waitAtMost(&o.readers, patience)
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	lastLine := words.Line(string(o.last), lastLineBytes)
+	lastLine := text.Line(string(o.last), lastLineBytes)
 	if o.parser == nil {
 		return nil, lastLine
 	}

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/seatrial/seatrial/internal/logs"
+	"github.com/seatrial/seatrial/internal/results/logs"
 )
 
 const (

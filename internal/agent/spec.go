@@ -9,10 +9,10 @@ import (
 	"encoding/json"
 	"strings"
 
-	"github.com/seatrial/seatrial/internal/cause"
-	"github.com/seatrial/seatrial/internal/parse"
+	"github.com/seatrial/seatrial/internal/evidence/cause"
+	"github.com/seatrial/seatrial/internal/evidence/parse"
 	"github.com/seatrial/seatrial/internal/plan"
-	"github.com/seatrial/seatrial/internal/words"
+	"github.com/seatrial/seatrial/internal/text"
 )
 
 // What the runner puts in a workload pod for the agent.
@@ -153,7 +153,7 @@ func (r Report) pack() string {
 		return "the agent could not encode its report: " + err.Error()
 	}
 	_ = deflater.Close() // a bytes.Buffer cannot fail
-	return words.Line(r.summary(), 120) + "\n" + reportPrefix + base64.StdEncoding.EncodeToString(packed.Bytes())
+	return text.Line(r.summary(), 120) + "\n" + reportPrefix + base64.StdEncoding.EncodeToString(packed.Bytes())
 }
 
 // DecodeReport returns nil unless the message holds a whole report.

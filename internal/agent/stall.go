@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/seatrial/seatrial/internal/parse"
+	"github.com/seatrial/seatrial/internal/evidence/parse"
 	"github.com/seatrial/seatrial/internal/plan"
 )
 

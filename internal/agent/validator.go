@@ -7,7 +7,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/seatrial/seatrial/internal/words"
+	"github.com/seatrial/seatrial/internal/text"
 )
 
 // The exit codes of an AICR validator that are verdicts, beside 0.
@@ -26,7 +26,7 @@ func isGoCrash(line []byte) bool {
 func (a *agent) judgeValidator(exit *exitError) {
 	a.out.excuse() // waits for the last lines
 	a.out.mu.Lock()
-	crash, last := a.out.crash, words.Line(string(a.out.last), lastLineBytes)
+	crash, last := a.out.crash, text.Line(string(a.out.last), lastLineBytes)
 	a.out.mu.Unlock()
 	message := a.validatorMessage()
 	switch code := exit.code(); {
@@ -55,5 +55,5 @@ func (a *agent) validatorMessage() string {
 	for line := range strings.Lines(message) {
 		a.out.note(MarkerPrefix + "termination message: " + line)
 	}
-	return words.Line(message, 600)
+	return text.Line(message, 600)
 }

@@ -9,11 +9,11 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/seatrial/seatrial/internal/compile"
-	"github.com/seatrial/seatrial/internal/doc"
-	"github.com/seatrial/seatrial/internal/library"
-	"github.com/seatrial/seatrial/internal/parse"
+	"github.com/seatrial/seatrial/catalog/loader"
+	"github.com/seatrial/seatrial/generator/compile"
+	"github.com/seatrial/seatrial/internal/evidence/parse"
 	"github.com/seatrial/seatrial/internal/recipe"
+	"github.com/seatrial/seatrial/internal/yamltree"
 )
 
 func catalogCommand() *cli.Command {
@@ -47,12 +47,12 @@ func showCatalog(c *cli.Context) error {
 	}
 	entry, found := known.Entry(c.Args().First())
 	if !found {
-		return exitError{exitUsage, fmt.Errorf("%s (`seatrial catalog` lists them)", doc.Unknown("check", c.Args().First(), known.Names()))}
+		return exitError{exitUsage, fmt.Errorf("%s (`seatrial catalog` lists them)", yamltree.Unknown("check", c.Args().First(), known.Names()))}
 	}
 	return describeEntry(c.App.Writer, entry)
 }
 
-func listEntries(out io.Writer, entries []library.Entry) error {
+func listEntries(out io.Writer, entries []loader.Entry) error {
 	table := newTable(out)
 	fmt.Fprintln(table, "NAME\tSCOPE\tDESCRIPTION")
 	for _, entry := range entries {
@@ -61,10 +61,10 @@ func listEntries(out io.Writer, entries []library.Entry) error {
 	return table.Flush()
 }
 
-func describeEntry(out io.Writer, entry library.Entry) error {
-	var report doc.Report
+func describeEntry(out io.Writer, entry loader.Entry) error {
+	var report yamltree.Report
 	var settings recipe.Settings
-	if !doc.Decode(library.Substitute(recipe.Merge(&report, entry.Settings), entry.Values(nil, &report)), &settings, &report) {
+	if !yamltree.Decode(loader.Substitute(recipe.Merge(&report, entry.Settings), entry.Values(nil, &report)), &settings, &report) {
 		return report.Errors()
 	}
 	var env []string

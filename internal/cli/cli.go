@@ -8,8 +8,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/seatrial/seatrial/internal/doc"
 	"github.com/seatrial/seatrial/internal/version"
+	"github.com/seatrial/seatrial/internal/yamltree"
 )
 
 // The exit codes of the command.
@@ -117,7 +117,7 @@ func unknownCommand(c *cli.Context) error {
 		cli.HelpPrinter(c.App.ErrWriter, cli.AppHelpTemplate, c.App)
 		return exitError{code: exitUsage}
 	}
-	return usageErrorf(c, "%s", doc.Unknown("command", c.Args().First(), names))
+	return usageErrorf(c, "%s", yamltree.Unknown("command", c.Args().First(), names))
 }
 
 // exitCodeOf prints an error and returns the exit code that goes with it.
@@ -130,7 +130,7 @@ func exitCodeOf(err error, stderr io.Writer) int {
 		exit.code = exitUsage
 	}
 	errors.As(err, &exit)
-	if _, positioned := errors.AsType[doc.Errors](err); positioned {
+	if _, positioned := errors.AsType[yamltree.Errors](err); positioned {
 		fmt.Fprintln(stderr, err) // as editors expect it, with the file's name first
 	} else if exit.cause != nil {
 		fmt.Fprintln(stderr, "seatrial:", err)

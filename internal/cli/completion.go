@@ -8,7 +8,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/seatrial/seatrial/internal/doc"
+	"github.com/seatrial/seatrial/internal/yamltree"
 )
 
 // The scripts hold every word that they offer. The library's own would run the half-typed command with a flag
@@ -40,7 +40,7 @@ func printCompletion(c *cli.Context) error {
 		return usageErrorf(c, "completion needs one shell: %s", strings.Join(shells, ", "))
 	}
 	if !slices.Contains(shells, shell) {
-		return usageErrorf(c, "%s", doc.Unknown("shell", shell, shells))
+		return usageErrorf(c, "%s", yamltree.Unknown("shell", shell, shells))
 	}
 	reference, err := Describe()
 	if err != nil {

@@ -5,7 +5,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/seatrial/seatrial/internal/compile"
+	"github.com/seatrial/seatrial/generator/compile"
 )
 
 func convertCommand() *cli.Command {

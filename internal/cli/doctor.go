@@ -8,8 +8,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/seatrial/seatrial/internal/compile"
-	"github.com/seatrial/seatrial/internal/doctor"
+	"github.com/seatrial/seatrial/generator/compile"
+	"github.com/seatrial/seatrial/internal/cli/doctor"
 	"github.com/seatrial/seatrial/internal/fleet"
 )
 

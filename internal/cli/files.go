@@ -9,7 +9,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/seatrial/seatrial/generator"
-	"github.com/seatrial/seatrial/internal/doc"
+	"github.com/seatrial/seatrial/internal/yamltree"
 )
 
 // readRecipe reads a file, or standard input for "-". It stops just past the size limit, which the compiler then reports.
@@ -28,6 +28,6 @@ func readRecipe(c *cli.Context, name string) (generator.File, error) {
 		}
 		input = file
 	}
-	data, err := io.ReadAll(io.LimitReader(input, doc.MaxFileBytes+1))
+	data, err := io.ReadAll(io.LimitReader(input, yamltree.MaxFileBytes+1))
 	return generator.File{Name: name, Data: data}, err
 }

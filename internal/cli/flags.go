@@ -7,10 +7,10 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/seatrial/seatrial/internal/compile"
-	"github.com/seatrial/seatrial/internal/convert"
-	"github.com/seatrial/seatrial/internal/doc"
+	"github.com/seatrial/seatrial/generator/compile"
+	"github.com/seatrial/seatrial/generator/convert"
 	"github.com/seatrial/seatrial/internal/recipe"
+	"github.com/seatrial/seatrial/internal/yamltree"
 )
 
 // flagsFirst moves a command's flags ahead of its operands, because the flag package stops at the first operand.
@@ -103,7 +103,7 @@ func formatFlag(formats ...string) cli.Flag {
 	flag.Value = formats[0]
 	flag.Action = func(c *cli.Context, format string) error {
 		if !slices.Contains(formats, format) {
-			return usageErrorf(c, "%s", doc.Unknown("format", format, formats))
+			return usageErrorf(c, "%s", yamltree.Unknown("format", format, formats))
 		}
 		return nil
 	}

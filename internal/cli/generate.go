@@ -10,7 +10,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/seatrial/seatrial/generator"
-	"github.com/seatrial/seatrial/internal/argo"
+	"github.com/seatrial/seatrial/generator/argo"
 )
 
 const (

@@ -8,10 +8,10 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/seatrial/seatrial/internal/history"
 	"github.com/seatrial/seatrial/internal/report"
 	"github.com/seatrial/seatrial/internal/results"
-	"github.com/seatrial/seatrial/internal/store"
+	"github.com/seatrial/seatrial/internal/results/history"
+	"github.com/seatrial/seatrial/internal/results/store"
 )
 
 func historyCommand() *cli.Command {

@@ -9,12 +9,12 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/seatrial/seatrial/internal/compile"
-	"github.com/seatrial/seatrial/internal/doc"
+	"github.com/seatrial/seatrial/generator/compile"
 	"github.com/seatrial/seatrial/internal/fleet"
 	"github.com/seatrial/seatrial/internal/fleet/sample"
 	"github.com/seatrial/seatrial/internal/fleet/saved"
 	"github.com/seatrial/seatrial/internal/kube"
+	"github.com/seatrial/seatrial/internal/yamltree"
 )
 
 const samplePrefix = "sample:"
@@ -74,11 +74,11 @@ func refuseClashingFlags(c *cli.Context) error {
 }
 
 func printNotices(c *cli.Context, results []*compile.Result) {
-	var notices []doc.Message
+	var notices []yamltree.Message
 	for _, result := range results {
 		notices = append(notices, result.Notices...)
 	}
-	for _, notice := range doc.Distinct(notices) {
+	for _, notice := range yamltree.Distinct(notices) {
 		printNotice(c, notice.String())
 	}
 }

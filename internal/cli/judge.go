@@ -13,11 +13,11 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/seatrial/seatrial/internal/cause"
-	"github.com/seatrial/seatrial/internal/doc"
-	"github.com/seatrial/seatrial/internal/expect"
-	"github.com/seatrial/seatrial/internal/parse"
+	"github.com/seatrial/seatrial/internal/evidence/cause"
+	"github.com/seatrial/seatrial/internal/evidence/expect"
+	"github.com/seatrial/seatrial/internal/evidence/parse"
 	"github.com/seatrial/seatrial/internal/recipe"
+	"github.com/seatrial/seatrial/internal/yamltree"
 )
 
 func judgeCommand() *cli.Command {
@@ -72,7 +72,7 @@ func judgeLog(c *cli.Context) error {
 	case !c.IsSet("parser"):
 		return usageErrorf(c, "judge needs --parser, one of %s", strings.Join(parse.Names(), ", "))
 	case !known:
-		return usageErrorf(c, "%s", doc.Unknown("parser", c.String("parser"), parse.Names()))
+		return usageErrorf(c, "%s", yamltree.Unknown("parser", c.String("parser"), parse.Names()))
 	case c.NArg() != 1:
 		return usageErrorf(c, "judge takes one log file, or - for standard input")
 	}
@@ -113,7 +113,7 @@ func wantOfFlags(c *cli.Context) (parse.Want, error) {
 	}
 	gpu := c.String("gpu")
 	if c.IsSet("gpu") && !slices.Contains(recipe.GPUs(), gpu) {
-		return parse.Want{}, usageErrorf(c, "%s", doc.Unknown("GPU type", gpu, recipe.GPUs()))
+		return parse.Want{}, usageErrorf(c, "%s", yamltree.Unknown("GPU type", gpu, recipe.GPUs()))
 	}
 	return parse.Want{
 		GPU: gpu, ViaHostMemory: c.Bool("no-gpudirect"), OneNVLinkDomain: c.Bool("one-nvlink-domain"),

@@ -5,7 +5,7 @@ import (
 	"io"
 	"slices"
 
-	"github.com/seatrial/seatrial/internal/compile"
+	"github.com/seatrial/seatrial/generator/compile"
 	"github.com/seatrial/seatrial/internal/plan"
 )
 

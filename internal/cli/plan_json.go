@@ -4,7 +4,7 @@ import (
 	"io"
 	"slices"
 
-	"github.com/seatrial/seatrial/internal/compile"
+	"github.com/seatrial/seatrial/generator/compile"
 	"github.com/seatrial/seatrial/internal/fleet"
 	"github.com/seatrial/seatrial/internal/plan"
 )

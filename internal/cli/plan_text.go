@@ -6,10 +6,10 @@ import (
 	"io"
 	"strings"
 
-	"github.com/seatrial/seatrial/internal/compile"
+	"github.com/seatrial/seatrial/generator/compile"
 	"github.com/seatrial/seatrial/internal/fleet"
 	"github.com/seatrial/seatrial/internal/results"
-	"github.com/seatrial/seatrial/internal/words"
+	"github.com/seatrial/seatrial/internal/text"
 )
 
 // mostRows keeps the text readable for any fleet. The JSON leaves nothing out.
@@ -38,7 +38,7 @@ func writePlanText(out io.Writer, result *compile.Result, warnings []string) err
 func writeFleet(table io.Writer, survey *fleet.Survey, minCoverage float64) {
 	fmt.Fprintf(table, "Detected\t%s, %s\n", survey.Detected.Platform, cmp.Or(survey.Detected.GPU, "no label names the GPU"))
 	tested := fleet.CountTargeted(survey.Racks)
-	fmt.Fprintf(table, "Nodes\t%d of %d to test, in %s; minCoverage is %g%%\n", tested, survey.Targeted, words.Count(len(survey.Racks), "group"), minCoverage)
+	fmt.Fprintf(table, "Nodes\t%d of %d to test, in %s; minCoverage is %g%%\n", tested, survey.Targeted, text.Count(len(survey.Racks), "group"), minCoverage)
 
 	var groups, excluded []string
 	for _, rack := range survey.Racks {
@@ -65,7 +65,7 @@ func firstRows(rows []string) []string {
 // writeSection writes nothing if there are no rows.
 func writeSection(table io.Writer, heading string, rows []string) {
 	if len(rows) > 0 {
-		fmt.Fprintf(table, "\n%s\n%s\n", heading, words.Printable(strings.Join(rows, "\n")))
+		fmt.Fprintf(table, "\n%s\n%s\n", heading, text.Printable(strings.Join(rows, "\n")))
 	}
 }
 
@@ -93,7 +93,7 @@ func writeFragments(table io.Writer, fragments []compile.FragmentUse) {
 				matched = "yes"
 			}
 			if len(fragment.Outcomes) > 1 {
-				why += " (" + words.Some(outcome.Checks, 5) + ")"
+				why += " (" + text.Some(outcome.Checks, 5) + ")"
 			}
 			rows = append(rows, fragment.Name+"\t"+matched+"\t"+why)
 		}
@@ -106,7 +106,7 @@ func writeSettings(table io.Writer, steps []compile.StepSettings) {
 	for _, step := range steps {
 		fmt.Fprintf(table, "\nSETTINGS OF %s\tLAYER\tVALUE\n", step.Name)
 		for _, setting := range step.Settings {
-			fmt.Fprintf(table, "%s\t%s\t%s\n", setting.Path, setting.Layer, words.Line(setting.Value, longestValue))
+			fmt.Fprintf(table, "%s\t%s\t%s\n", setting.Path, setting.Layer, text.Line(setting.Value, longestValue))
 		}
 	}
 }

@@ -9,12 +9,12 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/seatrial/seatrial/internal/bundle"
-	"github.com/seatrial/seatrial/internal/export"
 	"github.com/seatrial/seatrial/internal/report"
+	"github.com/seatrial/seatrial/internal/report/export"
 	"github.com/seatrial/seatrial/internal/results"
-	"github.com/seatrial/seatrial/internal/store"
-	"github.com/seatrial/seatrial/internal/words"
+	"github.com/seatrial/seatrial/internal/results/bundle"
+	"github.com/seatrial/seatrial/internal/results/store"
+	"github.com/seatrial/seatrial/internal/text"
 )
 
 func reportCommand() *cli.Command {
@@ -87,15 +87,15 @@ func printReport(c *cli.Context, out io.Writer, judged *report.Report, saved *bu
 }
 
 func printNode(c *cli.Context, out io.Writer, judged *report.Report, logs []store.Log) error {
-	text, found := judged.NodeText(c.String("node"), logs)
+	content, found := judged.NodeText(c.String("node"), logs)
 	if !found {
 		var names []string
 		for _, node := range judged.Nodes {
 			names = append(names, node.Name)
 		}
-		return usageErrorf(c, "run %s has no node %q; it has %s", judged.Run, c.String("node"), cmp.Or(words.Some(names, 8), "none"))
+		return usageErrorf(c, "run %s has no node %q; it has %s", judged.Run, c.String("node"), cmp.Or(text.Some(names, 8), "none"))
 	}
-	_, err := io.WriteString(out, text)
+	_, err := io.WriteString(out, content)
 	return err
 }
 

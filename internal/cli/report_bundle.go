@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/seatrial/seatrial/internal/bundle"
+	"github.com/seatrial/seatrial/internal/results/bundle"
 )
 
 func readBundle(path string) (*bundle.Bundle, error) {

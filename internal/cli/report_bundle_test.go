@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/seatrial/seatrial/internal/report/sample"
+	"github.com/seatrial/seatrial/internal/test/sample"
 )
 
 func TestABundleDoesNotReplaceAFileThatCannotBeRead(t *testing.T) {

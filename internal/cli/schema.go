@@ -3,7 +3,7 @@ package cli
 import (
 	"github.com/urfave/cli/v2"
 
-	"github.com/seatrial/seatrial/internal/schema"
+	"github.com/seatrial/seatrial/generator/schema"
 )
 
 func schemaCommand() *cli.Command {

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/seatrial/seatrial/internal/cause"
+	"github.com/seatrial/seatrial/internal/evidence/cause"
 )
 
 // longestUnready outlasts a reboot, and the moment after an outage of the API server when healthy nodes look NotReady.

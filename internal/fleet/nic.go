@@ -9,9 +9,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/seatrial/seatrial/internal/cause"
+	"github.com/seatrial/seatrial/internal/evidence/cause"
 	"github.com/seatrial/seatrial/internal/plan"
-	"github.com/seatrial/seatrial/internal/words"
+	"github.com/seatrial/seatrial/internal/text"
 )
 
 // NIC is what discovery settled for one check: one Resource, one for each of the Rails, or nothing.
@@ -187,7 +187,7 @@ func median(nodes []*Node, name corev1.ResourceName) int {
 
 // NICNotices gives each notice of detection once, with the checks that it concerns.
 func (s *Survey) NICNotices(checks []plan.Summary) []string {
-	var notices words.Groups[string]
+	var notices text.Groups[string]
 	for _, check := range checks {
 		if notice := s.NICs[check.Name].Notice; notice != "" {
 			notices.Add(notice, check.Name)

@@ -8,7 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/seatrial/seatrial/internal/words"
+	"github.com/seatrial/seatrial/internal/text"
 )
 
 // nicName matches the shared device plugin's prefix, and under the SR-IOV plugin's usual prefixes, a name that tells of RDMA.
@@ -47,7 +47,7 @@ var serial = regexp.MustCompile(`(?i)(p\d+)+|\d+|[_-][a-p]$`)
 
 // nicFamilies groups the nodes' NIC resources whose names differ only in their serial.
 func nicFamilies(nodes []*Node) [][]corev1.ResourceName {
-	var byStem words.Groups[string]
+	var byStem text.Groups[string]
 	for _, name := range advertisedNICs(nodes) {
 		byStem.Add(serial.ReplaceAllString(string(name), "#"), string(name))
 	}

@@ -7,12 +7,12 @@ import (
 	"strings"
 
 	"github.com/seatrial/seatrial/internal/plan"
-	"github.com/seatrial/seatrial/internal/words"
+	"github.com/seatrial/seatrial/internal/text"
 )
 
 // NICForecast says before a run what its NICs will come to. Each line is given once, after the checks that it concerns.
 func (s *Survey) NICForecast(checks []plan.Step) []string {
-	var lines words.Groups[string]
+	var lines text.Groups[string]
 	for i := range checks {
 		check := &checks[i]
 		if check.Skip != "" {
@@ -57,7 +57,7 @@ func (s *Survey) nicTrouble(check *plan.Step) []string {
 	if why := s.wouldStop(check); why != "" {
 		return []string{"would stop with a set-up error: " + why}
 	}
-	var lacking words.Groups[string]
+	var lacking text.Groups[string]
 	for _, node := range s.usable {
 		for _, c := range s.NICs[check.Name].Lacking(node) {
 			lacking.Add(c.Detail, node.Name)
@@ -65,7 +65,7 @@ func (s *Survey) nicTrouble(check *plan.Step) []string {
 	}
 	var lines []string
 	for detail, nodes := range lacking.All() {
-		lines = append(lines, fmt.Sprintf("would fail on %s: %s", words.Some(nodes, namesShown), detail))
+		lines = append(lines, fmt.Sprintf("would fail on %s: %s", text.Some(nodes, namesShown), detail))
 	}
 	return lines
 }

@@ -11,7 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/seatrial/seatrial/internal/words"
+	"github.com/seatrial/seatrial/internal/text"
 )
 
 // GPUResource is what NVIDIA's device plugin advertises.
@@ -112,5 +112,5 @@ func Shortfall(nodes []*Node, resource corev1.ResourceName, wanted, most int) st
 	for _, node := range short {
 		names = append(names, fmt.Sprintf("%s (%d)", node.Name, node.Count(resource)))
 	}
-	return fmt.Sprintf("%s is below %d on %s", resource, wanted, words.Some(names, most))
+	return fmt.Sprintf("%s is below %d on %s", resource, wanted, text.Some(names, most))
 }

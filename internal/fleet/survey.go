@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/seatrial/seatrial/internal/cause"
+	"github.com/seatrial/seatrial/internal/evidence/cause"
 	"github.com/seatrial/seatrial/internal/plan"
-	"github.com/seatrial/seatrial/internal/words"
+	"github.com/seatrial/seatrial/internal/text"
 )
 
 // Survey is the fleet as a run finds it.
@@ -104,9 +104,9 @@ func (s *Survey) exclude(nodes []*Node, places map[string]spot, p policy) (usabl
 func (s *Survey) countMissing(targeted []*Node, target plan.Target) {
 	if missing := absent(target.Nodes, targeted); len(missing) > 0 {
 		s.Targeted += len(missing)
-		s.Problems = append(s.Problems, "target.nodes names "+words.Some(missing, 20)+", which the cluster lacks or target.nodeSelector excludes")
+		s.Problems = append(s.Problems, "target.nodes names "+text.Some(missing, 20)+", which the cluster lacks or target.nodeSelector excludes")
 	}
-	found := fmt.Sprintf("the target has %s, and target.expectNodes is %d", words.Count(len(targeted), "node"), target.ExpectNodes)
+	found := fmt.Sprintf("the target has %s, and target.expectNodes is %d", text.Count(len(targeted), "node"), target.ExpectNodes)
 	switch {
 	case len(targeted) < target.ExpectNodes:
 		s.Targeted = max(s.Targeted, target.ExpectNodes)

@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/seatrial/seatrial/internal/plan"
-	"github.com/seatrial/seatrial/internal/words"
+	"github.com/seatrial/seatrial/internal/text"
 )
 
 // Targeted returns the nodes that a target selects, sorted by name. An invalid expression selects nothing.
@@ -70,10 +70,10 @@ func (n Narrowing) narrow(targeted []*Node, places map[string]spot) ([]*Node, er
 		}
 	}
 	if unknown := absent(n.Nodes, targeted); len(unknown) > 0 {
-		return nil, fmt.Errorf("parameter nodes: the target has no node %s", words.Some(unknown, 5))
+		return nil, fmt.Errorf("parameter nodes: the target has no node %s", text.Some(unknown, 5))
 	}
 	if unknown := slices.DeleteFunc(slices.Clone(n.Racks), knownRacks.Has); len(unknown) > 0 {
-		return nil, fmt.Errorf("parameter racks: the target has no rack %s; it has %s", words.Some(unknown, 5), words.Some(sets.List(knownRacks.Delete("")), 8))
+		return nil, fmt.Errorf("parameter racks: the target has no rack %s; it has %s", text.Some(unknown, 5), text.Some(sets.List(knownRacks.Delete("")), 8))
 	}
 	return wanted, nil
 }

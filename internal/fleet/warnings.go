@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/seatrial/seatrial/internal/plan"
-	"github.com/seatrial/seatrial/internal/words"
+	"github.com/seatrial/seatrial/internal/text"
 )
 
 // namesShown is how many nodes or racks a warning names.
@@ -24,7 +24,7 @@ type Placement struct {
 // Warnings lists what would leave a pod of the plan Pending on these nodes, or a gang short.
 // It knows what nodes offer, not what other pods have taken of that.
 func Warnings(nodes []Node, survey *Survey, p plan.Plan, runner Placement) []string {
-	var found words.Groups[string]
+	var found text.Groups[string]
 	selector := labels.SelectorFromSet(runner.NodeSelector)
 	if why := nowhere(nodes, selector, demand{tolerations: runner.Tolerations}); why != "" {
 		found.Add("no place for them: "+why+"; set runner.nodeSelector or runner.tolerations", "runner pods")
@@ -46,7 +46,7 @@ func Warnings(nodes []Node, survey *Survey, p plan.Plan, runner Placement) []str
 }
 
 // afterTheirSteps gives each message once, after all the steps that it concerns.
-func afterTheirSteps(messages words.Groups[string]) []string {
+func afterTheirSteps(messages text.Groups[string]) []string {
 	var lines []string
 	for message, steps := range messages.All() {
 		lines = append(lines, strings.Join(steps, ", ")+": "+message)
@@ -58,7 +58,7 @@ func (s *Survey) unschedulable(check plan.Step) []string {
 	d := demandOf(check.Workload)
 	// What discovery requests, nicTrouble holds against the nodes.
 	d.names = slices.DeleteFunc(d.names, func(name corev1.ResourceName) bool { return slices.Contains(s.NICs[check.Name].Resources(), name) })
-	var blocked words.Groups[obstacle]
+	var blocked text.Groups[obstacle]
 	for _, node := range s.usable {
 		for _, o := range d.obstacles(node) {
 			blocked.Add(o, node.Name)
@@ -66,14 +66,14 @@ func (s *Survey) unschedulable(check plan.Step) []string {
 	}
 	var warnings []string
 	for o, nodes := range blocked.All() {
-		warnings = append(warnings, fmt.Sprintf("pods would stay Pending on %s: %s; %s", words.Some(nodes, namesShown), o.what, o.remedy))
+		warnings = append(warnings, fmt.Sprintf("pods would stay Pending on %s: %s; %s", text.Some(nodes, namesShown), o.what, o.remedy))
 	}
 	return warnings
 }
 
 func (s *Survey) shortGangs(check plan.Step) []string {
 	if check.Scope == plan.ScopeFleet && len(s.usable) < check.MinNodes {
-		return []string{fmt.Sprintf("cannot run: the fleet has %s to test, and minNodes is %d", words.Count(len(s.usable), "node"), check.MinNodes)}
+		return []string{fmt.Sprintf("cannot run: the fleet has %s to test, and minNodes is %d", text.Count(len(s.usable), "node"), check.MinNodes)}
 	}
 	if check.Scope != plan.ScopeRack {
 		return nil
@@ -95,10 +95,10 @@ func (s *Survey) shortGangs(check plan.Step) []string {
 	}
 	var warnings []string
 	if len(tooFew) > 0 {
-		warnings = append(warnings, fmt.Sprintf("cannot run in short rack %s, below minNodes of %d; repair its nodes, or lower minNodes", words.Some(tooFew, namesShown), check.MinNodes))
+		warnings = append(warnings, fmt.Sprintf("cannot run in short rack %s, below minNodes of %d; repair its nodes, or lower minNodes", text.Some(tooFew, namesShown), check.MinNodes))
 	}
 	if len(short) > 0 {
-		warnings = append(warnings, fmt.Sprintf("runs with fewer than %d nodes in short rack %s; set minNodes to refuse that", full, words.Some(short, namesShown)))
+		warnings = append(warnings, fmt.Sprintf("runs with fewer than %d nodes in short rack %s; set minNodes to refuse that", full, text.Some(short, namesShown)))
 	}
 	return warnings
 }

@@ -10,8 +10,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/seatrial/seatrial/internal/doc"
 	"github.com/seatrial/seatrial/internal/plan"
+	"github.com/seatrial/seatrial/internal/yamltree"
 )
 
 // What marks a document as a recipe.
@@ -31,7 +31,7 @@ type Recipe struct {
 	// What to test, and where. Required.
 	Spec Spec `json:"spec"`
 	// Node is the whole document, for the positions of messages.
-	Node *doc.Node `json:"-"`
+	Node *yamltree.Node `json:"-"`
 }
 
 // Metadata becomes that of the WorkflowTemplate.
@@ -57,9 +57,9 @@ type Spec struct {
 	// Moves every image to a [mirror](air-gapped.md).
 	ImageRegistry string `json:"imageRegistry"`
 	// The recipe's [own catalog entries](extending.md).
-	Catalog []*doc.Node `json:"catalog"` // each a library.Entry
+	Catalog []*yamltree.Node `json:"catalog"` // each a library.Entry
 	// The recipe's [own fragments](extending.md).
-	Fragments []*doc.Node `json:"fragments"` // each a library.Fragment
+	Fragments []*yamltree.Node `json:"fragments"` // each a library.Fragment
 	// Which nodes a run must test. Default: every GPU node.
 	Target Target `json:"target"`
 	// Settings of the pods that Argo itself starts.
@@ -75,13 +75,13 @@ type Spec struct {
 	// Refuse the recipe if its [worst case](time-budgets.md) is longer.
 	MaxDuration Duration `json:"maxDuration"`
 	// Settings for every check, but not for setup and teardown.
-	Defaults *doc.Node `json:"defaults"` // a Defaults
+	Defaults *yamltree.Node `json:"defaults"` // a Defaults
 	// [Steps](#setup-and-teardown) that run before the checks.
-	Setup []*doc.Node `json:"setup"` // each a Step
+	Setup []*yamltree.Node `json:"setup"` // each a Step
 	// The [checks](#checks), at least one. Required.
-	Checks []*doc.Node `json:"checks"` // each a Check
+	Checks []*yamltree.Node `json:"checks"` // each a Check
 	// [Steps](#setup-and-teardown) that run in the exit handler.
-	Teardown []*doc.Node `json:"teardown"` // each a Step
+	Teardown []*yamltree.Node `json:"teardown"` // each a Step
 }
 
 // Target says which nodes a run must test.
@@ -159,21 +159,21 @@ type Schedule struct {
 }
 
 // Read decodes one document, as far as it can be understood. It returns nil if the document is no recipe at all.
-func Read(document *doc.Node, report *doc.Report) *Recipe {
+func Read(document *yamltree.Node, report *yamltree.Report) *Recipe {
 	if !isRecipe(document, report) {
 		return nil
 	}
 	// Nearly every path would start with "spec.", which tells the reader nothing.
-	document.Walk(func(n *doc.Node) { n.Path = strings.TrimPrefix(n.Path, "spec.") })
-	document.SetLayer(doc.Layer{Name: "recipe"})
-	document.Get("spec", "defaults").SetLayer(doc.Layer{Name: "recipe defaults"})
+	document.Walk(func(n *yamltree.Node) { n.Path = strings.TrimPrefix(n.Path, "spec.") })
+	document.SetLayer(yamltree.Layer{Name: "recipe"})
+	document.Get("spec", "defaults").SetLayer(yamltree.Layer{Name: "recipe defaults"})
 
 	read := &Recipe{Node: document}
-	doc.Decode(document, read, report)
+	yamltree.Decode(document, read, report)
 	return read
 }
 
-func isRecipe(document *doc.Node, report *doc.Report) bool {
+func isRecipe(document *yamltree.Node, report *yamltree.Report) bool {
 	kind, version := document.Get("kind"), document.Get("apiVersion")
 	switch {
 	case kind == nil || version == nil:

@@ -3,7 +3,7 @@ package recipe
 import (
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/seatrial/seatrial/internal/doc"
+	"github.com/seatrial/seatrial/internal/yamltree"
 )
 
 // Check is an item of spec.checks.
@@ -13,7 +13,7 @@ type Check struct {
 	// A [catalog](catalog.md) entry.
 	Use string `json:"use"`
 	// The parameters of the entry that `use` names.
-	With map[string]*doc.Node `json:"with"`
+	With map[string]*yamltree.Node `json:"with"`
 	Settings
 }
 
@@ -207,7 +207,7 @@ type Resources struct {
 	Limits corev1.ResourceList `json:"limits"`
 }
 
-var mergeRules = doc.Rules{
+var mergeRules = yamltree.Rules{
 	"env":                              {Whole: true},
 	"volumes":                          {Key: "name", Whole: true},
 	"volumeMounts":                     {Key: "mountPath", Whole: true},
@@ -222,8 +222,8 @@ var mergeRules = doc.Rules{
 func ListKey(field string) string { return mergeRules[field].Key }
 
 // Merge lays each layer of settings over those before it.
-func Merge(report *doc.Report, layers ...*doc.Node) *doc.Node {
-	uniform := make([]*doc.Node, len(layers))
+func Merge(report *yamltree.Report, layers ...*yamltree.Node) *yamltree.Node {
+	uniform := make([]*yamltree.Node, len(layers))
 	for i, layer := range layers {
 		uniform[i] = withEnvAsMapping(layer, report)
 	}
@@ -231,12 +231,12 @@ func Merge(report *doc.Report, layers ...*doc.Node) *doc.Node {
 }
 
 // withEnvAsMapping rewrites Kubernetes' list of variables, so that either form merges with the other.
-func withEnvAsMapping(layer *doc.Node, report *doc.Report) *doc.Node {
+func withEnvAsMapping(layer *yamltree.Node, report *yamltree.Report) *yamltree.Node {
 	list := layer.Get("env")
-	if list == nil || list.Kind != doc.List {
+	if list == nil || list.Kind != yamltree.List {
 		return layer
 	}
-	env := doc.ByKey(list, "name", report)
+	env := yamltree.ByKey(list, "name", report)
 	for i, field := range env.Fields {
 		env.Fields[i].Value = field.Value.Without("name")
 	}

@@ -9,8 +9,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/seatrial/seatrial/internal/doc"
 	"github.com/seatrial/seatrial/internal/plan"
+	"github.com/seatrial/seatrial/internal/yamltree"
 	"github.com/seatrial/seatrial/platforms/gpus"
 )
 
@@ -180,7 +180,7 @@ func choose[T ~string](into *T, what, text string, choices []string) error {
 			return nil
 		}
 	}
-	return errors.New(doc.Unknown(what, text, choices))
+	return errors.New(yamltree.Unknown(what, text, choices))
 }
 
 func texts[T ~string](words ...T) []string {

@@ -1,9 +1,9 @@
 package report
 
 import (
-	"github.com/seatrial/seatrial/internal/history"
 	"github.com/seatrial/seatrial/internal/results"
-	"github.com/seatrial/seatrial/internal/words"
+	"github.com/seatrial/seatrial/internal/results/history"
+	"github.com/seatrial/seatrial/internal/text"
 )
 
 // These keep a digest within its ConfigMap when a whole fleet is at fault.
@@ -33,7 +33,7 @@ func (r *Report) offences() []results.Offence {
 	offend := func(subject results.Subject, what string) {
 		if !seen[subject] && len(seen) < mostOffences {
 			seen[subject] = true
-			offences = append(offences, results.Offence{Subject: subject, What: words.Line(what, longestOffence)})
+			offences = append(offences, results.Offence{Subject: subject, What: text.Line(what, longestOffence)})
 		}
 	}
 	for _, node := range r.BadNodes {

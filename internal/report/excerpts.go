@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/seatrial/seatrial/internal/results"
+	"github.com/seatrial/seatrial/internal/results/store"
 	"github.com/seatrial/seatrial/internal/results/verdict"
-	"github.com/seatrial/seatrial/internal/store"
-	"github.com/seatrial/seatrial/internal/words"
+	"github.com/seatrial/seatrial/internal/text"
 )
 
 // A report shows the ends of a few logs for each failure, so that it stays small enough to open.
@@ -59,7 +59,7 @@ func (e *Excerpts) Offer(log store.Log) {
 			continue
 		}
 		kept := e.kept[at]
-		kept = append(kept, Excerpt{Title: words.Line(log.Title(), longestLine), Text: endOf(log.Text), rank: rank})
+		kept = append(kept, Excerpt{Title: text.Line(log.Title(), longestLine), Text: endOf(log.Text), rank: rank})
 		slices.SortStableFunc(kept, func(a, b Excerpt) int { return cmp.Or(cmp.Compare(a.rank, b.rank), cmp.Compare(a.Title, b.Title)) })
 		e.kept[at] = kept[:min(len(kept), mostLogsOfFailure)]
 	}
@@ -93,13 +93,13 @@ func rankOfLog(f *verdict.Finding, node string) logRank {
 // Of returns the excerpts for an index into the report's Findings.
 func (e *Excerpts) Of(finding int) []Excerpt { return e.kept[finding] }
 
-func endOf(text []byte) string {
-	if len(text) <= excerptBytes {
-		return words.Printable(string(text))
+func endOf(content []byte) string {
+	if len(content) <= excerptBytes {
+		return text.Printable(string(content))
 	}
-	text = text[len(text)-excerptBytes:]
-	if _, lines, found := bytes.Cut(text, []byte("\n")); found && len(lines) > 0 {
-		text = lines
+	content = content[len(content)-excerptBytes:]
+	if _, lines, found := bytes.Cut(content, []byte("\n")); found && len(lines) > 0 {
+		content = lines
 	}
-	return "[seatrial] this is the end of the log; `seatrial report --logs` prints all that is stored\n" + words.Printable(string(text))
+	return "[seatrial] this is the end of the log; `seatrial report --logs` prints all that is stored\n" + text.Printable(string(content))
 }

@@ -10,14 +10,14 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/seatrial/seatrial/internal/cause"
+	"github.com/seatrial/seatrial/internal/evidence/cause"
 	"github.com/seatrial/seatrial/internal/fleet"
-	"github.com/seatrial/seatrial/internal/history"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/report"
-	"github.com/seatrial/seatrial/internal/report/sample"
 	"github.com/seatrial/seatrial/internal/results"
+	"github.com/seatrial/seatrial/internal/results/history"
 	"github.com/seatrial/seatrial/internal/results/verdict"
+	"github.com/seatrial/seatrial/internal/test/sample"
 )
 
 const submit = "argo submit -n seatrial --from workflowtemplate/nvl72-nightly"

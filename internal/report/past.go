@@ -7,10 +7,10 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/seatrial/seatrial/internal/history"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/results"
-	"github.com/seatrial/seatrial/internal/store"
+	"github.com/seatrial/seatrial/internal/results/history"
+	"github.com/seatrial/seatrial/internal/results/store"
 )
 
 // Past reads the digests of a recipe's latest runs that the filter takes, shrunk to racks and oldest first.

@@ -10,10 +10,10 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/seatrial/seatrial/internal/cause"
+	"github.com/seatrial/seatrial/internal/evidence/cause"
 	"github.com/seatrial/seatrial/internal/results"
 	"github.com/seatrial/seatrial/internal/results/verdict"
-	"github.com/seatrial/seatrial/internal/words"
+	"github.com/seatrial/seatrial/internal/text"
 )
 
 const (
@@ -63,7 +63,7 @@ func (r *Report) Sections() []Section {
 			lines = append(lines[:mostLinesInSection], fmt.Sprintf("and %d more", more))
 		}
 		for at, line := range lines {
-			lines[at] = words.Line(line, longestLine)
+			lines[at] = text.Line(line, longestLine)
 			if strings.HasPrefix(line, indent) {
 				lines[at] = indent + lines[at]
 			}
@@ -77,7 +77,7 @@ func (r *Report) Sections() []Section {
 func (r *Report) lines(wanted results.Verdict) []string {
 	findings := slices.DeleteFunc(slices.Clone(r.Findings), func(f verdict.Finding) bool { return f.Verdict != wanted })
 	var lines []string
-	for _, alike := range words.Stretches(findings, func(a, b verdict.Finding) bool {
+	for _, alike := range text.Stretches(findings, func(a, b verdict.Finding) bool {
 		return a.Step == b.Step && ((a.Common && b.Common) || (wanted == results.Error && a.Explanation() == b.Explanation()))
 	}) {
 		merged, explanation := alike[0], alike[0].Explanation()
@@ -120,7 +120,7 @@ func (r *Report) remedyLines() []string {
 
 // Orders says what to do about a bad node, and to which part.
 func Orders(node verdict.BadNode) []string {
-	var parts words.Groups[cause.Code]
+	var parts text.Groups[cause.Code]
 	for _, c := range node.Causes {
 		// A part with only a kind adds nothing to the code.
 		if name := c.Part.String(); name != string(c.Part.Kind) {
@@ -151,7 +151,7 @@ func (r *Report) badNodeLines() []string {
 		reasons := strings.Join(node.Reasons, "; ")
 		if facts := node.FactList(); len(facts) > 0 {
 			// Long reasons must not push the serials off the line.
-			reasons = words.Line(reasons, longestLine/2) + " [" + strings.Join(facts, ", ") + "]"
+			reasons = text.Line(reasons, longestLine/2) + " [" + strings.Join(facts, ", ") + "]"
 		}
 		lines = append(lines, line+": "+reasons)
 		for _, order := range Orders(node) {
@@ -199,13 +199,13 @@ func (r *Report) flakyLines(afterFailure bool) []string {
 }
 
 func (r *Report) leftOutLines() []string {
-	var byReason words.Groups[string]
+	var byReason text.Groups[string]
 	for _, node := range r.LeftOut {
 		byReason.Add(node.Reason, node.Node)
 	}
 	var lines []string
 	for reason, nodes := range byReason.All() {
-		lines = append(lines, words.Some(nodes, 3*verdict.MostNodesInLine)+": "+reason)
+		lines = append(lines, text.Some(nodes, 3*verdict.MostNodesInLine)+": "+reason)
 	}
 	return lines
 }
@@ -214,7 +214,7 @@ func (r *Report) leftOutLines() []string {
 func (r *Report) passedLines() []string {
 	var lines []string
 	passed := slices.DeleteFunc(slices.Clone(r.Findings), func(f verdict.Finding) bool { return f.Verdict != results.Passed })
-	for _, alike := range words.Stretches(passed, func(a, b verdict.Finding) bool { return a.Step == b.Step && a.Rack == b.Rack }) {
+	for _, alike := range text.Stretches(passed, func(a, b verdict.Finding) bool { return a.Step == b.Step && a.Rack == b.Rack }) {
 		lines = append(lines, passedLine(alike))
 	}
 	return lines

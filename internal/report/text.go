@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"github.com/seatrial/seatrial/internal/results"
+	"github.com/seatrial/seatrial/internal/results/store"
 	"github.com/seatrial/seatrial/internal/results/verdict"
-	"github.com/seatrial/seatrial/internal/store"
-	"github.com/seatrial/seatrial/internal/words"
+	"github.com/seatrial/seatrial/internal/text"
 )
 
 // Text leads with the verdict and what is wrong, and ends with what to run next.
@@ -23,7 +23,7 @@ func (r *Report) Text() string {
 	for _, command := range r.Commands {
 		fmt.Fprintf(&out, "\nTo %s:\n  %s\n", command.Purpose, command.Line)
 	}
-	return words.Printable(out.String())
+	return text.Printable(out.String())
 }
 
 // Title is the verdict, the run and its coverage.
@@ -33,7 +33,7 @@ func (r *Report) Title() string {
 		title += " (partial)"
 	}
 	if r.Coverage.Targeted > 0 {
-		title += fmt.Sprintf(", covering %d of %s", r.Coverage.Tested, words.Count(r.Coverage.Targeted, "node"))
+		title += fmt.Sprintf(", covering %d of %s", r.Coverage.Tested, text.Count(r.Coverage.Targeted, "node"))
 	}
 	return title
 }
@@ -58,7 +58,7 @@ func (r *Report) NodeText(name string, logs []store.Log) (string, bool) {
 	}
 	node := r.Nodes[at]
 	var out strings.Builder
-	line := func(indent, text string) { out.WriteString(indent + words.Line(text, longestLine) + "\n") }
+	line := func(indent, content string) { out.WriteString(indent + text.Line(content, longestLine) + "\n") }
 	line("", fmt.Sprintf("%s: node %s in run %s of recipe %s", strings.ToUpper(string(node.Verdict)), name, r.Run, r.Recipe))
 	out.WriteString("\n")
 	troubled := map[results.AttemptID]bool{}
@@ -96,7 +96,7 @@ func readings(f verdict.Finding) []string {
 	for _, name := range slices.Sorted(maps.Keys(f.Metrics)) {
 		list = append(list, name+" "+number(f.Metrics[name]))
 	}
-	return append(list, words.Pairs(f.Facts)...)
+	return append(list, text.Pairs(f.Facts)...)
 }
 
 // number keeps a size in bytes from being written with an exponent.
@@ -104,5 +104,5 @@ func number(value float64) string { return strconv.FormatFloat(value, 'f', -1, 6
 
 // LogText prints a stored log under its title.
 func LogText(log store.Log) string {
-	return fmt.Sprintf("\n==> %s <==\n%s\n", words.Line(log.Title(), longestLine), strings.TrimSuffix(words.Printable(string(log.Text)), "\n"))
+	return fmt.Sprintf("\n==> %s <==\n%s\n", text.Line(log.Title(), longestLine), strings.TrimSuffix(text.Printable(string(log.Text)), "\n"))
 }

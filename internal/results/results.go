@@ -4,10 +4,10 @@ package results
 import (
 	"time"
 
-	"github.com/seatrial/seatrial/internal/cause"
+	"github.com/seatrial/seatrial/internal/evidence/cause"
+	"github.com/seatrial/seatrial/internal/evidence/parse"
 	"github.com/seatrial/seatrial/internal/fleet"
-	"github.com/seatrial/seatrial/internal/parse"
-	"github.com/seatrial/seatrial/internal/words"
+	"github.com/seatrial/seatrial/internal/text"
 )
 
 // Version is the version of the stored format. A reader of format 1 would judge a run of format 2 too kindly.
@@ -79,7 +79,7 @@ const longestReason = 1000
 
 // Settle gives a gang a verdict and its causes.
 func (g *Gang) Settle(verdict Verdict, causes ...cause.Cause) {
-	g.Verdict, g.Causes, g.Reason = verdict, causes, words.Line(cause.List(causes).String(), longestReason)
+	g.Verdict, g.Causes, g.Reason = verdict, causes, text.Line(cause.List(causes).String(), longestReason)
 }
 
 // Judge gives a gang the verdict that some causes call for.

@@ -3,7 +3,7 @@ package results
 import (
 	"slices"
 
-	"github.com/seatrial/seatrial/internal/cause"
+	"github.com/seatrial/seatrial/internal/evidence/cause"
 )
 
 // Verdict is what an attempt found of a gang.

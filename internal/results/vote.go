@@ -4,8 +4,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/seatrial/seatrial/internal/cause"
-	"github.com/seatrial/seatrial/internal/words"
+	"github.com/seatrial/seatrial/internal/evidence/cause"
+	"github.com/seatrial/seatrial/internal/text"
 )
 
 // Ballot is what one node, or one gang, showed of itself. Facts may be missing, as after an error.
@@ -40,7 +40,7 @@ func Vote(ballots []Ballot, facts []string) []cause.List {
 			if votes[rival] > votes[value]+votes[""] {
 				code = cause.DiffersFromRack
 			}
-			causes[i] = append(causes[i], cause.New(code, "%s is %s, where its rack has %s on %s", fact, value, rival, words.Count(votes[rival], "node")))
+			causes[i] = append(causes[i], cause.New(code, "%s is %s, where its rack has %s on %s", fact, value, rival, text.Count(votes[rival], "node")))
 		}
 	}
 	return causes

@@ -12,12 +12,12 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/seatrial/seatrial/internal/cause"
+	"github.com/seatrial/seatrial/internal/evidence/cause"
 	"github.com/seatrial/seatrial/internal/kube"
-	"github.com/seatrial/seatrial/internal/lease"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/results"
-	"github.com/seatrial/seatrial/internal/workload"
+	"github.com/seatrial/seatrial/internal/runner/lease"
+	"github.com/seatrial/seatrial/internal/runner/workload"
 )
 
 // attempt is one try of a step. It owns all that it needs, so that Retry needs no other step.

@@ -15,12 +15,12 @@ import (
 
 	"github.com/seatrial/seatrial/internal/fleet"
 	"github.com/seatrial/seatrial/internal/kube"
-	"github.com/seatrial/seatrial/internal/lease"
-	"github.com/seatrial/seatrial/internal/logs"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/results"
-	"github.com/seatrial/seatrial/internal/words"
-	"github.com/seatrial/seatrial/internal/workload"
+	"github.com/seatrial/seatrial/internal/results/logs"
+	"github.com/seatrial/seatrial/internal/runner/lease"
+	"github.com/seatrial/seatrial/internal/runner/workload"
+	"github.com/seatrial/seatrial/internal/text"
 )
 
 const (
@@ -77,7 +77,7 @@ func (r *runner) capture(ctx context.Context) ending {
 
 func (c *capturer) note(err error) {
 	if err != nil {
-		c.found.Problems = append(c.found.Problems, words.Line(err.Error(), 500))
+		c.found.Problems = append(c.found.Problems, text.Line(err.Error(), 500))
 	}
 }
 
@@ -236,7 +236,7 @@ func describeNode(node *corev1.Node) string {
 			healthy = corev1.ConditionTrue
 		}
 		if condition.Status != healthy {
-			line += fmt.Sprintf(" (%s: %s)", condition.Reason, words.Line(condition.Message, 300))
+			line += fmt.Sprintf(" (%s: %s)", condition.Reason, text.Line(condition.Message, 300))
 		}
 	}
 	return line

@@ -8,11 +8,11 @@ import (
 	"time"
 
 	"github.com/seatrial/seatrial/internal/fleet"
-	"github.com/seatrial/seatrial/internal/history"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/results"
+	"github.com/seatrial/seatrial/internal/results/history"
 	"github.com/seatrial/seatrial/internal/results/verdict"
-	"github.com/seatrial/seatrial/internal/words"
+	"github.com/seatrial/seatrial/internal/text"
 )
 
 const (
@@ -68,7 +68,7 @@ func (r *runner) findDrift(ctx context.Context, outline plan.Outline, measures [
 	}
 	// On a first run there is nothing to compare with, and no need to say so.
 	if alone := history.Uncompared(measures, append([]*results.Digest{baseline}, recent...)); len(alone) > 0 && (baseline != nil || len(recent) > 0) {
-		found.Notices = append(found.Notices, "no peer or earlier run has a gang of the same size to compare with "+words.Some(alone, 10))
+		found.Notices = append(found.Notices, "no peer or earlier run has a gang of the same size to compare with "+text.Some(alone, 10))
 	}
 	drift := history.Drift(measures, baseline, recent, outline.Outliers.Share())
 	found.Drift, found.DriftCount = drift[:min(len(drift), mostStored)], len(drift)

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/seatrial/seatrial/internal/parse"
+	"github.com/seatrial/seatrial/internal/evidence/parse"
 	"github.com/seatrial/seatrial/internal/plan"
-	"github.com/seatrial/seatrial/internal/workload"
+	"github.com/seatrial/seatrial/internal/runner/workload"
 )
 
 // round applies to some nodes the demands that depend on how far they reach. The notes say how speed is judged.

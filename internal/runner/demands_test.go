@@ -10,7 +10,7 @@ import (
 	"github.com/seatrial/seatrial/internal/fleet"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/results"
-	"github.com/seatrial/seatrial/internal/workload"
+	"github.com/seatrial/seatrial/internal/runner/workload"
 )
 
 func TestFloorsAndRDMAFollowTheGangsSpan(t *testing.T) {

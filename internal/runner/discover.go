@@ -15,8 +15,8 @@ import (
 	"github.com/seatrial/seatrial/internal/kube"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/results"
-	"github.com/seatrial/seatrial/internal/store"
-	"github.com/seatrial/seatrial/internal/words"
+	"github.com/seatrial/seatrial/internal/results/store"
+	"github.com/seatrial/seatrial/internal/text"
 )
 
 // mostListed bounds the nodes and racks that discovery prints. The stored survey has them all.
@@ -83,12 +83,12 @@ func (r *runner) survey(ctx context.Context, header *results.Header) ending {
 		return couldNotTest(err)
 	}
 	usable := fleet.CountTargeted(survey.Racks)
-	return passed(fmt.Sprintf("testing %d of %s, in %s", usable, words.Count(survey.Targeted, "node"), words.Count(len(survey.Racks), "rack")))
+	return passed(fmt.Sprintf("testing %d of %s, in %s", usable, text.Count(survey.Targeted, "node"), text.Count(len(survey.Racks), "rack")))
 }
 
 func (r *runner) describeSurvey(ctx context.Context, survey *fleet.Survey, outline plan.Outline) {
 	for _, rack := range survey.Racks[:min(len(survey.Racks), mostListed)] {
-		r.say("rack %s: %s", rack.Name, words.Some(rack.NodeNames(), 36))
+		r.say("rack %s: %s", rack.Name, text.Some(rack.NodeNames(), 36))
 	}
 	for _, node := range survey.Failed[:min(len(survey.Failed), mostListed)] {
 		r.say("%s has failed: %s", node.Node, node.Reason)
@@ -116,7 +116,7 @@ func (r *runner) emit(ctx context.Context, reason, message string) error {
 		InvolvedObject: corev1.ObjectReference{
 			APIVersion: workflowAPI, Kind: "Workflow", Namespace: r.home.Namespace, Name: r.run.Name, UID: types.UID(r.run.UID),
 		},
-		Type: corev1.EventTypeNormal, Reason: reason, Message: words.Line(message, 1024),
+		Type: corev1.EventTypeNormal, Reason: reason, Message: text.Line(message, 1024),
 		Source: corev1.EventSource{Component: "seatrial"}, FirstTimestamp: now, LastTimestamp: now, Count: 1,
 	}
 	return kube.Create(ctx, func(ctx context.Context) (*corev1.Event, error) {

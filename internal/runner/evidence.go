@@ -11,10 +11,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/seatrial/seatrial/internal/logs"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/results"
-	"github.com/seatrial/seatrial/internal/store"
+	"github.com/seatrial/seatrial/internal/results/logs"
+	"github.com/seatrial/seatrial/internal/results/store"
 )
 
 // newCollector also keeps the whole logs as an artifact if the recipe asks. Argo's Retry reuses

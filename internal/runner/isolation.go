@@ -10,11 +10,11 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/seatrial/seatrial/internal/cause"
-	"github.com/seatrial/seatrial/internal/isolate"
-	"github.com/seatrial/seatrial/internal/parse"
+	"github.com/seatrial/seatrial/internal/evidence/cause"
+	"github.com/seatrial/seatrial/internal/evidence/parse"
 	"github.com/seatrial/seatrial/internal/results"
-	"github.com/seatrial/seatrial/internal/words"
+	"github.com/seatrial/seatrial/internal/runner/isolate"
+	"github.com/seatrial/seatrial/internal/text"
 )
 
 // isolateFailures looks for the culprits of each failed gang. The verdicts are already stored, and stay as they are.
@@ -86,7 +86,7 @@ func (s *search) run(gang *results.Gang, test func([]isolate.Pair) []results.Gan
 		noun = "rack"
 	}
 	if len(s.members) < isolate.Least {
-		gang.Isolation = fmt.Sprintf("isolation is inconclusive: with %s, neither has a proven partner", words.Count(len(s.members), noun))
+		gang.Isolation = fmt.Sprintf("isolation is inconclusive: with %s, neither has a proven partner", text.Count(len(s.members), noun))
 		return
 	}
 	result := isolate.Search(s.members, func(pairs []isolate.Pair) []isolate.Outcome { return s.compare(pairs, test(pairs)) })
@@ -96,12 +96,12 @@ func (s *search) run(gang *results.Gang, test func([]isolate.Pair) []results.Gan
 		sentences = append(sentences, fmt.Sprintf("%s %s failed beside a proven partner: %s", noun, culprit, s.evidence[culprit]))
 	}
 	if len(result.Suspects) > 0 {
-		sentences = append(sentences, fmt.Sprintf("isolation is inconclusive for %s: no test beside a proven partner was possible", words.Some(result.Suspects, 18)))
+		sentences = append(sentences, fmt.Sprintf("isolation is inconclusive for %s: no test beside a proven partner was possible", text.Some(result.Suspects, 18)))
 	}
 	if len(sentences) == 0 {
 		sentences = []string{fmt.Sprintf("isolation is inconclusive: the fault did not recur in pairs of %ss", noun)}
 	}
-	gang.Isolation = words.Line(strings.Join(sentences, "; "), 1000)
+	gang.Isolation = text.Line(strings.Join(sentences, "; "), 1000)
 	s.accuse(gang, result)
 }
 

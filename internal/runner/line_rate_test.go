@@ -6,9 +6,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/seatrial/seatrial/internal/parse"
+	"github.com/seatrial/seatrial/internal/evidence/parse"
 	"github.com/seatrial/seatrial/internal/plan"
-	"github.com/seatrial/seatrial/internal/workload"
+	"github.com/seatrial/seatrial/internal/runner/workload"
 )
 
 func TestLineRateJudgesWhatNothingElseDoes(t *testing.T) {

@@ -6,11 +6,11 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/seatrial/seatrial/internal/cause"
+	"github.com/seatrial/seatrial/internal/evidence/cause"
 	"github.com/seatrial/seatrial/internal/fleet"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/results"
-	"github.com/seatrial/seatrial/internal/words"
+	"github.com/seatrial/seatrial/internal/text"
 )
 
 // muster decides which gangs an attempt runs. It is a pure function of stored results and the nodes as they are now.
@@ -83,7 +83,7 @@ func (m *muster) misfit(p pool, nodes []string) results.Gang {
 	span, nic := plan.Span{Nodes: len(nodes), Racks: m.racksOf(nodes)}, m.run.Survey.NICs[m.step.Name]
 	switch {
 	case m.step.Scope != plan.ScopeNode && len(nodes) < m.step.MinNodes:
-		gang.Settle(m.tooFew(p), cause.New(cause.TooFewNodes, "only %s could run it, and minNodes is %d", words.Count(len(nodes), "node"), m.step.MinNodes))
+		gang.Settle(m.tooFew(p), cause.New(cause.TooFewNodes, "only %s could run it, and minNodes is %d", text.Count(len(nodes), "node"), m.step.MinNodes))
 	case m.step.Scope == plan.ScopeFleet && m.step.NodesPerJob == 0 && span.Racks == 1 && m.hasSeveralRacks():
 		gang.Settle(results.NotEvaluated, cause.New(cause.TooFewNodes, "it would have crossed no rack: only one could run it"))
 		// The racks that policy left out already count against coverage.

@@ -16,9 +16,9 @@ import (
 	"github.com/seatrial/seatrial/internal/kube"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/results"
-	"github.com/seatrial/seatrial/internal/store"
+	"github.com/seatrial/seatrial/internal/results/store"
+	"github.com/seatrial/seatrial/internal/text"
 	"github.com/seatrial/seatrial/internal/version"
-	"github.com/seatrial/seatrial/internal/words"
 )
 
 // messageBytes leaves room for Argo's own "main: Error (exit code N): " within the 256 bytes that read well in its UI.
@@ -58,13 +58,13 @@ type runner struct {
 // Main does one step, and returns the pod's exit code.
 func Main(role plan.Role) int {
 	end := do(role)
-	fmt.Println(words.Printable(end.message))
+	fmt.Println(text.Printable(end.message))
 	if end.code == plan.ExitPassed {
 		// Without it the step counts as an error in Prometheus, and nowhere else.
 		_ = os.WriteFile(plan.OutcomeFile, []byte(end.outcome), 0o644)
 	} else {
 		// The log has the message too, if it cannot be written here.
-		_ = os.WriteFile(corev1.TerminationMessagePathDefault, []byte(words.Line(end.message, messageBytes)), 0o600)
+		_ = os.WriteFile(corev1.TerminationMessagePathDefault, []byte(text.Line(end.message, messageBytes)), 0o600)
 	}
 	return end.code
 }
@@ -114,7 +114,7 @@ func do(role plan.Role) ending {
 }
 
 func (r *runner) say(format string, args ...any) {
-	_, _ = fmt.Fprintln(r.out, words.Printable(fmt.Sprintf(format, args...)))
+	_, _ = fmt.Fprintln(r.out, text.Printable(fmt.Sprintf(format, args...)))
 }
 
 // warn is for what is worth knowing and does not change the step's verdict.

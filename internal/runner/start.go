@@ -14,7 +14,7 @@ import (
 
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/results"
-	"github.com/seatrial/seatrial/internal/words"
+	"github.com/seatrial/seatrial/internal/text"
 )
 
 // start checks the parameters before setup spends anything on the run.
@@ -78,7 +78,7 @@ func readParameters(getenv func(string) string, outline plan.Outline) (results.P
 		names := strings.FieldsFunc(getenv(variable), func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
 		for _, name := range names {
 			if why := invalid(name); why != "" {
-				problems = append(problems, fmt.Errorf("parameter %s: %q %s", parameter, words.Line(name, 80), why))
+				problems = append(problems, fmt.Errorf("parameter %s: %q %s", parameter, text.Line(name, 80), why))
 			}
 		}
 		return slices.Compact(slices.Sorted(slices.Values(names)))
@@ -107,7 +107,7 @@ func readParameters(getenv func(string) string, outline plan.Outline) (results.P
 		if slices.Contains(known, name) {
 			return ""
 		}
-		return "is not a check of this recipe, which has " + words.Some(known, 20)
+		return "is not a check of this recipe, which has " + text.Some(known, 20)
 	})
 	parameters.Nodes = list("nodes", plan.EnvNodes, unlessValid(validation.IsDNS1123Subdomain, "node"))
 	parameters.Racks = list("racks", plan.EnvRacks, unlessValid(validation.IsValidLabelValue, "rack"))
@@ -120,14 +120,14 @@ func readParameters(getenv func(string) string, outline plan.Outline) (results.P
 	return parameters, errors.Join(problems...)
 }
 
-func parseFlag(text string) (bool, error) {
-	switch strings.ToLower(strings.TrimSpace(text)) {
+func parseFlag(content string) (bool, error) {
+	switch strings.ToLower(strings.TrimSpace(content)) {
 	case "true":
 		return true, nil
 	case "false", "":
 		return false, nil
 	}
-	return false, fmt.Errorf("%q is neither true nor false", words.Line(text, 80))
+	return false, fmt.Errorf("%q is neither true nor false", text.Line(content, 80))
 }
 
 // keepsEnvironment takes a value that start refused for false, so that nothing leaks.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/results"
-	"github.com/seatrial/seatrial/internal/store"
+	"github.com/seatrial/seatrial/internal/results/store"
 )
 
 // recipeRuns lists the recipe's runs, oldest first, and says by UID of each Workflow that exists whether it is still running.

@@ -10,11 +10,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/seatrial/seatrial/internal/export"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/report"
+	"github.com/seatrial/seatrial/internal/report/export"
+	"github.com/seatrial/seatrial/internal/report/webhook"
 	"github.com/seatrial/seatrial/internal/results"
-	"github.com/seatrial/seatrial/internal/webhook"
 )
 
 // verdict is the run's last step, and the only one of the exit handler that can fail it.

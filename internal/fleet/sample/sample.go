@@ -10,8 +10,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
-	"github.com/seatrial/seatrial/internal/doc"
 	"github.com/seatrial/seatrial/internal/fleet"
+	"github.com/seatrial/seatrial/internal/yamltree"
 )
 
 const (
@@ -51,7 +51,7 @@ func Names() []string { return slices.Sorted(maps.Keys(fleets)) }
 func Fleet(name string) ([]fleet.Node, error) {
 	build, known := fleets[name]
 	if !known {
-		return nil, errors.New(doc.Unknown("sample", name, Names()))
+		return nil, errors.New(yamltree.Unknown("sample", name, Names()))
 	}
 	var nodes []fleet.Node
 	for _, node := range append(build(), plainNode("head")) {

@@ -3,21 +3,21 @@ package saved
 import (
 	"gopkg.in/yaml.v3"
 
-	"github.com/seatrial/seatrial/internal/doc"
+	"github.com/seatrial/seatrial/internal/yamltree"
 )
 
-func tooManyValues(at doc.Position) error {
+func tooManyValues(at yamltree.Position) error {
 	return mistakef(at, "this part of the file has more values than the limit of %d", MaxValues)
 }
 
 func tooDeep(node *yaml.Node) error {
-	return mistakef(positionOf(node), "values nest deeper than the limit of %d levels", doc.MaxDepth)
+	return mistakef(positionOf(node), "values nest deeper than the limit of %d levels", yamltree.MaxDepth)
 }
 
 // admit refuses what the library's decoder would take minutes over.
 func (p *parsed) admit(node *yaml.Node, depth int) error {
 	switch p.values++; {
-	case depth > doc.MaxDepth:
+	case depth > yamltree.MaxDepth:
 		return tooDeep(node)
 	case p.values > MaxValues:
 		return tooManyValues(positionOf(node))
@@ -42,7 +42,7 @@ func (p *parsed) admitAlias(alias, node *yaml.Node, depth int) error {
 		node = node.Alias
 	}
 	switch p.anchors.aliased++; {
-	case depth > doc.MaxDepth:
+	case depth > yamltree.MaxDepth:
 		return tooDeep(alias)
 	case node.IsZero():
 		return mistakef(positionOf(alias), "the anchor of this alias is far above it, and came after others had filled the limit of %d MiB", MaxAnchorBytes>>20)
@@ -58,14 +58,14 @@ func (p *parsed) admitAlias(alias, node *yaml.Node, depth int) error {
 }
 
 func admitKeys(mapping *yaml.Node) error {
-	if len(mapping.Content) > 2*doc.MaxKeys {
-		return mistakef(positionOf(mapping), "a mapping has more keys than the limit of %d", doc.MaxKeys)
+	if len(mapping.Content) > 2*yamltree.MaxKeys {
+		return mistakef(positionOf(mapping), "a mapping has more keys than the limit of %d", yamltree.MaxKeys)
 	}
 	lines := make(map[string]int, len(mapping.Content)/2)
 	for i := 0; i < len(mapping.Content); i += 2 {
 		key := mapping.Content[i]
 		if first, repeated := lines[key.Value]; repeated {
-			return mistakef(positionOf(key), "%.60q: %s", key.Value, doc.DuplicateKey(key.Value, first))
+			return mistakef(positionOf(key), "%.60q: %s", key.Value, yamltree.DuplicateKey(key.Value, first))
 		}
 		lines[key.Value] = key.Line
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/seatrial/seatrial/internal/doc"
+	"github.com/seatrial/seatrial/internal/yamltree"
 )
 
 // jsonReader decodes one node at a time.
@@ -21,7 +21,7 @@ type jsonReader struct {
 	// recent is the text of the current node, kept for the positions of messages. It starts at offset, which is at.
 	recent bytes.Buffer
 	offset int64
-	at     doc.Position
+	at     yamltree.Position
 
 	// The nodes so far, and the offset at which the last of them ended.
 	count   int
@@ -43,12 +43,12 @@ func (r *jsonReader) tokenAt(offset int64) int {
 	return len(text) - len(bytes.TrimLeft(text[min(max(offset-r.offset, 0), int64(len(text))):], ", \t\r\n"))
 }
 
-func (r *jsonReader) position(offset int64) doc.Position {
+func (r *jsonReader) position(offset int64) yamltree.Position {
 	return r.at.After(r.recent.Bytes()[:r.tokenAt(offset)])
 }
 
 // here is the position of the next token. Text before it is no longer needed.
-func (r *jsonReader) here() doc.Position {
+func (r *jsonReader) here() yamltree.Position {
 	r.PeekKind() // reads up to it
 	next := r.tokenAt(r.InputOffset())
 	r.at, r.offset = r.at.After(r.recent.Next(next)), r.offset+int64(next)
@@ -56,7 +56,7 @@ func (r *jsonReader) here() doc.Position {
 }
 
 // keep takes the outcome of adding what began at start.
-func (r *jsonReader) keep(start doc.Position, err error) error {
+func (r *jsonReader) keep(start yamltree.Position, err error) error {
 	if err != nil {
 		return mistakef(start, "%v", err)
 	}
@@ -67,7 +67,7 @@ func (r *jsonReader) keep(start doc.Position, err error) error {
 }
 
 func readJSON(input io.Reader, found *collection) error {
-	r := &jsonReader{input: input, found: found, at: doc.Position{Line: 1, Column: 1}}
+	r := &jsonReader{input: input, found: found, at: yamltree.Position{Line: 1, Column: 1}}
 	r.Decoder = jsontext.NewDecoder(r, jsontext.AllowInvalidUTF8(true), json.MatchCaseInsensitiveNames(true))
 	for {
 		start := r.here()
@@ -108,7 +108,7 @@ func (r *jsonReader) explain(err error) error {
 }
 
 // document follows the opening brace. A list's own fields may come after its items.
-func (r *jsonReader) document(start doc.Position) error {
+func (r *jsonReader) document(start yamltree.Position) error {
 	var document object
 	hasItems := false
 	for r.PeekKind() != '}' {
@@ -140,7 +140,7 @@ func (r *jsonReader) document(start doc.Position) error {
 	return r.keep(start, r.found.addDocument(&document, hasItems))
 }
 
-func (r *jsonReader) list(document doc.Position) error {
+func (r *jsonReader) list(document yamltree.Position) error {
 	opening, err := r.ReadToken()
 	if err != nil || opening.Kind() == 'n' {
 		return err

@@ -11,9 +11,9 @@ import (
 	"github.com/stretchr/testify/require"
 	"sigs.k8s.io/yaml"
 
-	"github.com/seatrial/seatrial/internal/doc"
 	"github.com/seatrial/seatrial/internal/fleet"
 	"github.com/seatrial/seatrial/internal/fleet/sample"
+	"github.com/seatrial/seatrial/internal/yamltree"
 )
 
 func TestLargeYAMLLosesOnlyItsBulk(t *testing.T) {
@@ -116,7 +116,7 @@ func TestYAMLPastALimitIsRefused(t *testing.T) {
 	for level := 1; level < 30; level++ {
 		fmt.Fprintf(&bomb, "l%d: &l%[1]d {<<: [%s]}\n", level, strings.Repeat(fmt.Sprintf("*l%d,", level-1), 9))
 	}
-	for key := range doc.MaxKeys + 1 {
+	for key := range yamltree.MaxKeys + 1 {
 		fmt.Fprintf(&keys, "k%d: x\n", key)
 	}
 	for want, text := range map[string]string{

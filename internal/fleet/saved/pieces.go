@@ -8,7 +8,7 @@ import (
 	"iter"
 	"strings"
 
-	"github.com/seatrial/seatrial/internal/doc"
+	"github.com/seatrial/seatrial/internal/yamltree"
 )
 
 // About how much is parsed at once, since a YAML tree takes twenty times its text, and far more if it is all empty documents.
@@ -25,7 +25,7 @@ type piece struct {
 	ofMany bool
 }
 
-func (p piece) start() doc.Position { return doc.Position{Line: p.linesBefore + 1} }
+func (p piece) start() yamltree.Position { return yamltree.Position{Line: p.linesBefore + 1} }
 
 // pieces cuts a large file between documents, or between the items of a list as kubectl writes it.
 func pieces(input io.Reader) iter.Seq2[piece, error] {
@@ -53,7 +53,7 @@ func pieces(input io.Reader) iter.Seq2[piece, error] {
 		}
 		err := lines.Err()
 		if sinceSeam > MaxNodeBytes || errors.Is(err, bufio.ErrTooLong) {
-			err = oversizeNode(doc.Position{Line: lastSeam + 1})
+			err = oversizeNode(yamltree.Position{Line: lastSeam + 1})
 		}
 		yield(current, err)
 	}

@@ -13,8 +13,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/seatrial/seatrial/internal/doc"
 	"github.com/seatrial/seatrial/internal/fleet"
+	"github.com/seatrial/seatrial/internal/yamltree"
 )
 
 // Limits on a node list, beside doc's on depth and keys.
@@ -36,19 +36,19 @@ const remedy = "save the nodes with `kubectl get nodes -o json`"
 
 // mistake is an error at a position, or in the file as a whole if that is zero.
 type mistake struct {
-	at   doc.Position
+	at   yamltree.Position
 	text string
 }
 
 func (m mistake) Error() string { return m.text }
 
-func mistakef(at doc.Position, format string, args ...any) error {
+func mistakef(at yamltree.Position, format string, args ...any) error {
 	return mistake{at, fmt.Sprintf(format, args...)}
 }
 
 var errFileSize = mistake{text: fmt.Sprintf("the file is larger than the limit of %d GiB", MaxFileBytes>>30)}
 
-func oversizeNode(start doc.Position) error {
+func oversizeNode(start yamltree.Position) error {
 	return mistakef(start, "no node ends within the limit of %d MiB from here, or the list is not laid out as kubectl writes it", MaxNodeBytes>>20)
 }
 
@@ -61,7 +61,7 @@ func Read(name string, input io.Reader) ([]fleet.Node, error) {
 	}
 	if wrong, ok := errors.AsType[mistake](err); ok {
 		wrong.at.File = name
-		return nil, doc.Errors{{Position: wrong.at, Text: wrong.text + "; " + remedy}}
+		return nil, yamltree.Errors{{Position: wrong.at, Text: wrong.text + "; " + remedy}}
 	}
 	if err != nil {
 		return nil, fmt.Errorf("reading %s: %w", name, err)
@@ -93,7 +93,7 @@ func read(input io.Reader, found *collection) error {
 	case bytes.HasPrefix(head, []byte("{")) && !unquotedKey.Match(head) || bytes.HasPrefix(head, []byte("[")):
 		return readJSON(text, found)
 	case !bytes.HasPrefix(head, []byte("#")) && forPeople.Match(head):
-		return mistakef(doc.Position{Line: 1}, "this is kubectl's output for people, which leaves out most of a Node")
+		return mistakef(yamltree.Position{Line: 1}, "this is kubectl's output for people, which leaves out most of a Node")
 	}
 	return readYAML(text, found)
 }

@@ -11,7 +11,7 @@ import (
 
 	"gopkg.in/yaml.v3"
 
-	"github.com/seatrial/seatrial/internal/doc"
+	"github.com/seatrial/seatrial/internal/yamltree"
 )
 
 // mostParsers bounds the memory of the pieces that are parsed side by side.
@@ -29,7 +29,7 @@ type parsed struct {
 // entry is an item of a list, or a document without its items.
 type entry struct {
 	object
-	at                   doc.Position
+	at                   yamltree.Position
 	isDocument, hasItems bool
 }
 
@@ -111,7 +111,7 @@ func parse(text piece, known *anchors) *parsed {
 		source = append([]byte(standIns), source...)
 	}
 	shift := p.linesBefore - strings.Count(standIns, "\n")
-	unparsed := doc.EachDocument("", source, func(root *yaml.Node) bool {
+	unparsed := yamltree.EachDocument("", source, func(root *yaml.Node) bool {
 		if standIns != "" {
 			known.fill(root)
 			standIns = ""
@@ -139,12 +139,12 @@ func shiftLines(node *yaml.Node, by int) {
 	}
 }
 
-func positionOf(node *yaml.Node) doc.Position {
-	return doc.Position{Line: node.Line, Column: node.Column}
+func positionOf(node *yaml.Node) yamltree.Position {
+	return yamltree.Position{Line: node.Line, Column: node.Column}
 }
 
 func (p *parsed) readDocument(root *yaml.Node) error {
-	at := doc.Position{Line: root.Line}
+	at := yamltree.Position{Line: root.Line}
 	switch {
 	case root.ShortTag() == "!!null" || root.Kind == yaml.SequenceNode:
 		p.entries = append(p.entries, entry{at: at, isDocument: true, hasItems: true})
@@ -186,11 +186,11 @@ func (p *parsed) readItems(items []*yaml.Node) error {
 // typeError leaves out the Go type that a value did not fit.
 var typeError = regexp.MustCompile(`(?m)line (\d+): (.*?)( into .*)?$`)
 
-func misfit(err error, within doc.Position) error {
+func misfit(err error, within yamltree.Position) error {
 	match := typeError.FindStringSubmatch(err.Error())
 	if match == nil {
 		return mistakef(within, "not a node list: %v", err)
 	}
 	line, _ := strconv.Atoi(match[1]) // digits
-	return mistakef(doc.Position{Line: line}, "not a node list: %s", match[2])
+	return mistakef(yamltree.Position{Line: line}, "not a node list: %s", match[2])
 }

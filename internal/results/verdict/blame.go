@@ -4,10 +4,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/seatrial/seatrial/internal/cause"
-	"github.com/seatrial/seatrial/internal/parse"
+	"github.com/seatrial/seatrial/internal/evidence/cause"
+	"github.com/seatrial/seatrial/internal/evidence/parse"
 	"github.com/seatrial/seatrial/internal/results"
-	"github.com/seatrial/seatrial/internal/words"
+	"github.com/seatrial/seatrial/internal/text"
 )
 
 // BadNode is what a hardware vendor asks for.
@@ -26,7 +26,7 @@ type BadNode struct {
 }
 
 // FactList writes the facts as "name value", in order.
-func (b BadNode) FactList() []string { return words.Pairs(b.Facts) }
+func (b BadNode) FactList() []string { return text.Pairs(b.Facts) }
 
 // accused holds the bad nodes by name.
 type accused map[string]*BadNode

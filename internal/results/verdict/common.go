@@ -3,10 +3,10 @@ package verdict
 import (
 	"slices"
 
-	"github.com/seatrial/seatrial/internal/cause"
+	"github.com/seatrial/seatrial/internal/evidence/cause"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/results"
-	"github.com/seatrial/seatrial/internal/words"
+	"github.com/seatrial/seatrial/internal/text"
 )
 
 // tooManyForChance is how many gangs must fail alike to outweigh what else speaks against their nodes:
@@ -21,7 +21,7 @@ func (j *judge) findCommonFailures() {
 			judged = append(judged, f)
 		}
 	}
-	for _, step := range words.Stretches(judged, func(a, b *Finding) bool { return a.Role == b.Role && a.Step == b.Step }) {
+	for _, step := range text.Stretches(judged, func(a, b *Finding) bool { return a.Role == b.Role && a.Step == b.Step }) {
 		// Capture says nothing of the nodes that are well. Discovery has looked for what all nodes share.
 		if role := step[0].Role; role == plan.RoleCheck || (role == plan.RoleCapture && len(step) >= len(j.seats)) {
 			j.findCommonIn(step)
@@ -38,7 +38,7 @@ func (j *judge) findCommonIn(findings []*Finding) {
 		j.problem("%s failed in the same way on all %d nodes, and nothing points at hardware: the check or the site is the likely cause", findings[0].Step, nodes)
 		return
 	}
-	for _, rack := range words.Stretches(findings, func(a, b *Finding) bool { return a.Rack == b.Rack }) {
+	for _, rack := range text.Stretches(findings, func(a, b *Finding) bool { return a.Rack == b.Rack }) {
 		if nodes := markCommon(rack, tooManyForChance); nodes > 0 {
 			j.problem("%s failed in the same way on all %d nodes of rack %s, and nothing points at one of them: what they share is the likely cause", rack[0].Step, nodes, rack[0].Rack)
 		}

@@ -6,11 +6,11 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/seatrial/seatrial/internal/cause"
+	"github.com/seatrial/seatrial/internal/evidence/cause"
 	"github.com/seatrial/seatrial/internal/fleet"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/results"
-	"github.com/seatrial/seatrial/internal/words"
+	"github.com/seatrial/seatrial/internal/text"
 )
 
 // judge holds a decision while it is being made.
@@ -108,7 +108,7 @@ func (j *judge) judgeCoverage() {
 		return
 	}
 	if reached := fleet.CountTargeted(j.run.Racks()) + len(survey.Failed) - len(j.leftOut); !target.Covers(reached, survey.Targeted) {
-		j.problem("coverage is %d of %s, below target.minCoverage of %g%%", reached, words.Count(survey.Targeted, "node"), target.MinCoverage)
+		j.problem("coverage is %d of %s, below target.minCoverage of %g%%", reached, text.Count(survey.Targeted, "node"), target.MinCoverage)
 	}
 	if !j.testsNodes() {
 		return

@@ -8,7 +8,7 @@ import (
 
 	"github.com/seatrial/seatrial/internal/fleet"
 	"github.com/seatrial/seatrial/internal/results"
-	"github.com/seatrial/seatrial/internal/words"
+	"github.com/seatrial/seatrial/internal/text"
 )
 
 // Node is the worst that the run found of one node. One that discovery turned away has only a name.
@@ -107,7 +107,7 @@ func (j *judge) labelNodes() {
 
 // NodesByRack cuts Nodes into one list for each rack. The nodes of no rack come first.
 func (d *Decision) NodesByRack() [][]Node {
-	return words.Stretches(d.Nodes, func(a, b Node) bool { return a.Rack == b.Rack })
+	return text.Stretches(d.Nodes, func(a, b Node) bool { return a.Rack == b.Rack })
 }
 
 // RackVerdicts gives each rack the worst verdict of its gangs and nodes. It is left out only if all of them are.

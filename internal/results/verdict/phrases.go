@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/seatrial/seatrial/internal/history"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/results"
-	"github.com/seatrial/seatrial/internal/words"
+	"github.com/seatrial/seatrial/internal/results/history"
+	"github.com/seatrial/seatrial/internal/text"
 )
 
 // MostNodesInLine is how many nodes are named before they are only counted.
@@ -33,9 +33,9 @@ func place(gang results.Gang, explained bool) string {
 	nodes := strings.Join(gang.Nodes, ", ")
 	switch many := len(gang.Nodes) > MostNodesInLine; {
 	case many && !explained && gang.Verdict != "" && gang.Verdict.Red():
-		nodes = words.Some(gang.Nodes, MostNodesInLine/2)
+		nodes = text.Some(gang.Nodes, MostNodesInLine/2)
 	case many, explained && len(gang.Nodes) > 1:
-		nodes = words.Count(len(gang.Nodes), "node")
+		nodes = text.Count(len(gang.Nodes), "node")
 	}
 	if gang.Rack == "" {
 		return nodes

@@ -7,13 +7,13 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/seatrial/seatrial/internal/cause"
+	"github.com/seatrial/seatrial/internal/evidence/cause"
+	"github.com/seatrial/seatrial/internal/evidence/parse"
 	"github.com/seatrial/seatrial/internal/fleet"
-	"github.com/seatrial/seatrial/internal/history"
-	"github.com/seatrial/seatrial/internal/parse"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/results"
-	"github.com/seatrial/seatrial/internal/words"
+	"github.com/seatrial/seatrial/internal/results/history"
+	"github.com/seatrial/seatrial/internal/text"
 )
 
 // judgeSpeeds compares gangs with their peers, and adds what the verdict step learned from other runs.
@@ -60,7 +60,7 @@ func (j *judge) addComparison(past *results.Comparison) {
 		j.Notices = append(j.Notices, fmt.Sprintf("%d measures have drifted, of which only the worst %d are listed", past.DriftCount, len(past.Drift)))
 	}
 	if past.OverdueCount > 0 {
-		j.problem("%s went untested for longer than target.testedWithin of %s", words.Count(past.OverdueCount, "node"), limit)
+		j.problem("%s went untested for longer than target.testedWithin of %s", text.Count(past.OverdueCount, "node"), limit)
 	}
 }
 

@@ -1,0 +1,42 @@
+package loader
+
+import (
+	"github.com/seatrial/seatrial/internal/yamltree"
+)
+
+// Entry is one check of the catalog.
+type Entry struct {
+	Name        string               `json:"name"`
+	Family      string               `json:"family"`
+	Description string               `json:"description"`
+	Parameters  map[string]Parameter `json:"parameters"`
+	Settings    *yamltree.Node       `json:"settings"` // a recipe.Settings, with ${parameter} in its scalars
+	// NeedsOneOf lists parameters of which a recipe must give at least one.
+	NeedsOneOf []string  `json:"needsOneOf"`
+	Variants   []Variant `json:"variants"`
+	Floors     []Floor   `json:"floors"`
+
+	at *yamltree.Node
+}
+
+// Variant is settings of a catalog entry that hold only for some hardware, scopes or parameters.
+type Variant struct {
+	When     When              `json:"when"`
+	With     map[string]string `json:"with"`
+	Settings *yamltree.Node    `json:"settings"`
+}
+
+// SettingsFor returns an entry's layers: its settings, then each variant that fits.
+func (e Entry) SettingsFor(subject Subject, values map[string]string, report *yamltree.Report) []*yamltree.Node {
+	layers := []*yamltree.Node{e.Settings}
+	for _, variant := range e.Variants {
+		fits := Fragment{When: variant.When, At: variant.Settings}.Match(subject, report).Holds
+		for name, value := range variant.With {
+			fits = fits && values[name] == value
+		}
+		if fits {
+			layers = append(layers, variant.Settings)
+		}
+	}
+	return layers
+}

@@ -1,0 +1,127 @@
+package loader
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/seatrial/seatrial/internal/evidence/expect"
+	"github.com/seatrial/seatrial/internal/evidence/parse"
+	"github.com/seatrial/seatrial/internal/plan"
+	"github.com/seatrial/seatrial/internal/recipe"
+	"github.com/seatrial/seatrial/internal/yamltree"
+	"github.com/seatrial/seatrial/platforms/gpus"
+)
+
+// Floor is the least that healthy hardware reaches, with the conditions under which that was measured.
+// A condition that is left out always holds.
+type Floor struct {
+	Metric  string  `json:"metric"`
+	AtLeast float64 `json:"atLeast"`
+	Source  string  `json:"source"`
+
+	GPU      recipe.GPU   `json:"gpu"`
+	Form     string       `json:"form"`
+	Scope    recipe.Scope `json:"scope"`
+	MinNodes int          `json:"minNodes"`
+	MaxNodes int          `json:"maxNodes"`
+	// MinGPUsPerNode is, if left out, the number that the check holds by default.
+	MinGPUsPerNode int `json:"minGPUsPerNode"`
+	// With and Env list the comparable values of the parameters and variables that matter. An unset variable is "".
+	With map[string][]string `json:"with"`
+	Env  map[string][]string `json:"env"`
+}
+
+// FloorAt is where one of the entry's floors was written.
+func (e Entry) FloorAt(i int) *yamltree.Node { return e.at.At("floors").Item(i) }
+
+// IsSites reports whether a site wrote the entry.
+func (e Entry) IsSites() bool { return e.at != nil && e.at.Layer.Site }
+
+// Planned is a floor of the entry as a run needs it. Only one that was written for scope fleet holds across racks.
+func (e Entry) Planned(f Floor) plan.Floor {
+	scope := cmp.Or(string(f.Scope), e.Settings.At("scope").Text)
+	return plan.Floor{
+		Metric: f.Metric, AtLeast: f.AtLeast, MinNodes: max(f.MinNodes, 1), MaxNodes: f.MaxNodes, Form: f.Form,
+		AcrossRacks: strings.EqualFold(scope, string(plan.ScopeFleet)), Source: cmp.Or(f.Source, "its entry "+e.Name),
+	}
+}
+
+// SameValue compares two values of a parameter, of which a size has several spellings.
+func (p Parameter) SameValue(a, b string) bool {
+	if p.Type == "size" {
+		return bytesOf(a) == bytesOf(b)
+	}
+	return a == b
+}
+
+func bytesOf(size string) float64 {
+	digits := strings.TrimRight(size, "KMG")
+	number, _ := strconv.ParseFloat(digits, 64) // a size has been checked
+	return math.Ldexp(number, map[string]int{"K": 10, "M": 20, "G": 30}[size[len(digits):]])
+}
+
+func (e Entry) validateFloors(report *yamltree.Report) {
+	for i, floor := range e.Floors {
+		at := e.FloorAt(i)
+		e.validateMetric(floor.Metric, at, report)
+		if !(floor.AtLeast > 0) || math.IsInf(floor.AtLeast, 0) {
+			report.Errorf(at.At("atLeast"), "a floor needs atLeast, a number above 0")
+		}
+		for key, count := range map[string]int{"minNodes": floor.MinNodes, "maxNodes": floor.MaxNodes, "minGPUsPerNode": floor.MinGPUsPerNode} {
+			if at.Has(key) && count < 1 {
+				report.Errorf(at.At(key), "expected at least 1; leave it out if any number will do")
+			}
+		}
+		if floor.MaxNodes > 0 && floor.MinNodes > floor.MaxNodes {
+			report.Errorf(at.At("minNodes"), "this is above maxNodes, so the floor fits no gang")
+		}
+		if floor.Form != "" && !slices.Contains(gpus.Forms(), floor.Form) {
+			report.Errorf(at.At("form"), "%s", yamltree.Unknown("form", floor.Form, gpus.Forms()))
+		}
+		e.validateComparable(floor, at, report)
+	}
+}
+
+func (e Entry) validateMetric(metric string, at *yamltree.Node, report *yamltree.Report) {
+	if e.Settings == nil {
+		return // which is an error of its own
+	}
+	format, known := parse.Describe(e.Settings.At("parser").Text)
+	if !known {
+		report.Errorf(at, "a floor needs metrics; set the entry's parser to one of %s", strings.Join(parse.Names(), ", "))
+		return
+	}
+	rule, err := expect.Compile(plan.Floor{Metric: metric}.Rule(), format)
+	switch {
+	case metric == "" || err == nil && !slices.Equal(rule.Metrics(), []string{metric}):
+		report.Errorf(at.At("metric"), "a floor needs metric, the name of one metric of the parser %s", format.Name)
+	case err != nil:
+		report.Errorf(at.At("metric"), "%v", err)
+	}
+}
+
+func (e Entry) validateComparable(floor Floor, at *yamltree.Node, report *yamltree.Report) {
+	for key, lists := range map[string]map[string][]string{"with": floor.With, "env": floor.Env} {
+		for name, values := range lists {
+			if len(values) == 0 {
+				report.Errorf(at.At(key, name), "list the values of %.60s for which the floor holds", name)
+			}
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(floor.With)) {
+		parameter, known := e.Parameters[name]
+		if !known {
+			report.Errorf(at.At("with", name), "%s", yamltree.Unknown("parameter", name, e.ParameterNames()))
+			continue
+		}
+		for i, value := range floor.With[name] {
+			if err := parameter.accept(value); err != nil {
+				report.Errorf(at.At("with", name).Item(i), "%v", err)
+			}
+		}
+	}
+}

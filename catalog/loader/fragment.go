@@ -1,0 +1,40 @@
+package loader
+
+import (
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/seatrial/seatrial/internal/yamltree"
+)
+
+// Fragment is a set of settings and the condition under which they apply.
+type Fragment struct {
+	Name        string `json:"name"`
+	Description string `json:"description"`
+	When        When   `json:"when"`
+	// Notice is shown when the fragment reaches a check, for an input that the site must supply.
+	Notice string `json:"notice"`
+	// Settings is a recipe.Settings. It reaches only checks that hold GPUs.
+	Settings *yamltree.Node `json:"settings"`
+	// Runner reaches every pod that holds none.
+	Runner struct {
+		Tolerations []corev1.Toleration `json:"tolerations"`
+	} `json:"runner"`
+	// At is the whole fragment, for the positions of messages.
+	At *yamltree.Node `json:"-"`
+}
+
+// Match is how a fragment's condition came out.
+type Match struct {
+	Holds bool
+	// Why gives the facts that were tested, or the first that did not fit.
+	Why string
+}
+
+// Match tests the fragment's condition. An expression that cannot be evaluated is an error, never a quiet miss.
+func (f Fragment) Match(subject Subject, report *yamltree.Report) Match {
+	match, err := f.When.match(subject)
+	if err != nil {
+		report.Errorf(f.At.At("when", "expression"), "%v", err)
+	}
+	return match
+}

@@ -1,0 +1,106 @@
+// Package loader loads the catalog's checks and the platform fragments: the layers below a recipe's own settings.
+package loader
+
+import (
+	"io/fs"
+	"sync"
+
+	"github.com/seatrial/seatrial/catalog"
+	"github.com/seatrial/seatrial/internal/yamltree"
+	"github.com/seatrial/seatrial/platforms"
+)
+
+// Library is read-only once loaded.
+type Library struct {
+	Entries   []Entry
+	Fragments []Fragment // in the order in which they apply
+	// Mistyped is what looks wrong in a site's own files, and is no error.
+	Mistyped []yamltree.Message
+
+	places map[string]int // of each name in Entries
+}
+
+// file is the format of a catalog or platform file.
+type file struct {
+	// Definitions is a place for anchors, and is otherwise ignored.
+	Definitions *yamltree.Node `json:"definitions"`
+	Checks      []Entry        `json:"checks"`
+	Fragments   []Fragment     `json:"fragments"`
+}
+
+var builtIn = sync.OnceValues(func() (*Library, error) { return read(catalog.Files(), platforms.Files()) })
+
+// BuiltIn returns the embedded checks and fragments. A test validates them, so that no run has to.
+func BuiltIn() (*Library, error) { return builtIn() }
+
+// read takes the YAML files of each folder in the order of their names.
+func read(folders ...fs.FS) (*Library, error) {
+	documents, err := readDocuments(folders)
+	if err != nil {
+		return nil, err
+	}
+	library := &Library{places: map[string]int{}}
+	var report yamltree.Report
+	for _, document := range documents {
+		library.addDocument(document, false, &report)
+	}
+	if report.Count() > 0 {
+		return nil, report.Errors()
+	}
+	return library, nil
+}
+
+func (l *Library) addDocument(document *yamltree.Node, site bool, report *yamltree.Report) {
+	var content file
+	yamltree.Decode(document, &content, report)
+	for i, entry := range content.Checks {
+		at := document.At("checks").Item(i)
+		entry.at = at
+		if _, taken := l.Entry(entry.Name); taken || entry.Name == "" {
+			report.Errorf(at.At("name"), "a check needs a name of its own; to change one that exists, write a fragment that matches it")
+		} else {
+			l.places[entry.Name] = len(l.Entries)
+		}
+		if site && entry.Settings == nil {
+			report.Errorf(at, "a check needs settings, with at least its scope, image and command")
+		}
+		at.SetLayer(yamltree.Layer{Name: "catalog " + entry.Name, BuiltIn: true, Site: site})
+		l.Entries = append(l.Entries, entry)
+	}
+	for i, fragment := range content.Fragments {
+		fragment.At = document.At("fragments").Item(i)
+		fragment.At.SetLayer(yamltree.Layer{Name: "fragment " + fragment.Name, BuiltIn: true, Site: site})
+		l.Fragments = append(l.Fragments, fragment)
+	}
+}
+
+// validateSince checks the parameters, floors and conditions of what the library holds beyond an earlier one.
+func (l *Library) validateSince(earlier *Library, report *yamltree.Report) {
+	for _, entry := range l.Entries[len(earlier.Entries):] {
+		entry.validateParameters(report)
+		entry.validateFloors(report)
+		for i, variant := range entry.Variants {
+			variant.When.Expression.validate(entry.at.At("variants").Item(i).At("when", "expression"), report)
+		}
+	}
+	for _, fragment := range l.Fragments[len(earlier.Fragments):] {
+		fragment.When.Expression.validate(fragment.At.At("when", "expression"), report)
+	}
+}
+
+// Entry finds a check by name.
+func (l *Library) Entry(name string) (Entry, bool) {
+	if i, found := l.places[name]; found {
+		return l.Entries[i], true
+	}
+	return Entry{}, false
+}
+
+// Names lists the checks.
+func (l *Library) Names() []string {
+	var names []string
+	for _, entry := range l.Entries {
+		names = append(names, entry.Name)
+	}
+	return names
+}

@@ -1,0 +1,123 @@
+package loader
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+
+	"github.com/seatrial/seatrial/internal/recipe"
+	"github.com/seatrial/seatrial/internal/yamltree"
+)
+
+// Parameter is something that a recipe may set under `with`.
+type Parameter struct {
+	Description string `json:"description"`
+	Type        string `json:"type"` // one of typeNames
+	Default     string `json:"default"`
+	Minimum     int    `json:"minimum"`
+	Maximum     int    `json:"maximum"` // 0 for none
+	// GPUDefaults take the place of Default on some GPUs.
+	GPUDefaults []GPUDefault `json:"gpuDefaults"`
+}
+
+// GPUDefault is a parameter's default on some GPUs.
+type GPUDefault struct {
+	GPUs    []recipe.GPU `json:"gpus"`
+	Default string       `json:"default"`
+}
+
+// On returns the entry with the defaults that hold on a GPU.
+func (e Entry) On(gpu recipe.GPU) Entry {
+	e.Parameters = maps.Clone(e.Parameters)
+	for name, parameter := range e.Parameters {
+		for _, other := range parameter.GPUDefaults {
+			if slices.Contains(other.GPUs, gpu) {
+				parameter.Default = other.Default
+				e.Parameters[name] = parameter
+			}
+		}
+	}
+	return e
+}
+
+// ParameterNames lists the parameters in alphabetical order.
+func (e Entry) ParameterNames() []string { return slices.Sorted(maps.Keys(e.Parameters)) }
+
+// Values returns every parameter's value: the one in `with`, or else its default.
+func (e Entry) Values(with *yamltree.Node, report *yamltree.Report) map[string]string {
+	values := map[string]string{}
+	for name, parameter := range e.Parameters {
+		values[name] = parameter.Default
+		if read, ok := readers[parameter.Type]; ok {
+			values[name], _ = read.fromDefault(parameter.Default) // checked when the entry was loaded
+		}
+	}
+	if with == nil {
+		return values
+	}
+	for _, field := range with.Fields {
+		parameter, known := e.Parameters[field.Key]
+		if !known {
+			report.KeyErrorf(field, "%s", yamltree.Unknown("parameter", field.Key, e.ParameterNames()))
+			continue
+		}
+		if read, ok := readers[parameter.Type]; ok && field.Value.Kind != yamltree.Null {
+			values[field.Key] = read(field.Value, report)
+			continue
+		}
+		var text string
+		if field.Value.Kind == yamltree.Null || !yamltree.Decode(field.Value, &text, report) {
+			continue
+		}
+		if err := parameter.accept(text); err != nil {
+			report.Errorf(field.Value, "%v", err)
+			continue
+		}
+		values[field.Key] = text
+	}
+	return values
+}
+
+func (e Entry) validateParameters(report *yamltree.Report) {
+	for name, parameter := range e.Parameters {
+		if err := parameter.accept(parameter.Default); err != nil {
+			report.Errorf(e.at.At("parameters", name), "%v", err)
+		}
+		for i, other := range parameter.GPUDefaults {
+			if err := parameter.accept(other.Default); err != nil {
+				report.Errorf(e.at.At("parameters", name, "gpuDefaults").Item(i), "%v", err)
+			}
+		}
+	}
+}
+
+var size = regexp.MustCompile(`^[1-9][0-9]{0,11}[KMG]?$`)
+
+func (p Parameter) accept(text string) error {
+	if read, ok := readers[p.Type]; ok {
+		_, err := read.fromDefault(text)
+		return err
+	}
+	switch p.Type {
+	case "text":
+	case "size":
+		if !size.MatchString(text) {
+			return fmt.Errorf("expected a size such as 512M or 16G (K, M and G are powers of 1024), found %.60q", text)
+		}
+	case "integer":
+		maximum, bounds := p.Maximum, fmt.Sprintf("from %d to %d", p.Minimum, p.Maximum)
+		if maximum == 0 {
+			maximum, bounds = math.MaxInt32, fmt.Sprintf("of at least %d", p.Minimum)
+		}
+		// A tool may read 010 as eight, so only the plain spelling passes.
+		if number, err := strconv.Atoi(text); err != nil || strconv.Itoa(number) != text || number < p.Minimum || number > maximum {
+			return fmt.Errorf("expected a whole number %s, found %.60q", bounds, text)
+		}
+	default:
+		return fmt.Errorf("%s", yamltree.Unknown("type", p.Type, typeNames()))
+	}
+	return nil
+}

@@ -1,0 +1,155 @@
+// Package param defines the parameters of the cluster checks. The compiler reads them from a recipe,
+// with positions for mistakes, and the probe gets them as JSON. Nothing here calls a cluster.
+package param
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/seatrial/seatrial/internal/yamltree"
+)
+
+// The probes of gpu-readiness.
+const (
+	ProbeOperator = "gpu-operator"
+	ProbeDRA      = "dra-plugin"
+	ProbeTuning   = "node-tuning"
+	ProbeRDMA     = "rdma"
+)
+
+// Resource names one object.
+type Resource struct {
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+	Namespace  string `json:"namespace,omitempty"`
+	Name       string `json:"name,omitempty"`
+}
+
+func (r Resource) String() string {
+	switch {
+	case r.Name == "" && r.Namespace == "":
+		return r.Kind
+	case r.Name == "":
+		return r.Kind + " in " + r.Namespace
+	case r.Namespace == "":
+		return r.Kind + " " + r.Name
+	}
+	return r.Kind + " " + r.Namespace + "/" + r.Name
+}
+
+// namespacedKinds are those whose apiVersion may be left out.
+var namespacedKinds = map[string]string{
+	"Deployment": "apps/v1", "StatefulSet": "apps/v1", "DaemonSet": "apps/v1",
+	"Pod": "v1", "Service": "v1", "ConfigMap": "v1", "Secret": "v1",
+}
+
+// Resources reads a list of objects that must be there.
+func Resources(node *yamltree.Node, report *yamltree.Report) []Resource {
+	var resources []Resource
+	if !yamltree.Decode(node, &resources, report) {
+		return nil
+	}
+	for i := range resources {
+		resource, at := &resources[i], node.Item(i)
+		if resource.APIVersion == "" {
+			resource.APIVersion = namespacedKinds[resource.Kind]
+		}
+		if resource.Name == "" {
+			report.Errorf(at, "a name is required; to select objects by label, use `asserts`")
+		}
+		resource.validate(at, at, report)
+	}
+	return resources
+}
+
+// validate takes the nodes that hold the kind and the name.
+func (r Resource) validate(at, meta *yamltree.Node, report *yamltree.Report) {
+	version, err := schema.ParseGroupVersion(r.APIVersion)
+	switch {
+	case r.Kind == "":
+		report.Errorf(at, "a kind is required, such as Deployment")
+	case r.APIVersion == "":
+		report.Errorf(at.At("kind"), "%s; any other kind needs its apiVersion", yamltree.Unknown("kind", r.Kind, slices.Sorted(maps.Keys(namespacedKinds))))
+	case err != nil || validation.IsDNS1123Label(version.Version) != nil || version.Group != "" && validation.IsDNS1123Subdomain(version.Group) != nil:
+		report.Errorf(at.At("apiVersion"), "expected an apiVersion such as v1 or apps/v1, found %.60q", r.APIVersion)
+	case r.Name != "" && r.Namespace == "" && namespacedKinds[r.Kind] == r.APIVersion:
+		report.Errorf(meta, "a %s needs its namespace", r.Kind)
+	}
+	if strings.ContainsAny(r.Name, "/%($ ") || r.Name == "." || r.Name == ".." {
+		report.Errorf(meta.At("name"), "expected the plain name of an object, found %.60q", r.Name)
+	}
+	if r.Namespace != "" {
+		Namespace(meta.At("namespace"), report)
+	}
+}
+
+// Namespace reads the name of a namespace.
+func Namespace(node *yamltree.Node, report *yamltree.Report) string {
+	return valid(node, report, validation.IsDNS1123Label, "the name of a namespace, in lower case letters, digits and -")
+}
+
+// Key reads the key of a label, or the name of a node's resource.
+func Key(node *yamltree.Node, report *yamltree.Report) string {
+	return valid(node, report, validation.IsQualifiedName, "a name such as example.com/name")
+}
+
+func valid(node *yamltree.Node, report *yamltree.Report, complaints func(string) []string, wanted string) string {
+	var text string
+	if yamltree.Decode(node, &text, report) && len(complaints(text)) > 0 {
+		report.Errorf(node, "expected %s, found %.60q", wanted, text)
+	}
+	return text
+}
+
+// Namespaces reads a list of names.
+func Namespaces(node *yamltree.Node, report *yamltree.Report) []string {
+	var names []string
+	if yamltree.Decode(node, &names, report) {
+		for _, item := range node.Items {
+			Namespace(item, report)
+		}
+	}
+	return names
+}
+
+// Labels reads a node selector.
+func Labels(node *yamltree.Node, report *yamltree.Report) map[string]string {
+	var labels map[string]string
+	if !yamltree.Decode(node, &labels, report) {
+		return nil
+	}
+	for _, field := range node.Fields {
+		if len(validation.IsQualifiedName(field.Key)) > 0 {
+			report.KeyErrorf(field, "expected the key of a label, such as example.com/name")
+		}
+		if field.Value.Kind == yamltree.Null {
+			report.KeyErrorf(field, `the label needs a value; write "" for an empty one`)
+		}
+		valid(field.Value, report, validation.IsValidLabelValue, "the value of a label, of up to 63 letters, digits, -, _ and .")
+	}
+	return labels
+}
+
+// Probes reads which parts of gpu-readiness to run.
+func Probes(node *yamltree.Node, report *yamltree.Report) []string {
+	known := []string{ProbeOperator, ProbeDRA, ProbeTuning, ProbeRDMA}
+	var probes []string
+	if !yamltree.Decode(node, &probes, report) {
+		return nil
+	}
+	if len(probes) == 0 {
+		report.Errorf(node, "name at least one of %s", strings.Join(known, ", "))
+	}
+	for i, probe := range probes {
+		if !slices.Contains(known, probe) {
+			report.Errorf(node.Item(i), "%s", yamltree.Unknown("probe", probe, known))
+		} else if slices.Index(probes, probe) < i {
+			report.Errorf(node.Item(i), "%s is already in this list", probe)
+		}
+	}
+	return probes
+}

@@ -1,0 +1,150 @@
+package argo
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	wfv1 "github.com/argoproj/argo-workflows/v3/pkg/apis/workflow/v1alpha1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/seatrial/seatrial/generator/compile"
+	"github.com/seatrial/seatrial/internal/plan"
+)
+
+const (
+	laneInput       = "lane"
+	rackStatusInput = "rack-status"
+	lanesOutput     = "lanes"
+)
+
+// mainTemplates returns the main DAG, and the DAG of one rack if there is any check for it.
+func (b *builder) mainTemplates() []wfv1.Template {
+	var tasks []wfv1.DAGTask
+	var last []string
+	then := func(template string, alsoAfter []string) []string {
+		tasks = append(tasks, wfv1.DAGTask{Name: template, Template: template, Depends: allSucceeded(append(alsoAfter, last...))})
+		return []string{template}
+	}
+	if b.stages.Start {
+		last = then(b.add(b.openingPod(plan.RoleStart)), nil)
+	}
+	for _, setup := range b.Plan.Setup {
+		last = then(b.add(b.retriedPod(plan.RoleSetup, setup)), nil)
+	}
+	for _, once := range b.stages.Once {
+		then(b.add(b.retriedPod(plan.RoleCheck, once)), checkTasks(once.Needs))
+	}
+	if b.stages.Discover {
+		discover := b.openingPod(plan.RoleDiscover)
+		discover.Outputs.Parameters = []wfv1.Parameter{{Name: lanesOutput, ValueFrom: &wfv1.ValueFrom{Path: plan.LanesFile}}}
+		last = then(b.add(discover), checkTasks(b.stages.Gates))
+	}
+
+	var rack []wfv1.Template
+	if len(b.stages.Rack) > 0 {
+		task := wfv1.DAGTask{
+			Name: rackTemplate, Template: rackTemplate, Depends: allSucceeded(last),
+			WithParam: fmt.Sprintf("{{tasks.%s.outputs.parameters.%s}}", plan.RoleDiscover, lanesOutput),
+		}
+		pass(&task.Arguments, laneInput, "{{item}}")
+		tasks, rack = append(tasks, task), []wfv1.Template{b.rackDAG()}
+	}
+	for _, check := range b.stages.Fleet {
+		tasks = append(tasks, b.fleetTask(check))
+	}
+	return append([]wfv1.Template{dag(mainTemplate, tasks)}, rack...)
+}
+
+// rackDAG has no edges: at the workflow's deadline, a task that waits for a mutex and has a dependant hangs the run.
+func (b *builder) rackDAG() wfv1.Template {
+	var tasks []wfv1.DAGTask
+	for _, check := range b.stages.Rack {
+		pod := b.retriedPod(plan.RoleCheck, check)
+		takeInput(&pod, laneInput, plan.EnvLane)
+		pod.Synchronization = mutex(inputTag(laneInput))
+		task := wfv1.DAGTask{Name: pod.Name, Template: b.add(pod)}
+		pass(&task.Arguments, laneInput, inputTag(laneInput))
+		tasks = append(tasks, task)
+	}
+	template := dag(rackTemplate, tasks)
+	template.Inputs.Parameters = []wfv1.Parameter{{Name: laneInput}}
+	return template
+}
+
+func (b *builder) fleetTask(check plan.Step) wfv1.DAGTask {
+	pod := b.retriedPod(plan.RoleCheck, check)
+	pod.Synchronization = mutex("fleet")
+	task := wfv1.DAGTask{Name: pod.Name, Template: pod.Name, Depends: allSucceeded([]string{string(plan.RoleDiscover)})}
+	if len(b.stages.Rack) > 0 {
+		// When discovery fails the racks are Omitted, which is none of these three.
+		task.Depends = fmt.Sprintf("%[1]s.Succeeded || %[1]s.Failed || %[1]s.Errored", rackTemplate)
+		takeInput(&pod, rackStatusInput, plan.EnvRackStatus)
+		pass(&task.Arguments, rackStatusInput, "{{tasks."+rackTemplate+".status}}")
+	}
+	b.add(pod)
+	return task
+}
+
+// dag lists every task as a target, because only targets decide a DAG's phase. Their order is also that of the mutex queue.
+func dag(name string, tasks []wfv1.DAGTask) wfv1.Template {
+	var targets []string
+	for _, task := range tasks {
+		targets = append(targets, task.Name)
+	}
+	return wfv1.Template{Name: name, DAG: &wfv1.DAGTemplate{FailFast: new(false), Target: strings.Join(targets, " "), Tasks: tasks}}
+}
+
+func mutex(name string) *wfv1.Synchronization {
+	return &wfv1.Synchronization{Mutexes: []*wfv1.Mutex{{Name: "{{workflow.uid}}-" + name}}}
+}
+
+func checkTasks(checks []string) []string {
+	var tasks []string
+	for _, check := range checks {
+		tasks = append(tasks, compile.TemplateName(plan.RoleCheck, check))
+	}
+	return tasks
+}
+
+func allSucceeded(tasks []string) string {
+	if len(tasks) == 0 {
+		return ""
+	}
+	return strings.Join(tasks, ".Succeeded && ") + ".Succeeded"
+}
+
+func (b *builder) openingPod(role plan.Role) wfv1.Template {
+	pod := b.pod(string(role), role, b.FrameTask(role))
+	pod.NodeSelector = b.Runner.NodeSelector
+	pod.RetryStrategy = retryStrategy(b.Frame.Opening, false)
+	addEnv(&pod, runParametersEnv()...)
+	return pod
+}
+
+func (b *builder) retriedPod(role plan.Role, step plan.Step) wfv1.Template {
+	pod := b.pod(compile.TemplateName(role, step.Name), role, b.StepTask(role, step))
+	pod.NodeSelector = b.Runner.NodeSelector
+	pod.RetryStrategy = retryStrategy(step.Clock, step.RetryFailed)
+	addEnv(&pod, corev1.EnvVar{Name: plan.EnvRetry, Value: "{{retries}}"})
+	b.offerArtifacts(&pod)
+	if role == plan.RoleCheck {
+		measure(&pod, b.checkMetrics(step.Name))
+	}
+	return pod
+}
+
+// retryStrategy names the exit codes that are not retried, so that a deleted or killed pod always is.
+func retryStrategy(clock plan.Clock, retryFailed bool) *wfv1.RetryStrategy {
+	expression := fmt.Sprintf(`lastRetry.exitCode != "%d"`, plan.ExitFinal)
+	if !retryFailed {
+		expression += fmt.Sprintf(` && lastRetry.exitCode != "%d"`, plan.ExitFailed)
+	}
+	return &wfv1.RetryStrategy{
+		Limit:       new(intstr.FromString(strconv.Itoa(clock.Retries))),
+		RetryPolicy: wfv1.RetryPolicyAlways,
+		Backoff:     &wfv1.Backoff{Duration: clock.Backoff.String()},
+		Expression:  expression,
+	}
+}

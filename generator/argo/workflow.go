@@ -1,0 +1,121 @@
+// Package argo turns a compiled recipe into a WorkflowTemplate, using only fields that Argo 3.6, 3.7 and 4.x share.
+package argo
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	wfv1 "github.com/argoproj/argo-workflows/v3/pkg/apis/workflow/v1alpha1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/seatrial/seatrial/generator/compile"
+	"github.com/seatrial/seatrial/internal/plan"
+	"github.com/seatrial/seatrial/internal/text"
+)
+
+// The templates that run no pod. Those of the frame are named by their role, and those of steps by compile.TemplateName.
+const (
+	mainTemplate = "main"
+	rackTemplate = "rack"
+	exitTemplate = "finish"
+)
+
+const (
+	titleAnnotation       = "workflows.argoproj.io/title"
+	descriptionAnnotation = "workflows.argoproj.io/description"
+)
+
+// FromRecipe compiles a file that holds one recipe.
+func FromRecipe(data []byte, options compile.Options) (*wfv1.WorkflowTemplate, error) {
+	results, err := compile.Sources([]compile.Source{{Name: "recipe.yaml", Data: data}}, options)
+	if err != nil {
+		return nil, err
+	}
+	if len(results) != 1 {
+		return nil, fmt.Errorf("expected one recipe, found %d", len(results))
+	}
+	return WorkflowTemplate(results[0])
+}
+
+// Manifest returns the YAML of a compiled recipe, and the name of its file.
+func Manifest(result *compile.Result) (name string, data []byte, err error) {
+	template, err := WorkflowTemplate(result)
+	if err != nil {
+		return "", nil, err
+	}
+	data, err = YAML(template)
+	if err == nil && result.Schedule != nil {
+		var cron []byte
+		cron, err = YAML(cronWorkflow(template, result.Schedule))
+		data = slices.Concat(data, []byte("---\n"), cron)
+	}
+	return template.Name + ".yaml", data, err
+}
+
+// builder collects the templates of one workflow.
+type builder struct {
+	*compile.Result
+	stages compile.Stages
+	pods   []wfv1.Template
+	err    error
+}
+
+// WorkflowTemplate builds the workflow of a compiled recipe.
+func WorkflowTemplate(result *compile.Result) (*wfv1.WorkflowTemplate, error) {
+	b := &builder{Result: result, stages: compile.StagesOf(result.Plan)}
+	templates := append(b.mainTemplates(), b.exitHandler())
+	if len(b.Plan.Teardown) > 0 {
+		b.addTeardownEntrypoint()
+	}
+	if b.err != nil {
+		return nil, fmt.Errorf("building the workflow of %s: %w", b.Metadata.Name, b.err)
+	}
+
+	spec := wfv1.WorkflowSpec{
+		Entrypoint:            mainTemplate,
+		OnExit:                exitTemplate,
+		ActiveDeadlineSeconds: new(int64(b.Budget.WorstPath)),
+		Arguments:             wfv1.Arguments{Parameters: b.runParameters()},
+		WorkflowMetadata:      &wfv1.WorkflowMetadata{Labels: b.labels(), Annotations: map[string]string{descriptionAnnotation: b.description()}},
+		PodMetadata:           &wfv1.Metadata{Labels: b.labels()},
+		Templates:             append(templates, b.pods...),
+	}
+	b.configurePods(&spec)
+
+	metadata := metav1.ObjectMeta{
+		Name:        b.Metadata.Name,
+		Namespace:   b.Metadata.Namespace,
+		Labels:      b.labels(),
+		Annotations: map[string]string{titleAnnotation: b.Metadata.Name, descriptionAnnotation: b.description()},
+	}
+	maps.Copy(metadata.Labels, b.Metadata.Labels)
+	maps.Copy(metadata.Annotations, b.Metadata.Annotations)
+	return &wfv1.WorkflowTemplate{
+		TypeMeta:   metav1.TypeMeta{APIVersion: wfv1.SchemeGroupVersion.String(), Kind: "WorkflowTemplate"},
+		ObjectMeta: metadata,
+		Spec:       spec,
+	}, nil
+}
+
+func (b *builder) fail(err error) { b.err = errors.Join(b.err, err) }
+
+func (b *builder) labels() map[string]string {
+	return map[string]string{plan.LabelRecipe: b.Metadata.Name}
+}
+
+// description is made of validated names only, since Argo reads {{…}} anywhere in a spec.
+func (b *builder) description() string {
+	var names []string
+	for _, check := range b.Plan.Checks {
+		names = append(names, check.Name)
+	}
+	hardware := b.Plan.Outline.Hardware
+	subject := "the cluster"
+	if hardware.GPU != "" {
+		subject = strings.ToUpper(hardware.GPU) + " nodes"
+	}
+	return fmt.Sprintf("Tests %s (%s) with %s. The log of the verdict step is the report.", subject, hardware.Platform, text.Some(names, 6))
+}

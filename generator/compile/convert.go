@@ -1,0 +1,50 @@
+package compile
+
+import (
+	"github.com/seatrial/seatrial/catalog/loader"
+	"github.com/seatrial/seatrial/internal/recipe"
+	"github.com/seatrial/seatrial/internal/yamltree"
+)
+
+// Converted is the recipe that a document of CRE or AICR stands for.
+type Converted struct {
+	Text    []byte
+	Notices []yamltree.Message
+}
+
+// Convert returns the very recipes that Sources would compile for these files. Mistakes come back as doc.Errors.
+func Convert(sources []Source, options Options) ([]Converted, error) {
+	var all []Converted
+	err := eachDocument(sources, options, func(document *yamltree.Node, known *loader.Library) yamltree.Errors {
+		var report yamltree.Report
+		converted := options.convert(document, &report)
+		if converted == nil {
+			return report.Errors()
+		}
+		all = append(all, Converted{Text: converted.Text, Notices: report.Notices()})
+		return append(mistakesIn(converted.Document, options, known), report.Errors()...)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return all, nil
+}
+
+// mistakesIn accepts a recipe that leaves its GPU to detection if it is sound for any.
+func mistakesIn(document *yamltree.Node, options Options, known *loader.Library) (mistakes yamltree.Errors) {
+	gpus := recipe.GPUs()
+	if gpu := document.Get("spec", "gpu"); gpu != nil {
+		gpus = []string{gpu.Text}
+	}
+	for _, gpu := range gpus {
+		options.GPU = gpu
+		c := newCompiler(options, known)
+		if c.compile(document); mistakes == nil || c.report.Count() < len(mistakes) {
+			mistakes = c.report.Errors()
+		}
+		if mistakes == nil {
+			break
+		}
+	}
+	return mistakes
+}

@@ -1,0 +1,46 @@
+package compile
+
+import (
+	"slices"
+
+	"github.com/seatrial/seatrial/catalog/loader"
+	"github.com/seatrial/seatrial/internal/text"
+	"github.com/seatrial/seatrial/internal/yamltree"
+)
+
+// extendLibrary adds the recipe's own checks and fragments, and reports whether they are sound.
+func (c *compiler) extendLibrary() bool {
+	own := &yamltree.Node{Origin: c.specNode.Origin, Kind: yamltree.Map}
+	if len(c.spec.Catalog) > 0 {
+		own = own.With("checks", c.specNode.Get("catalog"))
+	}
+	if len(c.spec.Fragments) > 0 {
+		own = own.With("fragments", c.specNode.Get("fragments"))
+	}
+	before := c.report.Count()
+	c.library = c.library.WithSite([]*yamltree.Node{own}, &c.report)
+	for _, fragment := range c.library.Fragments {
+		c.fragments = append(c.fragments, FragmentUse{Name: fragment.Name})
+	}
+	return c.report.Count() == before
+}
+
+// fragmentsFor returns the settings of the fragments that match a check, and notes why each did or did not.
+func (c *compiler) fragmentsFor(check string, subject loader.Subject) []*yamltree.Node {
+	var layers []*yamltree.Node
+	for i, fragment := range c.library.Fragments {
+		match, use := fragment.Match(subject, &c.report), &c.fragments[i]
+		same := slices.IndexFunc(use.Outcomes, func(o Outcome) bool { return o.Matched == match.Holds && o.Why == match.Why })
+		if same < 0 {
+			same, use.Outcomes = len(use.Outcomes), append(use.Outcomes, Outcome{Matched: match.Holds, Why: match.Why})
+		}
+		use.Outcomes[same].Checks = append(use.Outcomes[same].Checks, check)
+		if match.Holds {
+			layers = append(layers, fragment.Settings)
+			if fragment.Notice != "" {
+				c.report.Noticef(c.specNode.At("platform"), "%s: %s", fragment.Name, text.Line(fragment.Notice, 1000))
+			}
+		}
+	}
+	return layers
+}

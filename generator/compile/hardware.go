@@ -1,0 +1,87 @@
+package compile
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/seatrial/seatrial/catalog/loader"
+	"github.com/seatrial/seatrial/internal/fleet"
+	"github.com/seatrial/seatrial/internal/recipe"
+)
+
+// Basis says how a hardware fact was settled.
+type Basis string
+
+// A flag beats the recipe, which beats detection.
+const (
+	ByFlag     Basis = "flag"
+	ByRecipe   Basis = "recipe"
+	ByNodes    Basis = "detected"
+	Assumption Basis = "assumed"
+)
+
+func (b Basis) isSet() bool { return b == ByFlag || b == ByRecipe }
+
+func basisOf(flag, written, detected string) Basis {
+	switch {
+	case flag != "":
+		return ByFlag
+	case written != "":
+		return ByRecipe
+	case detected != "":
+		return ByNodes
+	}
+	return ""
+}
+
+func (c *compiler) resolveHardware() {
+	targeted := fleet.Targeted(c.options.Nodes, c.target())
+	if len(targeted) > 0 {
+		c.detected = fleet.Detect(targeted)
+	}
+	knownGPU := ""
+	if slices.Contains(recipe.GPUs(), c.detected.GPU) {
+		knownGPU = c.detected.GPU
+	}
+	c.platformBasis = basisOf(c.options.Platform, string(c.spec.Platform), c.detected.Platform)
+	c.gpuBasis = basisOf(c.options.GPU, string(c.spec.GPU), knownGPU)
+	if err := c.options.override(&c.spec); err != nil {
+		c.report.Errorf(c.specNode, "%v", err)
+	}
+	if c.gpuBasis == ByNodes {
+		c.spec.GPU = recipe.GPU(knownGPU)
+	}
+	c.forms = formsOf(targeted, c.spec.GPU)
+	switch c.platformBasis {
+	case "":
+		c.spec.Platform, c.platformBasis = recipe.OnPrem, Assumption
+		c.report.Noticef(c.specNode, "no platform is set, so %s is assumed; set spec.platform or pass --platform", recipe.OnPrem)
+	case ByNodes:
+		c.spec.Platform = recipe.Platform(c.detected.Platform)
+		if c.detected.Metal3 && c.spec.Platform == recipe.OnPrem {
+			c.report.Noticef(c.specNode, "Metal3 nodes count as %s; --platform mistral selects that site's pinned adapters instead", recipe.OnPrem)
+		}
+	case ByFlag, ByRecipe, Assumption:
+	}
+	covers := func(f loader.Fragment) bool {
+		return f.When.Platform.Names(c.spec.Platform) && f.When.GPU.Allows(c.spec.GPU)
+	}
+	if c.spec.GPU != "" && c.spec.Platform != recipe.OnPrem && !slices.ContainsFunc(c.library.Fragments, covers) {
+		c.report.Noticef(c.specNode.At("platform"), "no network settings for %s on %s are built in; give its NICs, tolerations and environment under spec.defaults", c.spec.GPU, c.spec.Platform)
+	}
+}
+
+// missingGPU words the error for checks that hold GPUs of no known type.
+func (c *compiler) missingGPU() string {
+	choices := "set spec.gpu or pass --gpu, one of " + strings.Join(recipe.GPUs(), ", ")
+	switch {
+	case c.options.Nodes == nil:
+		return "the checks need to know the GPU type; " + choices + "; or detect it with --nodes or --live"
+	case c.detected.Platform == "":
+		return "the GPU type cannot be detected, because the target matches none of the nodes given; correct spec.target, or " + choices
+	case c.detected.GPU == "":
+		return "no label on the nodes names their GPU; install GPU Feature Discovery, or " + choices
+	}
+	return fmt.Sprintf("most of the nodes have the GPU %q, for which nothing is built in; to borrow the settings of another, %s", c.detected.GPU, choices)
+}

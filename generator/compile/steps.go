@@ -1,0 +1,241 @@
+package compile
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/seatrial/seatrial/catalog/loader"
+	"github.com/seatrial/seatrial/internal/evidence/expect"
+	"github.com/seatrial/seatrial/internal/evidence/parse"
+	"github.com/seatrial/seatrial/internal/plan"
+	"github.com/seatrial/seatrial/internal/recipe"
+	"github.com/seatrial/seatrial/internal/yamltree"
+)
+
+// What a clock holds where no layer says otherwise.
+var (
+	defaultClock  = plan.Clock{Startup: 10 * 60, Timeout: 30 * 60, Retries: 1, Backoff: 10}
+	teardownClock = plan.Clock{Startup: 10 * 60, Timeout: 30 * 60, Retries: 2, Backoff: 30}
+)
+
+const (
+	maxRetries = 20
+	maxRepeat  = 1000
+	maxNodes   = 1_000_000
+	// longestStep keeps every sum of clocks within the integers that Kubernetes takes.
+	longestStep plan.Seconds = 365 * 24 * 3600
+)
+
+func (c *compiler) resolveChecks() []step {
+	if !c.usableDefaults() {
+		c.spec.Defaults = nil // the checks' own mistakes are still worth finding
+	}
+	size := 0
+	return c.resolveEach(c.spec.Checks, func(node *yamltree.Node) (step, bool) {
+		if size > MaxRecipeTaskBytes {
+			return step{}, false
+		}
+		resolved, ok := c.check(node)
+		// Defaults and catalog entries count once for each check, so a small file can make a vast recipe.
+		if size += leastBytes(resolved.at); size > MaxRecipeTaskBytes {
+			c.report.Errorf(node, "up to here, the settings of the checks are far above the limit of %d KiB for a recipe; split it, or move long scripts into a ConfigMap", MaxRecipeTaskBytes>>10)
+		}
+		return resolved, ok
+	})
+}
+
+func (c *compiler) check(node *yamltree.Node) (step, bool) {
+	if node.Kind == yamltree.Scalar {
+		c.report.Errorf(node, "expected a mapping; for a catalog check write `use: %.60s`", node.Text)
+		return step{}, false
+	}
+	node.SetLayer(yamltree.Layer{Name: "check"})
+	var written recipe.Check
+	node = c.withoutStrayParameters(node)
+	understood := yamltree.Decode(recipe.Merge(&c.report, node), &written, &c.report)
+	name := cmp.Or(written.Name, written.Use)
+	if node.Kind == yamltree.Map {
+		c.claimName(name, cmp.Or(node.Get("name"), node.At("use")))
+	}
+	entry, found := c.entry(written, node)
+	if !understood || !found {
+		return step{}, false
+	}
+	at, floors, ok := c.mergeLayers(name, entry, node)
+	var settings recipe.Settings
+	if !ok || !c.couldFit(name, at) || !yamltree.Decode(at, &settings, &c.report) {
+		return step{at: at}, false
+	}
+	if settings.Skip == "" {
+		c.refuseTakenNames(at, settings.Pod, plan.Scope(settings.Scope))
+	}
+
+	resolved := step{at: at, with: node.Get("with"), Step: plan.Step{
+		Summary:     plan.Summary{Name: name, Scope: plan.Scope(settings.Scope), Needs: settings.Needs, Skip: settings.Skip},
+		Use:         written.Use,
+		Clock:       c.clock(at, settings, defaultClock),
+		Workload:    c.workload(at, settings),
+		RetryFailed: c.retriesFailures(at, settings.RetryOn),
+		Parser:      settings.Parser,
+		Expect:      settings.Expect,
+	}}
+	if reason := at.Get("skip"); reason != nil && slices.Contains([]string{"", "true", "false"}, strings.ToLower(reason.Text)) {
+		c.report.Errorf(reason, "skip takes the reason, which the report shows; remove it to run the check")
+	}
+	c.validateJudging(at, settings)
+	c.resolveGang(&resolved, settings.Gang)
+	c.resolveDevices(&resolved, settings.Devices)
+	c.resolveDemands(&resolved, settings, floors)
+	c.resolveQueue(&resolved, settings.Queue)
+	c.resolveContract(&resolved, settings)
+	return resolved, true
+}
+
+// withoutStrayParameters reports those that were written beside `use`, for which "unknown field" would be a poor message.
+func (c *compiler) withoutStrayParameters(check *yamltree.Node) *yamltree.Node {
+	use := check.Get("use")
+	if use == nil {
+		return check
+	}
+	entry, _ := c.library.Entry(use.Text)
+	for _, field := range check.Fields {
+		if _, isParameter := entry.Parameters[field.Key]; isParameter && !slices.Contains(yamltree.Keys[recipe.Check](), field.Key) {
+			c.report.KeyErrorf(field, "%s is a parameter of %s; write it under `with`", field.Key, entry.Name)
+			check = check.Without(field.Key)
+		}
+	}
+	return check
+}
+
+// entry returns the zero Entry for a user's own check.
+func (c *compiler) entry(written recipe.Check, node *yamltree.Node) (loader.Entry, bool) {
+	if written.Use == "" {
+		if node.Has("with") {
+			c.report.Errorf(node.At("with"), "`with` sets the parameters of a catalog check, so it needs `use`")
+		}
+		return loader.Entry{}, !node.Has("with")
+	}
+	entry, found := c.library.Entry(written.Use)
+	if !found {
+		c.report.Errorf(node.At("use"), "%s (`seatrial catalog` lists them)", yamltree.Unknown("check", written.Use, c.library.Names()))
+	}
+	return entry, found
+}
+
+func (c *compiler) setupStep(node *yamltree.Node) (step, bool) {
+	return c.lifecycleStep(node, defaultClock)
+}
+
+func (c *compiler) teardownStep(node *yamltree.Node) (step, bool) {
+	resolved, ok := c.lifecycleStep(node, teardownClock)
+	if TemplateName(plan.RoleTeardown, resolved.Name) == plan.TeardownEntrypoint {
+		c.report.Errorf(node.At("name"), "this name would clash with the template %s; choose another", plan.TeardownEntrypoint)
+	}
+	return resolved, ok
+}
+
+func (c *compiler) lifecycleStep(node *yamltree.Node, defaults plan.Clock) (step, bool) {
+	node.SetLayer(yamltree.Layer{Name: "step"})
+	at := recipe.Merge(&c.report, node)
+	var written recipe.Step
+	understood := yamltree.Decode(at, &written, &c.report)
+	c.claimName(written.Name, at.At("name"))
+	if !understood || !c.couldFit(written.Name, at) {
+		return step{}, false
+	}
+	c.refuseTakenNames(at, written.Pod, plan.ScopeOnce)
+	settings := recipe.Settings{Action: written.Action, Defaults: recipe.Defaults{Attempts: written.Attempts, Pod: written.Pod}}
+	resolved := step{at: at, Step: plan.Step{
+		Summary:     plan.Summary{Name: written.Name, Scope: plan.ScopeOnce},
+		Clock:       c.clock(at, settings, defaults),
+		Workload:    c.workload(at, settings),
+		RetryFailed: true,
+	}}
+	c.resolveDevices(&resolved, recipe.Devices{})
+	return resolved, true
+}
+
+// A value takes at least this much in a task, and twice the limit leaves room for what is merged but not carried over.
+const (
+	leastValueBytes = 4
+	sizeSlack       = 2
+)
+
+// leastBytes is a quick lower bound on the size of a step's settings.
+func leastBytes(settings *yamltree.Node) int {
+	size := 0
+	settings.Walk(func(n *yamltree.Node) {
+		size += leastValueBytes + len(n.Text)
+		for _, field := range n.Fields {
+			size += len(field.Key)
+		}
+	})
+	return size / sizeSlack
+}
+
+// couldFit refuses a step that is far too large, before the work of validating it.
+func (c *compiler) couldFit(name string, at *yamltree.Node) bool {
+	fits := leastBytes(at) <= plan.MaxTaskBytes
+	if !fits {
+		c.report.Errorf(at, "the settings of %s are far above the limit of %d KiB; move long scripts into the image or a ConfigMap", name, plan.MaxTaskBytes>>10)
+	}
+	return fits
+}
+
+func (c *compiler) clock(at *yamltree.Node, settings recipe.Settings, defaults plan.Clock) plan.Clock {
+	clock := plan.Clock{
+		Startup:  settings.StartupTimeout.Or(defaults.Startup),
+		Timeout:  settings.Timeout.Or(defaults.Timeout),
+		Repeat:   valueOr(settings.Repeat, 1),
+		Retries:  valueOr(settings.Retries, defaults.Retries),
+		Backoff:  settings.Backoff.Or(defaults.Backoff),
+		Isolate:  settings.Isolate,
+		Headroom: c.options.Headroom,
+	}
+	retriesFit := c.inRange(at.At("retries"), settings.Retries, 0, maxRetries)
+	repeatFits := c.inRange(at.At("repeat"), settings.Repeat, 1, maxRepeat)
+	if retriesFit && repeatFits && clock.Worst() > longestStep {
+		c.report.Errorf(at, "this could take longer than a year; lower its timeout, retries or repeat")
+	}
+	return clock
+}
+
+func (c *compiler) retriesFailures(at *yamltree.Node, retryOn []recipe.Outcome) bool {
+	if retryOn != nil && !slices.Contains(retryOn, recipe.OutcomeError) {
+		c.report.Errorf(at.At("retryOn"), "errors are always retried, so write [error] or [error, failed]; `retries: 0` turns retries off")
+	}
+	return slices.Contains(retryOn, recipe.OutcomeFailed)
+}
+
+func (c *compiler) validateJudging(at *yamltree.Node, settings recipe.Settings) {
+	format, known := parse.Describe(settings.Parser)
+	if format.OfOneNode && plan.Launcher(settings.Launcher) == plan.LauncherMPI && plan.Scope(settings.Scope) != plan.ScopeNode {
+		c.report.Noticef(at.At("launcher"), "parser %s needs each node's own output, so under mpi a gang of several nodes ends as an error; use exec", settings.Parser)
+	}
+	switch {
+	case settings.Parser != "" && !known:
+		c.report.Errorf(at.At("parser"), "%s", yamltree.Unknown("parser", settings.Parser, parse.Names()))
+	case settings.Parser == "" && len(settings.Expect) > 0:
+		c.report.Errorf(at.At("expect"), "expect needs metrics; set parser to one of %s", strings.Join(parse.Names(), ", "))
+	default:
+		for i, source := range settings.Expect {
+			if _, err := expect.Compile(source, format); err != nil {
+				c.report.Errorf(at.At("expect").Item(i), "%v", err)
+			}
+		}
+	}
+}
+
+func (c *compiler) resolveGang(check *step, gang recipe.Gang) {
+	if check.Scope != plan.ScopeRack && check.Scope != plan.ScopeFleet {
+		return
+	}
+	c.inRange(check.at.At("nodesPerJob"), gang.NodesPerJob, 1, maxNodes)
+	c.inRange(check.at.At("minNodes"), gang.MinNodes, 1, maxNodes)
+	check.NodesPerJob = valueOr(gang.NodesPerJob, 0)
+	check.MinNodes = valueOr(gang.MinNodes, min(valueOr(gang.NodesPerJob, 2), 2))
+	if check.NodesPerJob > 0 && check.MinNodes > check.NodesPerJob {
+		c.report.Errorf(check.at.At("minNodes"), "no gang of %s can reach %d nodes when nodesPerJob is %d", check.Name, check.MinNodes, check.NodesPerJob)
+	}
+}

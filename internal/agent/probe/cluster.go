@@ -1,0 +1,157 @@
+package probe
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/dynamic"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
+
+	"github.com/seatrial/seatrial/catalog/param"
+	"github.com/seatrial/seatrial/internal/kube"
+)
+
+const (
+	pageSize = 500
+	// callsPerSecond is modest, because a check may poll for many minutes.
+	callsPerSecond = 20
+)
+
+// errNotServed may be cured by waiting, since an operator installs its own kinds.
+var errNotServed = errors.New("the cluster does not serve this kind")
+
+// cluster reads objects of any kind.
+type cluster struct {
+	core    corev1client.CoreV1Interface
+	dynamic dynamic.Interface
+	// answered is set once the server has answered anything.
+	answered atomic.Bool
+	kinds    sync.Map // schema.GroupVersionKind to metav1.APIResource
+}
+
+func connect(config *rest.Config) (*cluster, error) {
+	config.QPS, config.Burst = callsPerSecond, callsPerSecond
+	config.UserAgent, config.WarningHandler = "seatrial-probe", rest.NoWarnings{}
+	core, err := corev1client.NewForConfig(config)
+	if err != nil {
+		return nil, fmt.Errorf("connecting to the cluster: %w", err)
+	}
+	objects, err := dynamic.NewForConfig(config)
+	if err != nil {
+		return nil, fmt.Errorf("connecting to the cluster: %w", err)
+	}
+	return &cluster{core: core, dynamic: objects}, nil
+}
+
+// ask outlasts a short outage. One that lasts to the budget's end stays a transport error.
+func ask[T any](ctx context.Context, c *cluster, call func(context.Context) (T, error)) (T, error) {
+	var outage error
+	value, err := kube.Call(ctx, func(callCtx context.Context) (T, error) {
+		value, err := call(callCtx)
+		if err != nil && !cutShort(ctx, err) {
+			outage = err
+		}
+		return value, err
+	})
+	switch {
+	case err == nil || apierrors.IsNotFound(err):
+		c.answered.Store(true)
+	case cutShort(ctx, err) && outage != nil:
+		err = fmt.Errorf("no answer from the API server: %w", outage)
+	case cutShort(ctx, err) && !c.answered.Load():
+		err = errors.New("no answer from the API server within the budget")
+	case apierrors.ReasonForError(err) == metav1.StatusReasonForbidden:
+		err = fmt.Errorf("forbidden; grant it with the chart's value probe.extraRules: %w", err)
+	}
+	return value, err
+}
+
+// pages visits a list a page at a time.
+func pages[L metav1.ListInterface](ctx context.Context, c *cluster, options metav1.ListOptions,
+	list func(context.Context, metav1.ListOptions) (L, error), visit func(L),
+) error {
+	for options.Limit = pageSize; ; {
+		page, err := ask(ctx, c, func(ctx context.Context) (L, error) { return list(ctx, options) })
+		if err != nil {
+			return err
+		}
+		visit(page)
+		if options.Continue = page.GetContinue(); options.Continue == "" {
+			return nil
+		}
+	}
+}
+
+// read decodes one of the server's own documents, for which the discovery client would be a heavy way.
+func read[T any](ctx context.Context, c *cluster, path string) (T, error) {
+	var document T
+	body, err := ask(ctx, c, c.core.RESTClient().Get().AbsPath(path).SetHeader("Accept", "application/json").DoRaw)
+	if err == nil {
+		err = json.Unmarshal(body, &document)
+	}
+	return document, err
+}
+
+func (c *cluster) resolve(ctx context.Context, kind schema.GroupVersionKind) (metav1.APIResource, error) {
+	if known, ok := c.kinds.Load(kind); ok {
+		return known.(metav1.APIResource), nil
+	}
+	path := "/apis/" + kind.GroupVersion().String()
+	if kind.Group == "" {
+		path = "/api/" + kind.Version
+	}
+	served, err := read[metav1.APIResourceList](ctx, c, path)
+	if err != nil && !apierrors.IsNotFound(err) {
+		return metav1.APIResource{}, err
+	}
+	for _, resource := range served.APIResources {
+		if resource.Kind == kind.Kind && !strings.Contains(resource.Name, "/") {
+			c.kinds.Store(kind, resource)
+			return resource, nil
+		}
+	}
+	return metav1.APIResource{}, fmt.Errorf("%w in %s", errNotServed, kind.GroupVersion())
+}
+
+// find returns the named object if it exists, or without a name all that the options select.
+func (c *cluster) find(ctx context.Context, wanted param.Resource, options metav1.ListOptions) ([]unstructured.Unstructured, error) {
+	kind := schema.FromAPIVersionAndKind(wanted.APIVersion, wanted.Kind)
+	resource, err := c.resolve(ctx, kind)
+	switch {
+	case err != nil:
+		return nil, err
+	case !resource.Namespaced:
+		wanted.Namespace = ""
+	case wanted.Namespace == "" && wanted.Name != "":
+		return nil, fmt.Errorf("a %s is in a namespace; name it in the recipe", wanted.Kind)
+	}
+	client := c.dynamic.Resource(kind.GroupVersion().WithResource(resource.Name)).Namespace(wanted.Namespace)
+	if wanted.Name == "" {
+		var objects []unstructured.Unstructured
+		err := pages(ctx, c, options, client.List, func(page *unstructured.UnstructuredList) { objects = append(objects, page.Items...) })
+		if apierrors.IsNotFound(err) {
+			err = errNotServed
+		}
+		return objects, err
+	}
+	object, err := ask(ctx, c, func(ctx context.Context) (*unstructured.Unstructured, error) {
+		return client.Get(ctx, wanted.Name, metav1.GetOptions{})
+	})
+	if apierrors.IsNotFound(err) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	return []unstructured.Unstructured{*object}, nil
+}

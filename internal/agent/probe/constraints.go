@@ -1,0 +1,84 @@
+package probe
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/version"
+
+	"github.com/seatrial/seatrial/catalog/param"
+	"github.com/seatrial/seatrial/internal/text"
+)
+
+// readings maps each value that was found to where it was found. The empty value stands for unknown.
+type readings map[string][]string
+
+func checkConstraints(ctx context.Context, c *cluster, s settings, progress io.Writer) []finding {
+	nodes := sync.OnceValues(func() ([]node, error) { return c.nodes(ctx, s.nodeSelector) })
+	var items []item
+	for _, constraint := range s.constraints {
+		look := func(ctx context.Context) (state, error) {
+			switch constraint.Name {
+			case param.Kubernetes:
+				server, err := read[version.Info](ctx, c, "/version")
+				return meets(constraint, readings{server.GitVersion: {"the API server"}}, ""), err
+			case param.GPUOperator:
+				operators, err := c.operators(ctx, s.operatorNamespace)
+				return meets(constraint, operatorVersions(operators), noOperator), err
+			default:
+				all, err := nodes()
+				return meets(constraint, nodeReadings(all, constraint.Name), noNodes), err
+			}
+		}
+		items = append(items, item{name: constraint.Name + " " + constraint.Value, look: look, warns: constraint.Severity == param.SeverityWarning})
+	}
+	return poller{once: true, progress: progress}.run(ctx, items)
+}
+
+func meets(constraint param.Constraint, found readings, ifNone string) state {
+	var faults []string
+	if len(found) == 0 {
+		faults = append(faults, ifNone)
+	}
+	values := slices.Sorted(maps.Keys(found))
+	for _, value := range values {
+		where := text.Some(found[value], shownNames)
+		switch allowed, err := constraint.Allows(value); {
+		case value == "":
+			faults = append(faults, "unknown on "+where)
+		case err != nil:
+			faults = append(faults, fmt.Sprintf("found %s on %s: %v", value, where, err))
+		case !allowed:
+			faults = append(faults, fmt.Sprintf("found %s on %s", value, where))
+		}
+	}
+	if len(faults) == 0 {
+		return healthy("found %s", text.Some(values, shownNames))
+	}
+	if constraint.Remediation != "" {
+		faults = append(faults, constraint.Remediation)
+	}
+	return unhealthy("%s", strings.Join(faults, "; "))
+}
+
+func nodeReadings(nodes []node, name string) readings {
+	found := readings{}
+	for _, n := range nodes {
+		var value string
+		switch name {
+		case param.OS:
+			value, _ = osOf(n)
+		case param.OSVersion:
+			_, value = osOf(n)
+		case param.Kernel:
+			value = n.system.KernelVersion
+		}
+		found[value] = append(found[value], n.Name)
+	}
+	return found
+}

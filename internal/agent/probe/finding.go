@@ -1,0 +1,51 @@
+package probe
+
+import (
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/seatrial/seatrial/internal/evidence/parse"
+	"github.com/seatrial/seatrial/internal/text"
+)
+
+// A name leaves room for its status in the 200 bytes that a result keeps of a sentence.
+const (
+	maxNameBytes   = 140
+	maxDetailBytes = 4000
+)
+
+// finding is the last word on one item.
+type finding struct {
+	status       parse.ItemStatus
+	name, detail string
+}
+
+// sentence is one line whatever an object holds, so that no object can print an item of its own.
+func sentence(name, detail string) string {
+	return text.Line(name, maxNameBytes) + ": " + text.Line(detail, maxDetailBytes)
+}
+
+func passes(findings []finding) bool {
+	return len(findings) > 0 && !slices.ContainsFunc(findings, func(f finding) bool {
+		return f.status != parse.ItemPassed && f.status != parse.ItemWarning
+	})
+}
+
+// report prints the findings for the probe parser, and returns the exit code.
+func report(out io.Writer, findings []finding) int {
+	if len(findings) == 0 {
+		findings = []finding{{parse.ItemFailed, "parameters", "there is nothing to check; say what to check under `with`"}}
+	}
+	for _, f := range findings {
+		fmt.Fprintln(out, parse.ItemLine(f.status, sentence(f.name, f.detail)))
+	}
+	fmt.Fprintln(out, parse.EndLine(len(findings)))
+	if passes(findings) {
+		return 0
+	}
+	return 1
+}
+
+// shownNames is how many objects or nodes a sentence names.
+const shownNames = 20

@@ -1,0 +1,173 @@
+package probe
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/seatrial/seatrial/internal/evidence/parse"
+	"github.com/seatrial/seatrial/internal/kube"
+	"github.com/seatrial/seatrial/internal/plan"
+)
+
+const (
+	interval = 5 * time.Second
+	// parallelLooks is above the number of gpu-readiness's probes, so that none of them queues.
+	parallelLooks = 8
+	// longestGap is how long an item may go unseen and still count as steady.
+	longestGap = 30 * time.Second
+
+	exhausted = "not evaluated: budget exhausted"
+)
+
+// state is what one look found.
+type state struct {
+	healthy bool
+	detail  string
+}
+
+func healthy(format string, args ...any) state   { return state{true, fmt.Sprintf(format, args...)} }
+func unhealthy(format string, args ...any) state { return state{false, fmt.Sprintf(format, args...)} }
+
+// item is one thing that a check looks at. An error from look means that it could not be read.
+type item struct {
+	name string
+	look func(context.Context) (state, error)
+	// warns makes an unhealthy item a warning.
+	warns bool
+	// timeout, if set, is how long the item is waited for.
+	timeout time.Duration
+}
+
+// watched is an item and its history.
+type watched struct {
+	item
+	state
+	err error
+	// round is the last one in which it was seen, or 0.
+	round         int
+	since, seenAt time.Time
+	// lapse is why it was last unhealthy.
+	lapse string
+}
+
+// poller looks at every item in each round. Only one whole round can pass, so that
+// "no pod is Pending" from before a Deployment existed never adds up with the Deployment's later health.
+type poller struct {
+	// once ends it after the first round.
+	once      bool
+	steadyFor time.Duration
+	progress  io.Writer
+}
+
+// run returns one finding for each item, in order. The context ends with the budget.
+func (p poller) run(ctx context.Context, items []item) []finding {
+	all := make([]*watched, len(items))
+	for i := range items {
+		all[i] = &watched{item: items[i]}
+	}
+	start := time.Now()
+	for round := 1; ; round++ {
+		p.lookAtAll(ctx, all, round)
+		waiting := slices.ContainsFunc(all, func(w *watched) bool { return !p.steady(w) })
+		hopeless := slices.ContainsFunc(all, func(w *watched) bool {
+			return w.err != nil || !w.healthy && w.timeout > 0 && time.Since(start) >= w.timeout
+		})
+		if p.once || !waiting || hopeless || !kube.Pause(ctx, interval) {
+			return p.conclude(all, round, ctx.Err() != nil)
+		}
+	}
+}
+
+func (p poller) lookAtAll(ctx context.Context, all []*watched, round int) {
+	var looks errgroup.Group
+	looks.SetLimit(parallelLooks)
+	changed := make([]bool, len(all))
+	for i, w := range all {
+		looks.Go(func() error {
+			if ctx.Err() == nil {
+				changed[i] = w.observe(ctx, round)
+			}
+			return nil
+		})
+	}
+	_ = looks.Wait() // each item keeps its own error
+	for i, w := range all {
+		switch {
+		case !changed[i] || p.once:
+		case w.healthy:
+			fmt.Fprintln(p.progress, "healthy:", sentence(w.name, w.detail))
+		default:
+			fmt.Fprintln(p.progress, "waiting:", sentence(w.name, w.detail))
+		}
+	}
+}
+
+// observe reports whether the item's state changed.
+func (w *watched) observe(ctx context.Context, round int) bool {
+	found, err := w.look(ctx)
+	if err != nil {
+		if !cutShort(ctx, err) {
+			w.err = err
+		}
+		return false
+	}
+	now := time.Now()
+	if !found.healthy {
+		w.lapse = found.detail
+	}
+	if !w.healthy || now.Sub(w.seenAt) > longestGap {
+		w.since = now
+	}
+	changed := found != w.state
+	w.state, w.round, w.seenAt = found, round, now
+	return changed
+}
+
+// cutShort reports whether a call ended only because the budget did.
+func cutShort(ctx context.Context, err error) bool {
+	return ctx.Err() != nil && errors.Is(err, context.Canceled)
+}
+
+func (p poller) steady(w *watched) bool { return w.healthy && w.seenAt.Sub(w.since) >= p.steadyFor }
+
+func (p poller) conclude(all []*watched, round int, outOfTime bool) []finding {
+	findings := make([]finding, len(all))
+	for i, w := range all {
+		findings[i] = p.judge(w, outOfTime)
+	}
+	if passes(findings) {
+		for i, w := range all {
+			if w.round < round {
+				findings[i] = finding{parse.ItemUnreached, w.name, exhausted + " before it could be read again"}
+			}
+		}
+	}
+	return findings
+}
+
+func (p poller) judge(w *watched, outOfTime bool) finding {
+	progress := fmt.Sprintf("steady for %s of %s", plan.Seconds(w.seenAt.Sub(w.since).Seconds()), plan.SecondsOf(p.steadyFor))
+	switch {
+	case w.err != nil:
+		return finding{parse.ItemError, w.name, w.err.Error()}
+	case w.round == 0:
+		return finding{parse.ItemUnreached, w.name, exhausted}
+	case p.steady(w):
+		return finding{parse.ItemPassed, w.name, w.detail}
+	case !w.healthy && w.warns:
+		return finding{parse.ItemWarning, w.name, w.detail}
+	case !w.healthy:
+		return finding{parse.ItemFailed, w.name, w.detail}
+	case !outOfTime:
+		return finding{parse.ItemUnreached, w.name, "not evaluated: another item ended the check; " + progress}
+	case w.lapse != "":
+		return finding{parse.ItemFailed, w.name, progress + " when the budget ran out; before that, " + w.lapse}
+	}
+	return finding{parse.ItemUnreached, w.name, exhausted + "; " + progress}
+}

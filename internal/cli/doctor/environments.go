@@ -1,0 +1,39 @@
+package doctor
+
+import (
+	"context"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/seatrial/seatrial/internal/results"
+	"github.com/seatrial/seatrial/internal/results/store"
+)
+
+const subjectEnvironments = "environments"
+
+// environments finds what a setup made and no teardown removed.
+func (p *Patient) environments(ctx context.Context) []Finding {
+	headers, err := store.New(p.Cluster.Core, p.Cluster.Namespace).Headers(ctx, nil)
+	if err != nil {
+		return []Finding{unknown(subjectEnvironments, err)}
+	}
+	var findings []Finding
+	for i := range headers {
+		if header := &headers[i]; header.Leaked() {
+			findings = append(findings, p.standing(ctx, header))
+		}
+	}
+	if findings == nil {
+		return []Finding{ok(subjectEnvironments, "no run in "+p.Cluster.Namespace+" has left one standing")}
+	}
+	return findings
+}
+
+// standing tells a leak from a run that has yet to reach its teardown.
+func (p *Patient) standing(ctx context.Context, run *results.Header) Finding {
+	workflow, err := get[metav1.PartialObjectMetadata](ctx, p, "/apis/"+argoVersion+"/namespaces/"+p.Cluster.Namespace+"/workflows/"+run.Name)
+	if err == nil && string(workflow.UID) == run.UID && workflow.Labels["workflows.argoproj.io/completed"] != "true" {
+		return ok(subjectEnvironments, "run "+run.Name+" is still using its own")
+	}
+	return gap(subjectEnvironments, "what the setup of run "+run.Name+" made is still standing", run.TeardownCommand())
+}

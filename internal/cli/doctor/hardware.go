@@ -1,0 +1,98 @@
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/seatrial/seatrial/internal/fleet"
+	"github.com/seatrial/seatrial/internal/plan"
+	"github.com/seatrial/seatrial/internal/text"
+	"github.com/seatrial/seatrial/platforms/gpus"
+)
+
+const (
+	subjectGPUs   = "GPUs"
+	subjectDomain = "ComputeDomain"
+)
+
+func (p *Patient) hardware(ctx context.Context) []Finding {
+	if p.Recipe == nil {
+		return p.anyHardware(ctx)
+	}
+	target := p.Recipe.Plan.Outline.Target
+	if target.KubeconfigSecret != "" {
+		return []Finding{{subjectGPUs, Unknown, "the recipe tests the cluster that the Secret " + target.KubeconfigSecret + " names", "run `seatrial doctor` against that cluster"}}
+	}
+	var findings []Finding
+	classes := sets.New[string]()
+	perNode, domain := 0, false
+	for _, step := range p.steps() {
+		if !step.GPUsByClaim {
+			perNode = max(perNode, step.GPUsPerNode)
+		}
+		domain = domain || step.Workload.ComputeDomain != nil
+		for _, claim := range step.Workload.Claims {
+			classes.Insert(claim.DeviceClass)
+		}
+	}
+	if perNode > 0 {
+		findings = append(findings, p.gpus(target, perNode))
+	}
+	for _, class := range sets.List(classes) {
+		findings = append(findings, p.deviceClass(ctx, class))
+	}
+	if domain {
+		findings = append(findings, p.computeDomain(ctx))
+	}
+	return findings
+}
+
+// anyHardware lets the nodes say whether a ComputeDomain is needed.
+func (p *Patient) anyHardware(ctx context.Context) []Finding {
+	findings := []Finding{p.gpus(plan.Target{}, 1)}
+	gpu := fleet.Detect(fleet.Targeted(p.Nodes, plan.Target{})).GPU
+	if model, _ := gpus.OfType(gpu); gpu != "" && !model.RackFabric {
+		return findings
+	}
+	domain := p.computeDomain(ctx)
+	if gpu == "" && domain.State == Gap {
+		domain.State, domain.Detail = Unknown, domain.Detail+", which matters if the GPUs are GB200 or GB300"
+	}
+	return append(findings, domain)
+}
+
+func (p *Patient) gpus(target plan.Target, perNode int) Finding {
+	if p.NodesErr != nil {
+		return unknown(subjectGPUs, p.NodesErr)
+	}
+	const install = "install NVIDIA's GPU Operator or device plugin, or see why its pods on those nodes fail"
+	targeted := fleet.Targeted(p.Nodes, target)
+	switch shortfall := fleet.Shortfall(targeted, fleet.GPUResource, perNode, 5); {
+	case len(targeted) == 0 && len(target.Nodes)+len(target.NodeSelector) > 0:
+		return gap(subjectGPUs, "the target matches no node", "check spec.target against `kubectl get nodes --show-labels`")
+	case len(targeted) == 0:
+		return gap(subjectGPUs, "no node shows a GPU", "add GPU nodes, and install NVIDIA's GPU Operator or device plugin")
+	case shortfall != "":
+		return gap(subjectGPUs, shortfall, install)
+	}
+	return ok(subjectGPUs, fmt.Sprintf("%s (%s) with %s", text.Count(len(targeted), "node"), cmp.Or(fleet.Detect(targeted).GPU, "type unlabelled"), fleet.GPUResource))
+}
+
+func (p *Patient) computeDomain(ctx context.Context) Finding {
+	served, err := p.serves(ctx, "resource.nvidia.com/v1beta1", "computedomains")
+	switch {
+	case err != nil:
+		return unknown(subjectDomain, err)
+	case !served:
+		return gap(subjectDomain, "the cluster has no computedomains.resource.nvidia.com", "install NVIDIA's DRA driver for GPUs, or set computeDomain and mnnvl to false")
+	}
+	return ok(subjectDomain, "resource.nvidia.com/v1beta1 is served")
+}
+
+func (p *Patient) deviceClass(ctx context.Context, class string) Finding {
+	const remedy = "install its DRA driver on Kubernetes 1.34 or later, or change gpuClass or nicClass"
+	return p.exists(ctx, "device class", "/apis/resource.k8s.io/v1/deviceclasses/"+class, class, remedy)
+}

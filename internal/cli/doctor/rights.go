@@ -1,0 +1,144 @@
+package doctor
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	authorizationv1 "k8s.io/api/authorization/v1"
+
+	"github.com/seatrial/seatrial/generator/compile"
+	"github.com/seatrial/seatrial/internal/kube"
+	"github.com/seatrial/seatrial/internal/text"
+	"github.com/seatrial/seatrial/internal/version"
+)
+
+// right is what the runner's account may do to one resource.
+type right struct {
+	group, resource, verbs string
+	clusterWide            bool
+	// value names the chart's value that grants it, if it is not always granted.
+	value string
+}
+
+// chartRights is kept equal to the chart's rules by a test.
+var chartRights = []right{
+	{group: "argoproj.io", resource: "workflowtaskresults", verbs: "create patch"},
+	{group: "argoproj.io", resource: "workflows", verbs: "get list"},
+	{resource: "configmaps", verbs: "get list create update delete"},
+	{group: "batch", resource: "jobs", verbs: "get list create delete"},
+	{resource: "pods", verbs: "get list watch delete deletecollection"},
+	{resource: "pods/log", verbs: "get"},
+	{resource: "services", verbs: "create delete"},
+	{resource: "secrets", verbs: "create delete"},
+	{group: "resource.nvidia.com", resource: "computedomains", verbs: "create delete"},
+	{group: "resource.k8s.io", resource: "resourceclaimtemplates", verbs: "create"},
+	{group: "coordination.k8s.io", resource: "leases", verbs: "get list watch create update delete"},
+	{resource: "events", verbs: "list create"},
+	{resource: "nodes", verbs: "get list", clusterWide: true},
+	{resource: "pods", verbs: "list", clusterWide: true, value: "idleOnly"},
+	{resource: "nodes", verbs: "patch", clusterWide: true, value: "labelNodes"},
+}
+
+func (p *Patient) accountName() string {
+	if p.Recipe == nil {
+		return compile.DefaultServiceAccount
+	}
+	return p.Recipe.Runner.ServiceAccountName
+}
+
+// chartValues lists the chart's values that the recipe needs to be true.
+func (p *Patient) chartValues() []string {
+	var values []string
+	if p.Recipe != nil && p.Recipe.Plan.Outline.Target.MindsOccupants() {
+		values = append(values, "idleOnly")
+	}
+	if p.Recipe != nil && p.Recipe.Plan.Outline.Results.LabelNodes {
+		values = append(values, "labelNodes")
+	}
+	return values
+}
+
+func (p *Patient) installChart() string {
+	if name := p.accountName(); name != compile.DefaultServiceAccount {
+		return "create the account " + name + " and bind the chart's roles to it, or remove runner.serviceAccountName"
+	}
+	return p.helmCommand()
+}
+
+// helmCommand keeps the values that other recipes rely on. The command comes last, to be copied or added to.
+func (p *Patient) helmCommand() string {
+	command := "in a checkout, or with seatrial-" + version.Version + ".tgz as the chart: " +
+		"helm upgrade --install seatrial charts/seatrial --reuse-values --create-namespace --namespace " + p.Cluster.Namespace
+	for _, value := range p.chartValues() {
+		command += " --set " + value + "=true"
+	}
+	return command
+}
+
+func (p *Patient) account(ctx context.Context) Finding {
+	name := p.accountName()
+	return p.exists(ctx, "service account", p.inNamespace("serviceaccounts", name), p.Cluster.Namespace+"/"+name, p.installChart())
+}
+
+func (p *Patient) rights(ctx context.Context) Finding {
+	const subject = "rights"
+	var denied []string
+	for _, r := range chartRights {
+		if r.value != "" && !slices.Contains(p.chartValues(), r.value) {
+			continue
+		}
+		var verbs []string
+		for verb := range strings.FieldsSeq(r.verbs) {
+			allowed, err := p.may(ctx, r, verb)
+			if err != nil {
+				return unknown(subject, err)
+			}
+			if !allowed {
+				verbs = append(verbs, verb)
+			}
+		}
+		if len(verbs) > 0 {
+			denied = append(denied, r.describe(verbs))
+		}
+	}
+	if len(denied) > 0 {
+		return gap(subject, p.accountName()+" may not "+text.Some(denied, 4), p.installChart())
+	}
+	return ok(subject, p.accountName()+" has those that a run needs")
+}
+
+func (r right) describe(verbs []string) string {
+	text := strings.Join(verbs, "/") + " " + r.resource
+	if r.clusterWide {
+		text += " across the cluster"
+	}
+	return text
+}
+
+// may asks the API server, so that the answer holds however the right was granted.
+func (p *Patient) may(ctx context.Context, r right, verb string) (bool, error) {
+	namespace := p.Cluster.Namespace
+	attributes := &authorizationv1.ResourceAttributes{Group: r.group, Verb: verb}
+	attributes.Resource, attributes.Subresource, _ = strings.Cut(r.resource, "/")
+	if !r.clusterWide {
+		attributes.Namespace = namespace
+	}
+	review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
+		User:               fmt.Sprintf("system:serviceaccount:%s:%s", namespace, p.accountName()),
+		Groups:             []string{"system:serviceaccounts", "system:serviceaccounts:" + namespace, "system:authenticated"},
+		ResourceAttributes: attributes,
+	}}
+	review.APIVersion, review.Kind = authorizationv1.SchemeGroupVersion.String(), "SubjectAccessReview"
+	body, err := json.Marshal(review)
+	if err != nil {
+		return false, err
+	}
+	err = kube.Do(ctx, func(ctx context.Context) error {
+		return p.Cluster.Core.RESTClient().Post().AbsPath("/apis", authorizationv1.SchemeGroupVersion.String(), "subjectaccessreviews").
+			SetHeader("Content-Type", "application/json").Body(body).Do(ctx).Into(review)
+	})
+	return review.Status.Allowed, err
+}

@@ -1,0 +1,273 @@
+package parse
+
+import (
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/seatrial/seatrial/internal/evidence/cause"
+)
+
+const (
+	metricMinBandwidth   = "minBandwidthGBps"
+	metricDeviceToDevice = "minDeviceToDeviceGBps"
+	metricHostToDevice   = "minHostToDeviceGBps"
+	metricDeviceToHost   = "minDeviceToHostGBps"
+	metricCells          = "cells"
+)
+
+var nvbandwidthFormat = Format{Name: "nvbandwidth", Metrics: []Metric{
+	{metricMinBandwidth, "The smallest cell of any test, in GB/s"},
+	{metricDeviceToDevice, "The smallest cell of the device_to_device tests, in GB/s"},
+	{metricHostToDevice, "The smallest cell of the host_to_device tests, in GB/s"},
+	{metricDeviceToHost, "The smallest cell of the device_to_host tests, in GB/s"},
+	{metricCells, "Bandwidths measured, over all tests"},
+	{metricGPUs, "GPUs that took part"},
+}}
+
+var nvbandwidthPaths = map[string]string{
+	"device_to_device": metricDeviceToDevice,
+	"host_to_device":   metricHostToDevice,
+	"device_to_host":   metricDeviceToHost,
+}
+
+var (
+	nvbandwidthRunning = pattern(`^Running (\w+_\w+)\.$`)
+	nvbandwidthDevice  = pattern(`^(?:Device (\d{1,4}):|Process +(\d{1,4}) \(.*\): device )`)
+	// nvbandwidthHostName and nvbandwidthGPU read a device in the text's form and in JSON's.
+	nvbandwidthHostName = pattern(`^Process +\d+ \(([\w.-]+)\)|: \(([\w.-]+)\)$`)
+	nvbandwidthGPU      = pattern(`(?:^|[Dd]evice )(\d{1,4}): (?:.*\(([[:xdigit:]]{4,8}:[[:xdigit:]:.]{5,8})\))?`)
+	nvbandwidthSum      = pattern(`^SUM \w+ (\d+\.\d\d)$`)
+	nvbandwidthError    = pattern(`^(?:ERROR|Error|Not Found):|^ASSERT |^\[CUDA_ERROR|^\[cudaError| in expression |Invalid value when checking`)
+	// nvbandwidthBefore08 matches releases that are not known to end with a NOTE.
+	nvbandwidthBefore08 = pattern(`^v?0\.[0-7]\b`)
+)
+
+// nvbandwidth reads nvbandwidth's text or JSON. Its exit code proves nothing: an unknown test exits 0.
+type nvbandwidth struct {
+	findings
+	want      Want
+	watch     watch
+	documents jsonCollector
+	version   string
+	// named means that the command lists its tests; pending are those without a result so far.
+	named           bool
+	pending         []string
+	pendingPrefixes []string
+
+	test       string
+	unfinished bool
+	matrix     *bandwidthMatrix
+
+	gpus map[int]bandwidthGPU
+	// cells holds the measurements behind each metric.
+	cells map[string][]cell
+
+	devices, widest  int
+	matrices, waived int
+	closed           bool
+}
+
+func newNVBandwidth(want Want) Parser {
+	tests := flagValues(want.Command, "nvbandwidth", "-t", "--testcase")
+	return &nvbandwidth{
+		want:      want,
+		gpus:      map[int]bandwidthGPU{},
+		cells:     map[string][]cell{},
+		documents: jsonCollector{marker: `"nvbandwidth"`},
+		// A test given by index cannot be matched to its output.
+		named:           len(tests) > 0 && !slices.ContainsFunc(tests, startsWithDigit),
+		pending:         slices.DeleteFunc(tests, startsWithDigit),
+		pendingPrefixes: flagValues(want.Command, "nvbandwidth", "-p", "--testcasePrefixes"),
+	}
+}
+
+func (p *nvbandwidth) Line(line []byte) {
+	for text := range texts(line) {
+		if document, isJSON := p.documents.read(text); document != nil {
+			p.readDocument(document)
+		} else if !isJSON {
+			p.read(text)
+		}
+	}
+}
+
+func (p *nvbandwidth) read(text string) {
+	if version, ok := strings.CutPrefix(text, "nvbandwidth Version:"); ok {
+		p.endTest()
+		p.Seen, p.closed, p.devices, p.version = true, false, 0, strings.TrimSpace(version)
+		return
+	}
+	if strings.HasPrefix(text, "Running ") {
+		if m := nvbandwidthRunning().FindStringSubmatch(text); m != nil {
+			p.endTest()
+			p.Seen, p.closed, p.unfinished, p.test = true, false, true, m[1]
+			return
+		}
+	}
+	p.watch.read(text)
+	if !p.Seen {
+		return
+	}
+	switch {
+	case p.matrix != nil && startsWithDigit(text):
+		p.readRow(strings.Fields(text))
+	case strings.HasPrefix(text, "SUM "):
+		p.readSum(text)
+	case p.test != "" && (strings.HasSuffix(text, "(GB/s)") || strings.HasSuffix(text, "(ns)")):
+		if p.matrix != nil {
+			p.gap("%s: a matrix has no SUM line", p.test)
+		}
+		p.matrix, p.unfinished = newBandwidthMatrix(text), true
+	case strings.HasPrefix(text, "Waived:") || strings.HasPrefix(text, "Waiving "):
+		p.waived++
+	case strings.HasPrefix(text, "NOTE: "):
+		p.closed = p.matrices > 0
+	case strings.HasPrefix(text, "Driver Version:"):
+		p.fact(factDriverVersion, strings.TrimPrefix(text, "Driver Version:"))
+	case nvbandwidthDevice().MatchString(text):
+		p.devices++
+		p.addGPU(integer(captured(nvbandwidthDevice().FindStringSubmatch(text))), text)
+	case containsError(text) && nvbandwidthError().MatchString(text):
+		p.readError(text)
+	}
+}
+
+func (p *nvbandwidth) readError(text string) {
+	code := cause.ToolFailed
+	switch {
+	case strings.Contains(text, "Invalid value when checking"):
+		code = cause.WrongValues
+	case p.matrices == 0 && strings.Contains(text, "Testcase") && strings.Contains(text, "not found"):
+		p.watch.add(startError, cause.New(cause.NotStarted, "nvbandwidth has no such test: %s", clip(text, maxSentenceBytes)))
+	}
+	p.fail(code, "nvbandwidth reported: %s", text)
+}
+
+func (p *nvbandwidth) addGPU(index int, text string) {
+	if m := nvbandwidthGPU().FindStringSubmatch(text); m != nil {
+		part := cause.Part{Kind: cause.GPU, ID: strings.Clone(m[1]), Address: strings.Clone(m[2])}
+		p.gpus[index] = bandwidthGPU{captured(nvbandwidthHostName().FindStringSubmatch(text)), part}
+	}
+}
+
+// containsError spares most lines the slower pattern.
+func containsError(text string) bool {
+	return slices.ContainsFunc([]string{"ERROR", "Error", "Not Found", "ASSERT", "expression", "Invalid"},
+		func(word string) bool { return strings.Contains(text, word) })
+}
+
+func (p *nvbandwidth) readRow(fields []string) {
+	switch {
+	case strings.ContainsAny(fields[0], ":/"): // Another program's timestamp or host name.
+	case p.matrix.columns == 0:
+		p.matrix.columns = len(fields)
+	default:
+		p.matrix.addRow(fields[1:])
+	}
+}
+
+func (p *nvbandwidth) readSum(text string) {
+	m := nvbandwidthSum().FindStringSubmatch(text)
+	if m == nil || p.matrix == nil {
+		return
+	}
+	matrix := p.matrix
+	p.matrix, p.unfinished = nil, false
+	p.addMatrix(p.test, matrix)
+	// Every cell is printed to the nearest 0.01. A larger difference means a lost row.
+	if sum, _ := measurement(m[1]); matrix.flaw() == "" && math.Abs(sum-matrix.sum) > 0.01*float64(matrix.cells+1) {
+		p.gap("%s: the cells add up to %.2f, but SUM is %s", p.test, matrix.sum, m[1])
+	}
+}
+
+func (p *nvbandwidth) addMatrix(test string, matrix *bandwidthMatrix) {
+	p.matrices++
+	// The tests inside a node need no IMEX channel, so they do not show that there is one.
+	p.watch.measured = p.watch.measured || strings.HasPrefix(test, "multinode") || len(p.watch.byWeight[startError]) > 0
+	p.widest = max(p.widest, matrix.columns)
+	p.pending = slices.DeleteFunc(p.pending, func(name string) bool { return name == test })
+	p.pendingPrefixes = slices.DeleteFunc(p.pendingPrefixes, func(prefix string) bool { return strings.HasPrefix(test, prefix) })
+	if flaw := matrix.flaw(); flaw != "" {
+		p.gap("%s: %s", test, flaw)
+	}
+	if matrix.latency || matrix.cells == 0 {
+		return
+	}
+	if old, ok := p.Metrics[metricMinBandwidth]; !ok || matrix.smallest < old {
+		p.metric(metricMinBandwidth, matrix.smallest)
+		p.fact("slowestCell", test+", "+matrix.smallestAt)
+	}
+	p.keepCells(metricMinBandwidth, test, matrix)
+	for path, metric := range nvbandwidthPaths {
+		if strings.Contains(test, path) {
+			p.lowest(metric, matrix.smallest)
+			p.keepCells(metric, test, matrix)
+		}
+	}
+	p.metric(metricCells, p.Metrics[metricCells]+float64(matrix.cells))
+}
+
+func (p *nvbandwidth) keepCells(metric, test string, matrix *bandwidthMatrix) {
+	for _, c := range matrix.measured[:min(len(matrix.measured), maxCells-len(p.cells[metric]))] {
+		if !strings.Contains(test, "device_to_device") || matrix.rows != matrix.columns {
+			c.ends[0] = c.ends[1] // The row is no GPU.
+		}
+		p.cells[metric] = append(p.cells[metric], c)
+	}
+}
+
+func (p *nvbandwidth) endTest() {
+	if p.unfinished {
+		p.gap("%s did not finish", p.test)
+	}
+	p.test, p.unfinished, p.matrix = "", false, nil
+}
+
+func (p *nvbandwidth) Finish() Evidence {
+	p.Complete = !p.unfinished && p.matrices > 0
+	p.endTest()
+	p.documents.judge(&p.findings)
+	if !p.Seen {
+		p.gap("the log has no nvbandwidth output")
+		p.watch.explain(&p.findings)
+		return p.Evidence
+	}
+	p.judgeEnding()
+	gpus := max(p.devices, p.widest)
+	if gpus > 0 {
+		p.metric(metricGPUs, float64(gpus))
+	}
+	if expected := max(p.want.Nodes, 1) * p.want.GPUsPerNode; expected > 0 && gpus > 0 && gpus != expected {
+		p.fail(cause.WrongGPUCount, "%d GPUs took part, expected %d", gpus, expected)
+	}
+	// With several GPUs, a waiver is how lost peer access shows.
+	if p.waived > 0 && gpus != 1 {
+		p.fail(cause.TestSkipped, "%d tests were waived, which proves nothing", p.waived)
+	} else if p.waived > 0 {
+		p.note("%d tests were waived on a single GPU", p.waived)
+	}
+	p.fact("nvbandwidthVersion", p.version)
+	for _, metric := range nvbandwidthFormat.Metrics {
+		p.Suspects = append(p.Suspects, suspects(metric.Name, p.cells[metric.Name], p.gpus)...)
+	}
+	p.watch.explain(&p.findings)
+	return p.Evidence
+}
+
+// judgeEnding looks for a cut between two tests, which leaves every matrix whole.
+func (p *nvbandwidth) judgeEnding() {
+	switch missing := slices.Concat(p.pending, p.pendingPrefixes); {
+	case len(missing) > 0:
+		p.Complete = false
+		p.gap("asked for but without a result: %s", strings.Join(missing, ", "))
+	case p.Metrics[metricCells] == 0:
+		p.gap("no bandwidth was measured")
+	case p.closed || p.named:
+	case len(p.want.Command) == 0 && nvbandwidthBefore08().MatchString(p.version):
+		p.note("the log has no closing NOTE, so a test cut from its end would go unnoticed")
+	default:
+		p.Complete = false
+		p.gap("the closing NOTE is missing, so later tests may be cut off")
+	}
+}

@@ -1,0 +1,68 @@
+package parse
+
+import (
+	"math"
+	"slices"
+
+	"github.com/seatrial/seatrial/internal/evidence/cause"
+)
+
+// Suspect is a GPU, or with no Part a node, that is in a metric's slowest measurement.
+type Suspect struct {
+	Metric string     `json:"metric"`
+	Node   string     `json:"node,omitempty"`
+	Part   cause.Part `json:"part,omitzero"`
+	// Without is what the metric would be if the suspect had not taken part.
+	Without float64 `json:"without"`
+}
+
+// cell is one bandwidth between two GPUs. One between a GPU and its host has the GPU at both ends.
+type cell struct {
+	ends [2]int
+	gbps float64
+}
+
+// maxCells holds several tests of a rack. Beyond it no suspect is named.
+const maxCells = 1 << 17
+
+// bandwidthGPU is a row or column of the matrices.
+type bandwidthGPU struct {
+	host string
+	part cause.Part
+}
+
+// suspects tries each end of the slowest cell, as a GPU and as a node.
+func suspects(metric string, cells []cell, gpus map[int]bandwidthGPU) []Suspect {
+	if len(cells) == 0 || len(cells) >= maxCells {
+		return nil
+	}
+	slowest := cells[0]
+	for _, c := range cells {
+		if c.gbps < slowest.gbps {
+			slowest = c
+		}
+	}
+	var found []Suspect
+	try := func(s Suspect, holds func(gpu int) bool) {
+		s.Without = math.Inf(1)
+		for _, c := range cells {
+			if !holds(c.ends[0]) && !holds(c.ends[1]) {
+				s.Without = min(s.Without, c.gbps)
+			}
+		}
+		// A hundredth is the noise between healthy cells.
+		if finite(s.Without) && s.Without > 1.01*slowest.gbps && !slices.Contains(found, s) {
+			found = append(found, s)
+		}
+	}
+	for _, end := range slowest.ends {
+		gpu, listed := gpus[end]
+		if listed {
+			try(Suspect{Metric: metric, Node: gpu.host, Part: gpu.part}, func(i int) bool { return i == end })
+		}
+		if gpu.host != "" {
+			try(Suspect{Metric: metric, Node: gpu.host}, func(i int) bool { return gpus[i].host == gpu.host })
+		}
+	}
+	return found
+}

@@ -1,0 +1,92 @@
+package export
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/seatrial/seatrial/internal/plan"
+	"github.com/seatrial/seatrial/internal/results"
+	"github.com/seatrial/seatrial/internal/results/history"
+	"github.com/seatrial/seatrial/internal/results/verdict"
+	"github.com/seatrial/seatrial/internal/text"
+)
+
+const longestMessage = 2000
+
+// testCase is a finding as the formats of test tools see it.
+type testCase struct {
+	suite, name string
+	verdict     results.Verdict
+	// status is set where the report has a word of its own for the verdict.
+	status          string
+	message, detail string
+	seconds         float64
+	flaky           bool
+}
+
+var ofRuns = map[results.RunVerdict]results.Verdict{results.RunPassed: results.Passed, results.RunFailed: results.Failed}
+
+// casesOf starts with a case for the run as a whole, so that a run which is red for any reason is red in every tool.
+func casesOf(d Document) []testCase {
+	whole := testCase{suite: "run", name: "verdict", verdict: cmp.Or(ofRuns[d.Verdict], results.Error), status: string(d.Verdict)}
+	if !d.Green() {
+		whole.message, whole.detail = text.Line(d.Headline(), longestMessage), d.Text()
+	}
+	cases := []testCase{whole}
+	if d.Partial {
+		cases = append(cases, testCase{suite: "run", name: "whole recipe", verdict: results.Skipped, message: "this run is partial: its parameters left out some checks or nodes"})
+	}
+	for i, f := range d.Findings {
+		var detail strings.Builder
+		for _, excerpt := range d.Excerpts.Of(i) {
+			fmt.Fprintf(&detail, "==> %s <==\n%s\n", excerpt.Title, excerpt.Text)
+		}
+		suite := f.Step
+		if f.Role != plan.RoleCheck {
+			suite = string(f.Role)
+		}
+		cases = append(cases, testCase{suite, caseName(f), f.Verdict, "", text.Line(f.Explanation(), longestMessage), detail.String(), f.Seconds, f.Flaky})
+	}
+	for _, outlier := range d.Outliers {
+		outcome := results.Skipped // the nearest that these formats have to a warning
+		if outlier.Fails {
+			outcome = results.Failed
+		}
+		name := fmt.Sprintf("%s %s, %s, against its %s", outlier.Check, outlier.Metric, history.Name(outlier.Subject, outlier.GangNodes), outlier.Against)
+		cases = append(cases, testCase{suite: "outliers", name: name, verdict: outcome, message: d.Describe(outlier)})
+	}
+	for _, node := range d.LeftOut {
+		cases = append(cases, testCase{suite: "left out", name: node.Node, verdict: results.LeftOut, message: text.Line(node.Reason, longestMessage)})
+	}
+	numberNamesakes(cases)
+	return cases
+}
+
+func (c testCase) rawStatus() string { return cmp.Or(c.status, string(c.verdict)) }
+
+// numberNamesakes matters because tools track a case by its name, and merge those that share one.
+func numberNamesakes(cases []testCase) {
+	type fullName struct{ suite, name string }
+	count := map[fullName]int{}
+	for i, c := range cases {
+		name := fullName{c.suite, c.name}
+		count[name]++
+		if count[name] > 1 {
+			cases[i].name += fmt.Sprintf(" (%d)", count[name])
+		}
+	}
+}
+
+// caseName stays the same whatever the verdict.
+func caseName(f verdict.Finding) string {
+	switch {
+	case len(f.Nodes) == 0:
+		return f.Step
+	case len(f.Nodes) == 1:
+		return f.Step + " on " + f.Nodes[0]
+	case f.Rack != "":
+		return f.Step + " on rack " + f.Rack
+	}
+	return f.Step + " across racks"
+}

@@ -1,0 +1,121 @@
+package export
+
+import (
+	"encoding/json"
+	"encoding/xml"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/seatrial/seatrial/internal/report"
+	"github.com/seatrial/seatrial/internal/results/bundle"
+	"github.com/seatrial/seatrial/internal/test/sample"
+)
+
+var pages = flag.String("pages", "", "a folder in which to leave the HTML of made-up runs, to look at")
+
+func render(t *testing.T, format string, saved *bundle.Bundle) string {
+	t.Helper()
+	judged := report.Of(saved.Run)
+	document := Document{Report: judged, Excerpts: report.NewExcerpts(judged), Past: saved.Past}
+	for _, log := range saved.Logs {
+		document.Excerpts.Offer(log)
+	}
+	var out strings.Builder
+	require.NoError(t, Write(&out, format, document))
+	return out.String()
+}
+
+func TestTextFromLogsStaysText(t *testing.T) {
+	saved := sample.Troubled(3, 2, 1)
+	sample.RackGang(saved.Run, 3).Reason = sample.Hostile
+	sample.NodeGang(saved.Run, 3, 2).Facts["driverVersion"] = sample.Hostile
+	for _, format := range Formats() {
+		assert.NotRegexp(t, "[\x00\x1b]", render(t, format, saved), format)
+	}
+
+	page := render(t, HTML, saved)
+	assert.NotRegexp(t, `<script|data:|src=|https?:|ZgotmplZ|NaN`, page)
+	assert.Contains(t, page, "<pre>NCCL INFO on r003-tray02\n&lt;script&gt;")
+
+	fence := ""
+	for line := range strings.Lines(render(t, Markdown, saved)) {
+		switch {
+		case fence == "" && strings.HasPrefix(line, "```"):
+			fence = strings.TrimSuffix(line, "text\n")
+		case line == fence+"\n":
+			fence = ""
+		case strings.Contains(line, "<script>"):
+			assert.Equal(t, "````", fence, line)
+		}
+	}
+
+	var junit junitReport
+	require.NoError(t, xml.Unmarshal([]byte(render(t, JUnit, saved)), &junit))
+	failure := junit.Suites[2].Cases[2].Failure
+	require.NotNil(t, failure)
+	assert.Contains(t, failure.Detail, "<script>alert(1)</script> ]]>")
+}
+
+func TestTestToolsAgreeWithTheVerdict(t *testing.T) {
+	for name, test := range map[string]struct {
+		change func(*bundle.Bundle)
+		red    int
+	}{
+		"green":                       {func(*bundle.Bundle) {}, 0},
+		"red though every check pass": {func(b *bundle.Bundle) { b.Run.Survey.Targeted = 100 }, 1},
+		"unfinished":                  {func(b *bundle.Bundle) { b.Run.Ending = nil }, 1},
+		"a failed rack":               {func(b *bundle.Bundle) { *b = *sample.Troubled(3, 2, 0) }, 2},
+	} {
+		saved := &bundle.Bundle{Run: sample.Green(3, 2, 1)}
+		test.change(saved)
+		var junit junitReport
+		require.NoError(t, xml.Unmarshal([]byte(render(t, JUnit, saved)), &junit))
+		assert.Equal(t, test.red, junit.Failures+junit.Errors, name)
+
+		var ctrf ctrfReport
+		require.NoError(t, json.Unmarshal([]byte(render(t, CTRF, saved)), &ctrf))
+		summary := ctrf.Results.Summary
+		assert.Equal(t, test.red, summary.Failed, name)
+		assert.Len(t, ctrf.Results.Tests, summary.Passed+summary.Failed+summary.Skipped+summary.Pending+summary.Other, name)
+		assert.GreaterOrEqual(t, summary.Stop, summary.Start, name)
+	}
+}
+
+func TestEveryFormatMarksAPartialRun(t *testing.T) {
+	saved := &bundle.Bundle{Run: sample.Green(3, 2, 1)}
+	for _, format := range Formats() {
+		saved.Run.Header.Parameters.Racks = nil
+		assert.NotContains(t, render(t, format, saved), "partial", format)
+		saved.Run.Header.Parameters.Racks = []string{"r001"}
+		assert.Contains(t, render(t, format, saved), "partial", format)
+	}
+}
+
+func TestThePageOfASmallAndOfALargeFleet(t *testing.T) {
+	for _, racks := range []int{8, 556} {
+		page := render(t, HTML, sample.Troubled(racks, 18, 9))
+		for _, part := range []string{"✕ r003-tray02", "▼ r002-tray01", "against message size", "against the median", "over time", fmt.Sprintf(`id="rack-r%03d"`, racks)} {
+			assert.Contains(t, page, part)
+		}
+		assert.Equal(t, racks > mostRacksOpen, strings.Contains(page, `class="overview"`))
+		assert.Less(t, len(page), 2<<20)
+		if *pages != "" {
+			require.NoError(t, os.WriteFile(filepath.Join(*pages, fmt.Sprint(racks, ".html")), []byte(page), 0o644))
+		}
+	}
+}
+
+func TestEveryFormatTakesARunThatHasBarelyBegun(t *testing.T) {
+	run := sample.Green(1, 1, 1)
+	run.Survey, run.Lanes, run.Attempts, run.Ending = nil, nil, nil, nil
+	for _, format := range Formats() {
+		assert.Contains(t, strings.ToLower(render(t, format, &bundle.Bundle{Run: run})), "unfinished", format)
+	}
+}

@@ -1,0 +1,89 @@
+// Package webhook posts a run's summary to a URL that is a secret.
+package webhook
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/seatrial/seatrial/internal/kube"
+	"github.com/seatrial/seatrial/internal/text"
+)
+
+// schedule bounds a delivery.
+type schedule struct {
+	tries       int
+	each, pause time.Duration
+}
+
+// Post delivers a summary within about 35 seconds. Its error quotes no part of the URL.
+func Post(ctx context.Context, address string, summary Summary) error {
+	return schedule{tries: 3, each: 10 * time.Second, pause: 2 * time.Second}.post(ctx, address, summary)
+}
+
+func (s schedule) post(ctx context.Context, address string, summary Summary) error {
+	body, err := json.Marshal(summary)
+	if err != nil {
+		return err
+	}
+	address = strings.TrimSpace(address)
+	if parsed, err := url.Parse(address); err != nil || parsed.Host == "" || (parsed.Scheme != "http" && parsed.Scheme != "https") {
+		return errors.New("its key url does not hold an http or https URL")
+	}
+	// Following a redirect would turn the POST into a GET, and a lost summary into a success.
+	client := &http.Client{Timeout: s.each, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	for try := 1; ; try++ {
+		trouble, again := send(ctx, client, address, body)
+		if trouble == "" {
+			return nil
+		}
+		if !again || try == s.tries || !kube.Pause(ctx, s.pause) {
+			return fmt.Errorf("the webhook did not take the summary after %s: %s", text.Count(try, "attempt"), trouble)
+		}
+	}
+}
+
+// send puts what went wrong into words of its own, since Go's errors and a server's answer may quote the URL.
+func send(ctx context.Context, client *http.Client, address string, body []byte) (trouble string, again bool) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address, bytes.NewReader(body))
+	if err != nil {
+		return "its URL is not valid", false
+	}
+	request.Header.Set("Content-Type", "application/json")
+	response, err := client.Do(request)
+	if err != nil {
+		return cause(err), true
+	}
+	defer response.Body.Close()
+	code := response.StatusCode
+	if code/100 == 2 {
+		return "", false
+	}
+	again = code >= http.StatusInternalServerError || code == http.StatusTooManyRequests || code == http.StatusRequestTimeout
+	return fmt.Sprintf("it answered %d %s", code, http.StatusText(code)), again
+}
+
+func cause(err error) string {
+	if _, is := errors.AsType[*net.DNSError](err); is {
+		return "its host name could not be looked up"
+	}
+	if _, is := errors.AsType[*tls.CertificateVerificationError](err); is {
+		return "its certificate is not trusted"
+	}
+	if errno, is := errors.AsType[syscall.Errno](err); is {
+		return errno.Error()
+	}
+	if failure, is := errors.AsType[net.Error](err); is && failure.Timeout() {
+		return "it did not answer in time"
+	}
+	return "the connection failed"
+}

@@ -1,0 +1,134 @@
+package workload
+
+import (
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/seatrial/seatrial/internal/evidence/cause"
+	"github.com/seatrial/seatrial/internal/evidence/expect"
+	"github.com/seatrial/seatrial/internal/evidence/parse"
+	"github.com/seatrial/seatrial/internal/plan"
+	"github.com/seatrial/seatrial/internal/results"
+)
+
+// findings is what the parsers of a gang's pods add up to.
+type findings struct {
+	causes   cause.List
+	complete bool
+}
+
+// telling keeps what explains a bad ending, and drops the gaps and the poor figures that only follow from one.
+func (f findings) telling() cause.List {
+	return f.causes.Where(func(c cause.Cause) bool {
+		return !slices.Contains([]cause.Code{cause.EvidenceMissing, cause.TooSlow, cause.ExpectationUnmet}, c.Code)
+	})
+}
+
+// evidence judges every pod that printed the tool's format, and copies the measurements into the outcome.
+func (s *sighting) evidence(outcome *results.Gang) findings {
+	if s.step.Parser == "" {
+		return findings{}
+	}
+	all := slices.DeleteFunc(slices.Clone(s.pods), func(p podState) bool { return p.report == nil || p.report.Evidence == nil })
+	if len(all) == 0 {
+		return findings{causes: cause.List{cause.New(cause.EvidenceMissing, "no pod reported the tool's output")}}
+	}
+	seen := slices.DeleteFunc(slices.Clone(all), func(p podState) bool { return !p.report.Evidence.Seen })
+	if len(seen) == 0 {
+		seen = all[:1]
+	}
+	format, _ := parse.Describe(s.step.Parser)
+	rules, invalid := s.rules(format)
+	found := findings{causes: invalid, complete: true}
+	for _, pod := range seen {
+		evidence := pod.report.Evidence
+		found.complete = found.complete && evidence.Complete
+		for _, c := range expect.Judge(*evidence, rules, len(s.nodes)) {
+			// Only mpirun brings other nodes' lines into a pod's log.
+			own := format.OfOneNode || (c.Code == cause.GPUFault && s.step.Workload.Launcher != plan.LauncherMPI)
+			if c = s.inNodeNames(c); own && c.Node == "" {
+				c = s.locate(c, pod.node)
+			}
+			found.causes = found.causes.With(c)
+		}
+		outcome.Notes = appendNew(outcome.Notes, evidence.Notes...)
+		// Where pods report the same name, the one of the lowest index is kept.
+		outcome.Metrics, outcome.Facts = filled(outcome.Metrics, evidence.Metrics), filled(outcome.Facts, evidence.Facts)
+		if outcome.Curve == nil {
+			outcome.Curve = evidence.Curve
+		}
+	}
+	return found
+}
+
+// inNodeNames turns the host that a log names, which is a pod's unless it shares its node's network, into a node of the gang.
+func (s *sighting) inNodeNames(c cause.Cause) cause.Cause {
+	if c.Node == "" {
+		return c
+	}
+	host, _, _ := strings.Cut(c.Node, ".")
+	for _, pod := range s.pods {
+		if short, _, _ := strings.Cut(pod.node, "."); len(s.nodes) > 0 && (c.Node == pod.node || host == pod.host || host == short) {
+			c.Detail = regexp.MustCompile(`\b`+regexp.QuoteMeta(c.Node)+`\b`).ReplaceAllLiteralString(c.Detail, pod.node)
+			return c.On(pod.node)
+		}
+	}
+	return c.On("")
+}
+
+// unexamined finds the nodes on which a tool that sees only its own node printed nothing, though its command exited 0.
+func (s *sighting) unexamined() *ruling {
+	if format, _ := parse.Describe(s.step.Parser); !format.OfOneNode {
+		return nil
+	}
+	if s.step.Workload.Launcher == plan.LauncherMPI && len(s.nodes) > 1 {
+		return ruled(cause.New(cause.CannotApply, "mpirun merges the nodes' output, and parser %s needs each node's own; use launcher exec", s.step.Parser))
+	}
+	var causes cause.List
+	for _, pod := range s.pods {
+		if pod.report != nil && pod.report.Evidence != nil && !pod.report.Evidence.Seen {
+			own := pod.report.Evidence.Causes
+			if !own.Blames(cause.Hardware) {
+				own = cause.List{cause.New(cause.NotStarted, "%s", own)}
+			}
+			for _, c := range own {
+				causes = append(causes, s.locate(c, pod.node))
+			}
+		}
+	}
+	if causes == nil {
+		return nil
+	}
+	return ruled(causes...)
+}
+
+func (s *sighting) rules(format parse.Format) (rules []*expect.Rule, invalid cause.List) {
+	for _, source := range s.expect {
+		if rule, err := expect.Compile(source, format); err != nil {
+			invalid = append(invalid, cause.New(cause.CannotApply, "expect %q: %v", source, err))
+		} else {
+			rules = append(rules, rule)
+		}
+	}
+	return rules, invalid
+}
+
+func appendNew(list []string, items ...string) []string {
+	for _, item := range items {
+		if !slices.Contains(list, item) {
+			list = append(list, item)
+		}
+	}
+	return list
+}
+
+func filled[V any](kept, more map[string]V) map[string]V {
+	if len(more) == 0 {
+		return kept
+	}
+	merged := maps.Clone(more)
+	maps.Copy(merged, kept)
+	return merged
+}

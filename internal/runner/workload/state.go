@@ -1,0 +1,136 @@
+package workload
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/seatrial/seatrial/internal/agent"
+	"github.com/seatrial/seatrial/internal/evidence/cause"
+)
+
+// podState is what a verdict needs to know of a pod.
+type podState struct {
+	name, node string
+	// host is what the pod calls itself.
+	host  string
+	index int
+	// started and ended concern the check's container. ended also holds if it never will start.
+	started, ended bool
+	gone           bool
+	// busy holds while any of its containers runs, a sidecar included.
+	busy bool
+	// unready is how the node controller marks the pods of a node that has gone silent.
+	unready     bool
+	oomKilled   bool
+	memoryLimit string
+	// disruption says how something other than the check ended the pod.
+	disruption string
+	// failedInit names an init container that failed.
+	failedInit string
+	// waiting is the scheduler's or the kubelet's words for a pod that has not started.
+	waiting string
+	// waitingFor is set if the kubelet's reason is a matter of set-up.
+	waitingFor cause.Code
+	// evicted says that a controller ended the pod, and preempted that this was to give its GPUs to other work.
+	evicted, preempted bool
+	report             *agent.Report
+}
+
+func stateOf(pod *corev1.Pod) podState {
+	state := podState{name: pod.Name, node: pod.Spec.NodeName, host: cmp.Or(pod.Spec.Hostname, pod.Name)}
+	for _, container := range pod.Spec.Containers {
+		if limit, limited := container.Resources.Limits[corev1.ResourceMemory]; limited && container.Name == Container {
+			state.memoryLimit = limit.String()
+		}
+	}
+	state.index, _ = strconv.Atoi(pod.Annotations[batchv1.JobCompletionIndexAnnotation])
+	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+		state.readContainer(status, pod.Status.Phase)
+	}
+	// An agent that ended by itself has the last word, whatever became of its pod afterwards.
+	spokeFreely := state.report != nil && (state.report.Own == nil || state.report.Own.Cause != agent.Stopped)
+	for _, condition := range pod.Status.Conditions {
+		switch {
+		case condition.Type == corev1.PodScheduled && condition.Status == corev1.ConditionFalse:
+			state.waiting = because(condition.Reason, condition.Message)
+		case condition.Type == corev1.PodReady:
+			state.unready = condition.Status != corev1.ConditionTrue && state.started && !state.ended
+		case condition.Type == corev1.DisruptionTarget && condition.Status == corev1.ConditionTrue && !spokeFreely:
+			state.disruption = "its pod was evicted: " + because(condition.Reason, condition.Message)
+			state.evicted, state.preempted = true, condition.Reason == corev1.PodReasonPreemptionByScheduler
+		}
+	}
+	switch {
+	case spokeFreely:
+	case pod.Status.Phase == corev1.PodFailed && pod.Status.Reason != "":
+		state.disruption = "the kubelet ended its pod: " + because(pod.Status.Reason, pod.Status.Message)
+	case pod.DeletionTimestamp != nil && !state.evicted:
+		state.disruption = podDeleted
+	}
+	state.ended = state.ended || pod.Status.Phase == corev1.PodFailed
+	state.busy = state.busy && pod.Status.Phase != corev1.PodFailed
+	return state
+}
+
+const podDeleted = "its pod was deleted"
+
+// setupWaits holds the kubelet's reasons that waiting does not cure.
+var setupWaits = map[string]cause.Code{
+	"ErrImagePull": cause.ImageNotPulled, "ImagePullBackOff": cause.ImageNotPulled, "InvalidImageName": cause.ImageNotPulled,
+	"ErrImageNeverPull": cause.ImageNotPulled, "CreateContainerConfigError": cause.NotStarted,
+}
+
+func (s *podState) readContainer(status corev1.ContainerStatus, phase corev1.PodPhase) {
+	waiting, ended := status.State.Waiting, status.State.Terminated
+	s.busy = s.busy || status.State.Running != nil
+	switch {
+	case waiting != nil && waiting.Message != "":
+		s.waiting, s.waitingFor = cmp.Or(s.waiting, because(waiting.Reason, waiting.Message)), cmp.Or(s.waitingFor, setupWaits[waiting.Reason])
+	case status.Name != Container:
+		if ended != nil && ended.ExitCode != 0 && phase == corev1.PodFailed && s.failedInit == "" {
+			s.failedInit = status.Name
+			s.disruption = fmt.Sprintf("init container %s ended with exit code %d (%s)", status.Name, ended.ExitCode, ended.Reason)
+		} else if status.State.Running != nil && !status.Ready && status.Name != installer {
+			s.waiting = "init container " + status.Name + " is still running"
+		}
+	case ended != nil:
+		s.started, s.ended = true, true
+		s.oomKilled = ended.Reason == "OOMKilled"
+		if s.report = agent.DecodeReport(ended.Message); s.report != nil {
+			// A sidecar that is killed after the check has ended is no fault.
+			s.failedInit, s.disruption = "", ""
+		} else if !s.oomKilled && s.disruption == "" {
+			s.disruption = fmt.Sprintf("its container ended with exit code %d and no report: %s", ended.ExitCode, because(ended.Reason, ended.Message))
+		}
+	case status.State.Running != nil:
+		s.started = true
+	}
+}
+
+func (s podState) vanished() podState {
+	if !s.ended {
+		s.disruption = cmp.Or(s.disruption, podDeleted)
+	}
+	s.ended, s.gone, s.busy = true, true, false
+	return s
+}
+
+// troubled reports whether the pod already rules out a pass.
+func (s podState) troubled() bool {
+	return s.disruption != "" || s.oomKilled || (s.report != nil && (s.report.First != nil || s.report.Own != nil))
+}
+
+// source names the pod's log.
+func (s podState) source() string { return cmp.Or(s.node, s.name) }
+
+func because(reason, message string) string {
+	if message == "" {
+		return reason
+	}
+	return reason + ": " + message
+}

@@ -1,0 +1,130 @@
+package workload
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/seatrial/seatrial/internal/agent"
+	"github.com/seatrial/seatrial/internal/kube"
+	"github.com/seatrial/seatrial/internal/results/logs"
+)
+
+// stream copies one container's log to a collector. It can be read any number of times:
+// the kubelet's timestamps tell which lines it has had.
+type stream struct {
+	client         kube.Pods
+	pod, container string
+	source         string
+	to             *logs.Collector
+	// onMarker is called when the agent says that the budget ran out or that it has ended.
+	onMarker func()
+
+	lines             atomic.Int64
+	timedOut, atEnd   atomic.Bool
+	latest            time.Time
+	linesAtLatestTime int
+}
+
+// follow reads until the agent's last line or the end of the context, whatever breaks in between.
+func (s *stream) follow(ctx context.Context) {
+	for {
+		_ = s.read(ctx, &corev1.PodLogOptions{Follow: true}) // catchUp reports what stays wrong
+		if s.atEnd.Load() || !kube.Pause(ctx, time.Second) {
+			return
+		}
+	}
+}
+
+// lastLines is how much of a log is fetched when following it fell short.
+const lastLines = 5000
+
+// catchUp fetches what following has not brought. printed is the agent's count of lines, or 0 if unknown.
+func (s *stream) catchUp(ctx context.Context, printed int64) {
+	if printed > 0 && s.lines.Load() >= printed {
+		return
+	}
+	options := &corev1.PodLogOptions{}
+	if s.lines.Load() > 0 || printed == 0 {
+		options.TailLines = ptr.To[int64](lastLines)
+	}
+	var err error
+	for range 3 {
+		if err = s.read(ctx, options); err == nil || !kube.Pause(ctx, time.Second/2) {
+			break
+		}
+	}
+	if missed := printed - s.lines.Load(); err != nil {
+		s.to.Text(s.source, fmt.Sprintf("%sthe end of this log could not be read: %v", agent.MarkerPrefix, err))
+	} else if missed > 0 {
+		s.to.Text(s.source, fmt.Sprintf("%s%d of %d lines were cut: they came faster than they could be fetched", agent.MarkerPrefix, missed, printed))
+	}
+}
+
+// readUnless takes what is there of a log, unless its container is among the unmasked.
+func (s *stream) readUnless(ctx context.Context, unmasked []string) {
+	if slices.Contains(unmasked, s.container) {
+		s.to.Text(s.source, "[seatrial] the log of init container "+s.container+" is not kept: it can read a Secret, and no agent masks its output")
+		return
+	}
+	s.catchUp(ctx, 0)
+}
+
+func (s *stream) read(ctx context.Context, options *corev1.PodLogOptions) error {
+	options.Container, options.Timestamps = s.container, true
+	body, err := s.client.GetLogs(s.pod, options).Stream(ctx)
+	if err != nil {
+		return err
+	}
+	defer body.Close()
+	var pending []byte
+	repeats := s.linesAtLatestTime
+	err = logs.EachLine(body, func(piece []byte, whole bool) {
+		if pending = append(pending, piece...); !whole && len(pending) < 2*logs.MaxLine {
+			return
+		}
+		line := pending
+		pending = pending[:0]
+		stamp, text, _ := bytes.Cut(line, []byte(" "))
+		var at time.Time
+		switch err := at.UnmarshalText(stamp); {
+		case err != nil:
+			// The kubelet's own complaints, and the rest of a very long line, have no timestamp.
+			s.to.Line(s.source, line)
+		case at.Before(s.latest) && repeats > 0:
+		case at.Equal(s.latest) && repeats > 0:
+			repeats--
+		default:
+			repeats = 0
+			s.take(at, text)
+		}
+	})
+	// No later read will bring the rest of a last line that has no newline, as an init container may print it.
+	if _, text, _ := bytes.Cut(pending, []byte(" ")); err == nil && !options.Follow && len(text) > 0 {
+		s.to.Line(s.source, text)
+	}
+	return err
+}
+
+func (s *stream) take(at time.Time, text []byte) {
+	if !at.Equal(s.latest) {
+		s.latest, s.linesAtLatestTime = at, 0
+	}
+	s.linesAtLatestTime++
+	s.to.Line(s.source, text)
+	s.lines.Add(1)
+	timedOut, atEnd := string(text) == agent.MarkerTimeout, bytes.HasPrefix(text, []byte(agent.MarkerEnd))
+	s.atEnd.Store(atEnd)
+	if timedOut {
+		s.timedOut.Store(true)
+	}
+	if (timedOut || atEnd) && s.onMarker != nil {
+		s.onMarker()
+	}
+}

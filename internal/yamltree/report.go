@@ -1,0 +1,134 @@
+package yamltree
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+)
+
+// Message is an error or a notice about one place in a document.
+type Message struct {
+	Position
+	Path string
+	Text string
+}
+
+func (m Message) String() string {
+	if m.Path == "" {
+		return fmt.Sprintf("%s: %s", m.Position, m.Text)
+	}
+	return fmt.Sprintf("%s: %s: %s", m.Position, m.Path, m.Text)
+}
+
+// Errors is everything that is wrong with an input, one message a line.
+type Errors []Message
+
+// shownErrors keeps a file that is not a recipe at all from flooding the terminal.
+const shownErrors = 50
+
+func (e Errors) Error() string {
+	var lines []string
+	for _, message := range e[:min(len(e), shownErrors)] {
+		lines = append(lines, message.String())
+	}
+	if len(e) > shownErrors {
+		lines = append(lines, fmt.Sprintf("and %d more errors", len(e)-shownErrors))
+	}
+	return strings.Join(lines, "\n")
+}
+
+// Report gathers errors and notices, so that a user sees them all at once. Its zero value is ready.
+type Report struct {
+	errors   []Message
+	notices  []Message
+	rejected map[Origin]bool
+}
+
+// Errorf records an error, unless the value could not even be decoded and has its message already.
+func (r *Report) Errorf(at *Node, format string, args ...any) {
+	if !r.rejected[at.Origin] {
+		r.errors = append(r.errors, Message{at.Position, at.Path, fmt.Sprintf(format, args...)})
+	}
+}
+
+// KeyErrorf records an error about a key of a mapping.
+func (r *Report) KeyErrorf(at Field, format string, args ...any) {
+	r.errors = append(r.errors, Message{at.KeyAt, at.Value.Path, fmt.Sprintf(format, args...)})
+}
+
+// Noticef records something that the user should know and need not change.
+func (r *Report) Noticef(at *Node, format string, args ...any) {
+	r.notices = append(r.notices, Message{at.Position, at.Path, fmt.Sprintf(format, args...)})
+}
+
+// reject records the last error of a node: what follows from its zero value would only mislead.
+func (r *Report) reject(at *Node, format string, args ...any) {
+	r.Errorf(at, format, args...)
+	if r.rejected == nil {
+		r.rejected = map[Origin]bool{}
+	}
+	r.rejected[at.Origin] = true
+}
+
+// Count is the number of errors so far.
+func (r *Report) Count() int { return len(r.errors) }
+
+// Errors returns the errors in the order of the file, or nil.
+func (r *Report) Errors() Errors { return inOrder(r.errors) }
+
+// Notices returns the notices in the order of the file.
+func (r *Report) Notices() []Message { return inOrder(r.notices) }
+
+// inOrder also drops repeats: a mistake in a shared layer is found once for every check.
+func inOrder(messages []Message) []Message {
+	sorted := slices.Clone(messages)
+	slices.SortFunc(sorted, func(a, b Message) int {
+		return cmp.Or(cmp.Compare(a.File, b.File), a.Line-b.Line, a.Column-b.Column, cmp.Compare(a.Path, b.Path), cmp.Compare(a.Text, b.Text))
+	})
+	return slices.Compact(sorted)
+}
+
+// Distinct keeps the order of messages, and drops the repeats that come of a file which several recipes share.
+func Distinct(messages []Message) []Message {
+	seen := map[Message]bool{}
+	return slices.DeleteFunc(slices.Clone(messages), func(m Message) bool {
+		repeated := seen[m]
+		seen[m] = true
+		return repeated
+	})
+}
+
+// mostChoices keeps a file of thousands of unknown names from comparing each with thousands more.
+const mostChoices = 300
+
+// Unknown words the message for a name that is not among the choices: the nearest one if any is near, else all.
+func Unknown(what, name string, choices []string) string {
+	start := fmt.Sprintf("unknown %s %.60q", what, name)
+	if len(choices) == 0 {
+		return start + "; there are none to choose from"
+	}
+	if len(choices) > mostChoices {
+		return start
+	}
+	if near := nearest(name, choices); near != "" {
+		return fmt.Sprintf("%s; did you mean %q?", start, near)
+	}
+	return start + "; choose from " + strings.Join(choices, ", ")
+}
+
+func nearest(name string, choices []string) string {
+	const longestName = 100
+	if len(name) > longestName {
+		return ""
+	}
+	best, limit := "", min(max(len(name)/3, 1), 4)+1
+	for _, choice := range choices {
+		if distance := levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(choice)); distance < limit {
+			best, limit = choice, distance
+		}
+	}
+	return best
+}

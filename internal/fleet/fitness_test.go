@@ -30,6 +30,7 @@ func TestWhichNodesHaveFailedAndWhichAreLeftOut(t *testing.T) {
 		"1 failed gpu-missing: 3 allocatable, 4 needed": {1, changes{gpus("3")}},
 		"1 failed gpu-missing: short":                   {1, changes{gpus("3"), func(n *fleet.Node) { n.Occupant = "team/job" }}},
 		"1 failed gpus-not-offered: 0 allocatable":      {1, changes{noPlugin}},
+		"1 failed gpus-not-offered: short":              {1, changes{gpus("0"), func(n *fleet.Node) { n.GPU = "" }}},
 		"1 failed node-not-ready: for 10m":              {1, changes{unready(10 * time.Minute)}},
 		"1 left node-recently-unready: not Ready":       {1, changes{unready(9 * time.Minute)}},
 		"1 left node-recently-unready: Ready":           {1, changes{unready(time.Hour), cordon}},

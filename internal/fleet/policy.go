@@ -41,7 +41,8 @@ func (p policy) judge(node *Node) cause.List {
 	switch {
 	case node.Cordoned && !p.includeCordoned && node.Ready:
 		return unavailable
-	case p.otherGPU(node) != nil:
+	// A driver that is down takes the GPU's labels with it.
+	case p.otherGPU(node) != nil && (node.GPU != "" || !node.hasGPUs() || (node.Ready && node.Count(GPUResource) > 0)):
 		return p.otherGPU(node)
 	case !node.Ready:
 		return node.Unready()

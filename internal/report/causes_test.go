@@ -2,6 +2,7 @@ package report_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -61,6 +62,29 @@ func TestAFailureThatAllNodesShareIsSaidOnce(t *testing.T) {
 	assert.Equal(t, results.RunError, r.Verdict)
 	assert.Empty(t, r.BadNodes)
 	assert.Contains(t, r.Text(), "What to do\n  memory-limit: set resources.limits.memory")
+}
+
+func TestTwoNodesThatCrashDifferentlyAreBothBad(t *testing.T) {
+	for line, bad := range map[string]int{"no space left on device": 2, "r001-tray02: segfault at 77": 0} {
+		run := sample.Green(1, 2, 1)
+		sample.NodeGang(run, 1, 1).Judge(cause.New(cause.Crashed, "r001-tray01: segfault at 10"))
+		sample.NodeGang(run, 1, 2).Judge(cause.New(cause.Crashed, "%s", line))
+		assert.Len(t, report.Of(run).BadNodes, bad, line)
+	}
+}
+
+func TestALaterFailureClearsNoNode(t *testing.T) {
+	run := sample.Green(1, 3, 1)
+	sample.RackGang(run, 1).Judge(cause.New(cause.GPUFault, "ECC").On("r001-tray02"))
+	retry := func(causes ...cause.Cause) *report.Report {
+		attempt := run.Attempts[1]
+		attempt.Number, attempt.Gangs = len(run.Attempts), slices.Clone(attempt.Gangs)
+		attempt.Gangs[0].Judge(causes...)
+		run.Attempts = append(run.Attempts, attempt)
+		return report.Of(run)
+	}
+	assert.Equal(t, []string{"r001-tray02"}, badNodes(retry(cause.New(cause.Hung, "hung"))))
+	assert.Equal(t, []cause.Code{cause.GPUFault, cause.Hung}, retry().Findings[3].Answered.Codes())
 }
 
 func TestAnOutlierFailsPastTwiceTheTolerance(t *testing.T) {

@@ -28,6 +28,10 @@ type Entry struct {
 	Attempt *Attempt
 	// Setback is the latest earlier failure or, if there is none, error. An operator's stop is neither.
 	Setback *Gang
+	// Failures are the earlier ones since the last pass. A later failure does not answer them.
+	Failures []*Gang
+	// Answered holds the faults that a pass has answered.
+	Answered cause.List
 	// Since is the latest outcome after a failure that did not answer it.
 	Since *Gang
 
@@ -72,6 +76,16 @@ func NewLedger(attempts []Attempt) *Ledger {
 func (l *Ledger) enter(node string, entry Entry) {
 	key := stepOnNode{entry.Attempt.Step, node}
 	before, found := l.entries[key]
+	entry.Failures, entry.Answered = slices.Clip(before.Failures), before.Answered
+	if found && before.Verdict == Failed {
+		entry.Failures = append(entry.Failures, before.Gang)
+	}
+	if entry.Verdict == Passed {
+		for _, failure := range entry.Failures {
+			entry.Answered = entry.Answered.With(failure.Causes.Faults()...)
+		}
+		entry.Failures = nil
+	}
 	switch {
 	case !found:
 		lane := stepInLane{entry.Attempt.Step, entry.Attempt.Lane}

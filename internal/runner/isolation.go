@@ -49,6 +49,8 @@ type search struct {
 	members []string
 	nodesOf map[string][]string
 	rounds  int
+	// slack is the share by which a pair may be slower than its reference. At 0, speed is not compared.
+	slack float64
 	// best is the highest speed that a pair of each size has shown.
 	best map[speedKey]float64
 	// proven holds the pair in which a member passed.
@@ -66,6 +68,11 @@ type speedKey struct {
 
 func (a *attempt) newSearch(gang *results.Gang) *search {
 	s := &search{attempt: a, nodesOf: map[string][]string{}, best: map[speedKey]float64{}, proven: map[string]results.Gang{}, evidence: map[string]cause.List{}}
+	// A gang that did not fail for its speed gives no reason to be stricter than the run is.
+	limits := a.stored.Header.Outline.Outliers
+	if s.slack = limits.FailingShare(); gang.Causes.Has(cause.TooSlow) {
+		s.slack = limits.Share()
+	}
 	s.byRack = slices.ContainsFunc(gang.Nodes, func(node string) bool { return a.work.RackOf[node] != a.work.RackOf[gang.Nodes[0]] })
 	for _, node := range gang.Nodes {
 		member := node
@@ -183,7 +190,7 @@ func (s *search) compare(pairs []isolate.Pair, gangs []results.Gang) []isolate.O
 			if before := s.proven[pairs[i][1]]; len(before.Nodes) == len(gang.Nodes) {
 				reference, whose = before.Metrics[metric], "its partner had"
 			}
-			if measured && gang.Verdict == results.Passed && value < reference*(1-s.stored.Header.Outline.Outliers.Share()) {
+			if measured && gang.Verdict == results.Passed && s.slack > 0 && value < reference*(1-s.slack) {
 				gang.Judge(cause.New(cause.Outlier, "%s is %g, where %s %g", metric, value, whose, reference))
 			}
 		}

@@ -21,7 +21,7 @@ func searchOf(gang *results.Gang) *search {
 }
 
 func TestAPairIsJudgedAgainstPairsOfItsSize(t *testing.T) {
-	s := searchOf(&results.Gang{})
+	s := searchOf(&results.Gang{Causes: cause.List{cause.New(cause.TooSlow, "slow")}})
 	pair := func(verdict results.Verdict, nodes int, speed float64) results.Gang {
 		return results.Gang{Verdict: verdict, Nodes: make([]string, nodes), Metrics: map[string]float64{"busBandwidthGBps": speed}}
 	}
@@ -34,6 +34,9 @@ func TestAPairIsJudgedAgainstPairsOfItsSize(t *testing.T) {
 
 	outcomes = s.compare([]isolate.Pair{{"c", "a"}, {"C", "b"}}, []results.Gang{pair(results.Passed, 2, 750), pair(results.Passed, 2, 795)})
 	assert.Equal(t, []isolate.Outcome{isolate.Bad, isolate.Good}, outcomes, "a suspect answers to what its partner had, not to the best")
+
+	outcomes = searchOf(&results.Gang{}).compare([]isolate.Pair{{"a", "A"}, {"b", "B"}}, []results.Gang{pair(results.Passed, 2, 840), pair(results.Passed, 2, 789)})
+	assert.Equal(t, []isolate.Outcome{isolate.Good, isolate.Good}, outcomes, "after a crash, a pair that the run would only warn of is good")
 }
 
 func TestWhomIsolationLeavesAccused(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// recovery is how long a node gets to be Ready again. After an outage of the API server, all are briefly marked as not.
+	// recovery is how long a node gets to be Ready again, with its devices. After an outage of the API server, all are briefly marked as not.
 	recovery = 90 * time.Second
 	// pluginRestart is how long a node may offer no GPUs at all while its kubelet or device plugin restarts.
 	pluginRestart = 20 * time.Second
@@ -48,10 +48,10 @@ func (r *runner) nodesNow(ctx context.Context, run *results.Run, cluster *kube.C
 	ledger := results.NewLedger(run.Attempts)
 	// A node that an earlier check has waited for in vain does not hold up every later one.
 	mayRecover := func(node fleet.Node) bool {
-		down := node.Unready().Has(cause.NodeRecentlyUnready) || pluginIsDown(node, step.PluginGPUs())
+		down := node.Unready().Has(cause.NodeRecentlyUnready) || pluginIsDown(node, step.PluginGPUs()) || run.Survey.NICs[step.Name].Lacking(&node) != nil
 		return down && slices.Contains(names, node.Name) && !slices.ContainsFunc(run.Header.Outline.Checks, func(check plan.Summary) bool {
 			entry, found := ledger.Find(check.Name, node.Name)
-			return found && entry.Causes.Has(cause.NodeRecentlyUnready, cause.GPUsNotOffered)
+			return found && entry.Causes.Has(cause.NodeRecentlyUnready, cause.GPUsNotOffered, cause.NICMissing)
 		})
 	}
 	nodes, err := steady(ctx, min(recovery, step.Clock.Startup.Duration()/4), mayRecover, func() ([]fleet.Node, error) {
@@ -90,9 +90,10 @@ func brokenNodes(run *results.Run, now map[string]*fleet.Node) []fleet.Exclusion
 		}
 	}
 	for _, left := range run.Survey.LeftOut {
+		node, needed := now[left.Node], run.Header.Outline.GPUsPerNode()
 		// One that has just come back may not have its device plugin yet.
-		if node := now[left.Node]; node != nil && !left.Causes.Has(cause.OtherGPU) {
-			examine(node, left.Rack, 0)
+		if node != nil && !left.Causes.Has(cause.OtherGPU, cause.GPUsNotAsAsked) && (!node.Ready || node.Count(fleet.GPUResource) > 0) {
+			examine(node, left.Rack, needed)
 		}
 	}
 	return broken

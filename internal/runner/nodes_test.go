@@ -44,6 +44,12 @@ func TestANodeThatBrokeAfterItsLastCheckHasFailed(t *testing.T) {
 	assert.Equal(t, want, broken(), "a Retry that tests nothing answers nothing")
 	m.run.Attempts[0].Started = time.Unix(20, 0)
 	assert.Equal(t, want[1:], broken())
+
+	m.now["y"] = &fleet.Node{Identity: fleet.Identity{Name: "y"}, Ready: true, Allocatable: m.now["b"].Allocatable.DeepCopy()}
+	m.offer("y", fleet.GPUResource, 0)
+	assert.Len(t, broken(), 1, "back from a reboot, before its device plugin")
+	m.offer("y", fleet.GPUResource, 3)
+	assert.Len(t, broken(), 2)
 }
 
 func TestADeadRunnersFailureIsRestored(t *testing.T) {

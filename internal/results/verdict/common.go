@@ -1,7 +1,9 @@
 package verdict
 
 import (
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/seatrial/seatrial/internal/evidence/cause"
 	"github.com/seatrial/seatrial/internal/plan"
@@ -54,9 +56,20 @@ func markCommon(findings []*Finding, least int) (nodes int) {
 	if len(findings) < least || len(codes) == 0 || slices.ContainsFunc(findings, differs) {
 		return 0
 	}
+	// Two nodes can well crash for reasons of their own.
+	if len(findings) < tooManyForChance && findings[0].Causes.Has(cause.Crashed, cause.ToolFailed) && gist(findings[0]) != gist(findings[1]) {
+		return 0
+	}
 	for _, f := range findings {
 		f.Common, f.Causes, f.Suspects = true, f.Causes.On(""), nil
 		nodes += len(f.Nodes)
 	}
 	return nodes
+}
+
+var numbers = regexp.MustCompile(`[0-9]+`)
+
+// gist is a failure's evidence without what differs from node to node.
+func gist(f *Finding) string {
+	return numbers.ReplaceAllString(strings.ReplaceAll(f.Causes.String(), f.Nodes[0], ""), "")
 }

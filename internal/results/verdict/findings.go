@@ -107,6 +107,7 @@ func (j *judge) judgeOnNodes(check string) {
 			}
 			merged := &j.Findings[index[key]]
 			merged.Nodes = append(merged.Nodes, node.Name)
+			merged.charge(finding.Gang, node.Name)
 			merged.Flaky, merged.Retesting = merged.Flaky || finding.Flaky, merged.Retesting || finding.Retesting
 			if len(merged.Answered) == 0 && len(finding.Answered) > 0 {
 				merged.Earlier = finding.Earlier
@@ -153,12 +154,28 @@ func (j *judge) finding(role plan.Role, step, node string) Finding {
 		finding.Earlier = entry.Setback.Reason
 	}
 	if finding.Flaky {
-		finding.Answered = entry.Setback.Causes.Faults()
+		finding.Answered = entry.Answered
+	}
+	for _, earlier := range entry.Failures {
+		if finding.Verdict == results.Failed && len(earlier.Causes) > 0 {
+			finding.charge(*earlier, node)
+		}
 	}
 	if entry.Verdict == results.Failed && entry.Since != nil {
 		finding.Since = entry.Since.Reason
 	}
 	return finding
+}
+
+// charge adds to a failure what another holds against one of its nodes.
+func (f *Finding) charge(other results.Gang, node string) {
+	f.Causes = f.Causes.With(other.Causes.Faults().About(node)...)
+	if slices.Contains(other.Culprits, node) && !slices.Contains(f.Culprits, node) {
+		f.Culprits = append(slices.Clip(f.Culprits), node)
+	}
+	if slices.Contains(other.Suspects, node) && !slices.Contains(f.Suspects, node) {
+		f.Suspects = append(slices.Clip(f.Suspects), node)
+	}
 }
 
 func (j *judge) whyUnreached() string {

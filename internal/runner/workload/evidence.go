@@ -69,13 +69,20 @@ func (s *sighting) inNodeNames(c cause.Cause) cause.Cause {
 		return c
 	}
 	host, _, _ := strings.Cut(c.Node, ".")
+	var nodes []string
 	for _, pod := range s.pods {
-		if short, _, _ := strings.Cut(pod.node, "."); len(s.nodes) > 0 && (c.Node == pod.node || host == pod.host || host == short) {
-			c.Detail = regexp.MustCompile(`\b`+regexp.QuoteMeta(c.Node)+`\b`).ReplaceAllLiteralString(c.Detail, pod.node)
-			return c.On(pod.node)
+		if short, _, _ := strings.Cut(pod.node, "."); host == pod.host || host == short {
+			nodes = append(nodes, pod.node)
 		}
 	}
-	return c.On("")
+	switch {
+	case slices.Contains(s.nodes, c.Node):
+		return c
+	case len(nodes) != 1 || len(s.nodes) == 0:
+		return c.On("")
+	}
+	c.Detail = regexp.MustCompile(`\b`+regexp.QuoteMeta(c.Node)+`\b`).ReplaceAllLiteralString(c.Detail, nodes[0])
+	return c.On(nodes[0])
 }
 
 // unexamined finds the nodes on which a tool that sees only its own node printed nothing, though its command exited 0.

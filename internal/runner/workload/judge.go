@@ -27,14 +27,11 @@ func ruled(causes ...cause.Cause) *ruling { return &ruling{causes: causes} }
 // crashes, which may only follow from it; a pass comes last, and needs every pod's clean report.
 func (s *sighting) judge() results.Gang {
 	outcome := results.Gang{Nodes: s.nodes}
-	found := s.disturbance()
-	if found == nil {
-		evidence := s.evidence(&outcome)
-		found = cmp.Or(s.outOfMemory(), s.missedStart(), s.badEnding(evidence), s.unexamined(), s.dissent(), s.gapInProof())
-	}
+	evidence := s.evidence(&outcome)
+	found := cmp.Or(s.disturbance(), s.outOfMemory(), s.missedStart(), s.badEnding(evidence), s.unexamined(), s.dissent(), s.gapInProof())
 	switch skipped := s.skipped(); {
 	case found != nil:
-		outcome.Judge(s.weigh(found.causes)...)
+		outcome.Judge(s.weigh(found.causes.With(s.beyondDoubt(evidence)...))...)
 		if suspects := appendNew(outcome.Causes.Nodes(), found.suspects...); len(suspects) < len(s.nodes) {
 			outcome.Suspects = suspects
 		}
@@ -44,6 +41,14 @@ func (s *sighting) judge() results.Gang {
 		outcome.Verdict = results.Passed
 	}
 	return outcome
+}
+
+// beyondDoubt keeps the evidence of hardware faults, which stands however the gang ended.
+// An NVLink error is the exception, since that is also what the peers of a vanished pod see.
+func (s *sighting) beyondDoubt(evidence findings) cause.List {
+	return evidence.causes.Where(func(c cause.Cause) bool {
+		return c.Blame == cause.Hardware && (c.Code != cause.NVLinkFault || len(s.nodes) < 2)
+	})
 }
 
 // weigh drops the symptoms that a set-up problem explains, and holds the faults of a lone node against it.
@@ -58,7 +63,7 @@ func (s *sighting) weigh(causes cause.List) cause.List {
 	return cause.List{}.With(causes...)
 }
 
-// disturbance finds what the cluster did to the gang, after which its measurements mean nothing.
+// disturbance finds what the cluster did to the gang.
 func (s *sighting) disturbance() *ruling {
 	if s.refusal != "" {
 		return ruled(cause.New(cause.PodRefused, "the cluster refused its pods: %s", s.refusal))

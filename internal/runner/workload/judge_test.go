@@ -71,8 +71,21 @@ func TestCausesSayWhomToBlame(t *testing.T) {
 			withStatus(s, corev1.PodStatus{ContainerStatuses: []corev1.ContainerStatus{{Name: Container, State: waiting}}})
 			s.lateStart = true
 		},
-		"failed nic-fault@b: the log names a pod":     func(s *sighting) { logSays(s, cause.New(cause.NICFault, "port error").On("st-job-1")) },
-		"failed nic-fault@b: the log names a node":    func(s *sighting) { logSays(s, cause.New(cause.NICFault, "port error").On("b.example.com")) },
+		"failed nic-fault@b: the log names a pod":  func(s *sighting) { logSays(s, cause.New(cause.NICFault, "port error").On("st-job-1")) },
+		"failed nic-fault@b: the log names a node": func(s *sighting) { logSays(s, cause.New(cause.NICFault, "port error").On("b.example.com")) },
+		"failed crashed@a gpu-fault: a short name that two nodes share": func(s *sighting) {
+			logSays(s, cause.New(cause.GPUFault, "ECC").On("b"))
+			s.pods = append(s.pods, podState{node: "b.two", started: true, ended: true, report: &agent.Report{}})
+			s.nodes, s.pods[1].node = []string{"a", "b.one", "b.two"}, "b.one"
+		},
+		"failed pod-lost@b gpu-fault@b: a fault, and then the node is lost": func(s *sighting) {
+			logSays(s, cause.New(cause.GPUFault, "ECC").On("b"))
+			s.pods[1].ended, s.down["b"] = false, true
+		},
+		"error pod-lost@b: what the peers of a lost node see": func(s *sighting) {
+			logSays(s, cause.New(cause.NVLinkFault, "NVLink error").On("a"))
+			s.pods[1].ended, s.down["b"] = false, true
+		},
 		"failed crashed@a: a victim's daemon is lost": func(s *sighting) { logSays(s, cause.New(cause.DaemonLost, "lost").On("st-job-1")) },
 		"error imex-missing: set-up explains a crash": func(s *sighting) { logSays(s, cause.New(cause.IMEXMissing, "no channel")) },
 	} {

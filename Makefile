@@ -19,6 +19,8 @@ CA_FLAG = $(if $(CA),-ca-certificates '$(CA)')
 RUN ?= .
 PARALLEL ?= 5
 ROUNDS ?= 3
+# The race detector needs cgo, which Go turns off where there is no C compiler.
+CONCURRENT = ./internal/agent ./internal/runner/... ./internal/results/logs ./internal/results/store
 IN_FRESH_LAB = trap '$(LAB) down' EXIT; trap 'exit 130' INT TERM; $(LAB) up && $(MAKE)
 
 .PHONY: build test test-install docs lint vet image dist bench bench-generate bench-cluster e2e e2e-argo4 e2e-up e2e-load e2e-run e2e-down
@@ -28,6 +30,9 @@ build:
 
 test:
 	go test ./...
+ifeq ($(shell env -u CGO_ENABLED go env CGO_ENABLED),1)
+	CGO_ENABLED=1 go test -race -skip RandomFleets $(CONCURRENT)
+endif
 
 test-install: $(HELM)
 	$(WITH_HELM) go test -tags install -count 1 -timeout 30m ./internal/test/install

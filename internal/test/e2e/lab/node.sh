@@ -83,7 +83,7 @@ node_init() { # INDEX
   await containerd ctr -a "$dir/containerd.sock" version
   for archive in "$RUN"/images/*.tar; do ctr -a "$dir/containerd.sock" -n k8s.io images import "$archive"; done
   # Every kubelet watches the containers of all nodes, so it should look seldom.
-  kubelet --config "$dir/kubelet.yaml" --kubeconfig "$KUBECONFIG" --hostname-override "node$i" \
+  kubelet --config "$dir/kubelet.yaml" --kubeconfig "$RUN/kubelets.conf" --hostname-override "node$i" \
     --node-ip "10.77.0.$((10 + i))" --cert-dir "$dir/pki" --housekeeping-interval=1m &
   wait
 }

@@ -74,6 +74,8 @@ var knownSigns = []sign{
 	{startError, cause.IMEXMissing, "the pods have no working IMEX channel", []string{
 		"mnnvl*is available but not", "check the imex", "no imex channel", "imex channel not found", "cuda failure 800 ",
 		"cuda_error_not_permitted", "cudaerrornotpermitted", "cuda failure*'operation not permitted'", "cuda error: operation not permitted\n"}, false},
+	{startError, cause.NICUnavailable, "RDMA could not pin memory, which usually means a low memlock limit", []string{
+		"ibv_create_*cannot allocate memory", "ibv_reg_*cannot allocate memory"}, false},
 	{startError, cause.NotStarted, "the image was not built for this GPU", []string{"no kernel image is available"}, false},
 
 	{symptom, cause.GPUUnusable, "CUDA could not open a GPU", []string{

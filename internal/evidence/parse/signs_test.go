@@ -30,6 +30,11 @@ func TestSetUpProblemsAreErrors(t *testing.T) {
 			"Error 804: forward compatibility was attempted on non supported HW", "[CUDA_ERROR_SYSTEM_DRIVER_MISMATCH] in expression cuInit(0)",
 			"CUDA error: the provided PTX was compiled with an unsupported toolchain.",
 		},
+		"nic-unavailable": {
+			warnOnTrayB + "Call to ibv_create_cq failed with error Cannot allocate memory\n" + victims,
+			warnOnTrayB + "Call to ibv_reg_mr_iova2 failed with error Cannot allocate memory",
+			"ib_md.c:3 UCX  ERROR ibv_reg_mr(address=0x7f, length=4096, access=0xf) failed: Cannot allocate memory",
+		},
 		"imex-missing": {noIMEX + victims, warnOnTrayB + "Cuda failure 800 'operation not permitted'", "RuntimeError: CUDA error: operation not permitted"},
 		"mpi-failed": {
 			"[n0:4 :0] ucp_context.c:1 UCX  ERROR no usable transports/devices", "*** An error occurred in MPI_Init_thread",

@@ -27,7 +27,7 @@ func (a *attempt) round(nodes []string, number int, startBy time.Time, expect []
 			Nodes: len(nodes), GPUsPerNode: a.work.Step.GPUsPerNode, Command: a.work.Step.Workload.Command,
 			RDMA:          demands.RDMA.Expected(span, a.work.NIC.Requested()),
 			ViaHostMemory: demands.ViaHostMemory, OneNVLinkDomain: demands.NVLinkInRack && span.Nodes > 1 && span.Racks == 1,
-			GPU: demands.GPU, DriverVersion: demands.DriverVersion, VBIOSVersion: demands.VBIOSVersion,
+			Rails: len(a.work.NIC.Rails), GPU: demands.GPU, DriverVersion: demands.DriverVersion, VBIOSVersion: demands.VBIOSVersion,
 		},
 	}
 	for _, floor := range demands.FloorsFor(span) {

@@ -130,21 +130,31 @@ func (l *lineRate) isRing(want Want) bool {
 
 // reachable is the line rate, in Gb/s, of the rails that one flow of the collective can use.
 func (l *lineRate) reachable(want Want, ranks int) float64 {
-	model, known := gpus.OfProduct(l.product)
-	nodeGPUs := boardGPUs
+	model, _ := gpus.OfProduct(l.product)
+	node := design{model, boardGPUs, want.Rails}
 	if model.RackFabric {
-		nodeGPUs = trayGPUs
+		node.gpus = trayGPUs
 	}
-	cabled, _ := l.ports.where(func(p port) bool { return len(l.opened) == 0 || l.opened[p.device] }).cabled()
-	rails := cabled.withoutDPUs(nodeGPUs).rails()
+	opened := func(p port) bool { return len(l.opened) == 0 || l.opened[p.device] }
+	cabled, _ := l.ports.cabled()
+	set := node.railsOf(cabled)
+	// Rails that are lost count as sound, or the floor would sink with the damage.
+	rails, count := set.healthy, len(set.healthy)+len(set.lost)+set.absent
+	if used := rails.where(opened); len(used) == 0 || len(used) < len(rails) {
+		if rails = used; len(used) == 0 {
+			cabled, _ = l.ports.where(opened).cabled()
+			rails = cabled.rails()
+		}
+		count = max(len(rails), set.absent)
+	}
 	if len(rails) == 0 {
 		return 0
 	}
-	gbps := rails[0].gbps * float64(max(len(rails)/nodeGPUs, 1))
+	gbps := rails[0].gbps * float64(max(count/node.gpus, 1))
 	if len(l.hosts) > 1 && want.LineRate != OfGPU && l.isRing(want) {
-		gbps = min(gbps*float64(ranks/len(l.hosts)), rails.gbps())
+		gbps = min(gbps*float64(ranks/len(l.hosts)), rails[0].gbps*float64(count))
 	}
-	if known && (model.NVLinks == 0 || model.Bridged) {
+	if node.isCard() {
 		return min(gbps, 8*cardGBps)
 	}
 	return gbps

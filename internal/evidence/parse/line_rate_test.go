@@ -68,6 +68,10 @@ func TestLineRate(t *testing.T) {
 		"a group for each rail":               {collective{nodes: 2, want: Want{LineRate: OfGPU}}, 55, 20},
 		"through host memory":                 {collective{nodes: 2, want: Want{ViaHostMemory: true}}, 90, 40},
 		"small messages":                      {collective{nodes: 2, bytes: 1 << 20}, 5, 0.5},
+		"three rails slow":                    {collective{nodes: 2, ports: append(rails(1, 800), adapters{"slow", 3, 1, ethernet, connectX7, 400, ""})}, 220, 90},
+		"two rails down":                      {collective{nodes: 2, opened: "[0]rail0:1/RoCE [1]rail1:1/RoCE", ports: append(rails(2, 800), adapters{"dead", 2, 1, ethernet, connectX7, 0, ""})}, 220, 90},
+		"two rails gone":                      {collective{nodes: 2, ports: rails(2, 800)}, 220, 90},
+		"half of the requested rails":         {collective{nodes: 2, gpus: 8, product: h100, ports: rails(4, 400), want: Want{Rails: 8}}, 220, 90},
 		"PCIe cards":                          {collective{nodes: 2, product: "L40S", ports: rails(2, 400)}, 6, 1},
 	} {
 		t.Run(name, func(t *testing.T) {

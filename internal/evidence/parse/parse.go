@@ -36,6 +36,8 @@ type Want struct {
 	RDMA          bool   `json:"rdma,omitempty"`
 	DriverVersion string `json:"driverVersion,omitempty"`
 	VBIOSVersion  string `json:"vbiosVersion,omitempty"`
+	// Rails is how many rails the pod requested, if each has a resource of its own.
+	Rails int `json:"rails,omitempty"`
 	// GPU is the type that the recipe was compiled for. It stands in for a name that tells nothing.
 	GPU string `json:"gpu,omitempty"`
 	// ViaHostMemory accepts RDMA traffic without GPUDirect.

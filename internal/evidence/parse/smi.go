@@ -134,7 +134,7 @@ func (p *smi) Finish() Evidence {
 		p.links.judge(model, listed, p.query.part)
 	}
 	// A pod may hold fewer GPUs than its node has, but sees all of the ports.
-	p.ports.judge(p.want.RDMA, max(cmp.Or(p.want.GPUsPerNode, listed), trayGPUs))
+	p.ports.judge(p.want.RDMA, design{model, max(cmp.Or(p.want.GPUsPerNode, listed), trayGPUs), p.want.Rails})
 	if !p.Complete {
 		p.found(cause.New(cause.EvidenceMissing, "the closing %s line is missing, so the inventory may be cut short", closingLine))
 	}

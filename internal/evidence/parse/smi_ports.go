@@ -36,11 +36,10 @@ func (r *rdmaPorts) read(text string) bool {
 	return true
 }
 
-// judge takes the node's GPUs, because rails come in sets of one for each.
-func (r *rdmaPorts) judge(wantRDMA bool, gpus int) {
+func (r *rdmaPorts) judge(wantRDMA bool, node design) {
 	cabled, planes := r.all.cabled()
-	compute := cabled.withoutDPUs(gpus)
-	rails := compute.rails()
+	set := node.railsOf(cabled)
+	rails := set.healthy
 	// Only a whole inventory can show that there are none.
 	if len(rails) > 0 || r.Complete {
 		r.metric(metricActivePorts, float64(len(rails)))
@@ -50,14 +49,19 @@ func (r *rdmaPorts) judge(wantRDMA bool, gpus int) {
 	}
 
 	unexcused := func(p port) bool { return !p.active() && !p.ignored && !p.virtual }
-	down := cabled.where(func(p port) bool { return unexcused(p) && p.kind.layer == infiniBand })
-	if !slices.ContainsFunc(cabled, func(p port) bool { return p.kind.layer == infiniBand && !p.active() && !p.virtual }) {
+	// Beside a whole set of rails, a few ports of another adapter are spares.
+	spare := func(p port) bool {
+		return len(rails) >= node.gpus && p.kind.adapter != rails[0].kind.adapter && set.compute.count(p.kind) < node.gpus
+	}
+	dead := set.compute.where(func(p port) bool { return p.kind.layer == infiniBand && !p.active() && !p.virtual && !spare(p) })
+	down := dead.where(unexcused)
+	if len(dead) == 0 {
 		down = planes.where(unexcused) // a port that is down takes its planes with it
 	}
 	for _, p := range down {
 		r.found(cause.New(cause.PortDown, "InfiniBand port %s is %s, expected ACTIVE; if it is unused, list it in SEATRIAL_IGNORE_PORTS", p, p.state).At(p.part()))
 	}
-	if len(down) > 0 || wantRDMA && r.judgeRails(compute, rails, gpus) {
+	if len(down) > 0 || wantRDMA && r.judgeRails(set) {
 		return // with no say in what its rack should have, or it could outvote a healthy node
 	}
 	r.describe(cabled)
@@ -82,40 +86,15 @@ func (r *rdmaPorts) describe(cabled portList) {
 	r.fact("rdmaPorts", strings.Join(counts, " and "))
 }
 
-// judgeRails reports whether a rail is lost. A dead Ethernet port looks just like a spare one, so only
-// their number tells: the ports that are down are rails if a set of rails is incomplete without them.
-func (r *rdmaPorts) judgeRails(ports, rails portList, gpus int) bool {
-	up := len(rails)
-	whole := up > 0 && up%gpus == 0
-	var suspects portList
-	var ignored int
-	for _, p := range ports {
-		ofRails := up > 0 && p.kind == rails[0].kind
-		switch {
-		case slices.Contains(rails, p):
-		case p.ignored && ofRails:
-			ignored++
-		case p.ignored:
-		case whole && (p.active() || p.virtual || !ofRails): // the front end, and idle virtual functions
-		case ofRails, !p.active() && !p.virtual && len(ports.where(func(other port) bool { return other.kind == p.kind })) >= gpus:
-			suspects = append(suspects, p)
-		}
-	}
-	// A slower port is more often the front end's than a rail, and cannot be while one is down.
-	if down := suspects.where(func(p port) bool { return !p.active() }); len(down) > 0 {
-		suspects = down
-	} else if up%gpus != gpus-1 {
-		suspects = nil
-	}
-	counted := up + ignored
-	oneShort := counted%gpus == gpus-1
-	switch {
-	case len(suspects) > 0 && (oneShort || (counted+len(suspects))/gpus > counted/gpus):
-		r.found(lostRails(suspects, rails))
+// judgeRails reports whether a rail is lost.
+func (r *rdmaPorts) judgeRails(set railSet) bool {
+	switch up := len(set.healthy); {
+	case len(set.lost) > 0:
+		r.found(lostRails(set.lost, set.healthy))
 	case up == 0:
-		r.found(cause.New(cause.NoActivePort, "no RDMA port is active"))
-	case oneShort:
-		r.found(cause.New(cause.PortDown, "%d compute ports are active, expected %d: an adapter is missing", up, up+1).At(cause.Part{Kind: cause.NIC}))
+		r.found(cause.New(cause.NoActivePort, "no RDMA port is active for the GPUs"))
+	case set.absent > 0:
+		r.found(cause.New(cause.PortDown, "%d compute ports are active, expected %d: an adapter is missing or has no link", up, up+set.absent).At(cause.Part{Kind: cause.NIC}))
 	default:
 		return false
 	}
@@ -134,8 +113,8 @@ func lostRails(suspects, rails portList) cause.Cause {
 	if len(suspects) == 1 {
 		part = first.part()
 	}
-	if first.active() {
+	if !slices.ContainsFunc(suspects, func(p port) bool { return !p.active() }) {
 		return cause.New(cause.PortDown, "a rail is slow: %v Gb/s on %s, and %v on the others", first.gbps, strings.Join(names, ", "), rails[0].gbps).At(part)
 	}
-	return cause.New(cause.PortDown, "too few rails are active, with no link on %s; list unused ports in SEATRIAL_IGNORE_PORTS", strings.Join(names, ", ")).At(part)
+	return cause.New(cause.PortDown, "too few rails are active, with no link or a slow one on %s; list unused ports in SEATRIAL_IGNORE_PORTS", strings.Join(names, ", ")).At(part)
 }

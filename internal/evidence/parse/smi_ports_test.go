@@ -81,28 +81,36 @@ func TestRails(t *testing.T) {
 		// lost is in the detail of a failure.
 		lost string
 	}{
-		"GB300 on InfiniBand":                  {gb300OnInfiniBand(), 4, ""},
-		"a plane down":                         {append(gb300OnInfiniBand(), adapters{"smi_b", 1, 4, infiniBand, connectX8, 0, ""}), 4, "smi_b0/1"},
-		"unused Ethernet beside InfiniBand":    {append(gb300OnInfiniBand(), roce("spare", 4, connectX7, 0)), 4, ""},
-		"eight rails, a front end and a spare": {[]adapters{roce("rail", 8, connectX8, 400), front, spare}, 8, ""},
-		"one of eight down":                    {[]adapters{roce("rail", 7, connectX8, 400), roce("dead", 1, connectX8, 0), front, spare}, 7, "on dead0/1;"},
-		"two of four down":                     {[]adapters{roce("rail", 2, connectX8, 800), roce("dead", 2, connectX8, 0), front}, 2, "dead0/1, dead1/1"},
-		"four of eight down":                   {[]adapters{roce("rail", 4, connectX8, 400), roce("dead", 4, connectX8, 0), front}, 4, "dead3/1"},
-		"all down":                             {[]adapters{roce("dead", 8, connectX8, 0), roce("front", 4, blueField3, 200)}, 0, "dead7/1"},
-		"all down, with another front end":     {[]adapters{roce("dead", 4, connectX8, 0), roce("front", 2, connectX7, 200)}, 2, "dead3/1"},
-		"one slow":                             {[]adapters{roce("rail", 3, connectX8, 800), roce("slow", 1, connectX8, 400), front}, 3, "400 Gb/s on slow0/1"},
-		"one gone from the bus":                {[]adapters{roce("rail", 3, connectX8, 800), front, spare}, 3, "expected 4"},
-		"a front end of the rails' adapter":    {[]adapters{roce("rail", 4, connectX7, 400), roce("front", 1, connectX7, 200), roce("spare", 1, connectX7, 0)}, 4, ""},
-		"no adapter types, and a spare":        {[]adapters{roce("rail", 8, "", 400), roce("front", 1, "", 200), roce("spare", 1, "", 0)}, 8, ""},
-		"no adapter types, and one rate":       {[]adapters{roce("rail", 9, "", 400), roce("spare", 1, "", 0)}, 9, ""},
-		"no adapter types, and one down":       {[]adapters{roce("rail", 7, "", 400), roce("front", 1, "", 200), roce("dead", 1, "", 0)}, 7, "dead0/1"},
-		"no adapter types, and all down":       {[]adapters{roce("dead", 8, "", 0), roce("front", 1, "", 200)}, 1, "dead7/1"},
-		"two adapters for four GPUs":           {[]adapters{roce("rail", 2, connectX7, 200), roce("front", 2, connectX7, 25)}, 2, ""},
-		"rails of BlueFields":                  {[]adapters{roce("rail", 8, blueField3, 400), roce("front", 2, blueField3, 200)}, 8, ""},
-		"switchdev mode":                       {[]adapters{{"rail", 4, 72, ethernet, connectX8, 800, ""}, virtual("idle", 4, 0), front}, 4, ""},
-		"virtual functions in use":             {[]adapters{roce("rail", 4, connectX8, 400), virtual("vf", 7, 400)}, 4, ""},
-		"only virtual functions":               {[]adapters{virtual("vf", 4, 400), virtual("idle", 8, 0)}, 4, ""},
-		"only virtual functions, one down":     {[]adapters{virtual("vf", 3, 400), virtual("dead", 1, 0)}, 3, "dead0/1"},
+		"GB300 on InfiniBand":                   {gb300OnInfiniBand(), 4, ""},
+		"a plane down":                          {append(gb300OnInfiniBand(), adapters{"smi_b", 1, 4, infiniBand, connectX8, 0, ""}), 4, "smi_b0/1"},
+		"unused Ethernet beside InfiniBand":     {append(gb300OnInfiniBand(), roce("spare", 4, connectX7, 0)), 4, ""},
+		"eight rails, a front end and a spare":  {[]adapters{roce("rail", 8, connectX8, 400), front, spare}, 8, ""},
+		"one of eight down":                     {[]adapters{roce("rail", 7, connectX8, 400), roce("dead", 1, connectX8, 0), front, spare}, 7, "on dead0/1;"},
+		"two of four down":                      {[]adapters{roce("rail", 2, connectX8, 800), roce("dead", 2, connectX8, 0), front}, 2, "dead0/1, dead1/1"},
+		"four of eight down":                    {[]adapters{roce("rail", 4, connectX8, 400), roce("dead", 4, connectX8, 0), front}, 4, "dead3/1"},
+		"all down":                              {[]adapters{roce("dead", 8, connectX8, 0), roce("front", 4, blueField3, 200)}, 0, "dead7/1"},
+		"all down, with another front end":      {[]adapters{roce("dead", 4, connectX8, 0), roce("front", 2, connectX7, 200)}, 2, "dead3/1"},
+		"one slow":                              {[]adapters{roce("rail", 3, connectX8, 800), roce("slow", 1, connectX8, 400), front}, 3, "400 Gb/s on slow0/1"},
+		"one gone from the bus":                 {[]adapters{roce("rail", 3, connectX8, 800), front, spare}, 3, "expected 4"},
+		"a front end of the rails' adapter":     {[]adapters{roce("rail", 4, connectX7, 400), roce("front", 1, connectX7, 200), roce("spare", 1, connectX7, 0)}, 4, ""},
+		"no adapter types, and a spare":         {[]adapters{roce("rail", 8, "", 400), roce("front", 1, "", 200), roce("spare", 1, "", 0)}, 8, ""},
+		"no adapter types, and one rate":        {[]adapters{roce("rail", 9, "", 400), roce("spare", 1, "", 0)}, 9, ""},
+		"no adapter types, and one down":        {[]adapters{roce("rail", 7, "", 400), roce("front", 1, "", 200), roce("dead", 1, "", 0)}, 7, "dead0/1"},
+		"no adapter types, and all down":        {[]adapters{roce("dead", 8, "", 0), roce("front", 1, "", 200)}, 1, "dead7/1"},
+		"two slow":                              {[]adapters{roce("rail", 2, connectX8, 800), roce("slow", 2, connectX8, 200), front}, 2, "200 Gb/s on slow0/1, slow1/1,"},
+		"three slow":                            {[]adapters{roce("rail", 1, connectX8, 800), roce("slow", 3, connectX8, 200), front}, 1, "slow2/1, and 800"},
+		"three slow that outweigh the fourth":   {[]adapters{roce("rail", 1, connectX8, 800), roce("slow", 3, connectX8, 400)}, 1, "slow2/1, and 800"},
+		"four of eight slow":                    {[]adapters{roce("rail", 4, connectX8, 400), roce("slow", 4, connectX8, 200)}, 4, "slow3/1"},
+		"one slow and one down":                 {[]adapters{roce("rail", 2, connectX8, 800), roce("slow", 1, connectX8, 200), roce("dead", 1, connectX8, 0)}, 2, "dead0/1, slow0/1"},
+		"two gone beside BlueFields":            {[]adapters{roce("rail", 2, connectX7, 400), roce("front", 4, blueField3, 400)}, 2, "expected 4"},
+		"one gone and one down":                 {[]adapters{roce("rail", 2, connectX8, 800), roce("dead", 1, connectX8, 0)}, 2, "expected 4"},
+		"a BlueField's spare on InfiniBand":     {append(gb300OnInfiniBand(), adapters{"spare", 1, 1, infiniBand, blueField3, 0, ""}), 4, ""},
+		"another adapter's spare on InfiniBand": {append(gb300OnInfiniBand(), adapters{"spare", 1, 1, infiniBand, connectX7, 0, ""}), 4, ""},
+		"InfiniBand down beside Ethernet":       {[]adapters{{"dead", 4, 1, infiniBand, connectX8, 0, ""}, roce("front", 4, connectX7, 200)}, 4, "dead3/1"},
+		"switchdev mode":                        {[]adapters{{"rail", 4, 72, ethernet, connectX8, 800, ""}, virtual("idle", 4, 0), front}, 4, ""},
+		"virtual functions in use":              {[]adapters{roce("rail", 4, connectX8, 400), virtual("vf", 7, 400)}, 4, ""},
+		"only virtual functions":                {[]adapters{virtual("vf", 4, 400), virtual("idle", 8, 0)}, 4, ""},
+		"only virtual functions, one down":      {[]adapters{virtual("vf", 3, 400), virtual("dead", 1, 0)}, 3, "dead0/1"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			ports := strings.Join(PortLines(sysfs(t, c.ports...)), "\n") + "\n"
@@ -115,6 +123,32 @@ func TestRails(t *testing.T) {
 			assert.Equal(t, []cause.Code{cause.PortDown}, codesIn(e))
 			assert.Contains(t, e.Causes.String(), c.lost)
 			assert.NotContains(t, e.Facts, "rdmaPorts", "a broken node must not vote")
+		})
+	}
+}
+
+func TestRailsAreHeldToTheNodesDesign(t *testing.T) {
+	roce := func(prefix string, count int, hcaType string, gbps int) adapters {
+		return adapters{prefix, count, 1, ethernet, hcaType, gbps, ""}
+	}
+	const hgx = "H100 80GB HBM3"
+	for name, c := range map[string]struct {
+		product   string
+		requested int
+		ports     []adapters
+		codes     []cause.Code
+	}{
+		"a tray with only its BlueFields":        {"GB300", 0, []adapters{roce("front", 4, blueField3, 200)}, []cause.Code{cause.NoActivePort}},
+		"a tray's pod with one virtual function": {"GB300", 0, []adapters{{"vf", 1, 1, ethernet, "MT4126", 400, "pf"}}, nil},
+		"two adapters for PCIe cards":            {"H100 PCIe", 0, []adapters{roce("rail", 2, connectX7, 200), roce("front", 2, connectX7, 25)}, nil},
+		"a board with rails of BlueFields":       {hgx, 0, []adapters{roce("rail", 8, blueField3, 400), roce("front", 2, blueField3, 200)}, nil},
+		"a board with storage ports":             {hgx, 8, []adapters{roce("rail", 8, connectX7, 400), roce("storage", 4, connectX7, 200)}, nil},
+		"a board with half of its rails slow":    {hgx, 0, []adapters{roce("rail", 2, connectX7, 400), roce("slow", 2, connectX7, 100)}, []cause.Code{cause.PortDown}},
+		"fewer rails than were requested":        {hgx, 8, []adapters{roce("rail", 4, connectX7, 400)}, []cause.Code{cause.PortDown}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			log := swap(inventoryLog, smiPorts, strings.Join(PortLines(sysfs(t, c.ports...)), "\n")+"\n")
+			assert.Equal(t, c.codes, codesIn(judge(t, "nvidia-smi", Want{RDMA: true, Rails: c.requested}, strings.ReplaceAll(log, "GB300", c.product))))
 		})
 	}
 }

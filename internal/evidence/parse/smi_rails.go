@@ -1,8 +1,11 @@
 package parse
 
 import (
+	"cmp"
 	"slices"
 	"strings"
+
+	"github.com/seatrial/seatrial/platforms/gpus"
 )
 
 const (
@@ -98,15 +101,6 @@ func (l portList) cabled() (cabled, planes portList) {
 	return cabled, planes
 }
 
-// withoutDPUs drops the front end's BlueFields, if there are other ports for every GPU.
-func (l portList) withoutDPUs(gpus int) portList {
-	others := l.where(func(p port) bool { return !slices.Contains(blueFields, p.kind.adapter) })
-	if len(others) < gpus {
-		return l
-	}
-	return others
-}
-
 // rails picks the compute ports: the active ones of one kind and rate that together carry the most.
 // Names cannot tell them, since every site has its own.
 func (l portList) rails() (rails portList) {
@@ -118,4 +112,76 @@ func (l portList) rails() (rails portList) {
 		}
 	}
 	return rails
+}
+
+// design is what is known of a node's rails before its ports are read.
+type design struct {
+	model gpus.Model
+	// gpus is the size of a set of rails, and requested how many rails the pod asked for by name.
+	gpus, requested int
+}
+
+// railSet is a node's rails, and what they lack.
+type railSet struct {
+	// compute leaves out the front end's BlueFields.
+	compute, healthy portList
+	// lost are rails that are down or slow, and absent counts those that have no port at all.
+	lost   portList
+	absent int
+}
+
+// railsOf counts, because a dead or slow rail looks just like a spare port or the front end's:
+// such ports are rails if a set is incomplete without them.
+func (d design) railsOf(cabled portList) railSet {
+	set := railSet{compute: cabled.where(func(p port) bool { return !slices.Contains(blueFields, p.kind.adapter) })}
+	if len(set.compute) < d.gpus && !d.model.RackFabric {
+		set.compute = cabled // the rails may be BlueFields too
+	}
+	set.healthy = set.compute.rails()
+	up := len(set.healthy)
+	whole := up > 0 && up%d.gpus == 0
+	ofRails := func(p port) bool { return up > 0 && p.kind == set.healthy[0].kind }
+	counted := up + len(set.compute.where(func(p port) bool { return p.ignored && ofRails(p) }))
+	oneShort := counted%d.gpus == d.gpus-1
+	completes := func(ports portList) bool { return (counted+len(ports))/d.gpus > counted/d.gpus }
+
+	others := set.compute.where(func(p port) bool { return !p.ignored && !slices.Contains(set.healthy, p) })
+	down := others.where(func(p port) bool {
+		if p.active() || whole && (p.virtual || !ofRails(p)) { // idle virtual functions, and spares
+			return false
+		}
+		return ofRails(p) || !p.virtual && set.compute.count(p.kind) >= d.gpus
+	})
+	odd := others.where(func(p port) bool { return p.active() && ofRails(p) })
+	switch {
+	case completes(down):
+		set.lost = down
+	// Only a tray is known to have no set of storage ports like its rails, and PCIe cards often share a few adapters.
+	case whole && (!d.model.RackFabric || set.healthy[0].kind.adapter == ""), d.isCard() && !oneShort:
+	case completes(slices.Concat(down, odd)):
+		// Slow rails may outweigh the sound ones.
+		all := slices.Concat(set.healthy, down, odd)
+		fastest := slices.MaxFunc(slices.Concat(set.healthy, odd), func(a, b port) int { return cmp.Compare(a.gbps, b.gbps) }).gbps
+		sound := func(p port) bool { return p.active() && p.gbps == fastest }
+		set.healthy, set.lost = all.where(sound), all.where(func(p port) bool { return !sound(p) })
+	}
+	if len(set.lost) > 0 {
+		return set
+	}
+	expected := d.requested
+	// A pod that has virtual functions may see only its own.
+	if d.model.RackFabric && (up == 0 || !set.healthy[0].virtual) {
+		expected = max(expected, trayGPUs)
+	}
+	if oneShort {
+		expected = max(expected, counted+1)
+	}
+	set.absent = max(expected-counted, 0)
+	return set
+}
+
+func (d design) isCard() bool { return d.model.Type != "" && (d.model.NVLinks == 0 || d.model.Bridged) }
+
+func (l portList) count(kind portKind) int {
+	return len(l.where(func(p port) bool { return p.kind == kind }))
 }

@@ -27,6 +27,9 @@ const (
 		"0, Completed, Success, " + smiCluster + ", 32766\n1, Completed, Success, " + smiCluster + ", 32766\n"
 	smiPorts = `SEATRIAL_PORT mlx5_0/1 | InfiniBand | 4: ACTIVE | 800 Gb/sec (4X XDR)
 SEATRIAL_PORT mlx5_1/1 | Ethernet | 1: DOWN | 40 Gb/sec (4X QDR)
+SEATRIAL_PORT mlx5_2/1 | InfiniBand | 4: ACTIVE | 800 Gb/sec (4X XDR)
+SEATRIAL_PORT mlx5_3/1 | InfiniBand | 4: ACTIVE | 800 Gb/sec (4X XDR)
+SEATRIAL_PORT mlx5_4/1 | InfiniBand | 4: ACTIVE | 800 Gb/sec (4X XDR)
 `
 )
 
@@ -47,8 +50,8 @@ func smiCases() []logCase {
 		{name: "healthy", log: inventoryLog, note: "Ethernet port mlx5_1/1 is DOWN",
 			want: Want{GPUsPerNode: 2, RDMA: true, DriverVersion: "580.95.05", VBIOSVersion: "97.10.4a.00.1f"},
 			metrics: map[string]float64{"gpus": 2, "uncorrectedECCErrors": 0, "minPowerLimitWatts": 1200, "minNVLinksPerGPU": 18,
-				"minNVLinkGBps": 53.125, "activeRDMAPorts": 1, "minRDMAPortGbps": 800},
-			facts: map[string]string{"gpuSerials": "165001,165002", "rdmaPorts": "1 x 800 Gb/s", "vbiosVersion": "97.10.4A.00.1F", "clique": smiCluster + ".32766"}},
+				"minNVLinkGBps": 53.125, "activeRDMAPorts": 4, "minRDMAPortGbps": 800},
+			facts: map[string]string{"gpuSerials": "165001,165002", "rdmaPorts": "4 x 800 Gb/s", "vbiosVersion": "97.10.4A.00.1F", "clique": smiCluster + ".32766"}},
 		{name: "no units", log: all(" W,", ","), metrics: map[string]float64{"minPowerLimitWatts": 1200}},
 		{name: "a card without NVLink or a fabric", log: strings.ReplaceAll(smiGPUs, "GB300", "L40S") + smiRemapping + "SEATRIAL_DONE", note: "no NVLink"},
 		{name: "an HGX board has no cluster", log: strings.ReplaceAll(all("GB300", "H100 80GB HBM3"), smiCluster, "0000-0000")},
@@ -72,9 +75,9 @@ func smiCases() []logCase {
 		{name: "no NVLink status", log: swap(inventoryLog, nvlinks(1), ""), problem: "covers 1 of 2 GPUs"},
 		{name: "InfiniBand not up", log: swap(inventoryLog, "4: ACTIVE", "2: INIT"), problem: "port mlx5_0/1 is INIT"},
 		{name: "an unreadable port", log: swap(inventoryLog, "4: ACTIVE", ""), problem: "could not be read"},
-		{name: "a front-end port", log: swap(inventoryLog, "1: DOWN", "4: ACTIVE"), metrics: map[string]float64{"activeRDMAPorts": 1, "minRDMAPortGbps": 800}},
+		{name: "a front-end port", log: swap(inventoryLog, "1: DOWN", "4: ACTIVE"), metrics: map[string]float64{"activeRDMAPorts": 4, "minRDMAPortGbps": 800}},
 		{name: "no ports", log: swap(inventoryLog, smiPorts, ""), want: Want{RDMA: true}, problem: "no RDMA port"},
-		{name: "every Ethernet port down is a fact to compare with the rack's", log: swap(inventoryLog, "InfiniBand | 4: ACTIVE", "Ethernet | 1: DOWN"),
+		{name: "every Ethernet port down is a fact to compare with the rack's", log: all("InfiniBand | 4: ACTIVE", "Ethernet | 1: DOWN"),
 			facts: map[string]string{"rdmaPorts": "none"}},
 		{name: "a GPU off the bus", log: "Unable to determine the device handle for GPU2: Unknown Error\n" + inventoryLog, problem: "GPU2"},
 		{name: "no driver", log: "NVIDIA-SMI has failed\nSEATRIAL_DONE\n", problem: "NVIDIA-SMI has failed"},

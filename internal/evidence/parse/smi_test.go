@@ -149,7 +149,7 @@ func codesIn(e Evidence) (codes []cause.Code) {
 }
 
 func TestSMICauses(t *testing.T) {
-	all := func(log, old, replacement string) string { return strings.ReplaceAll(log, old, replacement) }
+	all := strings.ReplaceAll
 	with := func(field, healthy, second string) string {
 		return swap(inventoryLog, smiFabric, fmt.Sprintf("%sindex, %s\n0, %s\n1, %s\n", smiFabric, field, healthy, second))
 	}

@@ -76,8 +76,9 @@ checks:
 	s.open()
 	r.retry()
 
-	// The old tray's failure stands, since nothing has disproved it.
-	r.is(results.RunFailed, "argo submit", "racks="+rack2)
+	// The swap answers the old tray's failure, which is not held against the new one.
+	r.is(results.RunError, "argo submit", "racks="+rack2, "bad is broken")
+	assert.Empty(t, r.report.BadNodes)
 	r.found("good", "node4", results.NotEvaluated, "does not count")
 	r.kept("bad", "bad is broken")
 	r.endsCleanly()

@@ -17,7 +17,6 @@ import (
 	"github.com/seatrial/seatrial/generator/compile"
 	"github.com/seatrial/seatrial/internal/fleet"
 	"github.com/seatrial/seatrial/internal/fleet/sample"
-	"github.com/seatrial/seatrial/internal/fleet/saved"
 	"github.com/seatrial/seatrial/internal/plan"
 )
 
@@ -106,13 +105,7 @@ func goldenFleets(t *testing.T, pattern string, describe func(*compile.Result, *
 			require.NoError(t, err)
 			acceptedByArgo(t, generated.Files[0].Data)
 
-			options := compile.Options{Platform: input.Flags.Platform, GPU: input.Flags.GPU}
-			if nodes != nil {
-				options.Nodes, err = saved.Read(nodes.Name, strings.NewReader(string(nodes.Data)))
-				require.NoError(t, err)
-			}
-			results, err := compile.Sources([]compile.Source{compile.Source(recipe)}, options)
-			require.NoError(t, err)
+			results := generated.Recipes
 			out := outcome{Hardware: results[0].Plan.Outline.Hardware}
 			for _, notice := range results[0].Notices {
 				out.Notices = append(out.Notices, notice.Text)

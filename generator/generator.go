@@ -40,6 +40,8 @@ type Result struct {
 	Files []File
 	// Notices say what was assumed or adjusted, each as "file:line:column: path: message".
 	Notices []string
+	// Recipes holds what each of Files was built from. Its type is not a stable API.
+	Recipes []*compile.Result
 }
 
 // Generate compiles every recipe in the given files, which may also be CRE's or AICR's. If any has mistakes, it makes
@@ -57,15 +59,20 @@ func Generate(options Options, recipes ...File) (*Result, error) {
 		}
 		settings.Nodes = nodes
 	}
-	compiled, err := compile.Sources(sources(recipes), settings)
+	return Compile(settings, sources(recipes)...)
+}
+
+// Compile is Generate with the compiler's own options, which are not a stable API. The seatrial command and the tests call it.
+func Compile(options compile.Options, recipes ...compile.Source) (*Result, error) {
+	compiled, err := compile.Sources(recipes, options)
 	if err != nil {
 		return nil, err
 	}
 
-	result := &Result{}
+	result := &Result{Recipes: compiled}
 	var notices []yamltree.Message
 	for _, recipe := range compiled {
-		name, manifest, err := argo.Manifest(recipe)
+		name, manifest, err := argo.Manifest(recipe.Plan)
 		if err != nil {
 			return nil, err
 		}

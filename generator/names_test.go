@@ -68,7 +68,7 @@ func TestNamesAreValidAndDistinctOrRefused(t *testing.T) {
 			seen[each.Name] = true
 		}
 		for i, name := range steps {
-			require.Equal(t, name, stepOf(t, template.GetTemplateByName(compile.TemplateName(roles[i], name))).Name)
+			require.Equal(t, name, stepOf(t, template.GetTemplateByName(roles[i].Template(name))).Name)
 		}
 
 		from, to := random.IntN(len(steps)), random.IntN(len(steps))

@@ -107,7 +107,7 @@ func TestRandomRecipes(t *testing.T) {
 			template := spec.generate(t)
 			for role, steps := range map[plan.Role][]*randomStep{plan.RoleSetup: spec.Setup, plan.RoleCheck: spec.Checks, plan.RoleTeardown: spec.Teardown} {
 				for _, written := range steps {
-					requireSoundPod(t, written, template.GetTemplateByName(compile.TemplateName(role, written.Name)))
+					requireSoundPod(t, written, template.GetTemplateByName(role.Template(written.Name)))
 				}
 			}
 			deadline := *template.Spec.ActiveDeadlineSeconds

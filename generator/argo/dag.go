@@ -9,7 +9,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
-	"github.com/seatrial/seatrial/generator/compile"
 	"github.com/seatrial/seatrial/internal/plan"
 )
 
@@ -30,7 +29,7 @@ func (b *builder) mainTemplates() []wfv1.Template {
 	if b.stages.Start {
 		last = then(b.add(b.openingPod(plan.RoleStart)), nil)
 	}
-	for _, setup := range b.Plan.Setup {
+	for _, setup := range b.Setup {
 		last = then(b.add(b.retriedPod(plan.RoleSetup, setup)), nil)
 	}
 	for _, once := range b.stages.Once {
@@ -103,7 +102,7 @@ func mutex(name string) *wfv1.Synchronization {
 func checkTasks(checks []string) []string {
 	var tasks []string
 	for _, check := range checks {
-		tasks = append(tasks, compile.TemplateName(plan.RoleCheck, check))
+		tasks = append(tasks, plan.RoleCheck.Template(check))
 	}
 	return tasks
 }
@@ -124,7 +123,7 @@ func (b *builder) openingPod(role plan.Role) wfv1.Template {
 }
 
 func (b *builder) retriedPod(role plan.Role, step plan.Step) wfv1.Template {
-	pod := b.pod(compile.TemplateName(role, step.Name), role, b.StepTask(role, step))
+	pod := b.pod(role.Template(step.Name), role, b.StepTask(role, step))
 	pod.NodeSelector = b.Runner.NodeSelector
 	pod.RetryStrategy = retryStrategy(step.Clock, step.RetryFailed)
 	addEnv(&pod, corev1.EnvVar{Name: plan.EnvRetry, Value: "{{retries}}"})

@@ -6,7 +6,6 @@ import (
 	wfv1 "github.com/argoproj/argo-workflows/v3/pkg/apis/workflow/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/seatrial/seatrial/generator/compile"
 	"github.com/seatrial/seatrial/internal/plan"
 )
 
@@ -33,15 +32,15 @@ func (b *builder) exitHandler() wfv1.Template {
 	captureStatus := thenWhateverHappens(capture)
 
 	var teardownStatus []string
-	for _, step := range b.Plan.Teardown {
-		name := compile.TemplateName(plan.RoleTeardown, step.Name)
+	for _, step := range b.Teardown {
+		name := plan.RoleTeardown.Template(step.Name)
 		teardown := b.exitPod(name, plan.RoleTeardown, b.StepTask(plan.RoleTeardown, step), keepEnvironmentEnv())
 		teardownStatus = append(teardownStatus, thenWhateverHappens(teardown))
 	}
 
 	verdict := b.exitPod(string(plan.RoleVerdict), plan.RoleVerdict, b.FrameTask(plan.RoleVerdict), workflowStatus, keepEnvironmentEnv())
 	measure(&verdict, b.runMetrics())
-	if secret := b.Plan.Outline.Results.WebhookSecret; secret != "" {
+	if secret := b.Outline.Results.WebhookSecret; secret != "" {
 		// Optional, so that a missing Secret costs the message and not the verdict.
 		verdict.Volumes = []corev1.Volume{{Name: webhookVolume, VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: secret, Optional: new(true)}}}}
 		verdict.Container.VolumeMounts = append(verdict.Container.VolumeMounts, corev1.VolumeMount{Name: webhookVolume, MountPath: plan.WebhookDir, ReadOnly: true})

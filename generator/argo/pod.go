@@ -45,7 +45,7 @@ func (b *builder) configurePods(spec *wfv1.WorkflowSpec) {
 		SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
 	}
 	spec.Volumes = []corev1.Volume{{Name: outputVolume, VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}}}
-	if secret := b.Plan.Outline.Target.KubeconfigSecret; secret != "" {
+	if secret := b.Outline.Target.KubeconfigSecret; secret != "" {
 		// Optional, because it is setup that creates the Secret.
 		source := corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: secret, Optional: new(true)}}
 		spec.Volumes = append(spec.Volumes, corev1.Volume{Name: kubeconfigVolume, VolumeSource: source})
@@ -57,7 +57,7 @@ func (b *builder) pod(name string, role plan.Role, task plan.Task) wfv1.Template
 	literal, err := plan.Literal(task)
 	b.fail(err)
 	mounts := []corev1.VolumeMount{{Name: outputVolume, MountPath: plan.OutputDir}}
-	if b.Plan.Outline.Target.KubeconfigSecret != "" {
+	if b.Outline.Target.KubeconfigSecret != "" {
 		mounts = append(mounts, corev1.VolumeMount{Name: kubeconfigVolume, MountPath: plan.KubeconfigDir, ReadOnly: true})
 	}
 	return wfv1.Template{
@@ -97,7 +97,7 @@ func addEnv(pod *wfv1.Template, env ...corev1.EnvVar) {
 
 // offerArtifacts uploads files one by one, so that Argo's UI can show them.
 func (b *builder) offerArtifacts(pod *wfv1.Template) {
-	if b.Plan.Outline.Results.Artifacts {
+	if b.Outline.Results.Artifacts {
 		pod.Outputs.Artifacts = wfv1.Artifacts{{
 			Name: "evidence", Path: plan.ArtifactDir, Optional: true, Archive: &wfv1.ArchiveStrategy{None: &wfv1.NoneStrategy{}},
 		}}

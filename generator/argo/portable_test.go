@@ -61,7 +61,7 @@ func TestOnlyPortableFieldsAreUsed(t *testing.T) {
 		results, err := compile.Sources([]compile.Source{{Name: path, Data: data}}, compile.Options{})
 		require.NoError(t, err)
 		for _, result := range results {
-			template, err := WorkflowTemplate(result)
+			template, err := WorkflowTemplate(result.Plan)
 			require.NoError(t, err)
 			collectFields(reflect.ValueOf(template.Spec), used)
 			if result.Schedule != nil {

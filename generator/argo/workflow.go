@@ -1,4 +1,4 @@
-// Package argo turns a compiled recipe into a WorkflowTemplate, using only fields that Argo 3.6, 3.7 and 4.x share.
+// Package argo turns a plan into a WorkflowTemplate, using only fields that Argo 3.6, 3.7 and 4.x share.
 package argo
 
 import (
@@ -11,12 +11,11 @@ import (
 	wfv1 "github.com/argoproj/argo-workflows/v3/pkg/apis/workflow/v1alpha1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/seatrial/seatrial/generator/compile"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/text"
 )
 
-// The templates that run no pod. Those of the frame are named by their role, and those of steps by compile.TemplateName.
+// The templates that run no pod. Those of the frame are named by their role, and those of steps by Role.Template.
 const (
 	mainTemplate = "main"
 	rackTemplate = "rack"
@@ -28,28 +27,16 @@ const (
 	descriptionAnnotation = "workflows.argoproj.io/description"
 )
 
-// FromRecipe compiles a file that holds one recipe.
-func FromRecipe(data []byte, options compile.Options) (*wfv1.WorkflowTemplate, error) {
-	results, err := compile.Sources([]compile.Source{{Name: "recipe.yaml", Data: data}}, options)
-	if err != nil {
-		return nil, err
-	}
-	if len(results) != 1 {
-		return nil, fmt.Errorf("expected one recipe, found %d", len(results))
-	}
-	return WorkflowTemplate(results[0])
-}
-
-// Manifest returns the YAML of a compiled recipe, and the name of its file.
-func Manifest(result *compile.Result) (name string, data []byte, err error) {
-	template, err := WorkflowTemplate(result)
+// Manifest returns the YAML of a plan, and the name of its file.
+func Manifest(p plan.Plan) (name string, data []byte, err error) {
+	template, err := WorkflowTemplate(p)
 	if err != nil {
 		return "", nil, err
 	}
 	data, err = YAML(template)
-	if err == nil && result.Schedule != nil {
+	if err == nil && p.Schedule != nil {
 		var cron []byte
-		cron, err = YAML(cronWorkflow(template, result.Schedule))
+		cron, err = YAML(cronWorkflow(template, p.Schedule))
 		data = slices.Concat(data, []byte("---\n"), cron)
 	}
 	return template.Name + ".yaml", data, err
@@ -57,17 +44,17 @@ func Manifest(result *compile.Result) (name string, data []byte, err error) {
 
 // builder collects the templates of one workflow.
 type builder struct {
-	*compile.Result
-	stages compile.Stages
+	plan.Plan
+	stages plan.Stages
 	pods   []wfv1.Template
 	err    error
 }
 
-// WorkflowTemplate builds the workflow of a compiled recipe.
-func WorkflowTemplate(result *compile.Result) (*wfv1.WorkflowTemplate, error) {
-	b := &builder{Result: result, stages: compile.StagesOf(result.Plan)}
+// WorkflowTemplate builds the workflow of a plan.
+func WorkflowTemplate(p plan.Plan) (*wfv1.WorkflowTemplate, error) {
+	b := &builder{Plan: p, stages: p.Stages()}
 	templates := append(b.mainTemplates(), b.exitHandler())
-	if len(b.Plan.Teardown) > 0 {
+	if len(b.Teardown) > 0 {
 		b.addTeardownEntrypoint()
 	}
 	if b.err != nil {
@@ -77,7 +64,7 @@ func WorkflowTemplate(result *compile.Result) (*wfv1.WorkflowTemplate, error) {
 	spec := wfv1.WorkflowSpec{
 		Entrypoint:            mainTemplate,
 		OnExit:                exitTemplate,
-		ActiveDeadlineSeconds: new(int64(b.Budget.WorstPath)),
+		ActiveDeadlineSeconds: new(int64(b.Deadline)),
 		Arguments:             wfv1.Arguments{Parameters: b.runParameters()},
 		WorkflowMetadata:      &wfv1.WorkflowMetadata{Labels: b.labels(), Annotations: map[string]string{descriptionAnnotation: b.description()}},
 		PodMetadata:           &wfv1.Metadata{Labels: b.labels()},
@@ -109,10 +96,10 @@ func (b *builder) labels() map[string]string {
 // description is made of validated names only, since Argo reads {{…}} anywhere in a spec.
 func (b *builder) description() string {
 	var names []string
-	for _, check := range b.Plan.Checks {
+	for _, check := range b.Checks {
 		names = append(names, check.Name)
 	}
-	hardware := b.Plan.Outline.Hardware
+	hardware := b.Outline.Hardware
 	subject := "the cluster"
 	if hardware.GPU != "" {
 		subject = strings.ToUpper(hardware.GPU) + " nodes"

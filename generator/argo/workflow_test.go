@@ -31,7 +31,9 @@ spec:
 
 func build(t *testing.T, options compile.Options) *wfv1.WorkflowTemplate {
 	t.Helper()
-	template, err := FromRecipe([]byte(everyStage), options)
+	results, err := compile.Sources([]compile.Source{{Name: "recipe.yaml", Data: []byte(everyStage)}}, options)
+	require.NoError(t, err)
+	template, err := WorkflowTemplate(results[0].Plan)
 	require.NoError(t, err)
 	return template
 }

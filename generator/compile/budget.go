@@ -33,9 +33,9 @@ type Term struct {
 // Total is the worst path and the exit handler after it.
 func (b Budget) Total() plan.Seconds { return b.WorstPath + b.ExitHandler }
 
-// NewBudget sums a plan's clocks along the longest path through its workflow.
-func NewBudget(p plan.Plan, frame Frame) Budget {
-	stages := StagesOf(p)
+// newBudget sums a plan's clocks along the longest path through its workflow.
+func newBudget(p plan.Plan) Budget {
+	stages, frame := p.Stages(), p.Frame
 	var graph pathGraph
 	var last []string
 	if stages.Start {
@@ -73,32 +73,20 @@ func frameTerm(role plan.Role, clock plan.Clock) Term {
 }
 
 func stepTerm(role plan.Role, s plan.Step) Term {
-	term := Term{Role: role, Name: s.Name, Clock: s.Clock, Deadline: podDeadline(role, s.Clock), Worst: s.Clock.Worst()}
+	term := Term{Role: role, Name: s.Name, Clock: s.Clock, Deadline: role.Deadline(s.Clock), Worst: s.Clock.Worst()}
 	if role == plan.RoleCheck {
 		term.Scope = s.Scope
 	}
-	if InExitHandler(role) {
+	if role.InExitHandler() {
 		term.Worst = term.Deadline + plan.ControllerDelay
 	}
 	return term
 }
 
-// InExitHandler reports whether a role runs after the main DAG, where Argo retries nothing.
-func InExitHandler(role plan.Role) bool {
-	return role == plan.RoleCapture || role == plan.RoleTeardown || role == plan.RoleVerdict
-}
-
-func podDeadline(role plan.Role, clock plan.Clock) plan.Seconds {
-	if InExitHandler(role) {
-		return clock.DeadlineWithRetries()
-	}
-	return clock.Deadline()
-}
-
 func checkKeys(names []string) []string {
 	var keys []string
 	for _, name := range names {
-		keys = append(keys, TemplateName(plan.RoleCheck, name))
+		keys = append(keys, plan.RoleCheck.Template(name))
 	}
 	return keys
 }
@@ -122,7 +110,7 @@ func (g *pathGraph) add(term Term, waitsFor []string) []string {
 	if g.index == nil {
 		g.index = map[string]int{}
 	}
-	key := TemplateName(term.Role, term.Name)
+	key := term.Role.Template(term.Name)
 	g.index[key] = len(g.terms)
 	term.Beside = true
 	g.terms, g.ends, g.after = append(g.terms, term), append(g.ends, begin+term.Worst), append(g.after, after)
@@ -151,4 +139,11 @@ func (c *compiler) enforceMaxDuration(budget Budget) {
 	c.report.Errorf(c.specNode.At("maxDuration"),
 		"the worst case is %s (%s and %s for the exit handler), above this limit of %s; the largest terms are %s; shorten them or raise the limit",
 		budget.Total(), budget.WorstPath, budget.ExitHandler, limit, strings.Join(largest, ", "))
+}
+
+func newFrame(headroom plan.Headroom) plan.Frame {
+	return plan.Frame{
+		Opening: plan.Clock{Timeout: 2 * 60, Repeat: 1, Retries: 2, Backoff: 10, Headroom: headroom},
+		Closing: plan.Clock{Timeout: 5 * 60, Repeat: 1, Headroom: headroom},
+	}
 }

@@ -6,6 +6,8 @@ import (
 	"cmp"
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/seatrial/seatrial/catalog/loader"
 	"github.com/seatrial/seatrial/generator/convert"
 	"github.com/seatrial/seatrial/internal/fleet"
@@ -88,17 +90,16 @@ func (c *compiler) assemble(metadata recipe.Metadata, setup, checks, teardown []
 		c.moveImages(steps)
 	}
 	all := slices.Concat(setup, checks, teardown)
-	result := &Result{
-		Plan:        plan.Plan{Setup: planSteps(setup), Checks: planSteps(checks), Teardown: planSteps(teardown)},
-		Metadata:    metadata,
-		Runner:      c.runner,
-		RunnerImage: c.runnerImage(),
-		Frame:       newFrame(c.options.Headroom),
-		At:          c.root.At("metadata", "name").Origin,
-	}
-	result.Metadata.Namespace = cmp.Or(c.options.Namespace, metadata.Namespace)
-	result.Plan.Outline = c.outline(metadata.Name, result.Plan)
-	result.Budget = NewBudget(result.Plan, result.Frame)
+	result := &Result{At: c.root.At("metadata", "name").Origin, Plan: plan.Plan{
+		Metadata: metav1.ObjectMeta{
+			Name: metadata.Name, Namespace: cmp.Or(c.options.Namespace, metadata.Namespace), Labels: metadata.Labels, Annotations: metadata.Annotations,
+		},
+		Setup: planSteps(setup), Checks: planSteps(checks), Teardown: planSteps(teardown),
+		Runner: plan.Runner(c.runner), RunnerImage: c.runnerImage(), Frame: newFrame(c.options.Headroom),
+	}}
+	result.Outline = c.outline(metadata.Name, result.Plan)
+	result.Budget = newBudget(result.Plan)
+	result.Deadline = result.Budget.WorstPath
 	c.enforceMaxDuration(result.Budget)
 	c.resolveSchedule(result)
 	c.enforceTaskSizes(result, all)

@@ -6,9 +6,6 @@ import (
 	"github.com/seatrial/seatrial/internal/yamltree"
 )
 
-// TemplateName is what Argo calls a step. The prefix keeps it from starting with a digit or being one of the frame's names.
-func TemplateName(role plan.Role, name string) string { return string(role) + "-" + name }
-
 func (c *compiler) claimName(name string, at *yamltree.Node) {
 	if name == "" {
 		c.report.Errorf(at, "a name is required")

@@ -13,13 +13,6 @@ import (
 	"github.com/seatrial/seatrial/internal/plan"
 )
 
-// Schedule is when a CronWorkflow starts the recipe.
-type Schedule struct {
-	Cron, Timezone string
-	// StartWithin is how late a run may still start, after an outage or behind the run before it.
-	StartWithin plan.Seconds
-}
-
 const (
 	latestStart   plan.Seconds = 3600
 	soonestGiveUp plan.Seconds = 30
@@ -36,7 +29,7 @@ func (c *compiler) resolveSchedule(result *Result) {
 		return
 	}
 	before := c.report.Count()
-	schedule := &Schedule{Cron: withNumbers(written.Cron), Timezone: cmp.Or(written.Timezone, "UTC")}
+	schedule := &plan.Schedule{Cron: withNumbers(written.Cron), Timezone: cmp.Or(written.Timezone, "UTC")}
 	if _, err := time.LoadLocation(schedule.Timezone); err != nil || schedule.Timezone == "Local" {
 		c.report.Errorf(at.At("timezone"), "unknown time zone %.60q; use a name such as Europe/Paris or UTC", schedule.Timezone)
 	}

@@ -129,7 +129,7 @@ func (c *compiler) setupStep(node *yamltree.Node) (step, bool) {
 
 func (c *compiler) teardownStep(node *yamltree.Node) (step, bool) {
 	resolved, ok := c.lifecycleStep(node, teardownClock)
-	if TemplateName(plan.RoleTeardown, resolved.Name) == plan.TeardownEntrypoint {
+	if plan.RoleTeardown.Template(resolved.Name) == plan.TeardownEntrypoint {
 		c.report.Errorf(node.At("name"), "this name would clash with the template %s; choose another", plan.TeardownEntrypoint)
 	}
 	return resolved, ok

@@ -9,7 +9,7 @@ import (
 
 // survey runs discovery's own code on the nodes given. The template takes nothing from it, since every run looks again.
 func (c *compiler) survey(result *Result) {
-	if c.options.Nodes == nil || !StagesOf(result.Plan).Discover {
+	if c.options.Nodes == nil || !result.Stages().Discover {
 		return
 	}
 	outline, at := result.Plan.Outline, c.specNode.At("target")

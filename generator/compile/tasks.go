@@ -5,24 +5,6 @@ import "github.com/seatrial/seatrial/internal/plan"
 // MaxRecipeTaskBytes bounds all tasks together. A Workflow stores its templates twice, uncompressed, within 1 MiB.
 const MaxRecipeTaskBytes = 320 << 10
 
-// StepTask is what the runner pod of a setup step, check or teardown step is handed.
-func (r *Result) StepTask(role plan.Role, s plan.Step) plan.Task {
-	agent := &plan.AgentImage{Image: r.RunnerImage}
-	for _, secret := range r.Runner.ImagePullSecrets {
-		agent.PullSecrets = append(agent.PullSecrets, secret.Name)
-	}
-	return plan.Task{Version: plan.Version, Step: &s, Agent: agent, Deadline: podDeadline(role, s.Clock), Margin: s.Clock.Headroom.Margin}
-}
-
-// FrameTask is what the runner pod of start, discover, capture or verdict is handed.
-func (r *Result) FrameTask(role plan.Role) plan.Task {
-	clock := r.Frame.Opening
-	if InExitHandler(role) {
-		clock = r.Frame.Closing
-	}
-	return plan.Task{Version: plan.Version, Outline: &r.Plan.Outline, Deadline: podDeadline(role, clock), Margin: clock.Headroom.Margin}
-}
-
 func (c *compiler) enforceTaskSizes(result *Result, steps []step) {
 	const outlineCopies = 5 // start, discover, capture, verdict and the teardown entrypoint
 	sizeOf := func(task plan.Task) int {

@@ -43,9 +43,9 @@ func TestGolden(t *testing.T) {
 			if !strings.Contains(string(converted[0].Text), "\n  gpu: ") {
 				options.GPU = "gb200"
 			}
-			_, direct, err := argo.Manifest(compiled(t, load(t, path), options))
+			_, direct, err := argo.Manifest(compiled(t, load(t, path), options).Plan)
 			require.NoError(t, err)
-			_, indirect, err := argo.Manifest(compiled(t, []compile.Source{{Name: "recipe.yaml", Data: converted[0].Text}}, compile.Options{GPU: options.GPU}))
+			_, indirect, err := argo.Manifest(compiled(t, []compile.Source{{Name: "recipe.yaml", Data: converted[0].Text}}, compile.Options{GPU: options.GPU}).Plan)
 			require.NoError(t, err)
 			assert.Equal(t, string(direct), string(indirect))
 			assert.NotContains(t, string(direct), "hunter22")
@@ -116,7 +116,7 @@ func TestTargetNarrowsAndOneRunnerCountsTheJobs(t *testing.T) {
 
 func TestPhasesKeepTheirOrderAndValidatorsTakeTheFleetsMutex(t *testing.T) {
 	result := compiled(t, load(t, cases+"aicr-gb300/source.yaml"), withAccount)
-	stages := compile.StagesOf(result.Plan)
+	stages := result.Stages()
 	var order []string
 	for _, check := range slices.Concat(stages.Once, stages.Rack, stages.Fleet) {
 		order = append(order, check.Name)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/seatrial/seatrial/generator"
 	"github.com/seatrial/seatrial/generator/compile"
 	"github.com/seatrial/seatrial/internal/cli/doctor"
 	"github.com/seatrial/seatrial/internal/fleet"
@@ -67,17 +68,17 @@ func diagnose(c *cli.Context) error {
 func compileForDoctor(c *cli.Context, recipes []compile.Source, options compile.Options, nodes []fleet.Node) (*compile.Result, error) {
 	withNodes := options
 	withNodes.Nodes = nodes
-	results, err := compile.Sources(recipes, withNodes)
+	compiled, err := generator.Compile(withNodes, recipes...)
 	if err != nil {
-		if results, _ = compile.Sources(recipes, options); results == nil {
+		if compiled, _ = generator.Compile(options, recipes...); compiled == nil {
 			return nil, err
 		}
 	}
-	if len(results) > 1 {
-		return nil, usageErrorf(c, "doctor takes one recipe, and %s holds %d", recipes[0].Name, len(results))
+	if len(compiled.Recipes) > 1 {
+		return nil, usageErrorf(c, "doctor takes one recipe, and %s holds %d", recipes[0].Name, len(compiled.Recipes))
 	}
-	printNotices(c, results)
-	return results[0], nil
+	printNotices(c, compiled)
+	return compiled.Recipes[0], nil
 }
 
 func writeFindings(out io.Writer, findings []doctor.Finding) error {

@@ -10,7 +10,6 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/seatrial/seatrial/generator"
-	"github.com/seatrial/seatrial/generator/argo"
 )
 
 const (
@@ -51,19 +50,11 @@ func generate(c *cli.Context) error {
 			return usageErrorf(c, "--%s needs -o DIR, the folder that holds the generated files", flag)
 		}
 	}
-	results, _, err := compileRecipes(c)
+	compiled, _, err := compileRecipes(c)
 	if err != nil {
 		return err
 	}
-	var files []generator.File
-	for _, result := range results {
-		name, manifest, err := argo.Manifest(result)
-		if err != nil {
-			return err
-		}
-		files = append(files, generator.File{Name: name, Data: manifest})
-	}
-
+	files := compiled.Files
 	encode := joinManifests
 	if c.String("format") == formatHelmValues {
 		encode = helmValues

@@ -35,12 +35,12 @@ func listImages(c *cli.Context) error {
 	if !c.Args().Present() {
 		return usageErrorf(c, "images needs a recipe file, or - for standard input")
 	}
-	results, _, err := compileRecipes(c)
+	compiled, _, err := compileRecipes(c)
 	if err != nil {
 		return err
 	}
 	var all imagesDocument
-	for _, result := range results {
+	for _, result := range compiled.Recipes {
 		all.Images, all.URLs = appendNew(all.Images, result.Images), appendNew(all.URLs, result.URLs)
 	}
 	if c.String("format") == "json" {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -9,12 +10,12 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/seatrial/seatrial/generator"
 	"github.com/seatrial/seatrial/generator/compile"
 	"github.com/seatrial/seatrial/internal/fleet"
 	"github.com/seatrial/seatrial/internal/fleet/sample"
 	"github.com/seatrial/seatrial/internal/fleet/saved"
 	"github.com/seatrial/seatrial/internal/kube"
-	"github.com/seatrial/seatrial/internal/yamltree"
 )
 
 const samplePrefix = "sample:"
@@ -34,7 +35,7 @@ func catalogFlag() cli.Flag {
 
 // compileRecipes compiles the recipes that the operands name, and prints their notices.
 // It also returns the nodes that they were compiled for, or nil.
-func compileRecipes(c *cli.Context) ([]*compile.Result, []fleet.Node, error) {
+func compileRecipes(c *cli.Context) (*generator.Result, []fleet.Node, error) {
 	if err := refuseClashingFlags(c); err != nil {
 		return nil, nil, err
 	}
@@ -46,17 +47,17 @@ func compileRecipes(c *cli.Context) ([]*compile.Result, []fleet.Node, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	var results []*compile.Result
+	var compiled *generator.Result
 	if c.Bool("live") {
-		results, err = compileLive(c, recipes, &options)
+		compiled, err = compileLive(c, recipes, &options)
 	} else if options.Nodes, err = readNodes(c); err == nil {
-		results, err = compile.Sources(recipes, options)
+		compiled, err = generator.Compile(options, recipes...)
 	}
 	if err != nil {
 		return nil, nil, err
 	}
-	printNotices(c, results)
-	return results, options.Nodes, nil
+	printNotices(c, compiled)
+	return compiled, options.Nodes, nil
 }
 
 func refuseClashingFlags(c *cli.Context) error {
@@ -73,13 +74,9 @@ func refuseClashingFlags(c *cli.Context) error {
 	return nil
 }
 
-func printNotices(c *cli.Context, results []*compile.Result) {
-	var notices []yamltree.Message
-	for _, result := range results {
-		notices = append(notices, result.Notices...)
-	}
-	for _, notice := range yamltree.Distinct(notices) {
-		printNotice(c, notice.String())
+func printNotices(c *cli.Context, compiled *generator.Result) {
+	for _, notice := range compiled.Notices {
+		printNotice(c, notice)
 	}
 }
 
@@ -93,7 +90,7 @@ func readSources(c *cli.Context, names []string) ([]compile.Source, error) {
 		if err != nil {
 			return nil, err
 		}
-		sources = append(sources, compile.Source(file))
+		sources = append(sources, file)
 	}
 	return sources, nil
 }
@@ -142,7 +139,7 @@ func readNodes(c *cli.Context) ([]fleet.Node, error) {
 	}
 }
 
-func compileLive(c *cli.Context, recipes []compile.Source, options *compile.Options) ([]*compile.Result, error) {
+func compileLive(c *cli.Context, recipes []compile.Source, options *compile.Options) (*generator.Result, error) {
 	cluster, err := connect(c, options.Namespace)
 	if err != nil {
 		return nil, err
@@ -150,20 +147,20 @@ func compileLive(c *cli.Context, recipes []compile.Source, options *compile.Opti
 	if options.Nodes, err = liveNodes(c, cluster); err != nil {
 		return nil, exitError{exitCouldNotTest, fmt.Errorf("%w; ask for the right to list nodes, or use --nodes", err)}
 	}
-	results, err := compile.Sources(recipes, *options)
-	idleOnly := slices.IndexFunc(results, func(r *compile.Result) bool { return r.Plan.Outline.Target.IdleOnly })
+	compiled, err := generator.Compile(*options, recipes...)
+	if err != nil {
+		return nil, err
+	}
+	idleOnly := slices.IndexFunc(compiled.Recipes, func(r *compile.Result) bool { return r.Plan.Outline.Target.IdleOnly })
 	if idleOnly < 0 {
-		return results, err
+		return compiled, nil
 	}
 	// Only now is it known that every pod of the cluster is worth listing.
-	namespace := results[idleOnly].Metadata.Namespace
-	if namespace == "" {
-		namespace = cluster.Namespace
-	}
+	namespace := cmp.Or(compiled.Recipes[idleOnly].Metadata.Namespace, cluster.Namespace)
 	if err := fleet.MarkBusy(c.Context, cluster.Core, options.Nodes, namespace); err != nil {
 		return nil, exitError{exitCouldNotTest, err}
 	}
-	return compile.Sources(recipes, *options)
+	return generator.Compile(*options, recipes...)
 }
 
 // liveNodes is never nil on success, so that an empty cluster differs from none.

@@ -30,11 +30,11 @@ func explain(c *cli.Context) error {
 	if c.NArg() != 1 {
 		return usageErrorf(c, "plan needs one recipe file, or - for standard input")
 	}
-	results, nodes, err := compileRecipes(c)
+	compiled, nodes, err := compileRecipes(c)
 	if err != nil {
 		return err
 	}
-	for i, result := range results {
+	for i, result := range compiled.Recipes {
 		write := writePlanText
 		if c.String("format") == "json" {
 			write = writePlanJSON

@@ -4,6 +4,7 @@ package plan
 
 import (
 	"cmp"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -13,12 +14,38 @@ import (
 // A runner refuses any other version, so a template and an image that disagree fail closed.
 const Version = 1
 
-// Plan is a resolved recipe.
+// Plan is a resolved recipe: all that its workflow is built from. The runner gets parts of it, as Tasks.
 type Plan struct {
-	Outline  Outline `json:"outline"`
-	Setup    []Step  `json:"setup,omitempty"`
-	Checks   []Step  `json:"checks"` // in running order: a check follows those it needs
-	Teardown []Step  `json:"teardown,omitempty"`
+	Metadata metav1.ObjectMeta // of the WorkflowTemplate
+	Outline  Outline
+	Setup    []Step
+	Checks   []Step // in running order: a check follows those it needs
+	Teardown []Step
+	Frame    Frame
+	// Deadline is the workflow's: the longest path through its steps, without the exit handler.
+	Deadline    Seconds
+	Schedule    *Schedule // nil without one
+	Runner      Runner
+	RunnerImage string
+}
+
+// Steps lists setup, checks and teardown together.
+func (p Plan) Steps() []Step { return slices.Concat(p.Setup, p.Checks, p.Teardown) }
+
+// Schedule is when a CronWorkflow starts the recipe.
+type Schedule struct {
+	Cron, Timezone string
+	// StartWithin is how late a run may still start, after an outage or behind the run before it.
+	StartWithin Seconds
+}
+
+// Runner holds the settings of runner pods, with the fragments' tolerations and the default account.
+type Runner struct {
+	NodeSelector       map[string]string
+	Tolerations        []corev1.Toleration
+	PriorityClassName  string
+	ImagePullSecrets   []corev1.LocalObjectReference
+	ServiceAccountName string
 }
 
 // Outline is what the steps that frame a run (start, discover, capture, verdict) know of the plan.

@@ -23,6 +23,20 @@ const (
 	RoleVerdict  Role = "verdict"
 )
 
+// Template is what Argo calls a step. The prefix keeps it from starting with a digit or being one of the frame's names.
+func (r Role) Template(step string) string { return string(r) + "-" + step }
+
+// InExitHandler reports whether a role runs after the main DAG, where Argo retries nothing.
+func (r Role) InExitHandler() bool { return r == RoleCapture || r == RoleTeardown || r == RoleVerdict }
+
+// Deadline is the activeDeadlineSeconds of a pod in this role.
+func (r Role) Deadline(clock Clock) Seconds {
+	if r.InExitHandler() {
+		return clock.DeadlineWithRetries()
+	}
+	return clock.Deadline()
+}
+
 // Task is what a generated template hands one runner pod in EnvTask.
 type Task struct {
 	Version int `json:"version"`
@@ -35,6 +49,24 @@ type Task struct {
 	// Deadline is the pod's activeDeadlineSeconds. The runner reports Margin before it.
 	Deadline Seconds `json:"deadline"`
 	Margin   Seconds `json:"margin"`
+}
+
+// StepTask is what the runner pod of a setup step, check or teardown step is handed.
+func (p Plan) StepTask(role Role, step Step) Task {
+	agent := &AgentImage{Image: p.RunnerImage}
+	for _, secret := range p.Runner.ImagePullSecrets {
+		agent.PullSecrets = append(agent.PullSecrets, secret.Name)
+	}
+	return Task{Version: Version, Step: &step, Agent: agent, Deadline: role.Deadline(step.Clock), Margin: step.Clock.Headroom.Margin}
+}
+
+// FrameTask is what the runner pod of start, discover, capture or verdict is handed.
+func (p Plan) FrameTask(role Role) Task {
+	clock := p.Frame.Opening
+	if role.InExitHandler() {
+		clock = p.Frame.Closing
+	}
+	return Task{Version: Version, Outline: &p.Outline, Deadline: role.Deadline(clock), Margin: clock.Headroom.Margin}
 }
 
 // AgentImage is the runner's own image, from which a workload pod copies the binary.

@@ -30,14 +30,8 @@ spec:
   teardown: [{name: down, image: tool, command: [down], <teardown>}]
 `
 
-// recipeEffect is all that a setting can change.
-type recipeEffect struct {
-	Plan     plan.Plan
-	Runner   recipe.Runner
-	Schedule *compile.Schedule
-}
-
-func recipeEffectOf(slot, key, value string) (recipeEffect, error) {
+// recipeEffectOf returns all that a setting can change.
+func recipeEffectOf(slot, key, value string) (plan.Plan, error) {
 	if slot == "spec" && strings.HasPrefix(key, "schedule.") {
 		slot, key = "schedule", strings.TrimPrefix(key, "schedule.")
 	}
@@ -48,11 +42,11 @@ func recipeEffectOf(slot, key, value string) (recipeEffect, error) {
 	text = regexp.MustCompile(`<\w+>`).ReplaceAllString(text, "")
 	results, err := compile.Sources([]compile.Source{{Name: "defaults.yaml", Data: []byte(text)}}, compile.Options{})
 	if err != nil {
-		return recipeEffect{}, err
+		return plan.Plan{}, err
 	}
-	effect := recipeEffect{results[0].Plan, results[0].Runner, results[0].Schedule}
+	effect := results[0].Plan
 	// The plan leaves this one default to the run.
-	effect.Plan.Outline.Outliers.Tolerance = effect.Plan.Outline.Outliers.Share()
+	effect.Outline.Outliers.Tolerance = effect.Outline.Outliers.Share()
 	return effect, nil
 }
 

@@ -11,11 +11,13 @@ import (
 	"strings"
 	"testing"
 
+	wfv1 "github.com/argoproj/argo-workflows/v3/pkg/apis/workflow/v1alpha1"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/yaml"
 
-	"github.com/seatrial/seatrial/generator/argo"
+	"github.com/seatrial/seatrial/generator"
 	"github.com/seatrial/seatrial/generator/compile"
 	"github.com/seatrial/seatrial/internal/kube"
 	"github.com/seatrial/seatrial/internal/plan"
@@ -110,8 +112,10 @@ func (s *scenario) mountFaults() string {
 func (s *scenario) install(spec string, edits ...edit) {
 	s.t.Helper()
 	defaults := fmt.Sprintf("\ndefaults: {image: %s, backoff: 1s, %s}", standinImage, s.mountFaults())
-	template, err := argo.FromRecipe([]byte(s.recipe(defaults+spec)), compile.Options{Headroom: s.headroom})
+	generated, err := generator.Compile(compile.Options{Headroom: s.headroom}, compile.Source{Name: "recipe.yaml", Data: []byte(s.recipe(defaults + spec))})
 	require.NoError(s.t, err)
+	template := &wfv1.WorkflowTemplate{}
+	require.NoError(s.t, yaml.UnmarshalStrict(generated.Files[0].Data, template))
 	for _, edit := range edits {
 		edit(s.t, template)
 	}

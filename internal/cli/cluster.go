@@ -47,5 +47,8 @@ func dial(ctx context.Context, kubeconfig clientcmd.ClientConfig) (*kube.Cluster
 	if err != nil {
 		return nil, err
 	}
-	return cluster, cluster.Core.RESTClient().Get().AbsPath("/api").Timeout(firstCallTimeout).Do(ctx).Error()
+	ctx, cancel := context.WithTimeout(ctx, firstCallTimeout)
+	defer cancel()
+	_, err = cluster.Resources(ctx, "batch/v1") // every cluster serves it, to anyone who is signed in
+	return cluster, err
 }

@@ -37,7 +37,7 @@ func showHistory(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	from := store.New(cluster.Core, cluster.Namespace)
+	from := store.New(cluster)
 	digests, err := report.Past(c.Context, from, recipe, math.MaxInt, func(results.Header) bool { return true })
 	if err != nil {
 		return err

@@ -13,6 +13,7 @@ import (
 	"github.com/seatrial/seatrial/generator"
 	"github.com/seatrial/seatrial/generator/compile"
 	"github.com/seatrial/seatrial/internal/fleet"
+	"github.com/seatrial/seatrial/internal/fleet/live"
 	"github.com/seatrial/seatrial/internal/fleet/sample"
 	"github.com/seatrial/seatrial/internal/fleet/saved"
 	"github.com/seatrial/seatrial/internal/kube"
@@ -157,7 +158,7 @@ func compileLive(c *cli.Context, recipes []compile.Source, options *compile.Opti
 	}
 	// Only now is it known that every pod of the cluster is worth listing.
 	namespace := cmp.Or(compiled.Recipes[idleOnly].Metadata.Namespace, cluster.Namespace)
-	if err := fleet.MarkBusy(c.Context, cluster.Core, options.Nodes, namespace); err != nil {
+	if err := live.MarkBusy(c.Context, cluster, options.Nodes, namespace); err != nil {
 		return nil, exitError{exitCouldNotTest, err}
 	}
 	return generator.Compile(*options, recipes...)
@@ -165,7 +166,7 @@ func compileLive(c *cli.Context, recipes []compile.Source, options *compile.Opti
 
 // liveNodes is never nil on success, so that an empty cluster differs from none.
 func liveNodes(c *cli.Context, cluster *kube.Cluster) ([]fleet.Node, error) {
-	nodes, err := fleet.List(c.Context, cluster.Core, nil)
+	nodes, err := live.List(c.Context, cluster, nil)
 	if err == nil && nodes == nil {
 		nodes = []fleet.Node{}
 	}

@@ -50,7 +50,7 @@ func findRun(c *cli.Context) (*store.Store, *results.Run, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	from := store.New(cluster.Core, cluster.Namespace)
+	from := store.New(cluster)
 	headers, err := from.Headers(c.Context, having)
 	if err != nil {
 		return nil, nil, err

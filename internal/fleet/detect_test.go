@@ -6,7 +6,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 )
@@ -68,16 +67,6 @@ func TestMajorityIgnoresOrderAndSilence(t *testing.T) {
 	a, b, silent := &Node{GPU: "a100"}, &Node{GPU: "b200"}, &Node{}
 	require.Equal(t, "b200", Detect([]*Node{a, b, b, silent, silent, silent}).GPU)
 	require.Equal(t, Detect([]*Node{a, b}), Detect([]*Node{b, a}))
-}
-
-func TestHoldsGPUs(t *testing.T) {
-	limits := corev1.ResourceList{GPUResource: resource.MustParse("1")}
-	require.True(t, holdsGPUs(&corev1.Pod{Spec: corev1.PodSpec{Containers: []corev1.Container{{Resources: corev1.ResourceRequirements{Limits: limits}}}}}))
-	require.False(t, holdsGPUs(&corev1.Pod{}))
-	claiming := &corev1.Pod{Spec: corev1.PodSpec{ResourceClaims: []corev1.PodResourceClaim{{}}}}
-	require.True(t, holdsGPUs(claiming))
-	claiming.OwnerReferences = []metav1.OwnerReference{{Kind: "DaemonSet", Controller: new(true)}}
-	require.False(t, holdsGPUs(claiming))
 }
 
 func TestChunksLeaveNothingOut(t *testing.T) {

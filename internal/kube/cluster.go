@@ -1,61 +1,53 @@
 package kube
 
 import (
+	"cmp"
+	"context"
 	"fmt"
-	"net/http"
 
-	batchv1 "k8s.io/api/batch/v1"
-	coordinationv1 "k8s.io/api/coordination/v1"
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/runtime/serializer"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/kubernetes"
+	coordinationv1 "k8s.io/client-go/kubernetes/typed/coordination/v1"
+	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 )
 
-// Cluster is one namespace of one cluster, with the clients that Seatrial uses.
+// Cluster is one namespace of one cluster, with client-go's clients for it.
 type Cluster struct {
 	Namespace string
-	Core      Core
-	Batch     Batch
-	Leases    Leases
-	Dynamic   dynamic.Interface
+	kubernetes.Interface
+	Dynamic  dynamic.Interface
+	Metadata metadata.Interface
 }
 
 // Connect makes the clients. It does not call the server.
 func Connect(config *rest.Config, namespace string) (*Cluster, error) {
 	config = rest.CopyConfig(config)
-	// client-go's default of 5 calls a second would take minutes to start a rack.
-	config.QPS, config.Burst = 100, 200
-	config.UserAgent = "seatrial"
-	config.WarningHandler = rest.NoWarnings{}
-	client, err := rest.HTTPClientFor(config)
-	if err != nil {
+	if config.QPS == 0 {
+		// client-go's default of 5 calls a second would take minutes to start a rack.
+		config.QPS, config.Burst = 100, 200
+	}
+	config.UserAgent, config.WarningHandler = cmp.Or(config.UserAgent, "seatrial"), rest.NoWarnings{}
+	cluster := &Cluster{Namespace: namespace}
+	var failures [3]error
+	cluster.Interface, failures[0] = kubernetes.NewForConfig(config)
+	cluster.Dynamic, failures[1] = dynamic.NewForConfig(config)
+	cluster.Metadata, failures[2] = metadata.NewForConfig(config)
+	if err := cmp.Or(failures[:]...); err != nil {
 		return nil, fmt.Errorf("connecting to the cluster: %w", err)
 	}
-	cluster := &Cluster{Namespace: namespace}
-	if cluster.Core.Client, err = groupClient(*config, client, corev1.SchemeGroupVersion); err != nil {
-		return nil, err
-	}
-	if cluster.Batch.client, err = groupClient(*config, client, batchv1.SchemeGroupVersion); err != nil {
-		return nil, err
-	}
-	if cluster.Dynamic, err = dynamic.NewForConfigAndClient(config, client); err != nil {
-		return nil, err
-	}
-	coordination, err := groupClient(*config, client, coordinationv1.SchemeGroupVersion)
-	if err != nil {
-		return nil, err
-	}
-	cluster.Leases = clientOf[coordinationv1.Lease, coordinationv1.LeaseList](coordination, "leases", namespace)
 	return cluster, nil
 }
 
-func groupClient(config rest.Config, client *http.Client, group schema.GroupVersion) (*rest.RESTClient, error) {
-	config.GroupVersion, config.APIPath = &group, "/apis"
-	if group == corev1.SchemeGroupVersion {
-		config.APIPath = "/api"
-	}
-	config.NegotiatedSerializer = serializer.NewCodecFactory(scheme()).WithoutConversion()
-	return rest.RESTClientForConfigAndClient(&config, client)
+// Leases is the client of the namespace's Leases.
+func (c *Cluster) Leases() coordinationv1.LeaseInterface {
+	return c.CoordinationV1().Leases(c.Namespace)
+}
+
+// Resources asks once what the server serves in a group's version.
+func (c *Cluster) Resources(ctx context.Context, groupVersion string) (*metav1.APIResourceList, error) {
+	return Within(ctx, func() (*metav1.APIResourceList, error) {
+		return c.Discovery().ServerResourcesForGroupVersion(groupVersion)
+	})
 }

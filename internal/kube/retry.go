@@ -74,6 +74,23 @@ func Delete(ctx context.Context, remove func(context.Context) error) error {
 	return err
 }
 
+// Within stops waiting for a call that takes no context, as the discovery client's do not.
+func Within[T any](ctx context.Context, call func() (T, error)) (none T, _ error) {
+	var value T
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		value, err = call()
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return value, err
+	case <-ctx.Done():
+		return none, ctx.Err()
+	}
+}
+
 // Pause sleeps, and reports whether the context outlived the sleep.
 func Pause(ctx context.Context, d time.Duration) bool {
 	timer := time.NewTimer(d)

@@ -18,6 +18,7 @@ import (
 	"github.com/seatrial/seatrial/internal/results"
 	"github.com/seatrial/seatrial/internal/runner/lease"
 	"github.com/seatrial/seatrial/internal/runner/workload"
+	"github.com/seatrial/seatrial/internal/text"
 )
 
 // attempt is one try of a step. It owns all that it needs, so that Retry needs no other step.
@@ -147,7 +148,7 @@ func (a *attempt) prepare(ctx context.Context, gangs []results.Gang, startBy tim
 	starting, cancel := context.WithDeadline(ctx, startBy)
 	defer cancel()
 	hold, err := lease.Holder{
-		Leases: a.work.Cluster.Leases, Identity: fmt.Sprintf("%s/%s/%d", a.run.UID, a.pod, a.record.Number),
+		Leases: a.work.Cluster.Leases(), Identity: fmt.Sprintf("%s/%s/%d", a.run.UID, a.pod, a.record.Number),
 		Labels:  labels.Set{plan.LabelRecipe: a.run.Recipe, plan.LabelRun: a.run.Name, plan.LabelRunUID: a.run.UID},
 		Waiting: func(subject, run string) { a.say("waiting for %s, which run %s holds", subject, run) },
 	}.Acquire(starting, a.leaseSubjects(gangs), lost)
@@ -173,7 +174,7 @@ func (a *attempt) leftovers() string {
 	case scope == plan.ScopeFleet, a.work.Step.Exclusive:
 		return selector + workload.LabelScope + "!=" + string(plan.ScopeOnce)
 	}
-	return selector + workload.LabelLane + "=" + kube.Digest(a.record.Lane)
+	return selector + workload.LabelLane + "=" + text.Hash(a.record.Lane)
 }
 
 // leaseSubjects names racks by their clique, which is the same in every recipe. Without cliques,

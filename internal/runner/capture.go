@@ -106,7 +106,7 @@ func (c *capturer) clear(ctx context.Context, cluster *kube.Cluster) {
 	sweeping, cancel := context.WithTimeout(ctx, (c.task.Deadline-c.task.Margin).Duration()/2)
 	defer cancel()
 	c.note(c.sweep(sweeping, c.stored, cluster, plan.LabelRunUID+"="+c.run.UID))
-	c.note(lease.ReleaseRun(ctx, cluster.Leases, c.run.UID))
+	c.note(lease.ReleaseRun(ctx, cluster.Leases(), c.run.UID))
 	events, err := workload.Events(ctx, cluster, "", func(event *corev1.Event) bool {
 		name := event.InvolvedObject.Name
 		ours := name == c.run.Name || strings.HasPrefix(name, c.run.Name+"-") || strings.HasPrefix(name, workload.NamePrefix(c.run.UID))
@@ -147,7 +147,7 @@ func (c *capturer) readRunnerLog(ctx context.Context, pod, source string) error 
 	ctx, cancel := context.WithTimeout(ctx, runnerLogTime)
 	defer cancel()
 	options := &corev1.PodLogOptions{Container: mainContainer, TailLines: ptr.To[int64](runnerLogLines)}
-	body, err := c.home.Core.Pods(c.home.Namespace).GetLogs(pod, options).Stream(ctx)
+	body, err := c.home.CoreV1().Pods(c.home.Namespace).GetLogs(pod, options).Stream(ctx)
 	if err != nil {
 		return err
 	}
@@ -198,11 +198,9 @@ func (c *capturer) readNodes(ctx context.Context, cluster *kube.Cluster) error {
 	restarting := func(node fleet.Node) bool { return pluginIsDown(node, c.stored.Header.Outline.GPUsPerNode()) }
 	nodes, err := steady(ctx, pluginRestart, restarting, func() (nodes []fleet.Node, err error) {
 		described = nil
-		err = kube.Pages(ctx, metav1.ListOptions{}, 500, cluster.Core.Nodes().List, func(page *corev1.NodeList) error {
-			for i := range page.Items {
-				if node := &page.Items[i]; involved[node.Name] {
-					nodes, described = append(nodes, fleet.NodeOf(node)), append(described, describeNode(node))
-				}
+		err = kube.Each(ctx, metav1.ListOptions{}, 250, cluster.CoreV1().Nodes().List, func(node *corev1.Node) error {
+			if involved[node.Name] {
+				nodes, described = append(nodes, fleet.NodeOf(node)), append(described, describeNode(node))
 			}
 			return nil
 		})

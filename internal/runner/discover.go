@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/seatrial/seatrial/internal/fleet"
+	"github.com/seatrial/seatrial/internal/fleet/live"
 	"github.com/seatrial/seatrial/internal/kube"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/results"
@@ -53,7 +54,7 @@ func (r *runner) survey(ctx context.Context, header *results.Header) ending {
 		return nodes, err
 	})
 	if err == nil && outline.Target.MindsOccupants() {
-		err = fleet.MarkBusy(ctx, cluster.Core, nodes, cluster.Namespace)
+		err = live.MarkBusy(ctx, cluster, nodes, cluster.Namespace)
 	}
 	if err != nil {
 		return couldNotTest(err)
@@ -112,7 +113,7 @@ func (r *runner) describeSurvey(ctx context.Context, survey *fleet.Survey, outli
 func (r *runner) emit(ctx context.Context, reason, message string) error {
 	now := metav1.Now()
 	event := &corev1.Event{
-		ObjectMeta: metav1.ObjectMeta{Name: r.run.Name + "." + kube.Digest(r.run.UID, message)},
+		ObjectMeta: metav1.ObjectMeta{Name: r.run.Name + "." + text.Hash(r.run.UID, message)},
 		InvolvedObject: corev1.ObjectReference{
 			APIVersion: workflowAPI, Kind: "Workflow", Namespace: r.home.Namespace, Name: r.run.Name, UID: types.UID(r.run.UID),
 		},
@@ -120,6 +121,6 @@ func (r *runner) emit(ctx context.Context, reason, message string) error {
 		Source: corev1.EventSource{Component: "seatrial"}, FirstTimestamp: now, LastTimestamp: now, Count: 1,
 	}
 	return kube.Create(ctx, func(ctx context.Context) (*corev1.Event, error) {
-		return r.home.Core.Events(r.home.Namespace).Create(ctx, event, metav1.CreateOptions{})
+		return r.home.CoreV1().Events(r.home.Namespace).Create(ctx, event, metav1.CreateOptions{})
 	})
 }

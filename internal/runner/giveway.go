@@ -5,6 +5,7 @@ import (
 
 	"github.com/seatrial/seatrial/internal/evidence/cause"
 	"github.com/seatrial/seatrial/internal/fleet"
+	"github.com/seatrial/seatrial/internal/fleet/live"
 	"github.com/seatrial/seatrial/internal/results"
 )
 
@@ -21,9 +22,9 @@ func (a *attempt) giveWay(ctx context.Context, gang *results.Gang) {
 		if len(waiting) == 0 {
 			waiting = gang.Nodes
 		}
-		nodes, err := fleet.Get(ctx, a.work.Cluster.Core, waiting)
+		nodes, err := live.Get(ctx, a.work.Cluster, waiting)
 		if err == nil {
-			err = fleet.MarkBusy(ctx, a.work.Cluster.Core, nodes, a.work.Cluster.Namespace)
+			err = live.MarkBusy(ctx, a.work.Cluster, nodes, a.work.Cluster.Namespace)
 		}
 		a.warn(err)
 		if busy := displacement(nodes, a.work.Step.PluginGPUs()); err == nil && busy != nil {

@@ -63,7 +63,7 @@ func (r *runner) patchLabels(ctx context.Context, header *results.Header, judged
 		}
 		patches.Go(func() error {
 			err := kube.Do(ctx, func(ctx context.Context) error {
-				_, err := cluster.Core.Nodes().Patch(ctx, node.Name, types.MergePatchType, patch, metav1.PatchOptions{})
+				_, err := cluster.CoreV1().Nodes().Patch(ctx, node.Name, types.MergePatchType, patch, metav1.PatchOptions{})
 				return err
 			})
 			if apierrors.IsNotFound(err) {

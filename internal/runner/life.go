@@ -86,7 +86,7 @@ func mainState(pod *corev1.Pod) corev1.ContainerState {
 }
 
 func (r *runner) ownPod(ctx context.Context) (*corev1.Pod, error) {
-	return r.home.Core.Pods(r.home.Namespace).Get(ctx, r.pod, metav1.GetOptions{})
+	return r.home.CoreV1().Pods(r.home.Namespace).Get(ctx, r.pod, metav1.GetOptions{})
 }
 
 // whySignalled names the clock or the hand that really ended the pod.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/seatrial/seatrial/internal/evidence/cause"
 	"github.com/seatrial/seatrial/internal/fleet"
+	"github.com/seatrial/seatrial/internal/fleet/live"
 	"github.com/seatrial/seatrial/internal/kube"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/results"
@@ -56,12 +57,12 @@ func (r *runner) nodesNow(ctx context.Context, run *results.Run, cluster *kube.C
 	}
 	nodes, err := steady(ctx, min(recovery, step.Clock.Startup.Duration()/4), mayRecover, func() ([]fleet.Node, error) {
 		if step.Scope == plan.ScopeFleet {
-			return fleet.List(ctx, cluster.Core, nil)
+			return live.List(ctx, cluster, nil)
 		}
-		return fleet.Get(ctx, cluster.Core, names)
+		return live.Get(ctx, cluster, names)
 	})
 	if err == nil && run.Header.Outline.Target.MindsOccupants() {
-		err = fleet.MarkBusy(ctx, cluster.Core, nodes, cluster.Namespace)
+		err = live.MarkBusy(ctx, cluster, nodes, cluster.Namespace)
 	}
 	return fleet.ByName(nodes), err
 }

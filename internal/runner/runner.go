@@ -107,7 +107,7 @@ func do(role plan.Role) ending {
 	if err != nil {
 		return couldNotTest(err)
 	}
-	r.store = store.New(r.home.Core, r.home.Namespace)
+	r.store = store.New(r.home)
 	ctx, stop := r.live()
 	defer stop()
 	return step(ctx)

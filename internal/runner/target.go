@@ -14,6 +14,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/seatrial/seatrial/internal/fleet"
+	"github.com/seatrial/seatrial/internal/fleet/live"
 	"github.com/seatrial/seatrial/internal/kube"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/results"
@@ -46,7 +47,7 @@ func (r *runner) targetNodes(ctx context.Context, header *results.Header) (*kube
 	if err != nil {
 		return nil, nil, err
 	}
-	nodes, err := fleet.List(ctx, cluster.Core, header.Outline.Target.NodeSelector)
+	nodes, err := live.List(ctx, cluster, header.Outline.Target.NodeSelector)
 	return cluster, nodes, err
 }
 

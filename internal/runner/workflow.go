@@ -11,6 +11,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/seatrial/seatrial/internal/evidence/cause"
 	"github.com/seatrial/seatrial/internal/kube"
@@ -59,12 +60,16 @@ func (w *workflow) retriesEverything() bool {
 	return cmp.Or(own.RetryStrategy, own.TemplateDefaults.RetryStrategy, stored.RetryStrategy, stored.TemplateDefaults.RetryStrategy) != nil
 }
 
-func (r *runner) workflowsPath() string {
-	return "/apis/" + workflowAPI + "/namespaces/" + r.home.Namespace + "/workflows"
-}
+var workflows = schema.GroupVersionResource{Group: "argoproj.io", Version: "v1alpha1", Resource: "workflows"}
 
 func (r *runner) workflow(ctx context.Context) (*workflow, error) {
-	body, err := kube.Call(ctx, r.home.Core.RESTClient().Get().AbsPath(r.workflowsPath(), r.run.Name).SetHeader("Accept", "application/json").DoRaw)
+	body, err := kube.Call(ctx, func(ctx context.Context) ([]byte, error) {
+		object, err := r.home.Dynamic.Resource(workflows).Namespace(r.home.Namespace).Get(ctx, r.run.Name, metav1.GetOptions{})
+		if err != nil {
+			return nil, err
+		}
+		return object.MarshalJSON()
+	})
 	read := &workflow{deleted: apierrors.IsNotFound(err)}
 	if err == nil {
 		err = json.Unmarshal(body, read)
@@ -104,11 +109,9 @@ func (w *workflow) memoized() bool {
 // existingWorkflows says by UID of each of the namespace's Workflows whether it is still running.
 func (r *runner) existingWorkflows(ctx context.Context) (map[string]bool, error) {
 	uids := map[string]bool{}
-	list := kube.MetadataLister(r.home.Core.RESTClient(), r.workflowsPath())
-	err := kube.Pages(ctx, metav1.ListOptions{}, 100, list, func(page *metav1.PartialObjectMetadataList) error {
-		for i := range page.Items {
-			uids[string(page.Items[i].UID)] = page.Items[i].Labels[labelCompleted] != "true"
-		}
+	list := r.home.Metadata.Resource(workflows).Namespace(r.home.Namespace).List
+	err := kube.Each(ctx, metav1.ListOptions{}, 100, list, func(object *metav1.PartialObjectMetadata) error {
+		uids[string(object.UID)] = object.Labels[labelCompleted] != "true"
 		return nil
 	})
 	if err != nil {

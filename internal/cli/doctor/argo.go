@@ -45,19 +45,10 @@ type controller struct {
 // controllers goes by the program's name, since Argo's manifests and its chart label it differently.
 func (p *Patient) controllers(ctx context.Context) ([]controller, error) {
 	var found []controller
-	rest := p.Cluster.Core.RESTClient()
-	list := func(ctx context.Context, options metav1.ListOptions) (*appsv1.DeploymentList, error) {
-		page := &appsv1.DeploymentList{}
-		return page, rest.Get().AbsPath("/apis/apps/v1/deployments").
-			Param("limit", fmt.Sprint(options.Limit)).Param("continue", options.Continue).Do(ctx).Into(page)
-	}
-	err := kube.Pages(ctx, metav1.ListOptions{}, 200, list, func(page *appsv1.DeploymentList) error {
-		for i := range page.Items {
-			deployment := &page.Items[i]
-			for _, container := range deployment.Spec.Template.Spec.Containers {
-				if strings.Contains(container.Image, "workflow-controller") || slices.Contains(container.Command, "workflow-controller") {
-					found = append(found, controller{deployment.Namespace, deployment.Name, container.Image, container.Args, deployment.Status.AvailableReplicas > 0})
-				}
+	err := kube.Each(ctx, metav1.ListOptions{}, 200, p.Cluster.AppsV1().Deployments(metav1.NamespaceAll).List, func(deployment *appsv1.Deployment) error {
+		for _, container := range deployment.Spec.Template.Spec.Containers {
+			if strings.Contains(container.Image, "workflow-controller") || slices.Contains(container.Command, "workflow-controller") {
+				found = append(found, controller{deployment.Namespace, deployment.Name, container.Image, container.Args, deployment.Status.AvailableReplicas > 0})
 			}
 		}
 		return nil

@@ -3,8 +3,6 @@ package doctor
 import (
 	"context"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"github.com/seatrial/seatrial/internal/results"
 	"github.com/seatrial/seatrial/internal/results/store"
 )
@@ -13,7 +11,7 @@ const subjectEnvironments = "environments"
 
 // environments finds what a setup made and no teardown removed.
 func (p *Patient) environments(ctx context.Context) []Finding {
-	headers, err := store.New(p.Cluster.Core, p.Cluster.Namespace).Headers(ctx, nil)
+	headers, err := store.New(p.Cluster).Headers(ctx, nil)
 	if err != nil {
 		return []Finding{unknown(subjectEnvironments, err)}
 	}
@@ -31,7 +29,7 @@ func (p *Patient) environments(ctx context.Context) []Finding {
 
 // standing tells a leak from a run that has yet to reach its teardown.
 func (p *Patient) standing(ctx context.Context, run *results.Header) Finding {
-	workflow, err := get[metav1.PartialObjectMetadata](ctx, p, "/apis/"+argoVersion+"/namespaces/"+p.Cluster.Namespace+"/workflows/"+run.Name)
+	workflow, err := p.metadata(ctx, workflows, p.Cluster.Namespace, run.Name)
 	if err == nil && string(workflow.UID) == run.UID && workflow.Labels["workflows.argoproj.io/completed"] != "true" {
 		return ok(subjectEnvironments, "run "+run.Name+" is still using its own")
 	}

@@ -94,5 +94,6 @@ func (p *Patient) computeDomain(ctx context.Context) Finding {
 
 func (p *Patient) deviceClass(ctx context.Context, class string) Finding {
 	const remedy = "install its DRA driver on Kubernetes 1.34 or later, or change gpuClass or nicClass"
-	return p.exists(ctx, "device class", "/apis/resource.k8s.io/v1/deviceclasses/"+class, class, remedy)
+	_, err := p.metadata(ctx, deviceClasses, "", class)
+	return existence("device class", class, remedy, err)
 }

@@ -30,14 +30,16 @@ func (p *Patient) named(ctx context.Context) []Finding {
 		if name == chartProbeAccount {
 			remedy = p.helmCommand()
 		}
-		findings = append(findings, p.exists(ctx, "a step's account", p.inNamespace("serviceaccounts", name), name, remedy))
+		_, err := p.metadata(ctx, serviceAccounts, p.Cluster.Namespace, name)
+		findings = append(findings, existence("a step's account", name, remedy, err))
 	}
 	for _, name := range sets.List(classes.Delete("")) {
 		remedy := "kubectl create priorityclass " + name + " --value=NUMBER"
 		if name == chartPriorityClass {
 			remedy = p.helmCommand() + " --set nightlyPriorityClass=true"
 		}
-		findings = append(findings, p.exists(ctx, "priority class", "/apis/scheduling.k8s.io/v1/priorityclasses/"+name, name, remedy))
+		_, err := p.metadata(ctx, priorityClasses, "", name)
+		findings = append(findings, existence("priority class", name, remedy, err))
 	}
 	return findings
 }

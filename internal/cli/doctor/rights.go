@@ -2,12 +2,12 @@ package doctor
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/seatrial/seatrial/generator/compile"
 	"github.com/seatrial/seatrial/internal/kube"
@@ -80,7 +80,8 @@ func (p *Patient) helmCommand() string {
 
 func (p *Patient) account(ctx context.Context) Finding {
 	name := p.accountName()
-	return p.exists(ctx, "service account", p.inNamespace("serviceaccounts", name), p.Cluster.Namespace+"/"+name, p.installChart())
+	_, err := p.metadata(ctx, serviceAccounts, p.Cluster.Namespace, name)
+	return existence("service account", p.Cluster.Namespace+"/"+name, p.installChart(), err)
 }
 
 func (p *Patient) rights(ctx context.Context) Finding {
@@ -131,14 +132,8 @@ func (p *Patient) may(ctx context.Context, r right, verb string) (bool, error) {
 		Groups:             []string{"system:serviceaccounts", "system:serviceaccounts:" + namespace, "system:authenticated"},
 		ResourceAttributes: attributes,
 	}}
-	review.APIVersion, review.Kind = authorizationv1.SchemeGroupVersion.String(), "SubjectAccessReview"
-	body, err := json.Marshal(review)
-	if err != nil {
-		return false, err
-	}
-	err = kube.Do(ctx, func(ctx context.Context) error {
-		return p.Cluster.Core.RESTClient().Post().AbsPath("/apis", authorizationv1.SchemeGroupVersion.String(), "subjectaccessreviews").
-			SetHeader("Content-Type", "application/json").Body(body).Do(ctx).Into(review)
+	answer, err := kube.Call(ctx, func(ctx context.Context) (*authorizationv1.SubjectAccessReview, error) {
+		return p.Cluster.AuthorizationV1().SubjectAccessReviews().Create(ctx, review, metav1.CreateOptions{})
 	})
-	return review.Status.Allowed, err
+	return err == nil && answer.Status.Allowed, err
 }

@@ -15,7 +15,8 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/seatrial/seatrial/internal/kube"
+	"k8s.io/apimachinery/pkg/util/wait"
+
 	"github.com/seatrial/seatrial/internal/text"
 )
 
@@ -41,15 +42,18 @@ func (s schedule) post(ctx context.Context, address string, summary Summary) err
 	}
 	// Following a redirect would turn the POST into a GET, and a lost summary into a success.
 	client := &http.Client{Timeout: s.each, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
-	for try := 1; ; try++ {
-		trouble, again := send(ctx, client, address, body)
-		if trouble == "" {
-			return nil
-		}
-		if !again || try == s.tries || !kube.Pause(ctx, s.pause) {
-			return fmt.Errorf("the webhook did not take the summary after %s: %s", text.Count(try, "attempt"), trouble)
-		}
+	tries, trouble := 0, ""
+	// The poll's own error says only that the context ended, and trouble says more.
+	_ = wait.PollUntilContextCancel(ctx, s.pause, true, func(ctx context.Context) (bool, error) {
+		var again bool
+		trouble, again = send(ctx, client, address, body)
+		tries++
+		return !again || tries == s.tries, nil
+	})
+	if trouble != "" {
+		return fmt.Errorf("the webhook did not take the summary after %s: %s", text.Count(tries, "attempt"), trouble)
 	}
+	return nil
 }
 
 // send puts what went wrong into words of its own, since Go's errors and a server's answer may quote the URL.

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/seatrial/seatrial/internal/fleet"
-	"github.com/seatrial/seatrial/internal/kube"
 	"github.com/seatrial/seatrial/internal/results"
+	"github.com/seatrial/seatrial/internal/text"
 )
 
 // Hardware stands for some trays, and changes if any of them is swapped.
@@ -17,7 +17,7 @@ func Hardware(nodes ...fleet.Identity) string {
 	for _, node := range nodes {
 		parts = append(parts, node.UID, node.Machine)
 	}
-	return kube.Digest(parts...)
+	return text.Hash(parts...)
 }
 
 // Visit is what one run saw of its nodes.

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/seatrial/seatrial/internal/kube"
 	"github.com/seatrial/seatrial/internal/results"
+	"github.com/seatrial/seatrial/internal/text"
 )
 
 // gangsInPart keeps a ConfigMap well below its 1 MiB when one lane holds thousands of nodes.
@@ -47,7 +47,7 @@ func (s *Store) PutGang(ctx context.Context, header *results.Header, attempt res
 		key = append(key, strconv.Itoa(part.Part))
 	}
 	object := newRecord(header.ID, kindAttempt, part, key...)
-	object.Labels[labelLane] = kube.Digest(attempt.Lane)
+	object.Labels[labelLane] = text.Hash(attempt.Lane)
 	return s.put(ctx, object)
 }
 

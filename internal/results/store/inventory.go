@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
@@ -25,19 +26,16 @@ type item struct {
 
 // inventory lists metadata only: the content of a recipe's runs would not fit a runner's memory.
 func (s *Store) inventory(ctx context.Context, having labels.Set) ([]item, error) {
-	list := kube.MetadataLister(s.core.RESTClient(), "/api/v1/namespaces/"+s.namespace+"/configmaps")
+	list := s.cluster.Metadata.Resource(corev1.SchemeGroupVersion.WithResource("configmaps")).Namespace(s.cluster.Namespace).List
 	var items []item
 	options := metav1.ListOptions{LabelSelector: having.String() + "," + labelKind}
-	err := kube.Pages(ctx, options, 10*pageSize, list, func(page *metav1.PartialObjectMetadataList) error {
-		for i := range page.Items {
-			object := &page.Items[i]
-			size, _ := strconv.Atoi(object.Annotations[annotationBytes])
-			items = append(items, item{
-				name: object.Name, runUID: object.Labels[plan.LabelRunUID], kind: kind(object.Labels[labelKind]),
-				passed: object.Labels[labelPassed] == "true", baseline: object.Labels[labelBaseline] == "true",
-				bytes: max(size, objectOverhead), created: object.CreationTimestamp.Time,
-			})
-		}
+	err := kube.Each(ctx, options, 500, list, func(object *metav1.PartialObjectMetadata) error {
+		size, _ := strconv.Atoi(object.Annotations[annotationBytes])
+		items = append(items, item{
+			name: object.Name, runUID: object.Labels[plan.LabelRunUID], kind: kind(object.Labels[labelKind]),
+			passed: object.Labels[labelPassed] == "true", baseline: object.Labels[labelBaseline] == "true",
+			bytes: max(size, objectOverhead), created: object.CreationTimestamp.Time,
+		})
 		return nil
 	})
 	if err != nil {

@@ -11,9 +11,9 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/seatrial/seatrial/internal/fleet"
-	"github.com/seatrial/seatrial/internal/kube"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/results"
+	"github.com/seatrial/seatrial/internal/text"
 )
 
 // ErrNoRun is returned for a run of which nothing is stored.
@@ -64,7 +64,7 @@ func (s *Store) PutEnding(ctx context.Context, run results.ID, ending *results.E
 // LoadLane reads only what a runner of one lane needs. The lane "" holds the once, fleet, setup and teardown steps.
 func (s *Store) LoadLane(ctx context.Context, header *results.Header, name string) (*results.Run, error) {
 	run := &results.Run{Header: *header}
-	selector := labels.Set{plan.LabelRunUID: header.UID, labelKind: string(kindAttempt), labelLane: kube.Digest(name)}
+	selector := labels.Set{plan.LabelRunUID: header.UID, labelKind: string(kindAttempt), labelLane: text.Hash(name)}
 	var parts []attemptPart
 	err := s.each(ctx, selector.String(), collect(&parts))
 	if run.Attempts = joinParts(parts); err != nil || name == "" {
@@ -88,7 +88,7 @@ func (s *Store) Load(ctx context.Context, name string) (*results.Run, error) {
 		return nil, err
 	}
 	if len(headers) == 0 {
-		return nil, fmt.Errorf("%s in namespace %s: %w", name, s.namespace, ErrNoRun)
+		return nil, fmt.Errorf("%s in namespace %s: %w", name, s.cluster.Namespace, ErrNoRun)
 	}
 	return s.LoadRun(ctx, &headers[len(headers)-1])
 }

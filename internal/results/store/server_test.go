@@ -38,7 +38,7 @@ func storeThatCannotList(t *testing.T) (*Store, *[]*corev1.ConfigMap) {
 	t.Cleanup(server.Close)
 	cluster, err := kube.Connect(&rest.Config{Host: server.URL}, "test")
 	require.NoError(t, err)
-	return New(cluster.Core, "test"), &created
+	return New(cluster), &created
 }
 
 func TestAnAttemptOfTenThousandNodesIsStoredInParts(t *testing.T) {

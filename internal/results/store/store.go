@@ -12,10 +12,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	core "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"github.com/seatrial/seatrial/internal/kube"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/results"
+	"github.com/seatrial/seatrial/internal/text"
 )
 
 // kind says what a ConfigMap holds.
@@ -46,25 +48,22 @@ const (
 	recordKey       = "record.json.gz"
 	// objectOverhead is about what a ConfigMap's metadata takes in etcd.
 	objectOverhead = 1 << 10
-	pageSize       = 50
+	pageSize       = 25
 )
 
 // Store is the runs of one namespace.
-type Store struct {
-	core      kube.Core
-	namespace string
-}
+type Store struct{ cluster *kube.Cluster }
 
-// New opens the store of a namespace.
-func New(core kube.Core, namespace string) *Store {
-	return &Store{core: core, namespace: namespace}
-}
+// New opens the store of the cluster's namespace.
+func New(cluster *kube.Cluster) *Store { return &Store{cluster} }
 
-func (s *Store) configMaps() kube.ConfigMaps { return s.core.ConfigMaps(s.namespace) }
+func (s *Store) configMaps() core.ConfigMapInterface {
+	return s.cluster.CoreV1().ConfigMaps(s.cluster.Namespace)
+}
 
 // objectName takes a run's UID for the owner, or a recipe's name for what belongs to no run.
 func objectName(owner string, what kind, key ...string) string {
-	return fmt.Sprintf("seatrial-%s-%s", what, kube.Digest(append([]string{owner}, key...)...)+kube.Digest(owner))
+	return fmt.Sprintf("seatrial-%s-%s", what, text.Hash(append([]string{owner}, key...)...)+text.Hash(owner))
 }
 
 func newObject(run results.ID, what kind, name, key string, data []byte) *corev1.ConfigMap {
@@ -127,15 +126,7 @@ func getRecord[T any](ctx context.Context, s *Store, owner string, what kind, ke
 }
 
 func (s *Store) each(ctx context.Context, selector string, visit func(*corev1.ConfigMap) error) error {
-	err := kube.Pages(ctx, metav1.ListOptions{LabelSelector: selector}, pageSize, s.configMaps().List, func(page *corev1.ConfigMapList) error {
-		for i := range page.Items {
-			if err := visit(&page.Items[i]); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-	if err != nil {
+	if err := kube.Each(ctx, metav1.ListOptions{LabelSelector: selector}, pageSize, s.configMaps().List, visit); err != nil {
 		return fmt.Errorf("reading stored results: %w", err)
 	}
 	return nil

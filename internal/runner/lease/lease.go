@@ -13,10 +13,12 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	coordination "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	"k8s.io/utils/ptr"
 
 	"github.com/seatrial/seatrial/internal/kube"
 	"github.com/seatrial/seatrial/internal/plan"
+	"github.com/seatrial/seatrial/internal/text"
 )
 
 const (
@@ -32,7 +34,7 @@ const (
 
 // Holder is one runner pod.
 type Holder struct {
-	Leases kube.Leases
+	Leases coordination.LeaseInterface
 	// Identity is unique to the pod's process. Labels name its run.
 	Identity string
 	Labels   labels.Set
@@ -69,7 +71,7 @@ func (h Holder) Acquire(ctx context.Context, subjects []string, lost func(error)
 func (h *Hold) take(ctx context.Context, subject string) error {
 	want := &coordinationv1.Lease{
 		ObjectMeta: metav1.ObjectMeta{
-			Name: "seatrial-" + kube.Digest(subject), Labels: h.holder.Labels, Annotations: map[string]string{annotationSubject: subject},
+			Name: "seatrial-" + text.Hash(subject), Labels: h.holder.Labels, Annotations: map[string]string{annotationSubject: subject},
 		},
 		Spec: coordinationv1.LeaseSpec{HolderIdentity: &h.holder.Identity, LeaseDurationSeconds: ptr.To(int32(h.term.Seconds()))},
 	}
@@ -105,8 +107,13 @@ func (h *Hold) sawChange(ctx context.Context, name string, seen sighting) bool {
 		return false
 	}
 	defer events.Stop()
-	_, changed := (<-events.ResultChan()).Object.(*coordinationv1.Lease)
-	return changed
+	select {
+	case event := <-events.ResultChan():
+		_, changed := event.Object.(*coordinationv1.Lease)
+		return changed
+	case <-ctx.Done():
+		return false
+	}
 }
 
 // sighting is a Lease as last seen. It expires by the local clock alone, since no two clocks agree.
@@ -183,15 +190,10 @@ func (h *Hold) Release(ctx context.Context) error {
 }
 
 // ReleaseRun removes the Leases that a run's dead runners left.
-func ReleaseRun(ctx context.Context, leases kube.Leases, runUID string) error {
+func ReleaseRun(ctx context.Context, leases coordination.LeaseInterface, runUID string) error {
 	options := metav1.ListOptions{LabelSelector: plan.LabelRunUID + "=" + runUID}
-	err := kube.Pages(ctx, options, 500, leases.List, func(page *coordinationv1.LeaseList) error {
-		for i := range page.Items {
-			if err := kube.Delete(ctx, func(ctx context.Context) error { return remove(ctx, leases, &page.Items[i]) }); err != nil {
-				return err
-			}
-		}
-		return nil
+	err := kube.Each(ctx, options, 500, leases.List, func(lease *coordinationv1.Lease) error {
+		return kube.Delete(ctx, func(ctx context.Context) error { return remove(ctx, leases, lease) })
 	})
 	if err != nil {
 		return fmt.Errorf("releasing the run's Leases: %w", err)
@@ -200,7 +202,7 @@ func ReleaseRun(ctx context.Context, leases kube.Leases, runUID string) error {
 }
 
 // remove leaves alone a Lease that has changed hands since it was read.
-func remove(ctx context.Context, leases kube.Leases, lease *coordinationv1.Lease) error {
+func remove(ctx context.Context, leases coordination.LeaseInterface, lease *coordinationv1.Lease) error {
 	err := leases.Delete(ctx, lease.Name, metav1.DeleteOptions{Preconditions: &metav1.Preconditions{ResourceVersion: &lease.ResourceVersion}})
 	if apierrors.IsConflict(err) {
 		return nil

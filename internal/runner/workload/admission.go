@@ -42,7 +42,7 @@ func Rehearse(ctx context.Context, cluster *kube.Cluster, step *plan.Step, agent
 	pod := &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
 	pod.Name = g.name
 	err = kube.Do(ctx, func(ctx context.Context) error {
-		_, err := cluster.Core.Pods(cluster.Namespace).Create(ctx, pod, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+		_, err := cluster.CoreV1().Pods(cluster.Namespace).Create(ctx, pod, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
 		return err
 	})
 	switch {

@@ -56,10 +56,8 @@ func describe(ctx context.Context, cluster *kube.Cluster, name string, to *logs.
 
 // EachPod visits the pods that match a label selector.
 func EachPod(ctx context.Context, cluster *kube.Cluster, selector string, visit func(*corev1.Pod)) error {
-	err := kube.Pages(ctx, metav1.ListOptions{LabelSelector: selector}, 50, cluster.Core.Pods(cluster.Namespace).List, func(page *corev1.PodList) error {
-		for i := range page.Items {
-			visit(&page.Items[i])
-		}
+	err := kube.Each(ctx, metav1.ListOptions{LabelSelector: selector}, 50, cluster.CoreV1().Pods(cluster.Namespace).List, func(pod *corev1.Pod) error {
+		visit(pod)
 		return nil
 	})
 	if err != nil {
@@ -96,11 +94,9 @@ func DescribePod(pod *corev1.Pod) string {
 // Events lists the wanted events that match a field selector, oldest first.
 func Events(ctx context.Context, cluster *kube.Cluster, fields string, wanted func(*corev1.Event) bool) ([]corev1.Event, error) {
 	var events []corev1.Event
-	err := kube.Pages(ctx, metav1.ListOptions{FieldSelector: fields}, 500, cluster.Core.Events(cluster.Namespace).List, func(page *corev1.EventList) error {
-		for i := range page.Items {
-			if wanted(&page.Items[i]) {
-				events = append(events, page.Items[i])
-			}
+	err := kube.Each(ctx, metav1.ListOptions{FieldSelector: fields}, 500, cluster.CoreV1().Events(cluster.Namespace).List, func(event *corev1.Event) error {
+		if wanted(event) {
+			events = append(events, *event)
 		}
 		return nil
 	})

@@ -26,6 +26,7 @@ import (
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/results"
 	"github.com/seatrial/seatrial/internal/results/logs"
+	"github.com/seatrial/seatrial/internal/text"
 )
 
 // Labels on a workload's objects, beside those of its run.
@@ -66,11 +67,11 @@ type Attempt struct {
 }
 
 func (a *Attempt) digest() string {
-	return kube.Digest(a.Run.UID, a.ID.Step, a.ID.Lane, strconv.Itoa(a.ID.Number))
+	return text.Hash(a.Run.UID, a.ID.Step, a.ID.Lane, strconv.Itoa(a.ID.Number))
 }
 
 // NamePrefix begins the name of every workload object of a run.
-func NamePrefix(runUID string) string { return "st-" + kube.Digest(runUID)[:6] + "-" }
+func NamePrefix(runUID string) string { return "st-" + text.Hash(runUID)[:6] + "-" }
 
 // Round is one run of the step on some nodes.
 type Round struct {
@@ -96,7 +97,7 @@ type gang struct {
 func (a *Attempt) newGang(round Round) *gang {
 	// With a pod's index added, the name must still be a DNS label.
 	step := strings.TrimRight(a.ID.Step[:min(len(a.ID.Step), 32)], "-")
-	unique := kube.Digest(append([]string{a.digest(), strconv.Itoa(round.Number)}, round.Nodes...)...)[:10]
+	unique := text.Hash(append([]string{a.digest(), strconv.Itoa(round.Number)}, round.Nodes...)...)[:10]
 	return &gang{Attempt: a, name: NamePrefix(a.Run.UID) + step + "-" + unique, nodes: round.Nodes, want: round.Want, expect: round.Expect}
 }
 
@@ -109,7 +110,7 @@ func (g *gang) labels() labels.Set {
 	}
 	return labels.Set{
 		plan.LabelRecipe: g.Run.Recipe, plan.LabelRun: g.Run.Name, plan.LabelRunUID: g.Run.UID,
-		LabelCheck: g.ID.Step, LabelScope: string(scope), LabelLane: kube.Digest(g.ID.Lane),
+		LabelCheck: g.ID.Step, LabelScope: string(scope), LabelLane: text.Hash(g.ID.Lane),
 		labelAttempt: g.digest(), labelGang: g.name,
 	}
 }
@@ -149,9 +150,9 @@ func (g *gang) create(ctx context.Context) error {
 	}
 	cluster, options := g.Cluster, metav1.CreateOptions{}
 	created, err := kube.Call(ctx, func(ctx context.Context) (*batchv1.Job, error) {
-		created, err := cluster.Batch.Jobs(cluster.Namespace).Create(ctx, job, options)
+		created, err := cluster.BatchV1().Jobs(cluster.Namespace).Create(ctx, job, options)
 		if apierrors.IsAlreadyExists(err) {
-			return cluster.Batch.Jobs(cluster.Namespace).Get(ctx, g.name, metav1.GetOptions{})
+			return cluster.BatchV1().Jobs(cluster.Namespace).Get(ctx, g.name, metav1.GetOptions{})
 		}
 		return created, err
 	})
@@ -183,7 +184,7 @@ func (g *gang) createRendezvous(ctx context.Context, meta metav1.ObjectMeta) err
 	}
 	secret := &corev1.Secret{ObjectMeta: meta, Data: key, Immutable: ptr.To(true)}
 	if err := kube.Create(ctx, func(ctx context.Context) (*corev1.Secret, error) {
-		return g.Cluster.Core.Secrets(g.Cluster.Namespace).Create(ctx, secret, metav1.CreateOptions{})
+		return g.Cluster.CoreV1().Secrets(g.Cluster.Namespace).Create(ctx, secret, metav1.CreateOptions{})
 	}); err != nil {
 		return fmt.Errorf("creating the gang's Secret: %w", err)
 	}
@@ -191,7 +192,7 @@ func (g *gang) createRendezvous(ctx context.Context, meta metav1.ObjectMeta) err
 		ClusterIP: corev1.ClusterIPNone, PublishNotReadyAddresses: true, Selector: labels.Set{labelGang: g.name},
 	}}
 	if err := kube.Create(ctx, func(ctx context.Context) (*corev1.Service, error) {
-		return g.Cluster.Core.Services(g.Cluster.Namespace).Create(ctx, service, metav1.CreateOptions{})
+		return g.Cluster.CoreV1().Services(g.Cluster.Namespace).Create(ctx, service, metav1.CreateOptions{})
 	}); err != nil {
 		return fmt.Errorf("creating the gang's Service: %w", err)
 	}

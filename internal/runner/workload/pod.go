@@ -16,8 +16,8 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/seatrial/seatrial/internal/agent"
-	"github.com/seatrial/seatrial/internal/kube"
 	"github.com/seatrial/seatrial/internal/plan"
+	"github.com/seatrial/seatrial/internal/text"
 )
 
 const (
@@ -171,7 +171,7 @@ func (g *gang) checkEnv(agentSpec string) []corev1.EnvVar {
 		corev1.EnvVar{Name: agent.EnvNode, ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "spec.nodeName"}}},
 		corev1.EnvVar{Name: "SEATRIAL_RUN", Value: cmp.Or(g.StandsIn, g.Run.Name)},
 		corev1.EnvVar{Name: "SEATRIAL_CHECK", Value: g.ID.Step},
-		corev1.EnvVar{Name: "SEATRIAL_GANG", Value: kube.Digest(append([]string{g.Run.UID, g.ID.Step}, g.nodes...)...)},
+		corev1.EnvVar{Name: "SEATRIAL_GANG", Value: text.Hash(append([]string{g.Run.UID, g.ID.Step}, g.nodes...)...)},
 		corev1.EnvVar{Name: "SEATRIAL_ATTEMPT", Value: strconv.Itoa(g.ID.Number)},
 		corev1.EnvVar{Name: "SEATRIAL_CHECK_TIMEOUT", Value: strconv.Itoa(int(g.Step.Clock.Timeout))},
 	)

@@ -36,22 +36,19 @@ type Standing struct {
 func FindStanding(ctx context.Context, cluster *kube.Cluster, selector string) ([]Standing, error) {
 	var found []Standing
 	options := metav1.ListOptions{LabelSelector: selector + "," + labelGang}
-	err := kube.Pages(ctx, options, 50, cluster.Batch.Jobs(cluster.Namespace).List, func(page *batchv1.JobList) error {
-		for i := range page.Items {
-			job := &page.Items[i]
-			pod := &job.Spec.Template.Spec
-			standing := Standing{
-				cluster: cluster, name: job.Name, once: job.Labels[LabelScope] == string(plan.ScopeOnce), rendezvous: pod.Subdomain != "",
-				domain:   slices.ContainsFunc(pod.ResourceClaims, func(c corev1.PodResourceClaim) bool { return c.Name == domainClaim }),
-				grace:    time.Duration(ptr.Deref(pod.TerminationGracePeriodSeconds, 0)) * time.Second,
-				unmasked: unmasked(pod.InitContainers, pod.Volumes),
-			}
-			attempt, terms := []byte(job.Annotations[annotationAttempt]), []byte(job.Annotations[annotationTerms])
-			if err := errors.Join(json.Unmarshal(attempt, &standing.Attempt), json.Unmarshal(terms, &standing.terms)); err != nil {
-				return fmt.Errorf("the annotation of Job %s is damaged: %w", job.Name, err)
-			}
-			found = append(found, standing)
+	err := kube.Each(ctx, options, 50, cluster.BatchV1().Jobs(cluster.Namespace).List, func(job *batchv1.Job) error {
+		pod := &job.Spec.Template.Spec
+		standing := Standing{
+			cluster: cluster, name: job.Name, once: job.Labels[LabelScope] == string(plan.ScopeOnce), rendezvous: pod.Subdomain != "",
+			domain:   slices.ContainsFunc(pod.ResourceClaims, func(c corev1.PodResourceClaim) bool { return c.Name == domainClaim }),
+			grace:    time.Duration(ptr.Deref(pod.TerminationGracePeriodSeconds, 0)) * time.Second,
+			unmasked: unmasked(pod.InitContainers, pod.Volumes),
 		}
+		attempt, terms := []byte(job.Annotations[annotationAttempt]), []byte(job.Annotations[annotationTerms])
+		if err := errors.Join(json.Unmarshal(attempt, &standing.Attempt), json.Unmarshal(terms, &standing.terms)); err != nil {
+			return fmt.Errorf("the annotation of Job %s is damaged: %w", job.Name, err)
+		}
+		found = append(found, standing)
 		return nil
 	})
 	if err != nil {
@@ -105,10 +102,10 @@ func (s Standing) remove(ctx context.Context) error {
 		})
 	}
 	if s.rendezvous {
-		remove(s.cluster.Core.Services(namespace).Delete)
-		remove(s.cluster.Core.Secrets(namespace).Delete)
+		remove(s.cluster.CoreV1().Services(namespace).Delete)
+		remove(s.cluster.CoreV1().Secrets(namespace).Delete)
 	}
-	remove(s.cluster.Batch.Jobs(namespace).Delete)
+	remove(s.cluster.BatchV1().Jobs(namespace).Delete)
 	return errors.Join(failures...)
 }
 

@@ -189,7 +189,7 @@ func (s *watchedGang) checkNodes(ctx context.Context) {
 	for _, pod := range s.seen.pods {
 		unready := false
 		if pod.unready {
-			node, err := s.Cluster.Core.Nodes().Get(ctx, pod.node, metav1.GetOptions{})
+			node, err := s.Cluster.CoreV1().Nodes().Get(ctx, pod.node, metav1.GetOptions{})
 			unready = apierrors.IsNotFound(err) || (err == nil && !fleet.NodeOf(node).Ready)
 		}
 		if !unready {

@@ -53,7 +53,7 @@ func (s Standing) Salvage(ctx context.Context, to *logs.Collector) (results.Gang
 		if pods = append(pods, state); !state.started && state.failedInit == "" {
 			return
 		}
-		log := &stream{client: s.cluster.Core.Pods(s.cluster.Namespace), pod: state.name, container: cmp.Or(state.failedInit, Container), source: state.source(), to: to}
+		log := &stream{client: s.cluster.CoreV1().Pods(s.cluster.Namespace), pod: state.name, container: cmp.Or(state.failedInit, Container), source: state.source(), to: to}
 		if s.once {
 			log.source = s.Attempt.Step
 		}

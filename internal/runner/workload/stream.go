@@ -9,6 +9,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	core "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/utils/ptr"
 
 	"github.com/seatrial/seatrial/internal/agent"
@@ -19,7 +20,7 @@ import (
 // stream copies one container's log to a collector. It can be read any number of times:
 // the kubelet's timestamps tell which lines it has had.
 type stream struct {
-	client         kube.Pods
+	client         core.PodInterface
 	pod, container string
 	source         string
 	to             *logs.Collector

@@ -27,7 +27,7 @@ func streamOf(t *testing.T, answers ...string) (log *stream, kept func() string)
 	t.Cleanup(server.Close)
 	cluster, err := kube.Connect(&rest.Config{Host: server.URL}, "lab")
 	require.NoError(t, err)
-	log = &stream{client: cluster.Core.Pods("lab"), pod: "p", container: "c", source: "a", to: logs.NewCollector(io.Discard, 1)}
+	log = &stream{client: cluster.CoreV1().Pods("lab"), pod: "p", container: "c", source: "a", to: logs.NewCollector(io.Discard, 1)}
 	return log, func() string { return string(log.to.Clips()["a"].Text(1 << 10)) }
 }
 

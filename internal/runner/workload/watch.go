@@ -12,13 +12,14 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
+	core "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"github.com/seatrial/seatrial/internal/kube"
 )
 
 // podWatch follows the pods of any number of gangs over one connection, and remembers the ones that are deleted.
 type podWatch struct {
-	client   kube.Pods
+	client   core.PodInterface
 	selector string
 
 	mu      sync.Mutex
@@ -39,7 +40,7 @@ func (a *Attempt) Watch(ctx context.Context) error {
 
 func newPodWatch(cluster *kube.Cluster, selector string) *podWatch {
 	return &podWatch{
-		client: cluster.Core.Pods(cluster.Namespace), selector: selector,
+		client: cluster.CoreV1().Pods(cluster.Namespace), selector: selector,
 		byGang: map[string]map[string]podState{}, changes: map[string]chan struct{}{},
 	}
 }
@@ -60,12 +61,16 @@ func (w *podWatch) keepUp(ctx context.Context, version string) {
 // list takes a pod that it knew and no longer finds for deleted.
 func (w *podWatch) list(ctx context.Context) (version string, err error) {
 	found := map[string]bool{}
-	err = kube.Pages(ctx, metav1.ListOptions{LabelSelector: w.selector}, 100, w.client.List, func(page *corev1.PodList) error {
-		version = page.ResourceVersion
-		for i := range page.Items {
-			found[page.Items[i].Name] = true
-			w.update(&page.Items[i], false)
+	list := func(ctx context.Context, options metav1.ListOptions) (*corev1.PodList, error) {
+		page, err := w.client.List(ctx, options)
+		if err == nil {
+			version = page.ResourceVersion
 		}
+		return page, err
+	}
+	err = kube.Each(ctx, metav1.ListOptions{LabelSelector: w.selector}, 100, list, func(pod *corev1.Pod) error {
+		found[pod.Name] = true
+		w.update(pod, false)
 		return nil
 	})
 	if err != nil {

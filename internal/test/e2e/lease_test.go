@@ -17,6 +17,7 @@ import (
 	"github.com/seatrial/seatrial/internal/kube"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/runner/lease"
+	"github.com/seatrial/seatrial/internal/text"
 )
 
 // contender is a run that wants rack1, under the chart's account.
@@ -40,7 +41,7 @@ func (s *scenario) contender(run string) *contender {
 	api, err := kube.Connect(config, s.namespace)
 	require.NoError(s.t, err)
 	c.Holder = lease.Holder{
-		Leases: api.Leases, Identity: run, Labels: labels.Set{plan.LabelRun: run, plan.LabelRunUID: run}, Waiting: func(string, string) {},
+		Leases: api.Leases(), Identity: run, Labels: labels.Set{plan.LabelRun: run, plan.LabelRunUID: run}, Waiting: func(string, string) {},
 	}
 	return c
 }
@@ -94,7 +95,7 @@ func TestADeadRunsLeaseExpires(t *testing.T) {
 	s.applyObjects(`apiVersion: coordination.k8s.io/v1
 kind: Lease
 metadata:
-  name: seatrial-` + kube.Digest("rack "+rack1) + `
+  name: seatrial-` + text.Hash("rack "+rack1) + `
   labels: {` + plan.LabelRun + `: dead, ` + plan.LabelRunUID + `: dead}
 spec: {holderIdentity: dead, leaseDurationSeconds: 4}`)
 

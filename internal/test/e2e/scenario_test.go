@@ -67,8 +67,10 @@ func alone(t testing.TB) *scenario {
 	namespace, err := cluster.kube.CoreV1().Namespaces().Create(t.Context(),
 		&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: name[:min(len(name), 40)] + "-"}}, metav1.CreateOptions{})
 	require.NoError(t, err)
+	api, err := kube.Connect(cluster.config, namespace.Name)
+	require.NoError(t, err)
 	s := &scenario{
-		t: t, namespace: namespace.Name, store: store.New(kube.Core{Client: cluster.kube.CoreV1().RESTClient()}, namespace.Name),
+		t: t, namespace: namespace.Name, store: store.New(api),
 		faults: t.TempDir(), headroom: plan.DefaultHeadroom,
 	}
 	t.Cleanup(s.end)

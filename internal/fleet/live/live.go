@@ -1,4 +1,5 @@
-package fleet
+// Package live reads a fleet's nodes from a cluster.
+package live
 
 import (
 	"context"
@@ -11,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/seatrial/seatrial/internal/fleet"
 	"github.com/seatrial/seatrial/internal/kube"
 	"github.com/seatrial/seatrial/internal/plan"
 )
@@ -21,13 +23,11 @@ const (
 )
 
 // List reads the nodes that carry the given labels, a page at a time.
-func List(ctx context.Context, core kube.Core, selector map[string]string) ([]Node, error) {
-	var nodes []Node
+func List(ctx context.Context, cluster *kube.Cluster, selector map[string]string) ([]fleet.Node, error) {
+	var nodes []fleet.Node
 	options := metav1.ListOptions{LabelSelector: labels.SelectorFromSet(selector).String()}
-	err := kube.Pages(ctx, options, pageSize, core.Nodes().List, func(page *corev1.NodeList) error {
-		for i := range page.Items {
-			nodes = append(nodes, NodeOf(&page.Items[i]))
-		}
+	err := kube.Each(ctx, options, pageSize, cluster.CoreV1().Nodes().List, func(node *corev1.Node) error {
+		nodes = append(nodes, fleet.NodeOf(node))
 		return nil
 	})
 	if err != nil {
@@ -37,17 +37,17 @@ func List(ctx context.Context, core kube.Core, selector map[string]string) ([]No
 }
 
 // Get reads some nodes by name, and leaves out those that do not exist.
-func Get(ctx context.Context, core kube.Core, names []string) ([]Node, error) {
-	nodes := make([]Node, len(names))
+func Get(ctx context.Context, cluster *kube.Cluster, names []string) ([]fleet.Node, error) {
+	nodes := make([]fleet.Node, len(names))
 	calls, ctx := errgroup.WithContext(ctx)
 	calls.SetLimit(parallelCalls)
 	for i, name := range names {
 		calls.Go(func() error {
 			node, err := kube.Call(ctx, func(ctx context.Context) (*corev1.Node, error) {
-				return core.Nodes().Get(ctx, name, metav1.GetOptions{})
+				return cluster.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{})
 			})
 			if err == nil {
-				nodes[i] = NodeOf(node)
+				nodes[i] = fleet.NodeOf(node)
 			} else if !apierrors.IsNotFound(err) {
 				return fmt.Errorf("reading node %s: %w", name, err)
 			}
@@ -57,7 +57,7 @@ func Get(ctx context.Context, core kube.Core, names []string) ([]Node, error) {
 	if err := calls.Wait(); err != nil {
 		return nil, err
 	}
-	return slices.DeleteFunc(nodes, func(n Node) bool { return n.Name == "" }), nil
+	return slices.DeleteFunc(nodes, func(n fleet.Node) bool { return n.Name == "" }), nil
 }
 
 // fewNodes is the most for which asking node by node beats listing every pod of the cluster.
@@ -65,24 +65,21 @@ const fewNodes = 100
 
 // MarkBusy sets the Occupant of each node on which a pod holds GPUs.
 // Seatrial's own pods in the given namespace do not count: Leases keep those apart.
-func MarkBusy(ctx context.Context, core kube.Core, nodes []Node, namespace string) error {
-	const live = "status.phase!=Succeeded,status.phase!=Failed"
-	selectors := []string{live}
-	byName := ByName(nodes)
+func MarkBusy(ctx context.Context, cluster *kube.Cluster, nodes []fleet.Node, namespace string) error {
+	const unfinished = "status.phase!=Succeeded,status.phase!=Failed"
+	selectors := []string{unfinished}
+	byName := fleet.ByName(nodes)
 	if len(nodes) <= fewNodes {
 		selectors = nil
 		for name := range byName {
-			selectors = append(selectors, live+",spec.nodeName="+name)
+			selectors = append(selectors, unfinished+",spec.nodeName="+name)
 		}
 	}
 	for _, selector := range selectors {
-		err := kube.Pages(ctx, metav1.ListOptions{FieldSelector: selector}, pageSize, core.Pods(metav1.NamespaceAll).List, func(page *corev1.PodList) error {
-			for i := range page.Items {
-				pod := &page.Items[i]
-				ours := pod.Namespace == namespace && pod.Labels[plan.LabelRunUID] != ""
-				if node := byName[pod.Spec.NodeName]; node != nil && !ours && holdsGPUs(pod) {
-					node.Occupant = pod.Namespace + "/" + pod.Name
-				}
+		err := kube.Each(ctx, metav1.ListOptions{FieldSelector: selector}, pageSize, cluster.CoreV1().Pods(metav1.NamespaceAll).List, func(pod *corev1.Pod) error {
+			ours := pod.Namespace == namespace && pod.Labels[plan.LabelRunUID] != ""
+			if node := byName[pod.Spec.NodeName]; node != nil && !ours && holdsGPUs(pod) {
+				node.Occupant = pod.Namespace + "/" + pod.Name
 			}
 			return nil
 		})
@@ -97,7 +94,7 @@ func MarkBusy(ctx context.Context, core kube.Core, nodes []Node, namespace strin
 func holdsGPUs(pod *corev1.Pod) bool {
 	for _, containers := range [][]corev1.Container{pod.Spec.InitContainers, pod.Spec.Containers} {
 		for i := range containers {
-			if gpus := containers[i].Resources.Limits[GPUResource]; !gpus.IsZero() {
+			if gpus := containers[i].Resources.Limits[fleet.GPUResource]; !gpus.IsZero() {
 				return true
 			}
 		}

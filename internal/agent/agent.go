@@ -40,11 +40,11 @@ type agent struct {
 	halt context.CancelFunc
 
 	mu     sync.Mutex
-	report Report
+	result Result
 }
 
 // runPod does a pod's work. The context ends when the pod is told to stop.
-func runPod(ctx context.Context, spec Spec, pod ownPod) Report {
+func runPod(ctx context.Context, spec Spec, pod ownPod) Result {
 	work, halt := context.WithCancel(context.WithoutCancel(ctx))
 	defer halt()
 	a := &agent{Spec: spec, pod: pod, halt: halt}
@@ -53,7 +53,7 @@ func runPod(ctx context.Context, spec Spec, pod ownPod) Report {
 
 	var err error
 	if a.out, err = newOutput(pod.stdout, secretsOf(pod.env, spec.MaskPaths)); err != nil {
-		return Report{Own: &Fault{Cause: Unstarted, Node: pod.node, Detail: err.Error()}}
+		return Result{Own: &Fault{Cause: Unstarted, Node: pod.node, Detail: err.Error()}}
 	}
 	forget := context.AfterFunc(ctx, func() {
 		a.fail(Stopped, "its pod was told to stop")
@@ -66,11 +66,11 @@ func runPod(ctx context.Context, spec Spec, pod ownPod) Report {
 
 	evidence, lastLine := a.out.finish(spec.Clock.KillAfter().Duration() / 2)
 	a.mu.Lock()
-	report := a.report
+	result := a.result
 	a.mu.Unlock()
-	a.out.note(MarkerEnd + report.summary())
-	report.Evidence, report.LastLine, report.Lines = evidence, lastLine, a.out.count()
-	return report
+	a.out.note(MarkerEnd + result.summary())
+	result.Evidence, result.LastLine, result.Lines = evidence, lastLine, a.out.count()
+	return result
 }
 
 // work returns an error if the command could not be started.
@@ -184,8 +184,8 @@ func (a *agent) own(found Fault) {
 	fault := &found
 	fault.Node, fault.Detail = a.pod.node, a.out.mask(fault.Detail)
 	a.mu.Lock()
-	if a.report.Own == nil {
-		a.report.Own = fault
+	if a.result.Own == nil {
+		a.result.Own = fault
 	}
 	a.mu.Unlock()
 	a.hear(fault)
@@ -194,9 +194,9 @@ func (a *agent) own(found Fault) {
 // hear takes a fault from any node. The first one stops the whole gang.
 func (a *agent) hear(fault *Fault) {
 	a.mu.Lock()
-	isFirst := a.report.First == nil
+	isFirst := a.result.First == nil
 	if isFirst {
-		a.report.First = fault
+		a.result.First = fault
 	}
 	a.mu.Unlock()
 	if isFirst {

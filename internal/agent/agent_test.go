@@ -29,11 +29,11 @@ func shellSpec(script string, nodes ...string) Spec {
 	}
 }
 
-func runAlone(ctx context.Context, t *testing.T, spec Spec, env ...string) (Report, string) {
+func runAlone(ctx context.Context, t *testing.T, spec Spec, env ...string) (Result, string) {
 	t.Helper()
 	var log bytes.Buffer
-	report := runPod(ctx, spec, ownPod{node: "n1", leads: true, dir: t.TempDir(), env: append(os.Environ(), env...), stdout: &log})
-	return report, log.String()
+	result := runPod(ctx, spec, ownPod{node: "n1", leads: true, dir: t.TempDir(), env: append(os.Environ(), env...), stdout: &log})
+	return result, log.String()
 }
 
 func keyDir(t *testing.T) string {
@@ -54,11 +54,11 @@ func freeAddress(t *testing.T) string {
 }
 
 // runGang runs an agent for each of the nodes that are present. The first leads.
-func runGang(t *testing.T, spec Spec, present ...string) (reports []Report, logs []bytes.Buffer) {
+func runGang(t *testing.T, spec Spec, present ...string) (reports []Result, logs []bytes.Buffer) {
 	t.Helper()
 	spec.Leader = freeAddress(t)
 	keys := keyDir(t)
-	reports, logs = make([]Report, len(present)), make([]bytes.Buffer, len(present))
+	reports, logs = make([]Result, len(present)), make([]bytes.Buffer, len(present))
 	var agents sync.WaitGroup
 	for i, node := range present {
 		pod := ownPod{node: node, leads: i == 0, listen: spec.Leader, dir: t.TempDir(), keyDir: keys, env: append(os.Environ(), "NODE="+node), stdout: &logs[i]}
@@ -108,9 +108,9 @@ func TestEndings(t *testing.T) {
 			t.Parallel()
 			spec := shellSpec("true")
 			test.change(&spec)
-			report, log := runAlone(t.Context(), t, spec)
-			assert.Equal(t, test.want, report.Own)
-			assert.EqualValues(t, strings.Count(log, "\n"), report.Lines)
+			result, log := runAlone(t.Context(), t, spec)
+			assert.Equal(t, test.want, result.Own)
+			assert.EqualValues(t, strings.Count(log, "\n"), result.Lines)
 			assert.Contains(t, log, MarkerEnd)
 		})
 	}
@@ -119,9 +119,9 @@ func TestEndings(t *testing.T) {
 func TestAStoppedPodIsNotACrash(t *testing.T) {
 	ctx, stop := context.WithCancel(t.Context())
 	stop()
-	report, _ := runAlone(ctx, t, shellSpec("sleep 600"))
-	require.NotNil(t, report.Own)
-	assert.Equal(t, Stopped, report.Own.Cause)
+	result, _ := runAlone(ctx, t, shellSpec("sleep 600"))
+	require.NotNil(t, result.Own)
+	assert.Equal(t, Stopped, result.Own.Cause)
 }
 
 func TestSecretsAreMasked(t *testing.T) {
@@ -129,9 +129,9 @@ func TestSecretsAreMasked(t *testing.T) {
 	require.NoError(t, os.WriteFile(filepath.Join(mount, "key"), []byte("first-line\nsecond-line\n"), 0o600))
 	spec := shellSpec(`cat "$MOUNT/key"; env | grep -c MASK; echo "token is $TOKEN"; exit 1`)
 	spec.MaskPaths = []string{mount}
-	report, log := runAlone(t.Context(), t, spec, "MOUNT="+mount, "TOKEN=hunter22", EnvMaskPrefix+"TOKEN=hunter22")
+	result, log := runAlone(t.Context(), t, spec, "MOUNT="+mount, "TOKEN=hunter22", EnvMaskPrefix+"TOKEN=hunter22")
 	assert.Contains(t, log, "\n[secret]\n[secret]\n0\ntoken is [secret]\n")
-	assert.Equal(t, "token is [secret]", report.LastLine)
+	assert.Equal(t, "token is [secret]", result.LastLine)
 }
 
 func TestSecretIsMaskedWhereALongLineIsCut(t *testing.T) {
@@ -152,8 +152,8 @@ func TestSearchPathsComeFirst(t *testing.T) {
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "tool"), []byte("#!/bin/sh\necho $LIBS\n"), 0o700))
 	spec := shellSpec("")
 	spec.Command, spec.SearchPaths = []string{"tool"}, map[string][]string{"PATH": {dir}, "LIBS": {"/a", "/b"}}
-	report, _ := runAlone(t.Context(), t, spec, "LIBS=/image")
-	assert.Equal(t, "/a:/b:/image", report.LastLine)
+	result, _ := runAlone(t.Context(), t, spec, "LIBS=/image")
+	assert.Equal(t, "/a:/b:/image", result.LastLine)
 }
 
 func TestRanksFollowTheNodeOrderFromTheLeader(t *testing.T) {
@@ -169,8 +169,8 @@ func TestRanksFollowTheNodeOrderFromTheLeader(t *testing.T) {
 func TestOneCrashStopsTheGang(t *testing.T) {
 	t.Parallel()
 	reports, _ := runGang(t, shellSpec(`[ $NODE != c ] || exit 3; sleep 600`, "a", "b", "c"), "a", "b", "c")
-	for _, report := range reports {
-		assert.Equal(t, &Fault{Cause: Crashed, Node: "c", Detail: "sh ended with exit code 3", ExitCode: 3}, report.First)
+	for _, result := range reports {
+		assert.Equal(t, &Fault{Cause: Crashed, Node: "c", Detail: "sh ended with exit code 3", ExitCode: 3}, result.First)
 	}
 	assert.Nil(t, reports[0].Own)
 }
@@ -204,22 +204,22 @@ func TestAPodOfAnotherGangIsTurnedAway(t *testing.T) {
 		}
 	}()
 	var log bytes.Buffer
-	report := runPod(t.Context(), spec, ownPod{node: "a", leads: true, listen: spec.Leader, keyDir: keyDir(t), stdout: &log})
-	assert.Contains(t, report.Own.Detail, "no word from b")
+	result := runPod(t.Context(), spec, ownPod{node: "a", leads: true, listen: spec.Leader, keyDir: keyDir(t), stdout: &log})
+	assert.Contains(t, result.Own.Detail, "no word from b")
 }
 
 func TestAReportSurvivesItsEncodingOrSaysThatItCannot(t *testing.T) {
-	report := Report{Own: &Fault{Cause: Crashed, Node: "n1", Detail: "x"}, Lines: 3, Evidence: &parse.Evidence{Seen: true, Metrics: map[string]float64{"m": 1.5}}}
-	message := report.encode(4096)
-	assert.Equal(t, &report, DecodeReport(message))
-	assert.Nil(t, DecodeReport(message[:len(message)/2]))
-	assert.Nil(t, DecodeReport(""))
+	result := Result{Own: &Fault{Cause: Crashed, Node: "n1", Detail: "x"}, Lines: 3, Evidence: &parse.Evidence{Seen: true, Metrics: map[string]float64{"m": 1.5}}}
+	message := result.Encode(4096)
+	assert.Equal(t, &result, DecodeResult(message))
+	assert.Nil(t, DecodeResult(message[:len(message)/2]))
+	assert.Nil(t, DecodeResult(""))
 
 	random := rand.New(rand.NewSource(1))
 	for range 1000 {
-		report.Evidence.Metrics[fmt.Sprint(random.Int63())] = random.Float64()
+		result.Evidence.Metrics[fmt.Sprint(random.Int63())] = random.Float64()
 	}
-	message = report.encode(4096)
+	message = result.Encode(4096)
 	assert.LessOrEqual(t, len(message), 4096)
-	assert.Contains(t, DecodeReport(message).Evidence.Causes.String(), "a termination message holds 4096")
+	assert.Contains(t, DecodeResult(message).Evidence.Causes.String(), "a termination message holds 4096")
 }

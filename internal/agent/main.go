@@ -42,13 +42,13 @@ func supervise() (int, error) {
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
 	defer stop()
-	report := runPod(ctx, spec, ownPod{
+	result := runPod(ctx, spec, ownPod{
 		node: os.Getenv(EnvNode), leads: os.Getenv(EnvIndex) == "0", listen: fmt.Sprintf(":%d", Port),
 		dir: filepath.Dir(Binary), keyDir: KeyDir, self: Binary, env: withCUDACompat(ctx, os.Environ()), stdout: os.Stdout,
 		messagePath: corev1.TerminationMessagePathDefault,
 	})
-	err := os.WriteFile(corev1.TerminationMessagePathDefault, []byte(report.encode(spec.ReportBytes)), 0o600)
-	if report.First != nil || report.Own != nil {
+	err := os.WriteFile(corev1.TerminationMessagePathDefault, []byte(result.Encode(spec.ReportBytes)), 0o600)
+	if result.First != nil || result.Own != nil {
 		return 1, err
 	}
 	return 0, err

@@ -1,5 +1,5 @@
 // Package agent runs inside a workload pod, as its first process. It waits for the gang, starts the
-// command, enforces the budget, parses the output at its source and leaves a Report for the runner.
+// command, enforces the budget, parses the output at its source and leaves a Result for the runner.
 package agent
 
 import (
@@ -99,9 +99,9 @@ type Fault struct {
 	ExitCode int `json:"exitCode,omitempty"`
 }
 
-// Report is an agent's last word. It travels in the container's termination message, so a verdict
+// Result is an agent's last word. It travels in the container's termination message, so a verdict
 // depends neither on log rotation nor on a log stream that broke.
-type Report struct {
+type Result struct {
 	// Own is this pod's fault. First is the first that the gang heard of, which the others may only follow from.
 	// Both are nil after a clean run.
 	Own   *Fault `json:"own,omitempty"`
@@ -115,10 +115,10 @@ type Report struct {
 	Lines int64 `json:"lines"`
 }
 
-const reportPrefix = "seatrial-report-1:"
+const resultPrefix = "seatrial-report-1:"
 
-// summary is the report for people.
-func (r *Report) summary() string {
+// summary is the result for people.
+func (r *Result) summary() string {
 	switch {
 	case r.Own != nil:
 		return r.Own.Detail
@@ -130,8 +130,8 @@ func (r *Report) summary() string {
 	return "exit code 0"
 }
 
-// encode fits the report into limit bytes. Evidence that cannot fit becomes a reason not to judge.
-func (r Report) encode(limit int) string {
+// Encode fits the result into limit bytes. Evidence that cannot fit becomes a reason not to judge.
+func (r Result) Encode(limit int) string {
 	message := r.pack()
 	if len(message) > limit && r.Evidence != nil {
 		lean := *r.Evidence
@@ -146,22 +146,22 @@ func (r Report) encode(limit int) string {
 	return message
 }
 
-func (r Report) pack() string {
+func (r Result) pack() string {
 	var packed bytes.Buffer
 	deflater, _ := flate.NewWriter(&packed, flate.BestCompression) // the level is valid
 	if err := json.NewEncoder(deflater).Encode(r); err != nil {
 		return "the agent could not encode its report: " + err.Error()
 	}
 	_ = deflater.Close() // a bytes.Buffer cannot fail
-	return text.Line(r.summary(), 120) + "\n" + reportPrefix + base64.StdEncoding.EncodeToString(packed.Bytes())
+	return text.Line(r.summary(), 120) + "\n" + resultPrefix + base64.StdEncoding.EncodeToString(packed.Bytes())
 }
 
-// DecodeReport returns nil unless the message holds a whole report.
-func DecodeReport(message string) *Report {
-	_, encoded, found := strings.Cut(message, "\n"+reportPrefix)
-	report := &Report{}
-	if !found || json.NewDecoder(flate.NewReader(base64.NewDecoder(base64.StdEncoding, strings.NewReader(encoded)))).Decode(report) != nil {
+// DecodeResult returns nil unless the message holds a whole result.
+func DecodeResult(message string) *Result {
+	_, encoded, found := strings.Cut(message, "\n"+resultPrefix)
+	result := &Result{}
+	if !found || json.NewDecoder(flate.NewReader(base64.NewDecoder(base64.StdEncoding, strings.NewReader(encoded)))).Decode(result) != nil {
 		return nil
 	}
-	return report
+	return result
 }

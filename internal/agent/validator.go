@@ -37,13 +37,13 @@ func (a *agent) judgeValidator(exit *exitError) {
 	case code == validatorSkipped:
 		a.mu.Lock()
 		defer a.mu.Unlock()
-		a.report.Skipped = cmp.Or(message, last, "the validator gave no reason")
+		a.result.Skipped = cmp.Or(message, last, "the validator gave no reason")
 	default:
 		a.fail(Unstarted, strings.TrimSuffix("the validator reached no verdict: it "+exit.Error()+": "+message, ": "))
 	}
 }
 
-// validatorMessage also logs the termination message, since the agent's report is about to replace it.
+// validatorMessage also logs the termination message, since the agent's result is about to replace it.
 func (a *agent) validatorMessage() string {
 	file, err := os.Open(a.pod.messagePath)
 	if err != nil {

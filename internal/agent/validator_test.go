@@ -12,7 +12,7 @@ import (
 )
 
 func TestValidatorContract(t *testing.T) {
-	for script, want := range map[string]Report{
+	for script, want := range map[string]Result{
 		"exit 0":                                 {},
 		"echo no gateway >$MESSAGE; exit 1":      {Own: &Fault{Cause: Crashed, Node: "n1", Detail: "no gateway"}},
 		"echo token hunter22 >$MESSAGE; exit 1":  {Own: &Fault{Cause: Crashed, Node: "n1", Detail: "token [secret]"}},
@@ -25,14 +25,14 @@ func TestValidatorContract(t *testing.T) {
 		spec, message := shellSpec(script), filepath.Join(t.TempDir(), "message")
 		spec.Contract = plan.ContractAICR
 		env := append(os.Environ(), "MESSAGE="+message, EnvMaskPrefix+"TOKEN=hunter22")
-		report := runPod(t.Context(), spec, ownPod{node: "n1", leads: true, env: env, stdout: new(bytes.Buffer), messagePath: message})
-		assert.Equal(t, want.Own, report.Own, script)
-		assert.Equal(t, want.Skipped, report.Skipped, script)
+		result := runPod(t.Context(), spec, ownPod{node: "n1", leads: true, env: env, stdout: new(bytes.Buffer), messagePath: message})
+		assert.Equal(t, want.Own, result.Own, script)
+		assert.Equal(t, want.Skipped, result.Skipped, script)
 	}
 }
 
 func TestExit2IsNoSkipWithoutTheContract(t *testing.T) {
-	report, _ := runAlone(t.Context(), t, shellSpec("exit 2"))
-	assert.Equal(t, &Fault{Cause: Crashed, Node: "n1", Detail: "sh ended with exit code 2", ExitCode: 2}, report.Own)
-	assert.Empty(t, report.Skipped)
+	result, _ := runAlone(t.Context(), t, shellSpec("exit 2"))
+	assert.Equal(t, &Fault{Cause: Crashed, Node: "n1", Detail: "sh ended with exit code 2", ExitCode: 2}, result.Own)
+	assert.Empty(t, result.Skipped)
 }

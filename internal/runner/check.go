@@ -54,7 +54,7 @@ func (r *runner) checkNodes(ctx context.Context) ending {
 		ctx, cancel = context.WithDeadlineCause(ctx, header.FinishBy.Add(-step.Clock.Headroom.Margin.Duration()), errFinishBy)
 		defer cancel()
 	}
-	m := muster{step: step, run: run, ledger: results.NewLedger(run.Attempts), now: now, keepFailures: isArgoRetry() && !step.RetryFailed}
+	m := gangChooser{step: step, run: run, ledger: results.NewLedger(run.Attempts), now: now, keepFailures: isArgoRetry() && !step.RetryFailed}
 	if toRun, settled := m.gangs(); len(toRun)+len(settled) > 0 {
 		record, err := attempt.perform(ctx, toRun, settled, startBy)
 		if err != nil {

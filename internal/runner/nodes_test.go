@@ -15,7 +15,7 @@ import (
 )
 
 func TestOnlyAnOccupantDisplacesAGang(t *testing.T) {
-	m := newMuster(plan.ScopeRack)
+	m := newChooser(plan.ScopeRack)
 	nodes := func() []fleet.Node { return []fleet.Node{*m.now["a"], *m.now["b"]} }
 	assert.Empty(t, displacement(nodes(), 4))
 	m.now["a"].Occupant = "team/job"
@@ -25,7 +25,7 @@ func TestOnlyAnOccupantDisplacesAGang(t *testing.T) {
 }
 
 func TestANodeThatBrokeAfterItsLastCheckHasFailed(t *testing.T) {
-	m := newMuster(plan.ScopeNode)
+	m := newChooser(plan.ScopeNode)
 	m.run.Header.Outline.Checks[0].GPUsPerNode = 4
 	m.run.Survey.LeftOut = []fleet.Exclusion{{Node: "x"}, {Node: "y"}}
 	m.offer("b", fleet.GPUResource, 3)

@@ -108,7 +108,7 @@ func do(role plan.Role) ending {
 		return couldNotTest(err)
 	}
 	r.store = store.New(r.home)
-	ctx, stop := r.live()
+	ctx, stop := r.workingContext()
 	defer stop()
 	return step(ctx)
 }

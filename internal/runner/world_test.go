@@ -160,7 +160,7 @@ func (w *world) press() {
 // task runs a step with Argo's retries, and reports whether it succeeded.
 func (w *world) task(step *plan.Step, lane fleet.Lane) bool {
 	for retry := 0; retry < 3 && !w.stopped; retry++ {
-		m := muster{step: step, run: w.view(lane), now: fleet.ByName(w.nodes()), keepFailures: retry > 0}
+		m := gangChooser{step: step, run: w.view(lane), now: fleet.ByName(w.nodes()), keepFailures: retry > 0}
 		m.ledger = results.NewLedger(m.run.Attempts)
 		if toRun, settled := m.gangs(); len(toRun)+len(settled) > 0 && !w.attempt(step, lane, toRun, settled) {
 			continue

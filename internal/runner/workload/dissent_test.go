@@ -12,13 +12,13 @@ import (
 )
 
 func TestAFactThatDiffersWithinAGangFails(t *testing.T) {
-	s := &sighting{
+	s := &observation{
 		step:  &plan.Step{Parser: "nvidia-smi", Demands: plan.Demands{SameInRack: []string{"driverVersion"}}},
 		nodes: []string{"a", "b", "c"}, rackOf: map[string]string{"a": "r1", "b": "r1", "c": "r1"},
 	}
 	for i, driver := range []string{"580", "580", "570"} {
 		evidence := &parse.Evidence{Seen: true, Complete: true, Facts: map[string]string{"driverVersion": driver}}
-		s.pods = append(s.pods, podState{node: s.nodes[i], index: i, started: true, ended: true, report: &agent.Report{Evidence: evidence}})
+		s.pods = append(s.pods, podState{node: s.nodes[i], index: i, started: true, ended: true, result: &agent.Result{Evidence: evidence}})
 	}
 	outcome := s.judge()
 	assert.Equal(t, results.Failed, outcome.Verdict)

@@ -13,37 +13,37 @@ import (
 	"github.com/seatrial/seatrial/internal/results"
 )
 
-// findings is what the parsers of a gang's pods add up to.
-type findings struct {
+// toolOutput is what the parsers of a gang's pods add up to.
+type toolOutput struct {
 	causes   cause.List
 	complete bool
 }
 
 // telling keeps what explains a bad ending, and drops the gaps and the poor figures that only follow from one.
-func (f findings) telling() cause.List {
+func (f toolOutput) telling() cause.List {
 	return f.causes.Where(func(c cause.Cause) bool {
 		return !slices.Contains([]cause.Code{cause.EvidenceMissing, cause.TooSlow, cause.ExpectationUnmet}, c.Code)
 	})
 }
 
 // evidence judges every pod that printed the tool's format, and copies the measurements into the outcome.
-func (s *sighting) evidence(outcome *results.Gang) findings {
+func (s *observation) evidence(outcome *results.Gang) toolOutput {
 	if s.step.Parser == "" {
-		return findings{}
+		return toolOutput{}
 	}
-	all := slices.DeleteFunc(slices.Clone(s.pods), func(p podState) bool { return p.report == nil || p.report.Evidence == nil })
+	all := slices.DeleteFunc(slices.Clone(s.pods), func(p podState) bool { return p.result == nil || p.result.Evidence == nil })
 	if len(all) == 0 {
-		return findings{causes: cause.List{cause.New(cause.EvidenceMissing, "no pod reported the tool's output")}}
+		return toolOutput{causes: cause.List{cause.New(cause.EvidenceMissing, "no pod reported the tool's output")}}
 	}
-	seen := slices.DeleteFunc(slices.Clone(all), func(p podState) bool { return !p.report.Evidence.Seen })
+	seen := slices.DeleteFunc(slices.Clone(all), func(p podState) bool { return !p.result.Evidence.Seen })
 	if len(seen) == 0 {
 		seen = all[:1]
 	}
 	format, _ := parse.Describe(s.step.Parser)
 	rules, invalid := s.rules(format)
-	found := findings{causes: invalid, complete: true}
+	found := toolOutput{causes: invalid, complete: true}
 	for _, pod := range seen {
-		evidence := pod.report.Evidence
+		evidence := pod.result.Evidence
 		found.complete = found.complete && evidence.Complete
 		for _, c := range expect.Judge(*evidence, rules, len(s.nodes)) {
 			// Only mpirun brings other nodes' lines into a pod's log.
@@ -64,7 +64,7 @@ func (s *sighting) evidence(outcome *results.Gang) findings {
 }
 
 // inNodeNames turns the host that a log names, which is a pod's unless it shares its node's network, into a node of the gang.
-func (s *sighting) inNodeNames(c cause.Cause) cause.Cause {
+func (s *observation) inNodeNames(c cause.Cause) cause.Cause {
 	if c.Node == "" {
 		return c
 	}
@@ -86,7 +86,7 @@ func (s *sighting) inNodeNames(c cause.Cause) cause.Cause {
 }
 
 // unexamined finds the nodes on which a tool that sees only its own node printed nothing, though its command exited 0.
-func (s *sighting) unexamined() *ruling {
+func (s *observation) unexamined() *ruling {
 	if format, _ := parse.Describe(s.step.Parser); !format.OfOneNode {
 		return nil
 	}
@@ -95,8 +95,8 @@ func (s *sighting) unexamined() *ruling {
 	}
 	var causes cause.List
 	for _, pod := range s.pods {
-		if pod.report != nil && pod.report.Evidence != nil && !pod.report.Evidence.Seen {
-			own := pod.report.Evidence.Causes
+		if pod.result != nil && pod.result.Evidence != nil && !pod.result.Evidence.Seen {
+			own := pod.result.Evidence.Causes
 			if !own.Blames(cause.Hardware) {
 				own = cause.List{cause.New(cause.NotStarted, "%s", own)}
 			}
@@ -111,7 +111,7 @@ func (s *sighting) unexamined() *ruling {
 	return ruled(causes...)
 }
 
-func (s *sighting) rules(format parse.Format) (rules []*expect.Rule, invalid cause.List) {
+func (s *observation) rules(format parse.Format) (rules []*expect.Rule, invalid cause.List) {
 	for _, source := range s.expect {
 		if rule, err := expect.Compile(source, format); err != nil {
 			invalid = append(invalid, cause.New(cause.CannotApply, "expect %q: %v", source, err))

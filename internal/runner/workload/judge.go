@@ -25,7 +25,7 @@ func ruled(causes ...cause.Cause) *ruling { return &ruling{causes: causes} }
 
 // judge takes the first explanation that applies. What disturbed a gang from outside comes before its
 // crashes, which may only follow from it; a pass comes last, and needs every pod's clean report.
-func (s *sighting) judge() results.Gang {
+func (s *observation) judge() results.Gang {
 	outcome := results.Gang{Nodes: s.nodes}
 	evidence := s.evidence(&outcome)
 	found := cmp.Or(s.disturbance(), s.outOfMemory(), s.missedStart(), s.badEnding(evidence), s.unexamined(), s.dissent(), s.gapInProof())
@@ -45,14 +45,14 @@ func (s *sighting) judge() results.Gang {
 
 // beyondDoubt keeps the evidence of hardware faults, which stands however the gang ended.
 // An NVLink error is the exception, since that is also what the peers of a vanished pod see.
-func (s *sighting) beyondDoubt(evidence findings) cause.List {
+func (s *observation) beyondDoubt(evidence toolOutput) cause.List {
 	return evidence.causes.Where(func(c cause.Cause) bool {
 		return c.Blame == cause.Hardware && (c.Code != cause.NVLinkFault || len(s.nodes) < 2)
 	})
 }
 
 // weigh drops the symptoms that a set-up problem explains, and holds the faults of a lone node against it.
-func (s *sighting) weigh(causes cause.List) cause.List {
+func (s *observation) weigh(causes cause.List) cause.List {
 	faults := causes.Faults()
 	causes = causes.Where(func(c cause.Cause) bool { return !c.IsFault() || slices.Contains(faults, c) })
 	for i, c := range causes {
@@ -64,7 +64,7 @@ func (s *sighting) weigh(causes cause.List) cause.List {
 }
 
 // disturbance finds what the cluster did to the gang.
-func (s *sighting) disturbance() *ruling {
+func (s *observation) disturbance() *ruling {
 	if s.refusal != "" {
 		return ruled(cause.New(cause.PodRefused, "the cluster refused its pods: %s", s.refusal))
 	}
@@ -83,7 +83,7 @@ func (s *sighting) disturbance() *ruling {
 	return nil
 }
 
-func (s *sighting) outOfMemory() *ruling {
+func (s *observation) outOfMemory() *ruling {
 	const killed = "a process ran out of memory (OOMKilled)"
 	_, ownLimit := s.step.Workload.Resources.Limits[corev1.ResourceMemory]
 	for _, pod := range s.pods {
@@ -98,7 +98,7 @@ func (s *sighting) outOfMemory() *ruling {
 	return nil
 }
 
-func (s *sighting) missedStart() *ruling {
+func (s *observation) missedStart() *ruling {
 	if !s.lateStart {
 		return nil
 	}
@@ -120,7 +120,7 @@ func (s *sighting) missedStart() *ruling {
 
 // badEnding weighs the agents' faults, their silence and the tool's own findings against one another.
 // It is nil only if every pod left a clean report.
-func (s *sighting) badEnding(evidence findings) *ruling {
+func (s *observation) badEnding(evidence toolOutput) *ruling {
 	first, silent := s.firstFault(), s.silentNodes()
 	// A process that sticks in the driver keeps its container from ending, but that node is no lost one.
 	unaccounted := slices.DeleteFunc(slices.Clone(silent), func(node string) bool {
@@ -154,7 +154,7 @@ func (s *sighting) badEnding(evidence findings) *ruling {
 var shellSyntax = regexp.MustCompile(`^\S*sh: (-c: line \d+: |.*([Ss]yntax error|[Bb]ad substitution))`)
 
 // crash points at the node that died first, unless the tool's log knows better or all died alike.
-func (s *sighting) crash(first *agent.Fault, telling cause.List) *ruling {
+func (s *observation) crash(first *agent.Fault, telling cause.List) *ruling {
 	detail := s.withLastLine(first.Detail, first.Node)
 	crash := s.on(first.Node, cause.Crashed, detail)
 	// Ending a gang can kill a victim's MPI daemon.
@@ -174,20 +174,20 @@ func (s *sighting) crash(first *agent.Fault, telling cause.List) *ruling {
 	return ruled(append(cause.List{crash}, telling...)...)
 }
 
-func (s *sighting) diedAlike() bool {
-	first := s.pods[0].report
+func (s *observation) diedAlike() bool {
+	first := s.pods[0].result
 	return len(s.pods) > 1 && first != nil && first.Own != nil && !slices.ContainsFunc(s.pods, func(p podState) bool {
-		return p.report == nil || p.report.Own == nil || p.report.Own.Detail != first.Own.Detail || p.report.LastLine != first.LastLine
+		return p.result == nil || p.result.Own == nil || p.result.Own.Detail != first.Own.Detail || p.result.LastLine != first.LastLine
 	})
 }
 
 // dissent holds a rack's vote among the nodes of one gang, whose outcome keeps the facts of only one of them.
-func (s *sighting) dissent() *ruling {
+func (s *observation) dissent() *ruling {
 	var ballots []results.Ballot
 	var voters []string
 	for _, pod := range s.pods {
-		if pod.report != nil && pod.report.Evidence != nil {
-			ballots, voters = append(ballots, results.Ballot{Rack: s.rackOf[pod.node], Facts: pod.report.Evidence.Facts}), append(voters, pod.node)
+		if pod.result != nil && pod.result.Evidence != nil {
+			ballots, voters = append(ballots, results.Ballot{Rack: s.rackOf[pod.node], Facts: pod.result.Evidence.Facts}), append(voters, pod.node)
 		}
 	}
 	var causes cause.List
@@ -203,7 +203,7 @@ func (s *sighting) dissent() *ruling {
 }
 
 // gapInProof finds what keeps clean reports from being a pass.
-func (s *sighting) gapInProof() *ruling {
+func (s *observation) gapInProof() *ruling {
 	switch {
 	case !s.coversNodes():
 		return ruled(cause.New(cause.PodNotStarted, "its pods did not run one on each node"))

@@ -17,10 +17,10 @@ import (
 	"github.com/seatrial/seatrial/internal/results"
 )
 
-// cleanSighting is an MPI gang on nodes a and b that passed.
-func cleanSighting() *sighting {
+// cleanObservation is an MPI gang on nodes a and b that passed.
+func cleanObservation() *observation {
 	evidence := &parse.Evidence{Seen: true, Complete: true, Metrics: map[string]float64{"busBandwidthGBps": 900, "algBandwidthGBps": 500}}
-	return &sighting{
+	return &observation{
 		step: &plan.Step{
 			Parser: "nccl",
 			Clock:  plan.Clock{Startup: 600, Timeout: 900}, Workload: plan.Workload{Launcher: plan.LauncherMPI},
@@ -28,68 +28,68 @@ func cleanSighting() *sighting {
 		expect: []string{"busBandwidthGBps >= 800", "algBandwidthGBps >= 400"},
 		nodes:  []string{"a", "b"}, down: map[string]bool{},
 		pods: []podState{
-			{node: "a", started: true, ended: true, report: &agent.Report{Evidence: evidence}},
-			{node: "b", index: 1, started: true, ended: true, report: &agent.Report{}},
+			{node: "a", started: true, ended: true, result: &agent.Result{Evidence: evidence}},
+			{node: "b", index: 1, started: true, ended: true, result: &agent.Result{}},
 		},
 	}
 }
 
 func TestCausesSayWhomToBlame(t *testing.T) {
-	crash := func(s *sighting, code int, line string) {
+	crash := func(s *observation, code int, line string) {
 		s.step.Parser = ""
-		s.pods[0].report = &agent.Report{First: &agent.Fault{Cause: agent.Crashed, Node: "a", Detail: "sh ended", ExitCode: code}, LastLine: line}
+		s.pods[0].result = &agent.Result{First: &agent.Fault{Cause: agent.Crashed, Node: "a", Detail: "sh ended", ExitCode: code}, LastLine: line}
 	}
-	logSays := func(s *sighting, causes ...cause.Cause) {
+	logSays := func(s *observation, causes ...cause.Cause) {
 		crash(s, 1, "")
 		s.step.Parser, s.pods[1].host = "nccl", "st-job-1"
-		s.pods[0].report.Evidence = &parse.Evidence{Seen: true, Causes: append(causes, cause.New(cause.EvidenceMissing, "no footer"))}
+		s.pods[0].result.Evidence = &parse.Evidence{Seen: true, Causes: append(causes, cause.New(cause.EvidenceMissing, "no footer"))}
 	}
-	withStatus := func(s *sighting, status corev1.PodStatus) {
+	withStatus := func(s *observation, status corev1.PodStatus) {
 		s.pods[1] = stateOf(&corev1.Pod{Spec: corev1.PodSpec{NodeName: "b"}, Status: status})
 	}
 	evicted := func(reason string) corev1.PodStatus {
 		return corev1.PodStatus{Conditions: []corev1.PodCondition{{Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue, Reason: reason}}}
 	}
-	for want, change := range map[string]func(*sighting){
-		"error not-started: a typo":             func(s *sighting) { crash(s, 127, "sh: 1: nvidai-smi: not found") },
-		"error not-started: a syntax error":     func(s *sighting) { crash(s, 2, `sh: 1: Syntax error: end of file unexpected (expecting "fi")`) },
-		"failed crashed@a: any other exit code": func(s *sighting) { crash(s, 2, "checksum differs") },
-		"failed crashed: all died alike": func(s *sighting) {
+	for want, change := range map[string]func(*observation){
+		"error not-started: a typo":             func(s *observation) { crash(s, 127, "sh: 1: nvidai-smi: not found") },
+		"error not-started: a syntax error":     func(s *observation) { crash(s, 2, `sh: 1: Syntax error: end of file unexpected (expecting "fi")`) },
+		"failed crashed@a: any other exit code": func(s *observation) { crash(s, 2, "checksum differs") },
+		"failed crashed: all died alike": func(s *observation) {
 			crash(s, 1, "usage")
-			s.pods[0].report.Own = s.pods[0].report.First
-			s.pods[1].report = s.pods[0].report
+			s.pods[0].result.Own = s.pods[0].result.First
+			s.pods[1].result = s.pods[0].result
 		},
-		"error memory-limit: a LimitRange": func(s *sighting) { s.pods[1].oomKilled, s.pods[1].memoryLimit = true, "512Mi" },
-		"failed out-of-memory@b: the recipe's own limit": func(s *sighting) {
+		"error memory-limit: a LimitRange": func(s *observation) { s.pods[1].oomKilled, s.pods[1].memoryLimit = true, "512Mi" },
+		"failed out-of-memory@b: the recipe's own limit": func(s *observation) {
 			s.pods[1].oomKilled, s.pods[1].memoryLimit = true, "512Mi"
 			s.step.Workload.Resources.Limits = corev1.ResourceList{corev1.ResourceMemory: resource.MustParse("512Mi")}
 		},
-		"error node-busy@b: preempted": func(s *sighting) { withStatus(s, evicted(corev1.PodReasonPreemptionByScheduler)) },
-		"error pod-lost@b: evicted":    func(s *sighting) { withStatus(s, evicted(corev1.PodReasonTerminationByKubelet)) },
-		"error image-not-pulled: no image": func(s *sighting) {
+		"error node-busy@b: preempted": func(s *observation) { withStatus(s, evicted(corev1.PodReasonPreemptionByScheduler)) },
+		"error pod-lost@b: evicted":    func(s *observation) { withStatus(s, evicted(corev1.PodReasonTerminationByKubelet)) },
+		"error image-not-pulled: no image": func(s *observation) {
 			waiting := corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "ErrImagePull", Message: "not found"}}
 			withStatus(s, corev1.PodStatus{ContainerStatuses: []corev1.ContainerStatus{{Name: Container, State: waiting}}})
 			s.lateStart = true
 		},
-		"failed nic-fault@b: the log names a pod":  func(s *sighting) { logSays(s, cause.New(cause.NICFault, "port error").On("st-job-1")) },
-		"failed nic-fault@b: the log names a node": func(s *sighting) { logSays(s, cause.New(cause.NICFault, "port error").On("b.example.com")) },
-		"failed crashed@a gpu-fault: a short name that two nodes share": func(s *sighting) {
+		"failed nic-fault@b: the log names a pod":  func(s *observation) { logSays(s, cause.New(cause.NICFault, "port error").On("st-job-1")) },
+		"failed nic-fault@b: the log names a node": func(s *observation) { logSays(s, cause.New(cause.NICFault, "port error").On("b.example.com")) },
+		"failed crashed@a gpu-fault: a short name that two nodes share": func(s *observation) {
 			logSays(s, cause.New(cause.GPUFault, "ECC").On("b"))
-			s.pods = append(s.pods, podState{node: "b.two", started: true, ended: true, report: &agent.Report{}})
+			s.pods = append(s.pods, podState{node: "b.two", started: true, ended: true, result: &agent.Result{}})
 			s.nodes, s.pods[1].node = []string{"a", "b.one", "b.two"}, "b.one"
 		},
-		"failed pod-lost@b gpu-fault@b: a fault, and then the node is lost": func(s *sighting) {
+		"failed pod-lost@b gpu-fault@b: a fault, and then the node is lost": func(s *observation) {
 			logSays(s, cause.New(cause.GPUFault, "ECC").On("b"))
 			s.pods[1].ended, s.down["b"] = false, true
 		},
-		"error pod-lost@b: what the peers of a lost node see": func(s *sighting) {
+		"error pod-lost@b: what the peers of a lost node see": func(s *observation) {
 			logSays(s, cause.New(cause.NVLinkFault, "NVLink error").On("a"))
 			s.pods[1].ended, s.down["b"] = false, true
 		},
-		"failed crashed@a: a victim's daemon is lost": func(s *sighting) { logSays(s, cause.New(cause.DaemonLost, "lost").On("st-job-1")) },
-		"error imex-missing: set-up explains a crash": func(s *sighting) { logSays(s, cause.New(cause.IMEXMissing, "no channel")) },
+		"failed crashed@a: a victim's daemon is lost": func(s *observation) { logSays(s, cause.New(cause.DaemonLost, "lost").On("st-job-1")) },
+		"error imex-missing: set-up explains a crash": func(s *observation) { logSays(s, cause.New(cause.IMEXMissing, "no channel")) },
 	} {
-		s := cleanSighting()
+		s := cleanObservation()
 		change(s)
 		outcome := s.judge()
 		got := string(outcome.Verdict)
@@ -101,15 +101,15 @@ func TestCausesSayWhomToBlame(t *testing.T) {
 }
 
 func TestAWorkloadWhoseRunnerIsGoneIsJudgedByItsJob(t *testing.T) {
-	s := cleanSighting()
+	s := cleanObservation()
 	var read terms
 	require.NoError(t, json.Unmarshal([]byte((&gang{Attempt: &Attempt{Step: s.step}, nodes: s.nodes, expect: s.expect}).terms()), &read))
 	assert.Equal(t, results.Passed, read.judge(s.pods).Verdict)
 
-	s.pods[0].report.Evidence.Metrics["busBandwidthGBps"] = 90
-	s.pods[1].ended, s.pods[1].report = false, nil
+	s.pods[0].result.Evidence.Metrics["busBandwidthGBps"] = 90
+	s.pods[1].ended, s.pods[1].result = false, nil
 	assert.Equal(t, []cause.Code{cause.TooSlow}, read.judge(s.pods).Causes.Codes())
-	s.pods[0].ended, s.pods[0].report = false, nil
+	s.pods[0].ended, s.pods[0].result = false, nil
 	assert.Equal(t, results.Error, read.judge(s.pods).Verdict)
 }
 
@@ -131,9 +131,9 @@ func TestAToolOfOneNodeMustReportOnEveryNode(t *testing.T) {
 			require.NoError(t, err)
 			evidence, err := parse.Read(parser, strings.NewReader(test.logOfB))
 			require.NoError(t, err)
-			s := cleanSighting()
+			s := cleanObservation()
 			s.step.Parser, s.step.Workload.Launcher, s.expect = test.parser, plan.LauncherExec, nil
-			s.pods[1].report.Evidence = &evidence
+			s.pods[1].result.Evidence = &evidence
 
 			outcome := s.judge()
 			assert.Equal(t, test.verdict, outcome.Verdict)
@@ -146,7 +146,7 @@ func TestAToolOfOneNodeMustReportOnEveryNode(t *testing.T) {
 }
 
 func TestMergedOutputDoesNotProveEachNode(t *testing.T) {
-	s := cleanSighting()
+	s := cleanObservation()
 	s.step.Parser, s.expect = "dcgm", nil
 	outcome := s.judge()
 	assert.Equal(t, results.Error, outcome.Verdict)
@@ -169,64 +169,64 @@ func TestASidecarKeepsAnEndedPodBusy(t *testing.T) {
 
 func TestVerdicts(t *testing.T) {
 	crashOnA := &agent.Fault{Cause: agent.Crashed, Node: "a", Detail: "rank 1 ended with exit code 1"}
-	evidence := func(s *sighting) *parse.Evidence { return s.pods[0].report.Evidence }
+	evidence := func(s *observation) *parse.Evidence { return s.pods[0].result.Evidence }
 	wrong := cause.List{cause.New(cause.WrongValues, "wrong values")}
-	silence := func(s *sighting) { s.pods[1].ended, s.pods[1].report = false, nil }
+	silence := func(s *observation) { s.pods[1].ended, s.pods[1].result = false, nil }
 	for name, test := range map[string]struct {
-		change  func(*sighting)
+		change  func(*observation)
 		verdict results.Verdict
 		reason  string
 		suspect string
 	}{
-		"clean": {func(*sighting) {}, results.Passed, "", ""},
-		"every violation is given": {func(s *sighting) {
+		"clean": {func(*observation) {}, results.Passed, "", ""},
+		"every violation is given": {func(s *observation) {
 			evidence(s).Metrics = map[string]float64{"busBandwidthGBps": 612, "algBandwidthGBps": 300}
 		},
 			results.Failed, "612.*800.*300.*400", ""},
-		"no evidence at all": {func(s *sighting) { s.pods[0].report.Evidence = nil }, results.Failed, "no pod reported", ""},
-		"a crash names its node": {func(s *sighting) { s.pods[0].report.First, evidence(s).Complete = crashOnA, false },
+		"no evidence at all": {func(s *observation) { s.pods[0].result.Evidence = nil }, results.Failed, "no pod reported", ""},
+		"a crash names its node": {func(s *observation) { s.pods[0].result.First, evidence(s).Complete = crashOnA, false },
 			results.Failed, "on a: rank 1", "a"},
-		"wrong data blames no rank for exiting": {func(s *sighting) { s.pods[0].report.First, evidence(s).Causes = crashOnA, wrong },
+		"wrong data blames no rank for exiting": {func(s *observation) { s.pods[0].result.First, evidence(s).Causes = crashOnA, wrong },
 			results.Failed, "^wrong values$", ""},
-		"a tool that never started": {func(s *sighting) {
-			s.pods[0].report.First, evidence(s).Causes = crashOnA, cause.List{cause.New(cause.MPIFailed, "no slots")}
+		"a tool that never started": {func(s *observation) {
+			s.pods[0].result.First, evidence(s).Causes = crashOnA, cause.List{cause.New(cause.MPIFailed, "no slots")}
 		}, results.Error, "no slots", ""},
-		"a crash that follows a deleted peer": {func(s *sighting) { s.pods[0].report.First, s.pods[1].disruption = crashOnA, podDeleted },
+		"a crash that follows a deleted peer": {func(s *observation) { s.pods[0].result.First, s.pods[1].disruption = crashOnA, podDeleted },
 			results.Error, "on b: its pod was deleted", "b"},
-		"a crash that follows a dead node": {func(s *sighting) { silence(s); s.pods[0].report.First, s.down["b"] = crashOnA, true },
+		"a crash that follows a dead node": {func(s *observation) { silence(s); s.pods[0].result.First, s.down["b"] = crashOnA, true },
 			results.Error, "node b stopped being Ready", "b"},
-		"out of memory though the exit was clean": {func(s *sighting) { s.pods[1].oomKilled = true }, results.Failed, "on b: .*OOMKilled", "b"},
+		"out of memory though the exit was clean": {func(s *observation) { s.pods[1].oomKilled = true }, results.Failed, "on b: .*OOMKilled", "b"},
 		"a pod that never reports":                {silence, results.Error, "no word from b", "b"},
-		"a hang that not even SIGKILL ends": {func(s *sighting) { silence(s); s.timedOut = []string{"b"} },
+		"a hang that not even SIGKILL ends": {func(s *observation) { silence(s); s.timedOut = []string{"b"} },
 			results.Failed, "timeout of 15m", "b"},
-		"cut short is no failure": {func(s *sighting) {
+		"cut short is no failure": {func(s *observation) {
 			silence(s)
 			evidence(s).Causes, evidence(s).Complete = cause.List{cause.New(cause.EvidenceMissing, "no footer")}, false
 			s.interruption = cause.List{cause.New(cause.OutOfTime, "cut short")}
 		},
 			results.Error, "^cut short$", ""},
-		"a crash that leaves a process stuck": {func(s *sighting) {
+		"a crash that leaves a process stuck": {func(s *observation) {
 			silence(s)
-			s.pods[0].report.First = &agent.Fault{Cause: agent.Crashed, Node: "b", Detail: "died"}
+			s.pods[0].result.First = &agent.Fault{Cause: agent.Crashed, Node: "b", Detail: "died"}
 		},
 			results.Failed, "on b: died", "b"},
-		"a crash beside a node that fell silent": {func(s *sighting) { silence(s); s.pods[0].report.First = crashOnA }, results.Error, "no word from b", "b"},
-		"wrong data, then a lost peer": {func(s *sighting) {
-			s.pods[0].report.First, evidence(s).Causes = &agent.Fault{Cause: agent.Lost, Node: "b"}, wrong
+		"a crash beside a node that fell silent": {func(s *observation) { silence(s); s.pods[0].result.First = crashOnA }, results.Error, "no word from b", "b"},
+		"wrong data, then a lost peer": {func(s *observation) {
+			s.pods[0].result.First, evidence(s).Causes = &agent.Fault{Cause: agent.Lost, Node: "b"}, wrong
 		},
 			results.Failed, "^wrong values$", ""},
-		"half placed": {func(s *sighting) {
+		"half placed": {func(s *observation) {
 			s.lateStart, s.pods[1] = true, podState{waiting: "Unschedulable: Insufficient nvidia.com/gpu"}
 		},
 			results.Error, "startupTimeout of 10m on b: Unschedulable: Insufficient", "b"},
-		"pods that are refused": {func(s *sighting) { s.pods, s.refusal = nil, "violates PodSecurity" },
+		"pods that are refused": {func(s *observation) { s.pods, s.refusal = nil, "violates PodSecurity" },
 			results.Error, "refused its pods: violates PodSecurity", ""},
-		"a pod short":          {func(s *sighting) { s.pods = s.pods[:1] }, results.Error, "never all created", ""},
-		"two pods on one node": {func(s *sighting) { s.pods[1].node = "a" }, results.Error, "one on each node", ""},
-		"a pass with no log":   {func(s *sighting) { s.unread = []string{"a"} }, results.Error, "log could not be read", ""},
+		"a pod short":          {func(s *observation) { s.pods = s.pods[:1] }, results.Error, "never all created", ""},
+		"two pods on one node": {func(s *observation) { s.pods[1].node = "a" }, results.Error, "one on each node", ""},
+		"a pass with no log":   {func(s *observation) { s.unread = []string{"a"} }, results.Error, "log could not be read", ""},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := cleanSighting()
+			s := cleanObservation()
 			test.change(s)
 			outcome := s.judge()
 			assert.Equal(t, test.verdict, outcome.Verdict)

@@ -34,7 +34,7 @@ type watchedGang struct {
 	following    context.Context
 	followers    sync.WaitGroup
 	streams      map[string]*stream
-	seen         sighting
+	seen         observation
 	unreadySince map[string]time.Time
 }
 
@@ -49,7 +49,7 @@ func (a *Attempt) RunGang(ctx context.Context, round Round) results.Gang {
 	defer stopFollowing()
 	s := &watchedGang{
 		gang: g, changed: a.pods.subscribe(g.name), following: following, streams: map[string]*stream{}, unreadySince: map[string]time.Time{},
-		seen: sighting{nodes: nodes, rackOf: a.RackOf, step: a.Step, expect: round.Expect, down: map[string]bool{}},
+		seen: observation{nodes: nodes, rackOf: a.RackOf, step: a.Step, expect: round.Expect, down: map[string]bool{}},
 	}
 	starting, cancel := context.WithDeadline(ctx, startBy)
 	err := g.create(starting)
@@ -205,7 +205,7 @@ func (s *watchedGang) checkNodes(ctx context.Context) {
 // awaitStreams gives the followers of ended pods time to reach the last line.
 func (s *watchedGang) awaitStreams(ctx context.Context, patience time.Duration) {
 	behind := func(pod podState) bool {
-		return pod.report != nil && !pod.gone && pod.index < mostFollowed && !s.streams[pod.name].atEnd.Load()
+		return pod.result != nil && !pod.gone && pod.index < mostFollowed && !s.streams[pod.name].atEnd.Load()
 	}
 	for limit := time.After(patience); slices.ContainsFunc(s.seen.pods, behind); {
 		select {
@@ -231,8 +231,8 @@ func (s *watchedGang) catchUp(ctx context.Context) {
 				failed := &stream{client: s.pods.client, pod: pod.name, container: pod.failedInit, source: s.sourceOf(pod), to: s.Logs}
 				failed.readUnless(ctx, unmasked(s.Step.Workload.InitContainers, s.Step.Workload.Volumes))
 			case log == nil || s.seen.down[pod.node]:
-			case pod.report != nil:
-				log.catchUp(ctx, pod.report.Lines)
+			case pod.result != nil:
+				log.catchUp(ctx, pod.result.Lines)
 			case !pod.gone:
 				log.catchUp(ctx, 0)
 			}

@@ -36,7 +36,7 @@ func (g *gang) terms() string {
 
 func (t terms) judge(pods []podState) results.Gang {
 	slices.SortFunc(pods, func(a, b podState) int { return a.index - b.index })
-	seen := sighting{
+	seen := observation{
 		nodes: t.Nodes, expect: t.Expect, pods: pods, interruption: cause.List{cause.New(cause.RunnerLost, "its runner is gone")},
 		step: &plan.Step{Parser: t.Parser, Clock: t.Clock, Workload: plan.Workload{Launcher: t.Launcher, Resources: corev1.ResourceRequirements{Limits: t.Limits}}},
 	}

@@ -38,7 +38,7 @@ type podState struct {
 	waitingFor cause.Code
 	// evicted says that a controller ended the pod, and preempted that this was to give its GPUs to other work.
 	evicted, preempted bool
-	report             *agent.Report
+	result             *agent.Result
 }
 
 func stateOf(pod *corev1.Pod) podState {
@@ -53,7 +53,7 @@ func stateOf(pod *corev1.Pod) podState {
 		state.readContainer(status, pod.Status.Phase)
 	}
 	// An agent that ended by itself has the last word, whatever became of its pod afterwards.
-	spokeFreely := state.report != nil && (state.report.Own == nil || state.report.Own.Cause != agent.Stopped)
+	spokeFreely := state.result != nil && (state.result.Own == nil || state.result.Own.Cause != agent.Stopped)
 	for _, condition := range pod.Status.Conditions {
 		switch {
 		case condition.Type == corev1.PodScheduled && condition.Status == corev1.ConditionFalse:
@@ -101,7 +101,7 @@ func (s *podState) readContainer(status corev1.ContainerStatus, phase corev1.Pod
 	case ended != nil:
 		s.started, s.ended = true, true
 		s.oomKilled = ended.Reason == "OOMKilled"
-		if s.report = agent.DecodeReport(ended.Message); s.report != nil {
+		if s.result = agent.DecodeResult(ended.Message); s.result != nil {
 			// A sidecar that is killed after the check has ended is no fault.
 			s.failedInit, s.disruption = "", ""
 		} else if !s.oomKilled && s.disruption == "" {
@@ -122,7 +122,7 @@ func (s podState) vanished() podState {
 
 // troubled reports whether the pod already rules out a pass.
 func (s podState) troubled() bool {
-	return s.disruption != "" || s.oomKilled || (s.report != nil && (s.report.First != nil || s.report.Own != nil))
+	return s.disruption != "" || s.oomKilled || (s.result != nil && (s.result.First != nil || s.result.Own != nil))
 }
 
 // source names the pod's log.

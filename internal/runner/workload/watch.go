@@ -116,7 +116,7 @@ func (w *podWatch) update(pod *corev1.Pod, deleted bool) {
 		w.byGang[gang] = map[string]podState{}
 	}
 	// What happens to a pod after its check has ended changes nothing.
-	if before := w.byGang[gang][pod.Name]; before.report != nil && before.disruption == "" {
+	if before := w.byGang[gang][pod.Name]; before.result != nil && before.disruption == "" {
 		before.gone, before.busy = state.gone, state.busy
 		state = before
 	}

@@ -23,7 +23,7 @@ var tiers = [][]string{
 	{"internal/cli"},
 	{"internal/runner", "internal/report"},
 	{"generator", "internal/results", "internal/agent"},
-	{"catalog", "internal/fleet", "internal/kube/nodes"},
+	{"catalog", "internal/fleet"},
 	{"platforms", "internal/evidence"},
 	{"internal/recipe", "internal/plan"},
 	{"internal/kube", "internal/yamltree", "internal/text", "internal/version"},
@@ -31,9 +31,9 @@ var tiers = [][]string{
 
 // narrower names what some folders must not import, though their tier would let them.
 var narrower = map[string][]string{
-	"generator/argo":           {"generator/compile", "generator/convert", "catalog", "platforms", "internal/fleet", "internal/recipe"},
-	"generator":                {"internal/kube"},
-	"internal/fleet":           {"internal/kube"},
+	"generator/argo": {"generator/compile", "generator/convert", "catalog", "platforms", "internal/fleet", "internal/recipe"},
+	"generator":      {"internal/kube"},
+
 	"internal/results/verdict": {"internal/kube", "internal/results/store"},
 }
 

@@ -9,8 +9,8 @@ import (
 	"github.com/seatrial/seatrial/internal/plan"
 )
 
-// sighting is all that was seen of a gang. Its verdict is a pure function of it.
-type sighting struct {
+// observation is all that was seen of a gang. Its verdict is a pure function of it.
+type observation struct {
 	step   *plan.Step
 	expect []string
 	nodes  []string
@@ -31,19 +31,19 @@ type sighting struct {
 	warning string
 }
 
-func (s *sighting) size() int { return max(1, len(s.nodes)) }
+func (s *observation) size() int { return max(1, len(s.nodes)) }
 
-func (s *sighting) allStarted() bool {
+func (s *observation) allStarted() bool {
 	return len(s.pods) >= s.size() && !slices.ContainsFunc(s.pods, func(p podState) bool { return !p.started })
 }
 
 // sealed reports whether the gang can no longer pass.
-func (s *sighting) sealed() bool {
+func (s *observation) sealed() bool {
 	return len(s.timedOut) > 0 || slices.ContainsFunc(s.pods, func(p podState) bool { return p.troubled() || s.down[p.node] })
 }
 
 // over reports whether there is nothing more to wait for.
-func (s *sighting) over() bool {
+func (s *observation) over() bool {
 	if s.refusal != "" {
 		return true
 	}
@@ -56,21 +56,21 @@ func (s *sighting) over() bool {
 	return len(s.pods) >= s.size() && !slices.ContainsFunc(s.pods, func(p podState) bool { return !p.ended && !s.down[p.node] })
 }
 
-func (s *sighting) skipped() string {
+func (s *observation) skipped() string {
 	for _, pod := range s.pods {
-		if pod.report != nil && pod.report.Skipped != "" {
-			return pod.report.Skipped
+		if pod.result != nil && pod.result.Skipped != "" {
+			return pod.result.Skipped
 		}
 	}
 	return ""
 }
 
 // on makes a cause that points at a node, and says so unless the gang's one node is named anyway.
-func (s *sighting) on(node string, code cause.Code, detail string) cause.Cause {
+func (s *observation) on(node string, code cause.Code, detail string) cause.Cause {
 	return s.locate(cause.New(code, "%s", detail), node)
 }
 
-func (s *sighting) locate(c cause.Cause, node string) cause.Cause {
+func (s *observation) locate(c cause.Cause, node string) cause.Cause {
 	if len(s.nodes) == 0 {
 		return c
 	}
@@ -80,16 +80,16 @@ func (s *sighting) locate(c cause.Cause, node string) cause.Cause {
 	return c.On(node)
 }
 
-func (s *sighting) lastLine(node string) string {
+func (s *observation) lastLine(node string) string {
 	for _, pod := range s.pods {
-		if pod.report != nil && pod.node == node {
-			return pod.report.LastLine
+		if pod.result != nil && pod.node == node {
+			return pod.result.LastLine
 		}
 	}
 	return ""
 }
 
-func (s *sighting) withLastLine(detail, node string) string {
+func (s *observation) withLastLine(detail, node string) string {
 	if line := s.lastLine(node); line != "" {
 		return detail + "; last output: " + line
 	}
@@ -97,10 +97,10 @@ func (s *sighting) withLastLine(detail, node string) string {
 }
 
 // firstFault prefers the leader's account, since every fault passes through it.
-func (s *sighting) firstFault() *agent.Fault {
+func (s *observation) firstFault() *agent.Fault {
 	for _, pod := range s.pods {
-		if pod.report != nil && cmp.Or(pod.report.First, pod.report.Own) != nil {
-			return cmp.Or(pod.report.First, pod.report.Own)
+		if pod.result != nil && cmp.Or(pod.result.First, pod.result.Own) != nil {
+			return cmp.Or(pod.result.First, pod.result.Own)
 		}
 	}
 	// A process stuck in the kernel keeps its container from ending, so that only the log tells.
@@ -110,17 +110,17 @@ func (s *sighting) firstFault() *agent.Fault {
 	return nil
 }
 
-func (s *sighting) silentNodes() []string {
+func (s *observation) silentNodes() []string {
 	var silent []string
 	for _, pod := range s.pods {
-		if pod.report == nil {
+		if pod.result == nil {
 			silent = append(silent, pod.source())
 		}
 	}
 	return silent
 }
 
-func (s *sighting) coversNodes() bool {
+func (s *observation) coversNodes() bool {
 	return !slices.ContainsFunc(s.nodes, func(node string) bool {
 		return !slices.ContainsFunc(s.pods, func(p podState) bool { return p.node == node })
 	})

@@ -24,9 +24,9 @@ const (
 	mainContainer = "main"
 )
 
-// live returns the context for the step's work. It ends, with the cause in words, when the pod is told
+// workingContext returns the context for the step's work. It ends, with the cause in words, when the pod is told
 // to stop or when only the margin is left of its deadline. r.finishing then still has time to report.
-func (r *runner) live() (context.Context, func()) {
+func (r *runner) workingContext() (context.Context, func()) {
 	born := time.Now()
 	working, cut := context.WithCancelCause(context.Background())
 	finishing, stop := context.WithCancel(context.Background())

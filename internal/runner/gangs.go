@@ -13,8 +13,8 @@ import (
 	"github.com/seatrial/seatrial/internal/text"
 )
 
-// muster decides which gangs an attempt runs. It is a pure function of stored results and the nodes as they are now.
-type muster struct {
+// gangChooser decides which gangs an attempt runs. It is a pure function of stored results and the nodes as they are now.
+type gangChooser struct {
 	step   *plan.Step
 	run    *results.Run
 	ledger *results.Ledger
@@ -24,7 +24,7 @@ type muster struct {
 }
 
 // gangs returns those to run, which have no verdict yet, and those that are settled without running.
-func (m *muster) gangs() (toRun, settled []results.Gang) {
+func (m *gangChooser) gangs() (toRun, settled []results.Gang) {
 	if m.step.Scope == plan.ScopeOnce {
 		if m.isDone([]string{results.NoNode}) {
 			return nil, nil
@@ -48,7 +48,7 @@ func (m *muster) gangs() (toRun, settled []results.Gang) {
 }
 
 // pools sorts the nodes into those that can run the check, and those that an obstacle settles.
-func (m *muster) pools() (pools []pool, settled []results.Gang) {
+func (m *gangChooser) pools() (pools []pool, settled []results.Gang) {
 	pools = []pool{{}}
 	needs := m.needs()
 	for _, rack := range m.run.Racks() {
@@ -77,7 +77,7 @@ func (m *muster) pools() (pools []pool, settled []results.Gang) {
 }
 
 // misfit makes a gang of some nodes, with a verdict if the check cannot run on them.
-func (m *muster) misfit(p pool, nodes []string) results.Gang {
+func (m *gangChooser) misfit(p pool, nodes []string) results.Gang {
 	gang := results.Gang{Rack: p.rack, Nodes: nodes}
 	gpus, parallel := len(nodes)*m.step.GPUsPerNode, max(1, m.step.Demands.TensorParallel)
 	span, nic := plan.Span{Nodes: len(nodes), Racks: m.racksOf(nodes)}, m.run.Survey.NICs[m.step.Name]
@@ -98,7 +98,7 @@ func (m *muster) misfit(p pool, nodes []string) results.Gang {
 	return gang
 }
 
-func (m *muster) racksOf(nodes []string) int {
+func (m *gangChooser) racksOf(nodes []string) int {
 	if m.step.Scope != plan.ScopeFleet {
 		return 1
 	}
@@ -107,7 +107,7 @@ func (m *muster) racksOf(nodes []string) int {
 }
 
 // hasSeveralRacks counts the racks that the run was meant for. The groups of a fleet without racks are none.
-func (m *muster) hasSeveralRacks() bool {
+func (m *gangChooser) hasSeveralRacks() bool {
 	racks := sets.New[string]()
 	for _, rack := range m.run.Racks() {
 		if rack.Clique == "" && m.run.Header.Outline.Target.RackLabel == "" {
@@ -130,7 +130,7 @@ type pool struct {
 	held, leftOut bool
 }
 
-func (m *muster) cut(nodes []string) [][]string {
+func (m *gangChooser) cut(nodes []string) [][]string {
 	if m.step.Scope == plan.ScopeNode {
 		return fleet.Chunks(nodes, 1, 1)
 	}
@@ -138,7 +138,7 @@ func (m *muster) cut(nodes []string) [][]string {
 }
 
 // tooFew counts a gang against coverage if policy alone made it too small, as on a busy cluster.
-func (m *muster) tooFew(p pool) results.Verdict {
+func (m *gangChooser) tooFew(p pool) results.Verdict {
 	ofPool := func(node fleet.Exclusion) bool { return p.rack == "" || node.Rack == p.rack }
 	leftOut := p.leftOut || slices.ContainsFunc(m.run.Survey.LeftOut, ofPool)
 	if leftOut && !p.held && !slices.ContainsFunc(m.run.Survey.Failed, ofPool) {
@@ -147,7 +147,7 @@ func (m *muster) tooFew(p pool) results.Verdict {
 	return results.NotEvaluated
 }
 
-func (m *muster) isDone(nodes []string) bool {
+func (m *gangChooser) isDone(nodes []string) bool {
 	stays := func(node string) bool {
 		entry, found := m.ledger.Find(m.step.Name, node)
 		return found && entry.Verdict == results.Failed && !entry.Retesting()
@@ -157,7 +157,7 @@ func (m *muster) isDone(nodes []string) bool {
 }
 
 // needs lists the checks that a node must have passed. The workflow's edges see to the once checks.
-func (m *muster) needs() []string {
+func (m *gangChooser) needs() []string {
 	var needs []string
 	for _, check := range m.run.Header.Outline.Checks {
 		needed := slices.Contains(m.step.Needs, check.Name) || (m.step.Scope == plan.ScopeFleet && check.Scope.InRack())
@@ -169,7 +169,7 @@ func (m *muster) needs() []string {
 }
 
 // obstacle says why a node cannot run the check now. The verdict is empty if it can.
-func (m *muster) obstacle(node fleet.Identity, needs []string) (results.Verdict, cause.List) {
+func (m *gangChooser) obstacle(node fleet.Identity, needs []string) (results.Verdict, cause.List) {
 	now := m.now[node.Name]
 	if change := fleet.ChangeSince(node, now); change != nil {
 		change[0].Detail += " since this run began; test it in a new run"

@@ -3,6 +3,7 @@ package parse
 import (
 	"cmp"
 	"encoding/json"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -27,7 +28,7 @@ var dcgmFormat = Format{Name: "dcgm", OfOneNode: true, Metrics: []Metric{
 }}
 
 // dcgmFault matches a runtime error that is about the GPUs rather than about DCGM.
-var dcgmFault = pattern(`(?i)homogeneous|\bxid\b|gpu is lost|fallen off|\breset\b|timeout|timed out|\becc\b|nvlink|hardware`)
+var dcgmFault = regexp.MustCompile(`(?i)homogeneous|\bxid\b|gpu is lost|fallen off|\breset\b|timeout|timed out|\becc\b|nvlink|hardware`)
 
 // dcgm reads dcgmi diag -j.
 type dcgm struct {
@@ -82,7 +83,7 @@ func (p *dcgm) judgeReport(report dcgmReport) {
 		p.fail(cause.ToolFailed, "DCGM stopped: %s", body.RuntimeError)
 		if s := signOf(body.RuntimeError); s != nil && s.weight != launchError {
 			p.watch.read(body.RuntimeError)
-		} else if !dcgmFault().MatchString(body.RuntimeError) {
+		} else if !dcgmFault.MatchString(body.RuntimeError) {
 			p.watch.add(startError, cause.New(cause.NotStarted, "DCGM could not start: %s", clip(body.RuntimeError, maxSentenceBytes)))
 		}
 	}

@@ -3,6 +3,7 @@ package parse
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/seatrial/seatrial/internal/evidence/cause"
@@ -33,10 +34,10 @@ var dcgmCategories = map[int]cause.Code{
 }
 
 var (
-	dcgmECCOff    = pattern(`(?i)\bECC\b.*\b(?:off|disabled|not enabled)\b`)
-	dcgmLowMemory = pattern(`(?i)(?:free|allocat).*memory|memory.*(?:free|allocat)`)
+	dcgmECCOff    = regexp.MustCompile(`(?i)\bECC\b.*\b(?:off|disabled|not enabled)\b`)
+	dcgmLowMemory = regexp.MustCompile(`(?i)(?:free|allocat).*memory|memory.*(?:free|allocat)`)
 	// dcgmSettings names the tests of 3.x that read settings, whose warnings may have no numbers.
-	dcgmSettings = pattern(`(?i)list$|library|permissions|persistence|environment|processes`)
+	dcgmSettings = regexp.MustCompile(`(?i)list$|library|permissions|persistence|environment|processes`)
 )
 
 func (w dcgmWarning) text() string { return cmp.Or(w.Text, w.DeploymentText) }
@@ -55,7 +56,7 @@ func (w dcgmWarning) code(test string) cause.Code {
 		return s.code
 	case w.ID == dcgmErrorMemoryAlloc:
 		return cause.GPUMemoryInUse
-	case w.Severity == dcgmSeverityConfig || w.ID == dcgmErrorECCOff || dcgmSettings().MatchString(test):
+	case w.Severity == dcgmSeverityConfig || w.ID == dcgmErrorECCOff || dcgmSettings.MatchString(test):
 		return cause.GPUMisconfigured
 	}
 	return cmp.Or(byCategory, cause.DiagnosticFailed)
@@ -98,9 +99,9 @@ func (r dcgmResult) skipCause(test string) (cause.Cause, bool) {
 	switch s := signOf(reason); {
 	case s != nil && s.weight == fault:
 		code = s.code
-	case dcgmECCOff().MatchString(reason):
+	case dcgmECCOff.MatchString(reason):
 		code = cause.GPUMisconfigured
-	case dcgmLowMemory().MatchString(reason):
+	case dcgmLowMemory.MatchString(reason):
 		code = cause.GPUMemoryInUse
 	}
 	return cause.New(code, "%s was skipped%s: %s", test, r.place(), reason), reason != ""

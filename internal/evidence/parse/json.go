@@ -3,6 +3,7 @@ package parse
 import (
 	"bytes"
 	"encoding/json"
+	"regexp"
 	"strings"
 )
 
@@ -10,8 +11,8 @@ import (
 const maxDocumentBytes = 8 << 20
 
 var (
-	jsonStart = pattern(`^\{\s*(?:"|$)`)
-	jsonInner = pattern(`^(?:["{}\],]|\[\s*(?:["{\[\]]|$))`)
+	jsonStart = regexp.MustCompile(`^\{\s*(?:"|$)`)
+	jsonInner = regexp.MustCompile(`^(?:["{}\],]|\[\s*(?:["{\[\]]|$))`)
 )
 
 // jsonCollector picks JSON objects out of a log that also holds other lines.
@@ -28,11 +29,11 @@ type jsonCollector struct {
 // The document is valid until the next call.
 func (c *jsonCollector) read(text string) (document []byte, isJSON bool) {
 	if c.depth == 0 {
-		if text[0] != '{' || !jsonStart().MatchString(text) {
+		if text[0] != '{' || !jsonStart.MatchString(text) {
 			return nil, false
 		}
 		c.document = c.document[:0]
-	} else if !jsonInner().MatchString(text) && !json.Valid([]byte(strings.TrimSuffix(text, ","))) {
+	} else if !jsonInner.MatchString(text) && !json.Valid([]byte(strings.TrimSuffix(text, ","))) {
 		return nil, false
 	}
 	if len(c.document)+len(text) > maxDocumentBytes {

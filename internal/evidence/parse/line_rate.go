@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -66,7 +67,7 @@ type lineRate struct {
 	hosts   map[string]bool
 }
 
-var ncclDevice = pattern(`([\w.-]+)(?:\+|:\d+/)`)
+var ncclDevice = regexp.MustCompile(`([\w.-]+)(?:\+|:\d+/)`)
 
 func (l *lineRate) read(text string) {
 	if rest, ok := strings.CutPrefix(text, portPrefix); ok {
@@ -82,14 +83,14 @@ func (l *lineRate) read(text string) {
 		l.opened, l.hosts = map[string]bool{}, map[string]bool{}
 	}
 	if _, list, ok := strings.Cut(text, " : Using [0]"); ok {
-		for _, m := range ncclDevice().FindAllStringSubmatch(list, maxDevices) {
+		for _, m := range ncclDevice.FindAllStringSubmatch(list, maxDevices) {
 			if slices.ContainsFunc(l.ports, func(p port) bool { return p.device == m[1] }) {
 				l.opened[m[1]] = true
 			}
 		}
 	} else if program, ok := strings.CutPrefix(text, "# Collective test starting:"); ok {
 		l.program = program
-	} else if m := ncclRank().FindStringSubmatch(strings.TrimLeft(text, "# ")); m != nil && len(l.hosts) < maxRanks {
+	} else if m := ncclRank.FindStringSubmatch(strings.TrimLeft(text, "# ")); m != nil && len(l.hosts) < maxRanks {
 		l.hosts[m[2]] = true
 		l.product = text[strings.LastIndex(text, "]")+1:]
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -32,7 +33,7 @@ const (
 )
 
 // linePrefix matches one thing that a launcher or a log collector puts before a line. They stack.
-var linePrefix = pattern(`^(?:` + strings.Join([]string{
+var linePrefix = regexp.MustCompile(`^(?:` + strings.Join([]string{
 	isoTime + `(?: std(?:out|err) [FP])?(?:\s|$)`,                 // kubectl --timestamps, a container runtime's file
 	`\[(?:` + isoTime + `|` + cTime + `)\]|` + cTime,              // CI systems, ts, mpirun --timestamp-output
 	`(?:\[[^\]\s]+,\d+\])?(?:\[[^\]\s]+:\d+\])?<std(?:out|err)>:`, // mpirun --tag-output
@@ -59,7 +60,7 @@ func texts(line []byte) iter.Seq[string] {
 func untag(text string) string {
 	for {
 		text = strings.TrimSpace(text)
-		tag := linePrefix().FindString(text)
+		tag := linePrefix.FindString(text)
 		// nccl-tests puts its host before a failure, as argo logs does a pod's name.
 		if tag == "" || strings.HasSuffix(tag, ": ") && !strings.ContainsAny(tag, "]>") && strings.HasPrefix(text[len(tag):], "Test ") {
 			return text

@@ -97,13 +97,13 @@ func (p *megatron) Line(line []byte) {
 		switch step, ok := readTrainingStep(text); {
 		case ok:
 			// The time has gone from text with the other prefixes. A line without one keeps the zero time.
-			step.at, _ = time.Parse(time.DateTime, string(megatronTime().Find(line)))
+			step.at, _ = time.Parse(time.DateTime, string(megatronTime.Find(line)))
 			p.add(step)
 		case strings.Contains(text, "MODEL_TFLOP/s/GPU"):
 			// This does not set Seen: it may come from a pod that never prints progress lines.
-			if m := bridgeThroughput().FindStringSubmatch(text); m != nil {
+			if m := bridgeThroughput.FindStringSubmatch(text); m != nil {
 				p.bridgeTFLOPs, _ = measurement(m[1])
-				seconds, _ := measurement(captured(bridgeStepTime().FindStringSubmatch(text)))
+				seconds, _ := measurement(captured(bridgeStepTime.FindStringSubmatch(text)))
 				p.bridge.add(seconds, p.bridgeTFLOPs)
 				p.watch.measured = true
 			}

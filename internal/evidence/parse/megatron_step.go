@@ -2,16 +2,17 @@ package parse
 
 import (
 	"math"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
 )
 
 var (
-	megatronIteration = pattern(`iteration +(\d{1,12})/ *(\d{1,12}) *\|`)
-	megatronTime      = pattern(`\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(?:\.\d+)?`)
-	bridgeStepTime    = pattern(`Step Time ?: (\d+(?:\.\d+)?) ?s`)
-	bridgeThroughput  = pattern(`(\d+(?:\.\d+)?) ?MODEL_TFLOP/s/GPU`)
+	megatronIteration = regexp.MustCompile(`iteration +(\d{1,12})/ *(\d{1,12}) *\|`)
+	megatronTime      = regexp.MustCompile(`\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(?:\.\d+)?`)
+	bridgeStepTime    = regexp.MustCompile(`Step Time ?: (\d+(?:\.\d+)?) ?s`)
+	bridgeThroughput  = regexp.MustCompile(`(\d+(?:\.\d+)?) ?MODEL_TFLOP/s/GPU`)
 )
 
 // trainingStep is one progress line. Zero seconds or tflops means that the line gave none.
@@ -31,7 +32,7 @@ func readTrainingStep(text string) (trainingStep, bool) {
 	if !strings.Contains(text, "iteration ") || !strings.Contains(text, "|") {
 		return trainingStep{}, false
 	}
-	at := megatronIteration().FindStringSubmatchIndex(text)
+	at := megatronIteration.FindStringSubmatchIndex(text)
 	if at == nil {
 		return trainingStep{}, false
 	}

@@ -1,6 +1,7 @@
 package parse
 
 import (
+	"regexp"
 	"strconv"
 	"strings"
 )
@@ -14,7 +15,7 @@ const (
 var metricsFormat = Format{Name: "metrics", Open: true}
 
 // metricPair admits only names that a rule can refer to.
-var metricPair = pattern(`^([A-Za-z_][A-Za-z0-9_]{0,47})=(\S+)$`)
+var metricPair = regexp.MustCompile(`^([A-Za-z_][A-Za-z0-9_]{0,47})=(\S+)$`)
 
 // ownMetrics reads the numbers that a user's own check reports.
 // It demands a closing line because a cut "latency=120" reads as a better "latency=1".
@@ -39,7 +40,7 @@ func (p *ownMetrics) Line(line []byte) {
 }
 
 func (p *ownMetrics) read(pair string) {
-	m := metricPair().FindStringSubmatch(pair)
+	m := metricPair.FindStringSubmatch(pair)
 	if m == nil {
 		p.gap("expected %s name=value, with a name of up to 48 letters, digits and _, but found %q", metricLine, pair)
 		return

@@ -3,6 +3,7 @@ package parse
 import (
 	"cmp"
 	"math/bits"
+	"regexp"
 	"strings"
 
 	"github.com/seatrial/seatrial/internal/evidence/cause"
@@ -22,7 +23,7 @@ var ncclFormat = Format{Name: "nccl", Metrics: []Metric{
 }}
 
 // ncclLogStart matches ":PID:TID [GPU] ", which follows the host name on NCCL's own lines.
-var ncclLogStart = pattern(`:\d+:\d+ \[-?\d+\] `)
+var ncclLogStart = regexp.MustCompile(`:\d+:\d+ \[-?\d+\] `)
 
 // nccl reads nccl-tests. A log may hold several runs; each must pass, and the worst gives the metrics.
 type nccl struct {
@@ -75,7 +76,7 @@ func (p *nccl) readLibraryLog(text string) {
 	p.network.read(text)
 	if _, warning, ok := strings.Cut(text, "NCCL WARN "); ok {
 		where := ""
-		if host := captured(hostOfLine().FindStringSubmatch(text)); host != "" && nicOfLine().MatchString(warning) {
+		if host := captured(hostOfLine.FindStringSubmatch(text)); host != "" && nicOfLine.MatchString(warning) {
 			where = " on " + host
 		}
 		p.note("NCCL warned%s: %s", where, warning)
@@ -86,7 +87,7 @@ func (p *nccl) readLibraryLog(text string) {
 	if p.run == nil || !startsWithDigit(text) {
 		return
 	}
-	if at := ncclLogStart().FindStringIndex(text); at != nil {
+	if at := ncclLogStart.FindStringIndex(text); at != nil {
 		p.readRow(p.run.trimLogPrefix(text[:at[0]]))
 	}
 }
@@ -114,7 +115,7 @@ func (p *nccl) readComment(comment string) {
 		p.gap("the largest size was not tested: %s; lower maxBytes if that is all the memory that the GPUs should have", comment)
 	case p.run != nil:
 		p.run.readComment(comment)
-	case strings.HasPrefix(comment, "size ") && strings.Contains(comment, "busbw"), ncclRank().MatchString(comment):
+	case strings.HasPrefix(comment, "size ") && strings.Contains(comment, "busbw"), ncclRank.MatchString(comment):
 		p.joinRun()
 		p.run.readComment(comment)
 	}
@@ -127,7 +128,7 @@ func (p *nccl) joinRun() {
 
 func (p *nccl) readRow(text string) {
 	if p.run == nil {
-		if !startsWithDigit(text) || !ncclRowStart().MatchString(text) || len(strings.Fields(text)) != len(ncclUsualColumns) {
+		if !startsWithDigit(text) || !ncclRowStart.MatchString(text) || len(strings.Fields(text)) != len(ncclUsualColumns) {
 			return
 		}
 		p.joinRun()

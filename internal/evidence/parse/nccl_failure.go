@@ -1,16 +1,17 @@
 package parse
 
 import (
+	"regexp"
 	"strings"
 
 	"github.com/seatrial/seatrial/internal/evidence/cause"
 )
 
 var (
-	ncclFailure = pattern(`(?:([\w.-]+): )?(Test (?:(?:NCCL|CUDA) failure|timeout).*)`)
+	ncclFailure = regexp.MustCompile(`(?:([\w.-]+): )?(Test (?:(?:NCCL|CUDA) failure|timeout).*)`)
 	// ncclTrace follows a failure, and may be the only line to say where it was.
-	ncclTrace    = pattern(`^\.\. ([\w.-]+) pid \d+: Test failure`)
-	ncclGPUCount = pattern(`Invalid number of GPUs: (\d{1,6}) requested but only (\d{1,6}) `)
+	ncclTrace    = regexp.MustCompile(`^\.\. ([\w.-]+) pid \d+: Test failure`)
+	ncclGPUCount = regexp.MustCompile(`Invalid number of GPUs: (\d{1,6}) requested but only (\d{1,6}) `)
 )
 
 // ncclFailures reads how nccl-tests ends when it cannot go on.
@@ -34,18 +35,18 @@ func (n *ncclFailures) read(text string) bool {
 	if !strings.Contains(text, "Test ") && !strings.Contains(text, "Invalid number") {
 		return false
 	}
-	if m := ncclFailure().FindStringSubmatch(text); m != nil {
+	if m := ncclFailure.FindStringSubmatch(text); m != nil {
 		if n.first == "" {
 			n.first, n.explained = m[2], map[string]bool{}
 		}
 		if len(n.explained) < maxHosts {
 			n.explained[captured(m[:2])] = true
 		}
-	} else if m := ncclGPUCount().FindStringSubmatch(text); m != nil {
+	} else if m := ncclGPUCount.FindStringSubmatch(text); m != nil {
 		if len(n.shortages) < maxHosts {
 			n.shortages = append(n.shortages, gpuShortage{requested: integer(m[1]), found: integer(m[2])})
 		}
-	} else if m := ncclTrace().FindStringSubmatch(text); m == nil {
+	} else if m := ncclTrace.FindStringSubmatch(text); m == nil {
 		return false
 	} else if n.placed < len(n.shortages) && !n.explained[captured(m)] {
 		n.shortages[n.placed].host = captured(m[:2])

@@ -71,7 +71,7 @@ func (b *fallbacks) add(line, way string, fellBack bool) {
 	if b.hosts == nil {
 		b.hosts = map[string]bool{}
 	}
-	if host := captured(hostOfLine().FindStringSubmatch(line)); host != "" && len(b.hosts) < maxHosts {
+	if host := captured(hostOfLine.FindStringSubmatch(line)); host != "" && len(b.hosts) < maxHosts {
 		b.hosts[host] = b.hosts[host] || fellBack
 	}
 }

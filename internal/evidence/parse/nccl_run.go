@@ -1,6 +1,7 @@
 package parse
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -11,11 +12,11 @@ import (
 const maxRanks = 1 << 16
 
 var (
-	ncclSweep = pattern(`minBytes (\d{1,18}) maxBytes (\d{1,18}) step: (\d{1,18})\((factor|bytes)\)`)
-	ncclRank  = pattern(`^Rank +(\d{1,6}) .*?\bon +(\S{1,255}) +device `)
-	ncclPID   = pattern(`\bPid +(\d{1,10})`)
+	ncclSweep = regexp.MustCompile(`minBytes (\d{1,18}) maxBytes (\d{1,18}) step: (\d{1,18})\((factor|bytes)\)`)
+	ncclRank  = regexp.MustCompile(`^Rank +(\d{1,6}) .*?\bon +(\S{1,255}) +device `)
+	ncclPID   = regexp.MustCompile(`\bPid +(\d{1,10})`)
 	// ncclLogTime matches what may come between a piece of a row and NCCL's host name.
-	ncclLogTime = pattern(`(?:\[[^\]]*\](?:<std(?:out|err)>:)? ?)+$`)
+	ncclLogTime = regexp.MustCompile(`(?:\[[^\]]*\](?:<std(?:out|err)>:)? ?)+$`)
 )
 
 // footerStage counts the three closing lines, which must come in order.
@@ -50,7 +51,7 @@ type ncclRun struct {
 
 func newNCCLRun(f *findings, header string) *ncclRun {
 	run := &ncclRun{findings: f, ranks: map[int]bool{}, hosts: map[string]bool{}, highestRank: -1}
-	if m := ncclSweep().FindStringSubmatch(header); m != nil {
+	if m := ncclSweep.FindStringSubmatch(header); m != nil {
 		run.lastSize = lastSize(int64(integer(m[1])), int64(integer(m[2])), int64(integer(m[3])), m[4] == "factor")
 	} else {
 		f.gap("the log lacks the header that gives the sizes to be tested")
@@ -77,8 +78,8 @@ func (r *ncclRun) readComment(comment string) {
 	case comment == "" && r.footer == footerAverage:
 		r.footer = footerClosed
 	case strings.HasPrefix(comment, "Rank "):
-		if m := ncclRank().FindStringSubmatch(comment); m != nil {
-			r.addRank(integer(m[1]), ncclProcess{host: strings.Clone(m[2]), pid: captured(ncclPID().FindStringSubmatch(comment))})
+		if m := ncclRank.FindStringSubmatch(comment); m != nil {
+			r.addRank(integer(m[1]), ncclProcess{host: strings.Clone(m[2]), pid: captured(ncclPID.FindStringSubmatch(comment))})
 		}
 	case strings.HasPrefix(comment, "size ") && r.table == nil:
 		r.table = newNCCLTable(strings.Fields(comment))
@@ -112,7 +113,7 @@ func (r *ncclRun) addRank(rank int, process ncclProcess) {
 func (r *ncclRun) trimLogPrefix(text string) string {
 	for i := strings.LastIndexByte(text, ' ') + 1; i < len(text); i++ {
 		if r.hosts[text[i:]] {
-			return ncclLogTime().ReplaceAllString(text[:i], "")
+			return ncclLogTime.ReplaceAllString(text[:i], "")
 		}
 	}
 	return ""

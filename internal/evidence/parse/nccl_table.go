@@ -1,13 +1,14 @@
 package parse
 
 import (
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 )
 
 // ncclRowStart matches a row's size, count and type.
-var ncclRowStart = pattern(`^\d+\s+\d+\s+(?:u?int|b?float|half|double|f8|fp8|char)\w*(?:\s|$)`)
+var ncclRowStart = regexp.MustCompile(`^\d+\s+\d+\s+(?:u?int|b?float|half|double|f8|fp8|char)\w*(?:\s|$)`)
 
 // ncclUsualColumns are those of every release from 2.13, unless a flag adds more.
 var ncclUsualColumns = strings.Fields("size count type redop root time algbw busbw #wrong time algbw busbw #wrong")
@@ -51,7 +52,7 @@ func (t *ncclTable) read(text string, ranks int) (ncclRow, bool) {
 	if !startsWithDigit(text) {
 		return ncclRow{}, false
 	}
-	if ncclRowStart().MatchString(text) {
+	if ncclRowStart.MatchString(text) {
 		t.dropPiece()
 	} else if t.piece == nil {
 		return ncclRow{}, false

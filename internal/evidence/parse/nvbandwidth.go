@@ -2,6 +2,7 @@ package parse
 
 import (
 	"math"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -32,15 +33,15 @@ var nvbandwidthPaths = map[string]string{
 }
 
 var (
-	nvbandwidthRunning = pattern(`^Running (\w+_\w+)\.$`)
-	nvbandwidthDevice  = pattern(`^(?:Device (\d{1,4}):|Process +(\d{1,4}) \(.*\): device )`)
+	nvbandwidthRunning = regexp.MustCompile(`^Running (\w+_\w+)\.$`)
+	nvbandwidthDevice  = regexp.MustCompile(`^(?:Device (\d{1,4}):|Process +(\d{1,4}) \(.*\): device )`)
 	// nvbandwidthHostName and nvbandwidthGPU read a device in the text's form and in JSON's.
-	nvbandwidthHostName = pattern(`^Process +\d+ \(([\w.-]+)\)|: \(([\w.-]+)\)$`)
-	nvbandwidthGPU      = pattern(`(?:^|[Dd]evice )(\d{1,4}): (?:.*\(([[:xdigit:]]{4,8}:[[:xdigit:]:.]{5,8})\))?`)
-	nvbandwidthSum      = pattern(`^SUM \w+ (\d+\.\d\d)$`)
-	nvbandwidthError    = pattern(`^(?:ERROR|Error|Not Found):|^ASSERT |^\[CUDA_ERROR|^\[cudaError| in expression |Invalid value when checking`)
+	nvbandwidthHostName = regexp.MustCompile(`^Process +\d+ \(([\w.-]+)\)|: \(([\w.-]+)\)$`)
+	nvbandwidthGPU      = regexp.MustCompile(`(?:^|[Dd]evice )(\d{1,4}): (?:.*\(([[:xdigit:]]{4,8}:[[:xdigit:]:.]{5,8})\))?`)
+	nvbandwidthSum      = regexp.MustCompile(`^SUM \w+ (\d+\.\d\d)$`)
+	nvbandwidthError    = regexp.MustCompile(`^(?:ERROR|Error|Not Found):|^ASSERT |^\[CUDA_ERROR|^\[cudaError| in expression |Invalid value when checking`)
 	// nvbandwidthBefore08 matches releases that are not known to end with a NOTE.
-	nvbandwidthBefore08 = pattern(`^v?0\.[0-7]\b`)
+	nvbandwidthBefore08 = regexp.MustCompile(`^v?0\.[0-7]\b`)
 )
 
 // nvbandwidth reads nvbandwidth's text or JSON. Its exit code proves nothing: an unknown test exits 0.
@@ -99,7 +100,7 @@ func (p *nvbandwidth) read(text string) {
 		return
 	}
 	if strings.HasPrefix(text, "Running ") {
-		if m := nvbandwidthRunning().FindStringSubmatch(text); m != nil {
+		if m := nvbandwidthRunning.FindStringSubmatch(text); m != nil {
 			p.endTest()
 			p.Seen, p.closed, p.unfinished, p.test = true, false, true, m[1]
 			return
@@ -125,10 +126,10 @@ func (p *nvbandwidth) read(text string) {
 		p.closed = p.matrices > 0
 	case strings.HasPrefix(text, "Driver Version:"):
 		p.fact(factDriverVersion, strings.TrimPrefix(text, "Driver Version:"))
-	case nvbandwidthDevice().MatchString(text):
+	case nvbandwidthDevice.MatchString(text):
 		p.devices++
-		p.addGPU(integer(captured(nvbandwidthDevice().FindStringSubmatch(text))), text)
-	case containsError(text) && nvbandwidthError().MatchString(text):
+		p.addGPU(integer(captured(nvbandwidthDevice.FindStringSubmatch(text))), text)
+	case containsError(text) && nvbandwidthError.MatchString(text):
 		p.readError(text)
 	}
 }
@@ -145,9 +146,9 @@ func (p *nvbandwidth) readError(text string) {
 }
 
 func (p *nvbandwidth) addGPU(index int, text string) {
-	if m := nvbandwidthGPU().FindStringSubmatch(text); m != nil {
+	if m := nvbandwidthGPU.FindStringSubmatch(text); m != nil {
 		part := cause.Part{Kind: cause.GPU, ID: strings.Clone(m[1]), Address: strings.Clone(m[2])}
-		p.gpus[index] = bandwidthGPU{captured(nvbandwidthHostName().FindStringSubmatch(text)), part}
+		p.gpus[index] = bandwidthGPU{captured(nvbandwidthHostName.FindStringSubmatch(text)), part}
 	}
 }
 
@@ -168,7 +169,7 @@ func (p *nvbandwidth) readRow(fields []string) {
 }
 
 func (p *nvbandwidth) readSum(text string) {
-	m := nvbandwidthSum().FindStringSubmatch(text)
+	m := nvbandwidthSum.FindStringSubmatch(text)
 	if m == nil || p.matrix == nil {
 		return
 	}
@@ -264,7 +265,7 @@ func (p *nvbandwidth) judgeEnding() {
 	case p.Metrics[metricCells] == 0:
 		p.gap("no bandwidth was measured")
 	case p.closed || p.named:
-	case len(p.want.Command) == 0 && nvbandwidthBefore08().MatchString(p.version):
+	case len(p.want.Command) == 0 && nvbandwidthBefore08.MatchString(p.version):
 		p.note("the log has no closing NOTE, so a test cut from its end would go unnoticed")
 	default:
 		p.Complete = false

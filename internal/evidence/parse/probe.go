@@ -2,6 +2,7 @@ package parse
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/seatrial/seatrial/internal/evidence/cause"
@@ -27,7 +28,7 @@ func ItemLine(status ItemStatus, text string) string { return itemPrefix + strin
 // EndLine follows the items, and counts them so that a lost line is noticed.
 func EndLine(items int) string { return fmt.Sprintf("SEATRIAL_END %d in all", items) }
 
-var endLine = pattern(`^SEATRIAL_END (\d{1,9}) in all$`)
+var endLine = regexp.MustCompile(`^SEATRIAL_END (\d{1,9}) in all$`)
 
 var probeFormat = Format{Name: "probe", Metrics: []Metric{
 	{"itemsPassed", "Items that are as expected"},
@@ -54,7 +55,7 @@ func (p *probeItems) Line(line []byte) {
 		if item, ok := strings.CutPrefix(text, itemPrefix); ok {
 			p.Seen, p.Complete = true, false
 			p.read(item)
-		} else if m := endLine().FindStringSubmatch(text); m != nil {
+		} else if m := endLine.FindStringSubmatch(text); m != nil {
 			p.Seen, p.Complete = true, true
 			if integer(m[1]) != p.items {
 				p.gap("the closing line counts %s items, and the log has %d", m[1], p.items)

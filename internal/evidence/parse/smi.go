@@ -3,6 +3,7 @@ package parse
 import (
 	"cmp"
 	_ "embed"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -78,7 +79,7 @@ var smiFaults = []smiFault{
 }
 
 // smiFaultGPU matches how those messages name a GPU: by index, by PCI address or by both.
-var smiFaultGPU = pattern(`(?i)\bgpu ?(?:(\d{1,3}): ?)??([[:xdigit:]]{4,8}:[[:xdigit:]]{2}:[[:xdigit:]]{2}\.\d)|\bgpu ?(\d{1,3}):`)
+var smiFaultGPU = regexp.MustCompile(`(?i)\bgpu ?(?:(\d{1,3}): ?)??([[:xdigit:]]{4,8}:[[:xdigit:]]{2}:[[:xdigit:]]{2}\.\d)|\bgpu ?(\d{1,3}):`)
 
 func (p *smi) read(text string) {
 	failure, failed := strings.CutPrefix(text, "SEATRIAL_FAILED ")
@@ -94,7 +95,7 @@ func (p *smi) read(text string) {
 	case fault >= 0:
 		p.Seen = true
 		c := cause.New(smiFaults[fault].code, "%s", text)
-		if m := smiFaultGPU().FindStringSubmatch(text); m != nil {
+		if m := smiFaultGPU.FindStringSubmatch(text); m != nil {
 			c.Part = cause.Part{Kind: cause.GPU, ID: m[1] + m[3], Address: m[2]}
 		}
 		p.found(c)

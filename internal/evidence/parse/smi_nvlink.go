@@ -3,6 +3,7 @@ package parse
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -11,8 +12,8 @@ import (
 )
 
 var (
-	nvlinkGPU  = pattern(`^GPU (\d{1,3}): .*\(UUID: ([^)]{0,80})`)
-	nvlinkLink = pattern(`^Link (\d{1,3}): (.{0,40})`)
+	nvlinkGPU  = regexp.MustCompile(`^GPU (\d{1,3}): .*\(UUID: ([^)]{0,80})`)
+	nvlinkLink = regexp.MustCompile(`^Link (\d{1,3}): (.{0,40})`)
 )
 
 // slowLinkRatio tolerates the rounding between links and catches one that trained at a lower rate.
@@ -39,13 +40,13 @@ type nvlinkStatus struct {
 }
 
 func (s *nvlinkStatus) read(text string) bool {
-	if m := nvlinkGPU().FindStringSubmatch(text); m != nil {
+	if m := nvlinkGPU.FindStringSubmatch(text); m != nil {
 		if len(s.gpus) < maxDevices {
 			s.gpus = append(s.gpus, gpuLinks{index: integer(m[1]), uuid: clip(m[2], 80)})
 		}
 		return true
 	}
-	m := nvlinkLink().FindStringSubmatch(text)
+	m := nvlinkLink.FindStringSubmatch(text)
 	if m == nil || len(s.gpus) == 0 {
 		return false
 	}

@@ -2,6 +2,7 @@ package parse
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -40,8 +41,8 @@ func judged(field string) bool {
 }
 
 var (
-	queryColumn = pattern(`^([a-z][\w.]*)(?: \[[^\]]*\])?$`)
-	queryFault  = pattern(`(?i)^ERR!$|^\[.*(?:error|reset|lost).*\]$`)
+	queryColumn = regexp.MustCompile(`^([a-z][\w.]*)(?: \[[^\]]*\])?$`)
+	queryFault  = regexp.MustCompile(`(?i)^ERR!$|^\[.*(?:error|reset|lost).*\]$`)
 )
 
 type queriedGPU struct {
@@ -89,7 +90,7 @@ func (q *gpuQuery) record(field, value string) {
 	gpu := &q.gpus[q.row]
 	value = clip(value, 80)
 	switch old, repeated := gpu.values[field]; {
-	case queryFault().MatchString(value):
+	case queryFault.MatchString(value):
 		gpu.failure = cmp.Or(gpu.failure, value)
 	case repeated && old != value:
 		q.found(cause.New(cause.EvidenceMissing, "GPU %d: %s was %s and then %s", q.row, field, old, value))
@@ -102,7 +103,7 @@ func (q *gpuQuery) record(field, value string) {
 func queryHeader(cells []string) []string {
 	var columns []string
 	for _, cell := range cells {
-		m := queryColumn().FindStringSubmatch(cell)
+		m := queryColumn.FindStringSubmatch(cell)
 		if m == nil {
 			return nil
 		}

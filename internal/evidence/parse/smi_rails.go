@@ -2,6 +2,7 @@ package parse
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -16,7 +17,7 @@ const (
 )
 
 // portLine matches a port's name, then its link_layer, state and rate as sysfs gives them.
-var portLine = pattern(`^(\S{1,64})/(\d{1,4}) \| (\w{1,16}) \| \d+: (\w{1,16}) \|(?: ([\d.]+) Gb/sec)?`)
+var portLine = regexp.MustCompile(`^(\S{1,64})/(\d{1,4}) \| (\w{1,16}) \| \d+: (\w{1,16}) \|(?: ([\d.]+) Gb/sec)?`)
 
 // blueFields are the hca_type of NVIDIA's DPUs, which serve the front end wherever other adapters serve the GPUs.
 var blueFields = []string{"MT41686", "MT41692"}
@@ -41,7 +42,7 @@ func (p port) active() bool { return p.state == "ACTIVE" }
 // readPort reads what follows portPrefix.
 func readPort(text string) (port, bool) {
 	var p port
-	if m := portLine().FindStringSubmatch(text); m != nil {
+	if m := portLine.FindStringSubmatch(text); m != nil {
 		p = port{device: m[1], number: integer(m[2]), kind: portKind{layer: m[3]}, state: m[4]}
 		p.gbps, _ = measurement(m[5])
 	}

@@ -2,6 +2,7 @@ package parse
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -10,12 +11,12 @@ import (
 
 var (
 	// hostOfLine knows the lines of NCCL, nccl-tests, nvbandwidth and Megatron.
-	hostOfLine = pattern(`([\w.-]+):\d+:\d+ \[-?\d+\] |([\w.-]+): Test |on ([\w.-]+), rank = |, node:? ([\w.-]*\w)`)
-	gpuOfLine  = pattern(`:\d+:\d+ \[(\d{1,3})\] |\b[Dd]evice:? (\d{1,3}),`)
-	nicOfLine  = pattern(`NET/IB ?: ([\w-]+):\d|\b(?:hca|on dev) ([\w-]+)`)
+	hostOfLine = regexp.MustCompile(`([\w.-]+):\d+:\d+ \[-?\d+\] |([\w.-]+): Test |on ([\w.-]+), rank = |, node:? ([\w.-]*\w)`)
+	gpuOfLine  = regexp.MustCompile(`:\d+:\d+ \[(\d{1,3})\] |\b[Dd]evice:? (\d{1,3}),`)
+	nicOfLine  = regexp.MustCompile(`NET/IB ?: ([\w-]+):\d|\b(?:hca|on dev) ([\w-]+)`)
 	// ncclPreamble is what NCCL puts before a warning.
-	ncclPreamble = pattern(`^.*NCCL WARN `)
-	lostDaemon   = pattern(`^Remote daemon *:.* on node ([\w.-]+)`)
+	ncclPreamble = regexp.MustCompile(`^.*NCCL WARN `)
+	lostDaemon   = regexp.MustCompile(`^Remote daemon *:.* on node ([\w.-]+)`)
 )
 
 // maxNameBytes is the longest host name.
@@ -44,7 +45,7 @@ func (w *watch) read(text string) {
 		return
 	}
 	if strings.HasPrefix(text, "Remote daemon") {
-		if host := captured(lostDaemon().FindStringSubmatch(text)); host != "" {
+		if host := captured(lostDaemon.FindStringSubmatch(text)); host != "" {
 			w.add(symptom, cause.New(cause.DaemonLost, "mpirun lost its daemon on %s", host).On(host))
 			return
 		}
@@ -53,7 +54,7 @@ func (w *watch) read(text string) {
 	if s == nil {
 		return
 	}
-	host := captured(hostOfLine().FindStringSubmatch(text))
+	host := captured(hostOfLine.FindStringSubmatch(text))
 	where, c := "", cause.New(s.code, "")
 	if s.local {
 		c = c.On(host).At(partOfLine(s.code, text))
@@ -61,9 +62,9 @@ func (w *watch) read(text string) {
 			where = " on " + host
 		}
 	}
-	message := ncclPreamble().ReplaceAllString(text, "")
+	message := ncclPreamble.ReplaceAllString(text, "")
 	// The line is too long to keep whole, and its end says which NIC it was.
-	if nic := captured(nicOfLine().FindStringSubmatch(text)); !s.local && host != "" && nic != "" {
+	if nic := captured(nicOfLine.FindStringSubmatch(text)); !s.local && host != "" && nic != "" {
 		where = ", seen by " + nic + " of " + host
 	}
 	c.Detail = clip(s.meaning+where+": "+message, maxSentenceBytes)
@@ -71,9 +72,9 @@ func (w *watch) read(text string) {
 }
 
 func partOfLine(code cause.Code, text string) cause.Part {
-	part := cause.Part{Kind: cause.GPU, ID: captured(gpuOfLine().FindStringSubmatch(text))}
+	part := cause.Part{Kind: cause.GPU, ID: captured(gpuOfLine.FindStringSubmatch(text))}
 	if code == cause.NICFault || code == cause.NetworkError {
-		part = cause.Part{Kind: cause.NIC, ID: captured(nicOfLine().FindStringSubmatch(text))}
+		part = cause.Part{Kind: cause.NIC, ID: captured(nicOfLine.FindStringSubmatch(text))}
 	}
 	if part.ID == "" || code == cause.GPUUnusable {
 		return cause.Part{}

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/seatrial/seatrial/internal/evidence/expect"
-	"github.com/seatrial/seatrial/internal/evidence/parse"
+	"github.com/seatrial/seatrial/internal/evidence/formats"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/recipe"
 	"github.com/seatrial/seatrial/internal/yamltree"
@@ -90,9 +90,9 @@ func (e Entry) validateMetric(metric string, at *yamltree.Node, report *yamltree
 	if e.Settings == nil {
 		return // which is an error of its own
 	}
-	format, known := parse.Describe(e.Settings.At("parser").Text)
+	format, known := formats.Describe(e.Settings.At("parser").Text)
 	if !known {
-		report.Errorf(at, "a floor needs metrics; set the entry's parser to one of %s", strings.Join(parse.Names(), ", "))
+		report.Errorf(at, "a floor needs metrics; set the entry's parser to one of %s", strings.Join(formats.Names(), ", "))
 		return
 	}
 	rule, err := expect.Compile(plan.Floor{Metric: metric}.Rule(), format)

@@ -11,7 +11,7 @@ import (
 
 	"github.com/seatrial/seatrial/catalog/loader"
 	"github.com/seatrial/seatrial/internal/evidence/expect"
-	"github.com/seatrial/seatrial/internal/evidence/parse"
+	"github.com/seatrial/seatrial/internal/evidence/formats"
 	"github.com/seatrial/seatrial/internal/fleet"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/recipe"
@@ -66,7 +66,8 @@ func (c *compiler) resolveSpeed(s *step, m measured) {
 			}
 		}
 	}
-	hasSpeed := len(parse.Speeds(s.Parser)) > 0 && !slices.ContainsFunc(named, parse.MeasuresSpeed)
+	format, _ := formats.Describe(s.Parser)
+	hasSpeed := len(format.Compared()) > 0 && !slices.ContainsFunc(named, format.MeasuresSpeed)
 	s.Demands.SpeedIsOpen = hasSpeed || len(named) == 0 && len(m.entry.Floors) > 0 && s.Parser != ""
 	if s.Skip != "" || testsNICs(s) && !m.entry.IsSites() {
 		return
@@ -93,7 +94,7 @@ func testsNICs(s *step) bool {
 }
 
 func expectedMetrics(s *step) (named []string) {
-	format, _ := parse.Describe(s.Parser)
+	format, _ := formats.Describe(s.Parser)
 	for _, source := range s.Expect {
 		if rule, err := expect.Compile(source, format); err == nil {
 			named = append(named, rule.Metrics()...)

@@ -1,12 +1,13 @@
 package compile
 
 import (
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/seatrial/seatrial/catalog/loader"
-	"github.com/seatrial/seatrial/internal/evidence/parse"
+	"github.com/seatrial/seatrial/internal/evidence/formats"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/recipe"
 	"github.com/seatrial/seatrial/internal/yamltree"
@@ -73,7 +74,8 @@ func (c *compiler) mergeLayers(name string, entry loader.Entry, own *yamltree.No
 	parallel := 1
 	yamltree.Decode(merged.Get("tensorParallel"), &parallel, &c.report)
 	values["gpusPerNode"], values["tensorParallel"] = strconv.Itoa(gpus), strconv.Itoa(parallel)
-	values["runnerImage"], values["inventoryScript"] = c.runnerImage(), parse.InventoryScript
+	values["runnerImage"] = c.runnerImage()
+	maps.Copy(values, formats.Scripts())
 	return loader.Substitute(merged, values), c.measuredAs(entry, layers, values), true
 }
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/seatrial/seatrial/catalog/loader"
 	"github.com/seatrial/seatrial/internal/evidence/expect"
-	"github.com/seatrial/seatrial/internal/evidence/parse"
+	"github.com/seatrial/seatrial/internal/evidence/formats"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/recipe"
 	"github.com/seatrial/seatrial/internal/yamltree"
@@ -209,15 +209,15 @@ func (c *compiler) retriesFailures(at *yamltree.Node, retryOn []recipe.Outcome) 
 }
 
 func (c *compiler) validateJudging(at *yamltree.Node, settings recipe.Settings) {
-	format, known := parse.Describe(settings.Parser)
+	format, known := formats.Describe(settings.Parser)
 	if format.OfOneNode && plan.Launcher(settings.Launcher) == plan.LauncherMPI && plan.Scope(settings.Scope) != plan.ScopeNode {
 		c.report.Noticef(at.At("launcher"), "parser %s needs each node's own output, so under mpi a gang of several nodes ends as an error; use exec", settings.Parser)
 	}
 	switch {
 	case settings.Parser != "" && !known:
-		c.report.Errorf(at.At("parser"), "%s", yamltree.Unknown("parser", settings.Parser, parse.Names()))
+		c.report.Errorf(at.At("parser"), "%s", yamltree.Unknown("parser", settings.Parser, formats.Names()))
 	case settings.Parser == "" && len(settings.Expect) > 0:
-		c.report.Errorf(at.At("expect"), "expect needs metrics; set parser to one of %s", strings.Join(parse.Names(), ", "))
+		c.report.Errorf(at.At("expect"), "expect needs metrics; set parser to one of %s", strings.Join(formats.Names(), ", "))
 	default:
 		for i, source := range settings.Expect {
 			if _, err := expect.Compile(source, format); err != nil {

@@ -9,7 +9,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/seatrial/seatrial/internal/evidence/parse"
+	"github.com/seatrial/seatrial/internal/evidence"
+	"github.com/seatrial/seatrial/internal/evidence/formats"
+	"github.com/seatrial/seatrial/internal/evidence/rdma"
 	"github.com/seatrial/seatrial/internal/plan"
 )
 
@@ -64,12 +66,12 @@ func runPod(ctx context.Context, spec Spec, pod ownPod) Report {
 	}
 	forget()
 
-	evidence, lastLine := a.out.finish(spec.Clock.KillAfter().Duration() / 2)
+	shown, lastLine := a.out.finish(spec.Clock.KillAfter().Duration() / 2)
 	a.mu.Lock()
 	report := a.report
 	a.mu.Unlock()
 	a.out.note(MarkerEnd + report.summary())
-	report.Evidence, report.LastLine, report.Lines = evidence, lastLine, a.out.count()
+	report.Evidence, report.LastLine, report.Lines = shown, lastLine, a.out.count()
 	return report
 }
 
@@ -109,17 +111,17 @@ func (a *agent) work(ctx context.Context) error {
 func (a *agent) onlyServesRanks() bool { return a.Launcher == plan.LauncherMPI && !a.pod.leads }
 
 // startParser returns nil in a pod that parses nothing.
-func (a *agent) startParser() (parse.Parser, error) {
+func (a *agent) startParser() (evidence.Parser, error) {
 	if a.Parser == "" || a.onlyServesRanks() {
 		return nil, nil
 	}
-	parser, err := parse.New(a.Parser, a.Want)
+	parser, err := formats.New(a.Parser, a.Want)
 	if err != nil {
 		return nil, err
 	}
 	a.out.parseWith(parser)
 	if a.Want.LineRate != "" {
-		a.out.show(parse.PortLines(portClass))
+		a.out.show(rdma.PortLines(portClass))
 	}
 	return parser, nil
 }
@@ -138,13 +140,13 @@ func (a *agent) startBudget() *time.Timer {
 }
 
 // runCheck runs the command under its launcher, watched for a stall, and then verifies it.
-func (a *agent) runCheck(ctx context.Context, parser parse.Parser) error {
+func (a *agent) runCheck(ctx context.Context, parser evidence.Parser) error {
 	command, err := a.launchCommand()
 	if err != nil {
 		return err
 	}
 	running, ended := context.WithCancel(ctx)
-	if stepper, steps := parser.(parse.Stepper); steps && a.Stall.NextStep > 0 && a.seesProgress() {
+	if stepper, steps := parser.(evidence.Stepper); steps && a.Stall.NextStep > 0 && a.seesProgress() {
 		go a.watchSteps(running, stepper)
 	}
 	passed := a.run(ctx, command, "")

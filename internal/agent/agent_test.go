@@ -17,7 +17,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/seatrial/seatrial/internal/evidence/parse"
+	"github.com/seatrial/seatrial/internal/evidence"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/results/logs"
 )
@@ -209,7 +209,7 @@ func TestAPodOfAnotherGangIsTurnedAway(t *testing.T) {
 }
 
 func TestAReportSurvivesItsEncodingOrSaysThatItCannot(t *testing.T) {
-	report := Report{Own: &Fault{Cause: Crashed, Node: "n1", Detail: "x"}, Lines: 3, Evidence: &parse.Evidence{Seen: true, Metrics: map[string]float64{"m": 1.5}}}
+	report := Report{Own: &Fault{Cause: Crashed, Node: "n1", Detail: "x"}, Lines: 3, Evidence: &evidence.Evidence{Seen: true, Metrics: map[string]float64{"m": 1.5}}}
 	message := report.encode(4096)
 	assert.Equal(t, &report, DecodeReport(message))
 	assert.Nil(t, DecodeReport(message[:len(message)/2]))

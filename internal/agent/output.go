@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/seatrial/seatrial/internal/evidence/parse"
+	"github.com/seatrial/seatrial/internal/evidence"
 	"github.com/seatrial/seatrial/internal/text"
 )
 
@@ -25,7 +25,7 @@ type output struct {
 
 	mu       sync.Mutex
 	log      io.Writer
-	parser   parse.Parser
+	parser   evidence.Parser
 	lines    int64
 	last     []byte
 	untested string
@@ -50,7 +50,7 @@ func newOutput(log io.Writer, secrets secrets) (*output, error) {
 	return o, nil
 }
 
-func (o *output) parseWith(parser parse.Parser) {
+func (o *output) parseWith(parser evidence.Parser) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.parser = parser
@@ -154,7 +154,7 @@ func (o *output) count() int64 {
 func (o *output) mask(text string) string { return string(o.secrets.mask([]byte(text))) }
 
 // finish waits for the last lines, but no longer than patience: a daemon may hold the pipes open.
-func (o *output) finish(patience time.Duration) (*parse.Evidence, string) {
+func (o *output) finish(patience time.Duration) (*evidence.Evidence, string) {
 	o.mu.Lock()
 	cleanups := slices.Clone(o.cleanups)
 	o.mu.Unlock()
@@ -169,7 +169,7 @@ func (o *output) finish(patience time.Duration) (*parse.Evidence, string) {
 	if o.parser == nil {
 		return nil, lastLine
 	}
-	evidence := o.parser.Finish()
+	shown := o.parser.Finish()
 	o.parser = nil
-	return &evidence, lastLine
+	return &shown, lastLine
 }

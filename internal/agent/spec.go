@@ -9,8 +9,8 @@ import (
 	"encoding/json"
 	"strings"
 
+	"github.com/seatrial/seatrial/internal/evidence"
 	"github.com/seatrial/seatrial/internal/evidence/cause"
-	"github.com/seatrial/seatrial/internal/evidence/parse"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/text"
 )
@@ -64,9 +64,9 @@ type Spec struct {
 	Leader      string   `json:"leader,omitempty"`
 	GPUsPerNode int      `json:"gpusPerNode,omitempty"`
 
-	Parser string     `json:"parser,omitempty"`
-	Want   parse.Want `json:"want,omitzero"`
-	Stall  plan.Stall `json:"stall,omitzero"`
+	Parser string        `json:"parser,omitempty"`
+	Want   evidence.Want `json:"want,omitzero"`
+	Stall  plan.Stall    `json:"stall,omitzero"`
 	// MaskPaths are mounts of Secrets, whose content must not be printed.
 	MaskPaths []string `json:"maskPaths,omitempty"`
 	// ReportBytes is this container's part of the kubelet's room for termination messages.
@@ -107,8 +107,8 @@ type Report struct {
 	Own   *Fault `json:"own,omitempty"`
 	First *Fault `json:"first,omitempty"`
 	// Evidence is nil without a parser, and on a pod that only served MPI ranks.
-	Evidence *parse.Evidence `json:"evidence,omitempty"`
-	LastLine string          `json:"lastLine,omitempty"`
+	Evidence *evidence.Evidence `json:"evidence,omitempty"`
+	LastLine string             `json:"lastLine,omitempty"`
 	// Skipped is why the command says that it does not apply here. Only a contract lets it.
 	Skipped string `json:"skipped,omitempty"`
 	// Lines is how many lines the agent wrote, by which the runner knows what it missed.
@@ -140,7 +140,7 @@ func (r Report) encode(limit int) string {
 	}
 	if len(message) > limit {
 		tooLarge := cause.New(cause.EvidenceTooLarge, "the evidence takes %d bytes and a termination message holds %d", len(message), limit)
-		r.Evidence = &parse.Evidence{Seen: true, Causes: cause.List{tooLarge}}
+		r.Evidence = &evidence.Evidence{Seen: true, Causes: cause.List{tooLarge}}
 		message = r.pack()
 	}
 	return message

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/seatrial/seatrial/internal/evidence/parse"
+	"github.com/seatrial/seatrial/internal/evidence"
 	"github.com/seatrial/seatrial/internal/plan"
 )
 
@@ -17,7 +17,7 @@ func (a *agent) seesProgress() bool {
 }
 
 // watchSteps fails training that stops making steps.
-func (a *agent) watchSteps(ctx context.Context, stepper parse.Stepper) {
+func (a *agent) watchSteps(ctx context.Context, stepper evidence.Stepper) {
 	steps, since := 0, time.Now()
 	limit, detail := a.Stall.FirstStep, "stalled: no first training step within its firstStepTimeout of %s"
 	ticker := time.NewTicker(stallCheck)

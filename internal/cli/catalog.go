@@ -11,7 +11,7 @@ import (
 
 	"github.com/seatrial/seatrial/catalog/loader"
 	"github.com/seatrial/seatrial/generator/compile"
-	"github.com/seatrial/seatrial/internal/evidence/parse"
+	"github.com/seatrial/seatrial/internal/evidence/formats"
 	"github.com/seatrial/seatrial/internal/recipe"
 	"github.com/seatrial/seatrial/internal/yamltree"
 )
@@ -96,7 +96,7 @@ func describeEntry(out io.Writer, entry loader.Entry) error {
 		parameter := entry.Parameters[name]
 		fmt.Fprintf(table, "  %s\t%s\t%s\t%s\n", name, parameter.Type, parameter.Default, parameter.Description)
 	}
-	if format, found := parse.Describe(settings.Parser); found {
+	if format, found := formats.Describe(settings.Parser); found {
 		fmt.Fprintln(table, "\nMetrics, for `expect`")
 		for _, metric := range format.Metrics {
 			fmt.Fprintf(table, "  %s\t%s\n", metric.Name, metric.Description)

@@ -13,9 +13,10 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/seatrial/seatrial/internal/evidence"
 	"github.com/seatrial/seatrial/internal/evidence/cause"
 	"github.com/seatrial/seatrial/internal/evidence/expect"
-	"github.com/seatrial/seatrial/internal/evidence/parse"
+	"github.com/seatrial/seatrial/internal/evidence/formats"
 	"github.com/seatrial/seatrial/internal/recipe"
 	"github.com/seatrial/seatrial/internal/yamltree"
 )
@@ -31,7 +32,7 @@ It cannot know the tool's exit code, and applies no default floor. "-" is standa
    seatrial judge --parser nccl --expect 'busBandwidthGBps >= 800' all-reduce.log
    dcgmi diag -r 2 -j | seatrial judge --parser dcgm --command 'dcgmi diag -r 2' -`,
 		Flags: []cli.Flag{
-			oneOf("parser", "`NAME` of the log's format, required", parse.Names()),
+			oneOf("parser", "`NAME` of the log's format, required", formats.Names()),
 			&cli.StringSliceFlag{Name: "expect", Usage: "`RULE` that the metrics must meet; one that uses nodes needs --nodes"},
 			&cli.IntFlag{Name: "nodes", Usage: "`COUNT` of nodes that should have taken part", DefaultText: "not checked"},
 			&cli.IntFlag{Name: "gpus-per-node", Usage: "`COUNT` of GPUs that each should have used", DefaultText: "not checked"},
@@ -53,7 +54,7 @@ type judgement struct {
 	Version int    `json:"version"`
 	Parser  string `json:"parser"`
 	Verdict string `json:"verdict"`
-	parse.Evidence
+	evidence.Evidence
 	// These say in sentences what Causes says.
 	Problems   []string `json:"problems,omitempty"`
 	Untested   string   `json:"untested,omitempty"`
@@ -67,12 +68,12 @@ const (
 )
 
 func judgeLog(c *cli.Context) error {
-	format, known := parse.Describe(c.String("parser"))
+	format, known := formats.Describe(c.String("parser"))
 	switch {
 	case !c.IsSet("parser"):
-		return usageErrorf(c, "judge needs --parser, one of %s", strings.Join(parse.Names(), ", "))
+		return usageErrorf(c, "judge needs --parser, one of %s", strings.Join(formats.Names(), ", "))
 	case !known:
-		return usageErrorf(c, "%s", yamltree.Unknown("parser", c.String("parser"), parse.Names()))
+		return usageErrorf(c, "%s", yamltree.Unknown("parser", c.String("parser"), formats.Names()))
 	case c.NArg() != 1:
 		return usageErrorf(c, "judge takes one log file, or - for standard input")
 	}
@@ -84,12 +85,12 @@ func judgeLog(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	evidence, err := readEvidence(c, format.Name, want)
+	shown, err := readEvidence(c, format.Name, want)
 	if err != nil {
 		return exitError{exitCouldNotTest, err}
 	}
 
-	found := judgeEvidence(format.Name, evidence, rules, want.Nodes)
+	found := judgeEvidence(format.Name, shown, rules, want.Nodes)
 	write := found.writeText
 	if c.String("format") == "json" {
 		write = found.writeJSON
@@ -105,17 +106,17 @@ func judgeLog(c *cli.Context) error {
 	return exitError{code: exitFailed}
 }
 
-func wantOfFlags(c *cli.Context) (parse.Want, error) {
+func wantOfFlags(c *cli.Context) (evidence.Want, error) {
 	for _, name := range []string{"nodes", "gpus-per-node"} {
 		if c.IsSet(name) && c.Int(name) < 1 {
-			return parse.Want{}, usageErrorf(c, "--%s must be at least 1", name)
+			return evidence.Want{}, usageErrorf(c, "--%s must be at least 1", name)
 		}
 	}
 	gpu := c.String("gpu")
 	if c.IsSet("gpu") && !slices.Contains(recipe.GPUs(), gpu) {
-		return parse.Want{}, usageErrorf(c, "%s", yamltree.Unknown("GPU type", gpu, recipe.GPUs()))
+		return evidence.Want{}, usageErrorf(c, "%s", yamltree.Unknown("GPU type", gpu, recipe.GPUs()))
 	}
-	return parse.Want{
+	return evidence.Want{
 		GPU: gpu, ViaHostMemory: c.Bool("no-gpudirect"), OneNVLinkDomain: c.Bool("one-nvlink-domain"),
 		Nodes: c.Int("nodes"), GPUsPerNode: c.Int("gpus-per-node"), Command: strings.Fields(c.String("command")),
 		RDMA: c.Bool("rdma"), DriverVersion: c.String("driver-version"), VBIOSVersion: c.String("vbios-version"),
@@ -124,7 +125,7 @@ func wantOfFlags(c *cli.Context) (parse.Want, error) {
 
 var namesNodes = regexp.MustCompile(`\bnodes\b`)
 
-func rulesOfFlags(c *cli.Context, format parse.Format) ([]*expect.Rule, error) {
+func rulesOfFlags(c *cli.Context, format evidence.Format) ([]*expect.Rule, error) {
 	var rules []*expect.Rule
 	for _, source := range c.StringSlice("expect") {
 		rule, err := expect.Compile(source, format)
@@ -140,30 +141,30 @@ func rulesOfFlags(c *cli.Context, format parse.Format) ([]*expect.Rule, error) {
 	return rules, nil
 }
 
-func readEvidence(c *cli.Context, parserName string, want parse.Want) (parse.Evidence, error) {
-	parser, err := parse.New(parserName, want)
+func readEvidence(c *cli.Context, parserName string, want evidence.Want) (evidence.Evidence, error) {
+	parser, err := formats.New(parserName, want)
 	if err != nil {
-		return parse.Evidence{}, err
+		return evidence.Evidence{}, err
 	}
 	if c.Args().First() == "-" {
-		return parse.Read(parser, c.App.Reader)
+		return evidence.Read(parser, c.App.Reader)
 	}
 	file, err := os.Open(c.Args().First())
 	if err != nil {
-		return parse.Evidence{}, err
+		return evidence.Evidence{}, err
 	}
 	defer file.Close()
-	return parse.Read(parser, file)
+	return evidence.Read(parser, file)
 }
 
-func judgeEvidence(parser string, evidence parse.Evidence, rules []*expect.Rule, nodes int) judgement {
+func judgeEvidence(parser string, shown evidence.Evidence, rules []*expect.Rule, nodes int) judgement {
 	found := judgement{
-		Version: 1, Parser: parser, Verdict: logPassed, Evidence: evidence,
-		Problems: evidence.Causes.Details(), Violations: expect.Violations(evidence, rules, nodes).Details(),
+		Version: 1, Parser: parser, Verdict: logPassed, Evidence: shown,
+		Problems: shown.Causes.Details(), Violations: expect.Violations(shown, rules, nodes).Details(),
 	}
-	found.Causes, found.Suspects = expect.Judge(evidence, rules, nodes), nil
-	if evidence.Omitted > 0 {
-		found.Problems = append(found.Problems, fmt.Sprintf("and %d more", evidence.Omitted))
+	found.Causes, found.Suspects = expect.Judge(shown, rules, nodes), nil
+	if shown.Omitted > 0 {
+		found.Problems = append(found.Problems, fmt.Sprintf("and %d more", shown.Omitted))
 	}
 	switch {
 	case len(found.Causes.Faults()) > 0:

@@ -4,8 +4,8 @@ package results
 import (
 	"time"
 
+	"github.com/seatrial/seatrial/internal/evidence"
 	"github.com/seatrial/seatrial/internal/evidence/cause"
-	"github.com/seatrial/seatrial/internal/evidence/parse"
 	"github.com/seatrial/seatrial/internal/fleet"
 	"github.com/seatrial/seatrial/internal/text"
 )
@@ -69,7 +69,7 @@ type Gang struct {
 	Culprits  []string           `json:"culprits,omitempty"`
 	Isolation string             `json:"isolation,omitempty"`
 	Metrics   map[string]float64 `json:"metrics,omitempty"`
-	Curve     []parse.Point      `json:"curve,omitempty"`
+	Curve     []evidence.Point   `json:"curve,omitempty"`
 	Facts     map[string]string  `json:"facts,omitempty"`
 	Notes     []string           `json:"notes,omitempty"`
 }

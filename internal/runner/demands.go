@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/seatrial/seatrial/internal/evidence/parse"
+	"github.com/seatrial/seatrial/internal/evidence"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/runner/workload"
 )
@@ -23,7 +23,7 @@ func (a *attempt) round(nodes []string, number int, startBy time.Time, expect []
 	}
 	round = workload.Round{
 		Nodes: nodes, Number: number, StartBy: startBy, Expect: slices.Clone(expect),
-		Want: parse.Want{
+		Want: evidence.Want{
 			Nodes: len(nodes), GPUsPerNode: a.work.Step.GPUsPerNode, Command: a.work.Step.Workload.Command,
 			RDMA:          demands.RDMA.Expected(span, a.work.NIC.Requested()),
 			ViaHostMemory: demands.ViaHostMemory, OneNVLinkDomain: demands.NVLinkInRack && span.Nodes > 1 && span.Racks == 1,
@@ -45,11 +45,11 @@ func (a *attempt) round(nodes []string, number int, startBy time.Time, expect []
 }
 
 // lineRateUnder expects no more than one GPU's rail of settings that keep NCCL from filling them all with one collective.
-func lineRateUnder(env map[string]string) parse.LineRate {
+func lineRateUnder(env map[string]string) evidence.LineRate {
 	narrowed := slices.ContainsFunc([]string{"NCCL_TESTS_SPLIT", "NCCL_TESTS_SPLIT_MASK", "NCCL_MAX_NCHANNELS", "NCCL_MAX_CTAS"},
 		func(name string) bool { return env[name] != "" })
 	if narrowed || env["NCCL_P2P_DISABLE"] == "1" || env["NCCL_P2P_LEVEL"] == "LOC" {
-		return parse.OfGPU
+		return evidence.OfGPU
 	}
-	return parse.OfNode
+	return evidence.OfNode
 }

@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/seatrial/seatrial/internal/evidence/cause"
-	"github.com/seatrial/seatrial/internal/evidence/parse"
+	"github.com/seatrial/seatrial/internal/evidence/formats"
 	"github.com/seatrial/seatrial/internal/results"
 	"github.com/seatrial/seatrial/internal/runner/isolate"
 	"github.com/seatrial/seatrial/internal/text"
@@ -173,7 +173,7 @@ func (s *search) test(ctx context.Context, pairs []isolate.Pair) []results.Gang 
 
 // compare measures against the best pair, since with several bad members the median pair may be bad too.
 func (s *search) compare(pairs []isolate.Pair, gangs []results.Gang) []isolate.Outcome {
-	speeds := parse.Speeds(s.work.Step.Parser)
+	speeds := formats.Speeds(s.work.Step.Parser)
 	for _, gang := range gangs {
 		for _, metric := range speeds {
 			if key := (speedKey{metric, len(gang.Nodes)}); gang.Verdict == results.Passed {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/seatrial/seatrial/internal/evidence/parse"
+	"github.com/seatrial/seatrial/internal/evidence"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/runner/workload"
 )
@@ -14,14 +14,14 @@ import (
 func TestLineRateJudgesWhatNothingElseDoes(t *testing.T) {
 	for name, c := range map[string]struct {
 		change func(*plan.Step)
-		want   parse.LineRate
+		want   evidence.LineRate
 	}{
-		"over the NICs": {func(*plan.Step) {}, parse.OfNode},
+		"over the NICs": {func(*plan.Step) {}, evidence.OfNode},
 		"over NVLink":   {func(s *plan.Step) { s.Demands.RDMA.Used = plan.ReachAcrossRacks }, ""},
-		"across racks":  {func(s *plan.Step) { s.Demands.RDMA.Used = plan.ReachAcrossRacks }, parse.OfNode},
+		"across racks":  {func(s *plan.Step) { s.Demands.RDMA.Used = plan.ReachAcrossRacks }, evidence.OfNode},
 		"with expect":   {func(s *plan.Step) { s.Demands.SpeedIsOpen = false }, ""},
 		"with a floor":  {func(s *plan.Step) { s.Demands.Floors = []plan.Floor{{MinNodes: 2, MaxNodes: 2}} }, ""},
-		"without P2P":   {func(s *plan.Step) { s.Workload.Env = map[string]string{"NCCL_P2P_DISABLE": "1"} }, parse.OfGPU},
+		"without P2P":   {func(s *plan.Step) { s.Workload.Env = map[string]string{"NCCL_P2P_DISABLE": "1"} }, evidence.OfGPU},
 	} {
 		step := &plan.Step{Parser: "nccl", Demands: plan.Demands{SpeedIsOpen: true, RDMA: plan.RDMA{Used: plan.ReachAcrossNodes}}}
 		c.change(step)

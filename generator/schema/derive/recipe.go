@@ -11,7 +11,7 @@ import (
 
 	"github.com/seatrial/seatrial/catalog/loader"
 	"github.com/seatrial/seatrial/generator/compile"
-	"github.com/seatrial/seatrial/internal/evidence/parse"
+	"github.com/seatrial/seatrial/internal/evidence/formats"
 	"github.com/seatrial/seatrial/internal/recipe"
 )
 
@@ -60,7 +60,7 @@ func (b *builder) special(field member, t reflect.Type) *jsonschema.Schema {
 	case in[recipe.Check]("with"):
 		return mapping(nil)
 	case in[recipe.Settings]("parser"):
-		return word("", parse.Names())
+		return word("", formats.Names())
 	case in[loader.Entry]("settings"), in[loader.Variant]("settings"), in[loader.Fragment]("settings"):
 		return of[recipe.Settings](b)
 	case in[recipe.Pod]("env"):

@@ -5,7 +5,7 @@ import (
 	"io"
 	"slices"
 
-	"github.com/seatrial/seatrial/internal/evidence/parse"
+	"github.com/seatrial/seatrial/internal/evidence/probe"
 	"github.com/seatrial/seatrial/internal/text"
 )
 
@@ -17,7 +17,7 @@ const (
 
 // finding is the last word on one item.
 type finding struct {
-	status       parse.ItemStatus
+	status       probe.ItemStatus
 	name, detail string
 }
 
@@ -28,19 +28,19 @@ func sentence(name, detail string) string {
 
 func passes(findings []finding) bool {
 	return len(findings) > 0 && !slices.ContainsFunc(findings, func(f finding) bool {
-		return f.status != parse.ItemPassed && f.status != parse.ItemWarning
+		return f.status != probe.ItemPassed && f.status != probe.ItemWarning
 	})
 }
 
 // report prints the findings for the probe parser, and returns the exit code.
 func report(out io.Writer, findings []finding) int {
 	if len(findings) == 0 {
-		findings = []finding{{parse.ItemFailed, "parameters", "there is nothing to check; say what to check under `with`"}}
+		findings = []finding{{probe.ItemFailed, "parameters", "there is nothing to check; say what to check under `with`"}}
 	}
 	for _, f := range findings {
-		fmt.Fprintln(out, parse.ItemLine(f.status, sentence(f.name, f.detail)))
+		fmt.Fprintln(out, probe.ItemLine(f.status, sentence(f.name, f.detail)))
 	}
-	fmt.Fprintln(out, parse.EndLine(len(findings)))
+	fmt.Fprintln(out, probe.EndLine(len(findings)))
 	if passes(findings) {
 		return 0
 	}

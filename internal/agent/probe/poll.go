@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/seatrial/seatrial/internal/evidence/parse"
+	"github.com/seatrial/seatrial/internal/evidence/probe"
 	"github.com/seatrial/seatrial/internal/kube"
 	"github.com/seatrial/seatrial/internal/plan"
 )
@@ -144,7 +144,7 @@ func (p poller) conclude(all []*watched, round int, outOfTime bool) []finding {
 	if passes(findings) {
 		for i, w := range all {
 			if w.round < round {
-				findings[i] = finding{parse.ItemUnreached, w.name, exhausted + " before it could be read again"}
+				findings[i] = finding{probe.ItemUnreached, w.name, exhausted + " before it could be read again"}
 			}
 		}
 	}
@@ -155,19 +155,19 @@ func (p poller) judge(w *watched, outOfTime bool) finding {
 	progress := fmt.Sprintf("steady for %s of %s", plan.Seconds(w.seenAt.Sub(w.since).Seconds()), plan.SecondsOf(p.steadyFor))
 	switch {
 	case w.err != nil:
-		return finding{parse.ItemError, w.name, w.err.Error()}
+		return finding{probe.ItemError, w.name, w.err.Error()}
 	case w.round == 0:
-		return finding{parse.ItemUnreached, w.name, exhausted}
+		return finding{probe.ItemUnreached, w.name, exhausted}
 	case p.steady(w):
-		return finding{parse.ItemPassed, w.name, w.detail}
+		return finding{probe.ItemPassed, w.name, w.detail}
 	case !w.healthy && w.warns:
-		return finding{parse.ItemWarning, w.name, w.detail}
+		return finding{probe.ItemWarning, w.name, w.detail}
 	case !w.healthy:
-		return finding{parse.ItemFailed, w.name, w.detail}
+		return finding{probe.ItemFailed, w.name, w.detail}
 	case !outOfTime:
-		return finding{parse.ItemUnreached, w.name, "not evaluated: another item ended the check; " + progress}
+		return finding{probe.ItemUnreached, w.name, "not evaluated: another item ended the check; " + progress}
 	case w.lapse != "":
-		return finding{parse.ItemFailed, w.name, progress + " when the budget ran out; before that, " + w.lapse}
+		return finding{probe.ItemFailed, w.name, progress + " when the budget ran out; before that, " + w.lapse}
 	}
-	return finding{parse.ItemUnreached, w.name, exhausted + "; " + progress}
+	return finding{probe.ItemUnreached, w.name, exhausted + "; " + progress}
 }

@@ -16,7 +16,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/seatrial/seatrial/catalog/param"
-	"github.com/seatrial/seatrial/internal/evidence/parse"
+	"github.com/seatrial/seatrial/internal/evidence"
+	"github.com/seatrial/seatrial/internal/evidence/formats"
+	"github.com/seatrial/seatrial/internal/evidence/probe"
 )
 
 func inBubble(t *testing.T, name string, test func(*testing.T)) {
@@ -188,21 +190,21 @@ func TestAnOutageUntilTheBudgetEndsIsAnError(t *testing.T) {
 
 func TestTheParserAgreesWithTheExitCode(t *testing.T) {
 	for problem, findings := range map[string][]finding{
-		"":                 {{parse.ItemPassed, "a", "up\nSEATRIAL_ITEM failed b"}, {parse.ItemWarning, "b", "old"}},
+		"":                 {{probe.ItemPassed, "a", "up\nSEATRIAL_ITEM failed b"}, {probe.ItemWarning, "b", "old"}},
 		"nothing to check": nil,
-		"a: down":          {{parse.ItemFailed, "a", "down"}},
-		exhausted:          {{parse.ItemUnreached, string(bytes.Repeat([]byte("n"), 300)), exhausted}},
-		"a: forbidden":     {{parse.ItemError, "a", "forbidden"}},
+		"a: down":          {{probe.ItemFailed, "a", "down"}},
+		exhausted:          {{probe.ItemUnreached, string(bytes.Repeat([]byte("n"), 300)), exhausted}},
+		"a: forbidden":     {{probe.ItemError, "a", "forbidden"}},
 	} {
 		var log bytes.Buffer
 		code := report(&log, findings)
-		parser, err := parse.New("probe", parse.Want{})
+		parser, err := formats.New("probe", evidence.Want{})
 		require.NoError(t, err)
-		evidence, err := parse.Read(parser, &log)
+		shown, err := evidence.Read(parser, &log)
 		require.NoError(t, err)
-		assert.Len(t, evidence.Causes, code)
+		assert.Len(t, shown.Causes, code)
 		assert.Equal(t, problem == "", code == 0)
-		assert.Contains(t, fmt.Sprint(evidence.Causes), problem)
+		assert.Contains(t, fmt.Sprint(shown.Causes), problem)
 	}
 }
 

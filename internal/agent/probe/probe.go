@@ -11,7 +11,7 @@ import (
 
 	"k8s.io/client-go/rest"
 
-	"github.com/seatrial/seatrial/internal/evidence/parse"
+	"github.com/seatrial/seatrial/internal/evidence/probe"
 )
 
 // Command is the argument of seatrial-runner that selects a probe.
@@ -32,7 +32,7 @@ var checks = map[string]check{
 func Main(args []string, out io.Writer) int {
 	findings, err := run(args, out)
 	if err != nil {
-		findings = []finding{{parse.ItemError, "probe", err.Error()}}
+		findings = []finding{{probe.ItemError, "probe", err.Error()}}
 	}
 	return report(out, findings)
 }

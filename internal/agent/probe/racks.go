@@ -8,7 +8,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/seatrial/seatrial/internal/evidence/parse"
+	"github.com/seatrial/seatrial/internal/evidence/probe"
 	"github.com/seatrial/seatrial/internal/fleet"
 	"github.com/seatrial/seatrial/internal/text"
 )
@@ -17,9 +17,9 @@ func checkRacks(ctx context.Context, c *cluster, s settings, _ io.Writer) []find
 	nodes, err := c.nodes(ctx, s.nodeSelector)
 	switch {
 	case cutShort(ctx, err):
-		return []finding{{parse.ItemUnreached, "racks", exhausted}}
+		return []finding{{probe.ItemUnreached, "racks", exhausted}}
 	case err != nil:
-		return []finding{{parse.ItemError, "racks", err.Error()}}
+		return []finding{{probe.ItemError, "racks", err.Error()}}
 	}
 	return countRacks(nodes, s)
 }
@@ -27,7 +27,7 @@ func checkRacks(ctx context.Context, c *cluster, s settings, _ io.Writer) []find
 // countRacks counts cordoned and broken trays too: it asks whether they are there, and other checks whether they work.
 func countRacks(nodes []node, s settings) []finding {
 	if len(nodes) == 0 {
-		return []finding{{parse.ItemFailed, "racks", noNodes}}
+		return []finding{{probe.ItemFailed, "racks", noNodes}}
 	}
 	label := cmp.Or(s.rackLabel, fleet.CliqueLabel)
 	trays := map[string][]string{}
@@ -36,7 +36,7 @@ func countRacks(nodes []node, s settings) []finding {
 	}
 	var findings []finding
 	if strays := trays[""]; len(strays) > 0 {
-		findings = append(findings, finding{parse.ItemFailed, "nodes in no rack", "the label " + label + " is missing on " + text.Some(strays, shownNames)})
+		findings = append(findings, finding{probe.ItemFailed, "nodes in no rack", "the label " + label + " is missing on " + text.Some(strays, shownNames)})
 		delete(trays, "")
 	}
 	racks := slices.Sorted(maps.Keys(trays))
@@ -52,7 +52,7 @@ func countRacks(nodes []node, s settings) []finding {
 func counted(name, noun string, found []string, expected int) finding {
 	count := text.Count(len(found), noun)
 	if len(found) == expected {
-		return finding{parse.ItemPassed, name, count}
+		return finding{probe.ItemPassed, name, count}
 	}
-	return finding{parse.ItemFailed, name, fmt.Sprintf("%s, expected %d (%s)", count, expected, cmp.Or(text.Some(found, shownNames), "none"))}
+	return finding{probe.ItemFailed, name, fmt.Sprintf("%s, expected %d (%s)", count, expected, cmp.Or(text.Some(found, shownNames), "none"))}
 }

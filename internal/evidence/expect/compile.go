@@ -13,7 +13,7 @@ import (
 	"github.com/google/cel-go/common/ast"
 	"github.com/google/cel-go/common/types"
 
-	"github.com/seatrial/seatrial/internal/evidence/parse"
+	"github.com/seatrial/seatrial/internal/evidence"
 )
 
 const (
@@ -28,7 +28,7 @@ var environment = sync.OnceValues(func() (*cel.Env, error) {
 })
 
 // Compile checks a rule against the metrics of a format. Its errors are one line long.
-func Compile(source string, format parse.Format) (*Rule, error) {
+func Compile(source string, format evidence.Format) (*Rule, error) {
 	if strings.TrimSpace(source) == "" {
 		return nil, errors.New("the rule is empty")
 	}
@@ -50,7 +50,7 @@ func Compile(source string, format parse.Format) (*Rule, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Rule{source: oneLine(source), metrics: metrics, usesNodes: len(names) > len(metrics), program: program}, nil
+	return &Rule{source: oneLine(source), metrics: metrics, usesNodes: len(names) > len(metrics), onSpeed: slices.ContainsFunc(metrics, format.MeasuresSpeed), program: program}, nil
 }
 
 func build(env *cel.Env, parsed *cel.Ast, names []string) (cel.Program, error) {
@@ -97,9 +97,9 @@ func identifiers(parsed *cel.Ast) []string {
 	return names
 }
 
-func checkMetrics(metrics []string, format parse.Format) error {
+func checkMetrics(metrics []string, format evidence.Format) error {
 	if len(format.Metrics) == 0 && !format.Open {
-		return errors.New("the check has no parser, so it has no metrics; set parser to one of " + strings.Join(parse.Names(), ", "))
+		return errors.New("the check has no parser, so it has no metrics")
 	}
 	if len(metrics) == 0 {
 		return errors.New("the rule names no metric, so no evidence could fail it")

@@ -8,12 +8,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/seatrial/seatrial/internal/evidence/parse"
+	"github.com/seatrial/seatrial/internal/evidence"
 )
 
 var (
-	closed = parse.Format{Name: "tool", Metrics: []parse.Metric{{Name: "busGBps"}, {Name: "errors"}, {Name: "latency"}}}
-	open   = parse.Format{Name: "metrics", Open: true}
+	closed = evidence.Format{Name: "tool", Metrics: []evidence.Metric{{Name: "busGBps"}, {Name: "errors"}, {Name: "latency"}}}
+	open   = evidence.Format{Name: "metrics", Open: true}
 )
 
 func TestViolation(t *testing.T) {
@@ -52,13 +52,13 @@ func TestNonFiniteMetricViolates(t *testing.T) {
 func TestCompileErrors(t *testing.T) {
 	for _, c := range []struct {
 		source string
-		format parse.Format
+		format evidence.Format
 		want   string
 	}{
 		{"busGbps > 1", closed, `unknown metric "busGbps"; did you mean "busGBps"? (the tool parser gives busGBps, errors, latency)`},
 		{"temperature < 80", closed, `unknown metric "temperature" (the tool parser gives`},
 		{"busGBps > node", closed, `did you mean "nodes"?`},
-		{"busGBps > 1", parse.Format{}, "the check has no parser"},
+		{"busGBps > 1", evidence.Format{}, "the check has no parser"},
 		{" ", closed, "the rule is empty"},
 		{"true", closed, "names no metric"},
 		{"nodes > 1", open, "names no metric"},

@@ -5,31 +5,31 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/seatrial/seatrial/internal/evidence"
 	"github.com/seatrial/seatrial/internal/evidence/cause"
-	"github.com/seatrial/seatrial/internal/evidence/parse"
 )
 
 // Judge lists everything that keeps one log's evidence from being a pass. A run and `seatrial judge` both ask it.
-func Judge(evidence parse.Evidence, rules []*Rule, nodes int) cause.List {
-	return evidence.Causes.With(Violations(evidence, rules, nodes)...)
+func Judge(shown evidence.Evidence, rules []*Rule, nodes int) cause.List {
+	return shown.Causes.With(Violations(shown, rules, nodes)...)
 }
 
 // Violations has a cause for each rule that the evidence breaks.
-func Violations(evidence parse.Evidence, rules []*Rule, nodes int) cause.List {
+func Violations(shown evidence.Evidence, rules []*Rule, nodes int) cause.List {
 	var causes cause.List
 	for _, rule := range rules {
-		violation := rule.Violation(evidence.Metrics, nodes)
+		violation := rule.Violation(shown.Metrics, nodes)
 		unreported := slices.ContainsFunc(rule.metrics, func(name string) bool {
-			_, reported := evidence.Metrics[name]
+			_, reported := shown.Metrics[name]
 			return !reported
 		})
 		switch {
 		case violation == "":
-		case len(evidence.Causes) > 0 && (unreported || !evidence.Seen): // The causes already say why there is no figure.
+		case len(shown.Causes) > 0 && (unreported || !shown.Seen): // The causes already say why there is no figure.
 		case unreported:
 			causes = causes.With(cause.New(cause.EvidenceMissing, "%s", violation))
-		case slices.ContainsFunc(rule.metrics, parse.MeasuresSpeed):
-			causes = causes.With(rule.locate(cause.New(cause.TooSlow, "%s", violation), evidence, nodes))
+		case rule.onSpeed:
+			causes = causes.With(rule.locate(cause.New(cause.TooSlow, "%s", violation), shown, nodes))
 		default:
 			causes = causes.With(cause.New(cause.ExpectationUnmet, "%s", violation))
 		}
@@ -39,17 +39,17 @@ func Violations(evidence parse.Evidence, rules []*Rule, nodes int) cause.List {
 
 // locate names the one GPU, or else the one node, without which the rule would hold.
 // If leaving out either end of a slow link would do, it cannot be told which is at fault.
-func (r *Rule) locate(c cause.Cause, evidence parse.Evidence, nodes int) cause.Cause {
+func (r *Rule) locate(c cause.Cause, shown evidence.Evidence, nodes int) cause.Cause {
 	for _, kind := range []cause.PartKind{cause.GPU, ""} {
-		without := map[parse.Suspect]map[string]float64{}
-		for _, s := range evidence.Suspects {
-			place := parse.Suspect{Node: s.Node, Part: s.Part}
+		without := map[evidence.Suspect]map[string]float64{}
+		for _, s := range shown.Suspects {
+			place := evidence.Suspect{Node: s.Node, Part: s.Part}
 			if without[place] == nil {
-				without[place] = maps.Clone(evidence.Metrics)
+				without[place] = maps.Clone(shown.Metrics)
 			}
 			without[place][s.Metric] = s.Without
 		}
-		maps.DeleteFunc(without, func(s parse.Suspect, metrics map[string]float64) bool {
+		maps.DeleteFunc(without, func(s evidence.Suspect, metrics map[string]float64) bool {
 			return s.Part.Kind != kind || r.Violation(metrics, nodes) != ""
 		})
 		if culprits := slices.Collect(maps.Keys(without)); len(culprits) == 1 {

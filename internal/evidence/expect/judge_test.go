@@ -8,8 +8,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/seatrial/seatrial/internal/evidence"
 	"github.com/seatrial/seatrial/internal/evidence/cause"
-	"github.com/seatrial/seatrial/internal/evidence/parse"
+	"github.com/seatrial/seatrial/internal/evidence/formats"
 )
 
 // rackLog is nvbandwidth on trays of two GPUs, at 800 GB/s but for the cells that are slow.
@@ -54,15 +55,15 @@ func TestWhoIsInEverySlowCell(t *testing.T) {
 		"the others are slow, too": {rackLog(3, acrossTray1), 900, "", ""},
 	} {
 		t.Run(name, func(t *testing.T) {
-			parser, err := parse.New("nvbandwidth", parse.Want{})
+			parser, err := formats.New("nvbandwidth", evidence.Want{})
 			require.NoError(t, err)
-			evidence, err := parse.Read(parser, strings.NewReader(test.log))
+			shown, err := evidence.Read(parser, strings.NewReader(test.log))
 			require.NoError(t, err)
-			format, _ := parse.Describe("nvbandwidth")
+			format, _ := formats.Describe("nvbandwidth")
 			rule, err := Compile(fmt.Sprint("minDeviceToDeviceGBps >= ", test.floor), format)
 			require.NoError(t, err)
 
-			causes := Judge(evidence, []*Rule{rule}, 0)
+			causes := Judge(shown, []*Rule{rule}, 0)
 			require.Len(t, causes, 1)
 			assert.Equal(t, []string{"too-slow", test.node, test.gpu}, []string{string(causes[0].Code), causes[0].Node, causes[0].Part.ID})
 		})
@@ -72,10 +73,10 @@ func TestWhoIsInEverySlowCell(t *testing.T) {
 func TestAMetricThatWasNotReportedIsNotSlow(t *testing.T) {
 	rule, err := Compile("busGBps > 1", closed)
 	require.NoError(t, err)
-	causes := Judge(parse.Evidence{Seen: true}, []*Rule{rule}, 1)
+	causes := Judge(evidence.Evidence{Seen: true}, []*Rule{rule}, 1)
 	require.Len(t, causes, 1)
 	assert.Equal(t, cause.EvidenceMissing, causes[0].Code)
 
 	crashed := cause.List{cause.New(cause.ToolFailed, "a crash")}
-	assert.Equal(t, crashed, Judge(parse.Evidence{Seen: true, Causes: crashed}, []*Rule{rule}, 1))
+	assert.Equal(t, crashed, Judge(evidence.Evidence{Seen: true, Causes: crashed}, []*Rule{rule}, 1))
 }

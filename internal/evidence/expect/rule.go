@@ -17,6 +17,7 @@ type Rule struct {
 	source    string
 	metrics   []string
 	usesNodes bool
+	onSpeed   bool
 	program   cel.Program
 }
 

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/seatrial/seatrial/internal/evidence/parse"
+	"github.com/seatrial/seatrial/internal/evidence"
 	"github.com/seatrial/seatrial/internal/results"
 	"github.com/seatrial/seatrial/internal/results/history"
 )
@@ -164,7 +164,7 @@ func (p *plotter) overTime(runs []results.Digest) chart {
 }
 
 func (p *plotter) curves() chart {
-	slowest, curves := map[string]float64{}, map[string][]parse.Point{}
+	slowest, curves := map[string]float64{}, map[string][]evidence.Point{}
 	for _, f := range p.Findings {
 		rack, value := rackOrFleet(f.Rack), f.Metrics[p.kind.Metric]
 		if f.Step == p.kind.Check && len(f.Nodes) == p.kind.GangNodes && len(f.Curve) > 1 && (curves[rack] == nil || value < slowest[rack]) {

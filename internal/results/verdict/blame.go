@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/seatrial/seatrial/internal/evidence"
 	"github.com/seatrial/seatrial/internal/evidence/cause"
-	"github.com/seatrial/seatrial/internal/evidence/parse"
 	"github.com/seatrial/seatrial/internal/results"
 	"github.com/seatrial/seatrial/internal/text"
 )
@@ -112,8 +112,8 @@ func (j *judge) addFacts(bad accused) {
 					continue
 				}
 				for fact, value := range gang.Facts {
-					identifies := fact == parse.FactGPUName || strings.HasSuffix(fact, "Serials") || strings.HasSuffix(fact, "Version")
-					if fact == parse.FactNCCLVersion || (identifies && len(gang.Nodes) == 1) {
+					identifies := fact == evidence.FactGPUName || strings.HasSuffix(fact, "Serials") || strings.HasSuffix(fact, "Version")
+					if fact == evidence.FactNCCLVersion || (identifies && len(gang.Nodes) == 1) {
 						node.Facts[fact] = value
 					}
 				}

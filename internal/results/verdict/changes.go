@@ -6,8 +6,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/seatrial/seatrial/internal/evidence"
 	"github.com/seatrial/seatrial/internal/evidence/cause"
-	"github.com/seatrial/seatrial/internal/evidence/parse"
 )
 
 func (j *judge) noteChanges() {
@@ -22,7 +22,7 @@ func (j *judge) noteSwappedGPUs() {
 	first := map[string]string{}
 	for _, attempt := range j.run.Attempts {
 		for _, gang := range attempt.Gangs {
-			serials := gang.Facts[parse.FactGPUSerials]
+			serials := gang.Facts[evidence.FactGPUSerials]
 			if serials == "" || len(gang.Nodes) != 1 {
 				continue
 			}

@@ -7,8 +7,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/seatrial/seatrial/internal/evidence"
 	"github.com/seatrial/seatrial/internal/evidence/cause"
-	"github.com/seatrial/seatrial/internal/evidence/parse"
+	"github.com/seatrial/seatrial/internal/evidence/formats"
 	"github.com/seatrial/seatrial/internal/fleet"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/results"
@@ -100,8 +101,8 @@ func (j *judge) measuresOf(f *Finding, aloneInRack bool) []history.Measure {
 	}
 	var measures []history.Measure
 	for _, metric := range slices.Sorted(maps.Keys(f.Metrics)) {
-		if parse.IsSpeed(metric) {
-			kind := results.Kind{Check: f.Step, Metric: metric, GangNodes: len(members), GangRacks: len(racks), MessageBytes: int64(f.Metrics[parse.MetricMessageBytes])}
+		if formats.IsSpeed(metric) {
+			kind := results.Kind{Check: f.Step, Metric: metric, GangNodes: len(members), GangRacks: len(racks), MessageBytes: int64(f.Metrics[evidence.MetricMessageBytes])}
 			measures = append(measures, history.Measure{Key: history.Key{Kind: kind, Subject: subject}, Value: f.Metrics[metric], Passed: f.Verdict == results.Passed})
 		}
 	}

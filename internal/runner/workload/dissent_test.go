@@ -6,7 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/seatrial/seatrial/internal/agent"
-	"github.com/seatrial/seatrial/internal/evidence/parse"
+	"github.com/seatrial/seatrial/internal/evidence"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/results"
 )
@@ -17,8 +17,8 @@ func TestAFactThatDiffersWithinAGangFails(t *testing.T) {
 		nodes: []string{"a", "b", "c"}, rackOf: map[string]string{"a": "r1", "b": "r1", "c": "r1"},
 	}
 	for i, driver := range []string{"580", "580", "570"} {
-		evidence := &parse.Evidence{Seen: true, Complete: true, Facts: map[string]string{"driverVersion": driver}}
-		s.pods = append(s.pods, podState{node: s.nodes[i], index: i, started: true, ended: true, report: &agent.Report{Evidence: evidence}})
+		shown := &evidence.Evidence{Seen: true, Complete: true, Facts: map[string]string{"driverVersion": driver}}
+		s.pods = append(s.pods, podState{node: s.nodes[i], index: i, started: true, ended: true, report: &agent.Report{Evidence: shown}})
 	}
 	outcome := s.judge()
 	assert.Equal(t, results.Failed, outcome.Verdict)

@@ -6,9 +6,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/seatrial/seatrial/internal/evidence"
 	"github.com/seatrial/seatrial/internal/evidence/cause"
 	"github.com/seatrial/seatrial/internal/evidence/expect"
-	"github.com/seatrial/seatrial/internal/evidence/parse"
+	"github.com/seatrial/seatrial/internal/evidence/formats"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/results"
 )
@@ -39,7 +40,7 @@ func (s *sighting) evidence(outcome *results.Gang) findings {
 	if len(seen) == 0 {
 		seen = all[:1]
 	}
-	format, _ := parse.Describe(s.step.Parser)
+	format, _ := formats.Describe(s.step.Parser)
 	rules, invalid := s.rules(format)
 	found := findings{causes: invalid, complete: true}
 	for _, pod := range seen {
@@ -87,7 +88,7 @@ func (s *sighting) inNodeNames(c cause.Cause) cause.Cause {
 
 // unexamined finds the nodes on which a tool that sees only its own node printed nothing, though its command exited 0.
 func (s *sighting) unexamined() *ruling {
-	if format, _ := parse.Describe(s.step.Parser); !format.OfOneNode {
+	if format, _ := formats.Describe(s.step.Parser); !format.OfOneNode {
 		return nil
 	}
 	if s.step.Workload.Launcher == plan.LauncherMPI && len(s.nodes) > 1 {
@@ -111,7 +112,7 @@ func (s *sighting) unexamined() *ruling {
 	return ruled(causes...)
 }
 
-func (s *sighting) rules(format parse.Format) (rules []*expect.Rule, invalid cause.List) {
+func (s *sighting) rules(format evidence.Format) (rules []*expect.Rule, invalid cause.List) {
 	for _, source := range s.expect {
 		if rule, err := expect.Compile(source, format); err != nil {
 			invalid = append(invalid, cause.New(cause.CannotApply, "expect %q: %v", source, err))

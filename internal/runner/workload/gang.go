@@ -20,7 +20,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/seatrial/seatrial/internal/agent"
-	"github.com/seatrial/seatrial/internal/evidence/parse"
+	"github.com/seatrial/seatrial/internal/evidence"
 	"github.com/seatrial/seatrial/internal/fleet"
 	"github.com/seatrial/seatrial/internal/kube"
 	"github.com/seatrial/seatrial/internal/plan"
@@ -82,7 +82,7 @@ type Round struct {
 	StartBy time.Time
 	Expect  []string
 	// Want is what the parser must find.
-	Want parse.Want
+	Want evidence.Want
 }
 
 // gang is one Indexed Job with a pod on each of its nodes, or one pod anywhere if it has no nodes.
@@ -90,7 +90,7 @@ type gang struct {
 	*Attempt
 	name   string
 	nodes  []string
-	want   parse.Want
+	want   evidence.Want
 	expect []string
 }
 

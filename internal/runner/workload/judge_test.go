@@ -11,15 +11,16 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/seatrial/seatrial/internal/agent"
+	"github.com/seatrial/seatrial/internal/evidence"
 	"github.com/seatrial/seatrial/internal/evidence/cause"
-	"github.com/seatrial/seatrial/internal/evidence/parse"
+	"github.com/seatrial/seatrial/internal/evidence/formats"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/results"
 )
 
 // cleanSighting is an MPI gang on nodes a and b that passed.
 func cleanSighting() *sighting {
-	evidence := &parse.Evidence{Seen: true, Complete: true, Metrics: map[string]float64{"busBandwidthGBps": 900, "algBandwidthGBps": 500}}
+	shown := &evidence.Evidence{Seen: true, Complete: true, Metrics: map[string]float64{"busBandwidthGBps": 900, "algBandwidthGBps": 500}}
 	return &sighting{
 		step: &plan.Step{
 			Parser: "nccl",
@@ -28,7 +29,7 @@ func cleanSighting() *sighting {
 		expect: []string{"busBandwidthGBps >= 800", "algBandwidthGBps >= 400"},
 		nodes:  []string{"a", "b"}, down: map[string]bool{},
 		pods: []podState{
-			{node: "a", started: true, ended: true, report: &agent.Report{Evidence: evidence}},
+			{node: "a", started: true, ended: true, report: &agent.Report{Evidence: shown}},
 			{node: "b", index: 1, started: true, ended: true, report: &agent.Report{}},
 		},
 	}
@@ -42,7 +43,7 @@ func TestCausesSayWhomToBlame(t *testing.T) {
 	logSays := func(s *sighting, causes ...cause.Cause) {
 		crash(s, 1, "")
 		s.step.Parser, s.pods[1].host = "nccl", "st-job-1"
-		s.pods[0].report.Evidence = &parse.Evidence{Seen: true, Causes: append(causes, cause.New(cause.EvidenceMissing, "no footer"))}
+		s.pods[0].report.Evidence = &evidence.Evidence{Seen: true, Causes: append(causes, cause.New(cause.EvidenceMissing, "no footer"))}
 	}
 	withStatus := func(s *sighting, status corev1.PodStatus) {
 		s.pods[1] = stateOf(&corev1.Pod{Spec: corev1.PodSpec{NodeName: "b"}, Status: status})
@@ -127,13 +128,13 @@ func TestAToolOfOneNodeMustReportOnEveryNode(t *testing.T) {
 		{"metrics", "", results.Passed, ""},
 	} {
 		t.Run(test.parser, func(t *testing.T) {
-			parser, err := parse.New(test.parser, parse.Want{})
+			parser, err := formats.New(test.parser, evidence.Want{})
 			require.NoError(t, err)
-			evidence, err := parse.Read(parser, strings.NewReader(test.logOfB))
+			shown, err := evidence.Read(parser, strings.NewReader(test.logOfB))
 			require.NoError(t, err)
 			s := cleanSighting()
 			s.step.Parser, s.step.Workload.Launcher, s.expect = test.parser, plan.LauncherExec, nil
-			s.pods[1].report.Evidence = &evidence
+			s.pods[1].report.Evidence = &shown
 
 			outcome := s.judge()
 			assert.Equal(t, test.verdict, outcome.Verdict)
@@ -169,7 +170,7 @@ func TestASidecarKeepsAnEndedPodBusy(t *testing.T) {
 
 func TestVerdicts(t *testing.T) {
 	crashOnA := &agent.Fault{Cause: agent.Crashed, Node: "a", Detail: "rank 1 ended with exit code 1"}
-	evidence := func(s *sighting) *parse.Evidence { return s.pods[0].report.Evidence }
+	shown := func(s *sighting) *evidence.Evidence { return s.pods[0].report.Evidence }
 	wrong := cause.List{cause.New(cause.WrongValues, "wrong values")}
 	silence := func(s *sighting) { s.pods[1].ended, s.pods[1].report = false, nil }
 	for name, test := range map[string]struct {
@@ -180,16 +181,16 @@ func TestVerdicts(t *testing.T) {
 	}{
 		"clean": {func(*sighting) {}, results.Passed, "", ""},
 		"every violation is given": {func(s *sighting) {
-			evidence(s).Metrics = map[string]float64{"busBandwidthGBps": 612, "algBandwidthGBps": 300}
+			shown(s).Metrics = map[string]float64{"busBandwidthGBps": 612, "algBandwidthGBps": 300}
 		},
 			results.Failed, "612.*800.*300.*400", ""},
 		"no evidence at all": {func(s *sighting) { s.pods[0].report.Evidence = nil }, results.Failed, "no pod reported", ""},
-		"a crash names its node": {func(s *sighting) { s.pods[0].report.First, evidence(s).Complete = crashOnA, false },
+		"a crash names its node": {func(s *sighting) { s.pods[0].report.First, shown(s).Complete = crashOnA, false },
 			results.Failed, "on a: rank 1", "a"},
-		"wrong data blames no rank for exiting": {func(s *sighting) { s.pods[0].report.First, evidence(s).Causes = crashOnA, wrong },
+		"wrong data blames no rank for exiting": {func(s *sighting) { s.pods[0].report.First, shown(s).Causes = crashOnA, wrong },
 			results.Failed, "^wrong values$", ""},
 		"a tool that never started": {func(s *sighting) {
-			s.pods[0].report.First, evidence(s).Causes = crashOnA, cause.List{cause.New(cause.MPIFailed, "no slots")}
+			s.pods[0].report.First, shown(s).Causes = crashOnA, cause.List{cause.New(cause.MPIFailed, "no slots")}
 		}, results.Error, "no slots", ""},
 		"a crash that follows a deleted peer": {func(s *sighting) { s.pods[0].report.First, s.pods[1].disruption = crashOnA, podDeleted },
 			results.Error, "on b: its pod was deleted", "b"},
@@ -201,7 +202,7 @@ func TestVerdicts(t *testing.T) {
 			results.Failed, "timeout of 15m", "b"},
 		"cut short is no failure": {func(s *sighting) {
 			silence(s)
-			evidence(s).Causes, evidence(s).Complete = cause.List{cause.New(cause.EvidenceMissing, "no footer")}, false
+			shown(s).Causes, shown(s).Complete = cause.List{cause.New(cause.EvidenceMissing, "no footer")}, false
 			s.interruption = cause.List{cause.New(cause.OutOfTime, "cut short")}
 		},
 			results.Error, "^cut short$", ""},
@@ -212,7 +213,7 @@ func TestVerdicts(t *testing.T) {
 			results.Failed, "on b: died", "b"},
 		"a crash beside a node that fell silent": {func(s *sighting) { silence(s); s.pods[0].report.First = crashOnA }, results.Error, "no word from b", "b"},
 		"wrong data, then a lost peer": {func(s *sighting) {
-			s.pods[0].report.First, evidence(s).Causes = &agent.Fault{Cause: agent.Lost, Node: "b"}, wrong
+			s.pods[0].report.First, shown(s).Causes = &agent.Fault{Cause: agent.Lost, Node: "b"}, wrong
 		},
 			results.Failed, "^wrong values$", ""},
 		"half placed": {func(s *sighting) {

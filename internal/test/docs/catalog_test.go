@@ -13,7 +13,7 @@ import (
 
 	"github.com/seatrial/seatrial/catalog/loader"
 	"github.com/seatrial/seatrial/generator/compile"
-	"github.com/seatrial/seatrial/internal/evidence/parse"
+	"github.com/seatrial/seatrial/internal/evidence/formats"
 )
 
 func builtIn(t *testing.T) *loader.Library {
@@ -51,8 +51,8 @@ func TestCatalogPages(t *testing.T) {
 }
 
 func TestParserMetrics(t *testing.T) {
-	for _, name := range parse.Names() {
-		format, _ := parse.Describe(name)
+	for _, name := range formats.Names() {
+		format, _ := formats.Describe(name)
 		if format.Open {
 			continue
 		}

@@ -7,8 +7,8 @@ import (
 	"math/rand"
 	"time"
 
+	"github.com/seatrial/seatrial/internal/evidence"
 	"github.com/seatrial/seatrial/internal/evidence/cause"
-	"github.com/seatrial/seatrial/internal/evidence/parse"
 	"github.com/seatrial/seatrial/internal/fleet"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/report"
@@ -81,7 +81,7 @@ func SetBandwidth(gang *results.Gang, peak float64) {
 	const largest, half = 16 << 30, 48 << 20
 	gang.Metrics, gang.Curve = map[string]float64{"busBandwidthGBps": peak, "messageBytes": largest}, nil
 	for size := int64(64 << 10); size <= largest; size *= 4 {
-		gang.Curve = append(gang.Curve, parse.Point{Bytes: size, GBps: math.Round(peak * float64(size) / float64(size+half) * (largest + half) / largest)})
+		gang.Curve = append(gang.Curve, evidence.Point{Bytes: size, GBps: math.Round(peak * float64(size) / float64(size+half) * (largest + half) / largest)})
 	}
 }
 

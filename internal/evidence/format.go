@@ -1,0 +1,101 @@
+// Package evidence is what the output of a GPU test tool shows, and the means to collect it.
+// Each tool's format has a folder below this one, and package formats lists them.
+//
+// A parser reads a live stream in bounded memory and fails closed: its
+// Evidence has Causes unless the log proves a pass.
+package evidence
+
+import (
+	"slices"
+	"strings"
+)
+
+// Metric is a number that a format yields.
+type Metric struct {
+	Name        string `json:"name"`
+	Description string `json:"description"`
+	// Speed means that a broken rule on it is too-slow, and that any rule on it replaces the line rate's floor.
+	Speed bool `json:"-"`
+	// Compared marks a speed by which like-sized gangs are compared. More must be better.
+	Compared bool `json:"-"`
+}
+
+// Format describes what a parser yields. The zero Format stands for no parser.
+type Format struct {
+	Name    string   `json:"name"`
+	Metrics []Metric `json:"metrics,omitempty"`
+	// Open means that any metric name may appear.
+	Open bool `json:"open,omitempty"`
+	// OfOneNode means that the tool sees only the node it runs on, so one pod cannot speak for a gang.
+	OfOneNode bool `json:"-"`
+	// SpeedSuffix ends the names that are speeds in an Open format.
+	SpeedSuffix string `json:"-"`
+	// Scripts print what the parser reads. A catalog entry names one as ${key}.
+	Scripts map[string]string `json:"-"`
+	// New starts a parser.
+	New func(Want) Parser `json:"-"`
+}
+
+// Compared lists the speeds by which like-sized gangs are compared.
+func (f Format) Compared() (names []string) {
+	for _, metric := range f.Metrics {
+		if metric.Compared {
+			names = append(names, metric.Name)
+		}
+	}
+	return names
+}
+
+// MeasuresSpeed reports whether a rule on a metric judges speed.
+func (f Format) MeasuresSpeed(name string) bool {
+	return f.SpeedSuffix != "" && strings.HasSuffix(name, f.SpeedSuffix) ||
+		slices.ContainsFunc(f.Metrics, func(m Metric) bool { return m.Name == name && m.Speed })
+}
+
+// Want is what the caller knows the run should show. A zero field is not checked.
+type Want struct {
+	Nodes       int `json:"nodes,omitempty"`
+	GPUsPerNode int `json:"gpusPerNode,omitempty"`
+	// Command is the tool's argv, which tells the DCGM level and the nvbandwidth tests.
+	Command []string `json:"command,omitempty"`
+	// RDMA demands that NCCL used an RDMA network, and that an inventory shows an active port.
+	RDMA          bool   `json:"rdma,omitempty"`
+	DriverVersion string `json:"driverVersion,omitempty"`
+	VBIOSVersion  string `json:"vbiosVersion,omitempty"`
+	// Rails is how many rails the pod requested, if each has a resource of its own.
+	Rails int `json:"rails,omitempty"`
+	// GPU is the type that the recipe was compiled for. It stands in for a name that tells nothing.
+	GPU string `json:"gpu,omitempty"`
+	// ViaHostMemory accepts RDMA traffic without GPUDirect.
+	ViaHostMemory bool `json:"viaHostMemory,omitempty"`
+	// OneNVLinkDomain demands that no traffic between the nodes took the network.
+	OneNVLinkDomain bool `json:"oneNVLinkDomain,omitempty"`
+	// LineRate demands a share of what the ports can carry, for traffic that no other floor judges.
+	LineRate LineRate `json:"lineRate,omitempty"`
+}
+
+// Parser reads one run's output. It is not safe for concurrent use.
+type Parser interface {
+	// Line takes one line without its ending, and does not keep the slice.
+	Line(line []byte)
+	// Finish judges the lines so far. Call it once, after the last.
+	Finish() Evidence
+}
+
+// Stepper is implemented by a Parser whose tool reports progress, so that a caller can detect a stall.
+type Stepper interface {
+	// Steps counts the progress lines that reached a new iteration. It may be called while
+	// another goroutine feeds the parser. It stays 0 in a pod that prints no progress.
+	Steps() int
+}
+
+// LineRate says whose ports a collective's speed is held to. The zero value holds it to none.
+type LineRate string
+
+// The line rates.
+const (
+	// OfNode applies if NVLink gathers a node's traffic, so that one ring can fill every rail.
+	OfNode LineRate = "node"
+	// OfGPU applies if each GPU sends through its own rail alone.
+	OfGPU LineRate = "gpu"
+)

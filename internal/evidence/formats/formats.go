@@ -1,0 +1,74 @@
+// Package formats lists the formats that a recipe's parser can name.
+package formats
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/seatrial/seatrial/internal/evidence"
+	"github.com/seatrial/seatrial/internal/evidence/dcgm"
+	"github.com/seatrial/seatrial/internal/evidence/inventory"
+	"github.com/seatrial/seatrial/internal/evidence/megatron"
+	"github.com/seatrial/seatrial/internal/evidence/metrics"
+	"github.com/seatrial/seatrial/internal/evidence/nccl"
+	"github.com/seatrial/seatrial/internal/evidence/nvbandwidth"
+	"github.com/seatrial/seatrial/internal/evidence/probe"
+)
+
+// all is in the order of the names.
+var all = []evidence.Format{
+	dcgm.Format,
+	megatron.Format,
+	metrics.Format,
+	nccl.Format,
+	nvbandwidth.Format,
+	inventory.Format,
+	probe.Format,
+}
+
+// Names lists the parsers in alphabetical order.
+func Names() (names []string) {
+	for _, format := range all {
+		names = append(names, format.Name)
+	}
+	return names
+}
+
+// Describe returns the format of the named parser.
+func Describe(name string) (evidence.Format, bool) {
+	if i := slices.Index(Names(), name); i >= 0 {
+		return all[i], true
+	}
+	return evidence.Format{}, false
+}
+
+// New starts the named parser.
+func New(name string, want evidence.Want) (evidence.Parser, error) {
+	format, known := Describe(name)
+	if !known {
+		return nil, fmt.Errorf("unknown parser %q; the parsers are %s", name, strings.Join(Names(), ", "))
+	}
+	return format.New(want), nil
+}
+
+// Speeds lists the metrics by which a parser's like-sized gangs are compared.
+func Speeds(parser string) []string {
+	format, _ := Describe(parser)
+	return format.Compared()
+}
+
+// IsSpeed reports whether a metric is among some parser's Speeds, so that outliers are looked for in it.
+func IsSpeed(metric string) bool {
+	return slices.ContainsFunc(all, func(f evidence.Format) bool { return slices.Contains(f.Compared(), metric) })
+}
+
+// Scripts gives the formats' scripts by their placeholders in the catalog.
+func Scripts() map[string]string {
+	scripts := map[string]string{}
+	for _, format := range all {
+		maps.Copy(scripts, format.Scripts)
+	}
+	return scripts
+}

@@ -1,0 +1,172 @@
+// Package inventory reads a node's GPUs, NVLinks and ports, as its script prints them.
+package inventory
+
+import (
+	"cmp"
+	_ "embed"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/seatrial/seatrial/internal/evidence"
+	"github.com/seatrial/seatrial/internal/evidence/cause"
+	"github.com/seatrial/seatrial/internal/evidence/rdma"
+	"github.com/seatrial/seatrial/platforms/gpus"
+)
+
+// Script is the /bin/sh script that prints everything that the parser judges.
+//
+//go:embed inventory.sh
+var Script string
+
+const (
+	metricECCErrors   = "uncorrectedECCErrors"
+	metricNVLinks     = "minNVLinksPerGPU"
+	metricNVLinkSpeed = "minNVLinkGBps"
+	metricPowerLimit  = "minPowerLimitWatts"
+)
+
+// Format declares the parser.
+var Format = evidence.Format{Name: "nvidia-smi", New: newSMI, OfOneNode: true, Scripts: map[string]string{"inventoryScript": Script}, Metrics: []evidence.Metric{
+	{Name: evidence.MetricGPUs, Description: "GPUs listed"},
+	{Name: metricECCErrors, Description: "Uncorrected ECC errors since the driver loaded, over all GPUs"},
+	{Name: metricPowerLimit, Description: "The lowest enforced power limit, in watts"},
+	{Name: metricNVLinks, Description: "Active NVLink links on the GPU with the fewest"},
+	{Name: metricNVLinkSpeed, Speed: true, Description: "The slowest active NVLink link, in GB/s"},
+	{Name: rdma.MetricActivePorts, Description: "Compute rails that are active, InfiniBand or RoCE"},
+	{Name: rdma.MetricPortRate, Description: "The rate of those rails, in Gb/s"},
+}}
+
+// maxDevices bounds the GPUs and links that are remembered, far above any real node.
+const maxDevices = 256
+
+// smi reads the output of Script.
+type smi struct {
+	evidence.Findings
+	want  evidence.Want
+	watch evidence.Watch
+	query gpuQuery
+	links nvlinkStatus
+	ports rdma.Ports
+	mig   bool
+}
+
+func newSMI(want evidence.Want) evidence.Parser {
+	p := &smi{want: want}
+	p.query.Findings, p.links.Findings, p.ports.Findings = &p.Findings, &p.Findings, &p.Findings
+	return p
+}
+
+func (p *smi) Line(line []byte) {
+	for text := range evidence.Texts(line) {
+		p.read(text)
+	}
+}
+
+type smiFault struct {
+	sign string
+	code cause.Code
+}
+
+// smiFaults are what nvidia-smi prints when the driver or a GPU is in trouble.
+var smiFaults = []smiFault{
+	{"Unable to determine the device handle", cause.GPUMissing},
+	{"NVIDIA-SMI has failed", cause.GPUUnresponsive},
+	{"Failed to initialize NVML", cause.GPUUnresponsive},
+	{"No devices were found", cause.GPUUnresponsive},
+	{"infoROM is corrupted", cause.GPUDamaged},
+}
+
+// smiFaultGPU matches how those messages name a GPU: by index, by PCI address or by both.
+var smiFaultGPU = regexp.MustCompile(`(?i)\bgpu ?(?:(\d{1,3}): ?)??([[:xdigit:]]{4,8}:[[:xdigit:]]{2}:[[:xdigit:]]{2}\.\d)|\bgpu ?(\d{1,3}):`)
+
+func (p *smi) read(text string) {
+	failure, failed := strings.CutPrefix(text, "SEATRIAL_FAILED ")
+	fault := slices.IndexFunc(smiFaults, func(f smiFault) bool { return strings.Contains(text, f.sign) })
+	switch {
+	case text == evidence.ClosingLine:
+		p.Complete = true
+	case failed && strings.HasSuffix(failure, " exited with 127") && !p.Seen:
+		p.Found(cause.New(cause.NotStarted, "nvidia-smi was not found in the container"))
+	case failed:
+		p.Seen = true
+		p.Found(cause.New(cause.GPUUnresponsive, "%s", failure))
+	case fault >= 0:
+		p.Seen = true
+		c := cause.New(smiFaults[fault].code, "%s", text)
+		if m := smiFaultGPU.FindStringSubmatch(text); m != nil {
+			c.Part = cause.Part{Kind: cause.GPU, ID: m[1] + m[3], Address: m[2]}
+		}
+		p.Found(c)
+	case strings.Contains(text, "in MIG mode"):
+		p.mig = true
+	case p.ports.Read(text):
+		p.Complete = false
+	case p.links.read(text) || p.query.read(text):
+		p.Seen, p.Complete = true, false
+	case !p.Seen:
+		p.watch.Read(text)
+	}
+}
+
+func (p *smi) Finish() evidence.Evidence {
+	if !p.Seen {
+		p.Complete = false
+		if len(p.Causes) == 0 {
+			p.Gap("the log has no nvidia-smi output; a query needs --format=csv with its header")
+			p.watch.Explain(&p.Findings)
+		}
+		return p.Evidence
+	}
+	listed := max(len(p.query.gpus), len(p.links.gpus))
+	for i, gpu := range p.query.gpus {
+		if i < len(p.links.gpus) {
+			gpu.values[fieldUUID] = p.links.gpus[i].uuid
+		}
+		p.mig = p.mig || gpu.values[fieldMIG] == "Enabled"
+	}
+	p.judgeCount(listed)
+	model := p.model()
+	p.query.judge(p.want, model.RackFabric, p.mig)
+	if p.mig {
+		p.Found(cause.New(cause.GPUUntestable, "MIG is on, which hides NVLink and the memory's health; turn it off for the test"))
+	} else if listed > 0 {
+		p.links.judge(model, listed, p.query.part)
+	}
+	// A pod may hold fewer GPUs than its node has, but sees all of the ports.
+	p.ports.Judge(p.want.RDMA, rdma.Design{Model: model, GPUs: max(cmp.Or(p.want.GPUsPerNode, listed), rdma.TrayGPUs), Requested: p.want.Rails})
+	if !p.Complete {
+		p.Found(cause.New(cause.EvidenceMissing, "the closing %s line is missing, so the inventory may be cut short", evidence.ClosingLine))
+	}
+	return p.Evidence
+}
+
+func (p *smi) judgeCount(listed int) {
+	p.Metric(evidence.MetricGPUs, float64(listed))
+	expected, code := p.want.GPUsPerNode, cause.GPUMissing
+	switch {
+	case expected == 0 || listed == expected:
+		return
+	case listed == 0: // nvidia-smi did not work, which may be the container's fault
+		code = cause.GPUUnresponsive
+	case listed > expected || p.mig:
+		code = cause.GPUUntestable
+	}
+	p.Found(cause.New(code, "%d GPUs are listed, expected %d", listed, expected))
+}
+
+// model is what the GPUs are held to. Their name tells the form factor, but real trays also bear names that tell nothing.
+func (p *smi) model() gpus.Model {
+	name := p.query.value(0, fieldName)
+	named, isNamed := gpus.OfProduct(name)
+	typed, isTyped := gpus.OfType(p.want.GPU)
+	switch {
+	case name == "" || !isNamed && isTyped:
+		return typed
+	case !isNamed && (!p.links.anyActive() || len(p.query.lacking(fieldFabricState)) > 0):
+		p.Found(cause.New(cause.GPUUntestable, "%q is no known GPU, so the NVLink links or fabric that it lacks cannot be excused; give the GPU type", name))
+	case isTyped && named.Type != typed.Type && (typed.RackFabric && !named.RackFabric || typed.NVLinks > named.NVLinks):
+		p.Found(cause.New(cause.GPUUntestable, "the GPUs are %q, but the recipe is for %s", name, typed.Type))
+	}
+	return named
+}

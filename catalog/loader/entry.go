@@ -27,10 +27,10 @@ type Variant struct {
 }
 
 // SettingsFor returns an entry's layers: its settings, then each variant that fits.
-func (e Entry) SettingsFor(subject Subject, values map[string]string, report *yamltree.Report) []*yamltree.Node {
+func (e Entry) SettingsFor(subject Subject, values map[string]string, messages *yamltree.Messages) []*yamltree.Node {
 	layers := []*yamltree.Node{e.Settings}
 	for _, variant := range e.Variants {
-		fits := Fragment{When: variant.When, At: variant.Settings}.Match(subject, report).Holds
+		fits := Fragment{When: variant.When, At: variant.Settings}.Match(subject, messages).Holds
 		for name, value := range variant.With {
 			fits = fits && values[name] == value
 		}

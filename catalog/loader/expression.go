@@ -37,12 +37,12 @@ func (e *Expression) DecodeScalar(text string) error {
 	return nil
 }
 
-func (e Expression) validate(at *yamltree.Node, report *yamltree.Report) {
+func (e Expression) validate(at *yamltree.Node, messages *yamltree.Messages) {
 	if e.program == nil {
 		return
 	}
 	if _, err := e.program(); err != nil {
-		report.Errorf(at, "%v", err)
+		messages.Errorf(at, "%v", err)
 	}
 }
 

@@ -64,63 +64,63 @@ func bytesOf(size string) float64 {
 	return math.Ldexp(number, map[string]int{"K": 10, "M": 20, "G": 30}[size[len(digits):]])
 }
 
-func (e Entry) validateFloors(report *yamltree.Report) {
+func (e Entry) validateFloors(messages *yamltree.Messages) {
 	for i, floor := range e.Floors {
 		at := e.FloorAt(i)
-		e.validateMetric(floor.Metric, at, report)
+		e.validateMetric(floor.Metric, at, messages)
 		if !(floor.AtLeast > 0) || math.IsInf(floor.AtLeast, 0) {
-			report.Errorf(at.At("atLeast"), "a floor needs atLeast, a number above 0")
+			messages.Errorf(at.At("atLeast"), "a floor needs atLeast, a number above 0")
 		}
 		for key, count := range map[string]int{"minNodes": floor.MinNodes, "maxNodes": floor.MaxNodes, "minGPUsPerNode": floor.MinGPUsPerNode} {
 			if at.Has(key) && count < 1 {
-				report.Errorf(at.At(key), "expected at least 1; leave it out if any number will do")
+				messages.Errorf(at.At(key), "expected at least 1; leave it out if any number will do")
 			}
 		}
 		if floor.MaxNodes > 0 && floor.MinNodes > floor.MaxNodes {
-			report.Errorf(at.At("minNodes"), "this is above maxNodes, so the floor fits no gang")
+			messages.Errorf(at.At("minNodes"), "this is above maxNodes, so the floor fits no gang")
 		}
 		if floor.Form != "" && !slices.Contains(gpus.Forms(), floor.Form) {
-			report.Errorf(at.At("form"), "%s", yamltree.Unknown("form", floor.Form, gpus.Forms()))
+			messages.Errorf(at.At("form"), "%s", yamltree.Unknown("form", floor.Form, gpus.Forms()))
 		}
-		e.validateComparable(floor, at, report)
+		e.validateComparable(floor, at, messages)
 	}
 }
 
-func (e Entry) validateMetric(metric string, at *yamltree.Node, report *yamltree.Report) {
+func (e Entry) validateMetric(metric string, at *yamltree.Node, messages *yamltree.Messages) {
 	if e.Settings == nil {
 		return // which is an error of its own
 	}
 	format, known := formats.Describe(e.Settings.At("parser").Text)
 	if !known {
-		report.Errorf(at, "a floor needs metrics; set the entry's parser to one of %s", strings.Join(formats.Names(), ", "))
+		messages.Errorf(at, "a floor needs metrics; set the entry's parser to one of %s", strings.Join(formats.Names(), ", "))
 		return
 	}
 	rule, err := expect.Compile(plan.Floor{Metric: metric}.Rule(), format)
 	switch {
 	case metric == "" || err == nil && !slices.Equal(rule.Metrics(), []string{metric}):
-		report.Errorf(at.At("metric"), "a floor needs metric, the name of one metric of the parser %s", format.Name)
+		messages.Errorf(at.At("metric"), "a floor needs metric, the name of one metric of the parser %s", format.Name)
 	case err != nil:
-		report.Errorf(at.At("metric"), "%v", err)
+		messages.Errorf(at.At("metric"), "%v", err)
 	}
 }
 
-func (e Entry) validateComparable(floor Floor, at *yamltree.Node, report *yamltree.Report) {
+func (e Entry) validateComparable(floor Floor, at *yamltree.Node, messages *yamltree.Messages) {
 	for key, lists := range map[string]map[string][]string{"with": floor.With, "env": floor.Env} {
 		for name, values := range lists {
 			if len(values) == 0 {
-				report.Errorf(at.At(key, name), "list the values of %.60s for which the floor holds", name)
+				messages.Errorf(at.At(key, name), "list the values of %.60s for which the floor holds", name)
 			}
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(floor.With)) {
 		parameter, known := e.Parameters[name]
 		if !known {
-			report.Errorf(at.At("with", name), "%s", yamltree.Unknown("parameter", name, e.ParameterNames()))
+			messages.Errorf(at.At("with", name), "%s", yamltree.Unknown("parameter", name, e.ParameterNames()))
 			continue
 		}
 		for i, value := range floor.With[name] {
 			if err := parameter.accept(value); err != nil {
-				report.Errorf(at.At("with", name).Item(i), "%v", err)
+				messages.Errorf(at.At("with", name).Item(i), "%v", err)
 			}
 		}
 	}

@@ -31,10 +31,10 @@ type Match struct {
 }
 
 // Match tests the fragment's condition. An expression that cannot be evaluated is an error, never a quiet miss.
-func (f Fragment) Match(subject Subject, report *yamltree.Report) Match {
+func (f Fragment) Match(subject Subject, messages *yamltree.Messages) Match {
 	match, err := f.When.match(subject)
 	if err != nil {
-		report.Errorf(f.At.At("when", "expression"), "%v", err)
+		messages.Errorf(f.At.At("when", "expression"), "%v", err)
 	}
 	return match
 }

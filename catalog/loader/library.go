@@ -40,29 +40,29 @@ func read(folders ...fs.FS) (*Library, error) {
 		return nil, err
 	}
 	library := &Library{places: map[string]int{}}
-	var report yamltree.Report
+	var messages yamltree.Messages
 	for _, document := range documents {
-		library.addDocument(document, false, &report)
+		library.addDocument(document, false, &messages)
 	}
-	if report.Count() > 0 {
-		return nil, report.Errors()
+	if messages.Count() > 0 {
+		return nil, messages.Errors()
 	}
 	return library, nil
 }
 
-func (l *Library) addDocument(document *yamltree.Node, site bool, report *yamltree.Report) {
+func (l *Library) addDocument(document *yamltree.Node, site bool, messages *yamltree.Messages) {
 	var content file
-	yamltree.Decode(document, &content, report)
+	yamltree.Decode(document, &content, messages)
 	for i, entry := range content.Checks {
 		at := document.At("checks").Item(i)
 		entry.at = at
 		if _, taken := l.Entry(entry.Name); taken || entry.Name == "" {
-			report.Errorf(at.At("name"), "a check needs a name of its own; to change one that exists, write a fragment that matches it")
+			messages.Errorf(at.At("name"), "a check needs a name of its own; to change one that exists, write a fragment that matches it")
 		} else {
 			l.places[entry.Name] = len(l.Entries)
 		}
 		if site && entry.Settings == nil {
-			report.Errorf(at, "a check needs settings, with at least its scope, image and command")
+			messages.Errorf(at, "a check needs settings, with at least its scope, image and command")
 		}
 		at.SetLayer(yamltree.Layer{Name: "catalog " + entry.Name, BuiltIn: true, Site: site})
 		l.Entries = append(l.Entries, entry)
@@ -75,16 +75,16 @@ func (l *Library) addDocument(document *yamltree.Node, site bool, report *yamltr
 }
 
 // validateSince checks the parameters, floors and conditions of what the library holds beyond an earlier one.
-func (l *Library) validateSince(earlier *Library, report *yamltree.Report) {
+func (l *Library) validateSince(earlier *Library, messages *yamltree.Messages) {
 	for _, entry := range l.Entries[len(earlier.Entries):] {
-		entry.validateParameters(report)
-		entry.validateFloors(report)
+		entry.validateParameters(messages)
+		entry.validateFloors(messages)
 		for i, variant := range entry.Variants {
-			variant.When.Expression.validate(entry.at.At("variants").Item(i).At("when", "expression"), report)
+			variant.When.Expression.validate(entry.at.At("variants").Item(i).At("when", "expression"), messages)
 		}
 	}
 	for _, fragment := range l.Fragments[len(earlier.Fragments):] {
-		fragment.When.Expression.validate(fragment.At.At("when", "expression"), report)
+		fragment.When.Expression.validate(fragment.At.At("when", "expression"), messages)
 	}
 }
 

@@ -22,10 +22,10 @@ func load(folders ...fs.FS) (*Library, error) {
 	if err != nil {
 		return nil, err
 	}
-	var report yamltree.Report
-	library.validateSince(&Library{}, &report)
-	if report.Count() > 0 {
-		return nil, report.Errors()
+	var messages yamltree.Messages
+	library.validateSince(&Library{}, &messages)
+	if messages.Count() > 0 {
+		return nil, messages.Errors()
 	}
 	return library, nil
 }
@@ -34,21 +34,21 @@ func TestBuiltInSettingsAreWellFormed(t *testing.T) {
 	library, err := load(catalog.Files(), platforms.Files())
 	require.NoError(t, err)
 	require.NotEmpty(t, library.Entries)
-	var report yamltree.Report
+	var messages yamltree.Messages
 	for _, entry := range library.Entries {
-		values := entry.Values(nil, &report)
+		values := entry.Values(nil, &messages)
 		values["gpusPerNode"], values["runnerImage"] = "4", "runner:1"
 		values["tensorParallel"], values["inventoryScript"] = "1", "true"
-		settings := Substitute(recipe.Merge(&report, entry.Settings), values)
-		yamltree.Decode(settings, new(recipe.Settings), &report)
+		settings := Substitute(recipe.Merge(&messages, entry.Settings), values)
+		yamltree.Decode(settings, new(recipe.Settings), &messages)
 		settings.Walk(func(n *yamltree.Node) { require.NotContains(t, n.Text, "${", n.Path) })
 		require.NotEmpty(t, entry.Description, entry.Name)
 	}
 	for _, fragment := range library.Fragments {
-		yamltree.Decode(recipe.Merge(&report, fragment.Settings), new(recipe.Settings), &report)
+		yamltree.Decode(recipe.Merge(&messages, fragment.Settings), new(recipe.Settings), &messages)
 		require.NotEmpty(t, fragment.Description, fragment.Name)
 	}
-	require.Empty(t, report.Errors())
+	require.Empty(t, messages.Errors())
 }
 
 func TestEveryMatchAppliesInOrder(t *testing.T) {
@@ -70,7 +70,7 @@ func TestEveryMatchAppliesInOrder(t *testing.T) {
 	} {
 		var names []string
 		for _, fragment := range library.Fragments {
-			if fragment.Match(subject, new(yamltree.Report)).Holds {
+			if fragment.Match(subject, new(yamltree.Messages)).Holds {
 				names = append(names, fragment.Name)
 			}
 		}
@@ -107,14 +107,14 @@ fragments: [{name: f%[1]d, settings: {env: {V%[1]d: x}, volumes: [{name: v%[1]d}
 		require.Nil(t, mistakes)
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
-		var report yamltree.Report
+		var messages yamltree.Messages
 		var layers []*yamltree.Node
-		for _, fragment := range builtIn.WithSite(documents, &report).Fragments[len(builtIn.Fragments):] {
+		for _, fragment := range builtIn.WithSite(documents, &messages).Fragments[len(builtIn.Fragments):] {
 			layers = append(layers, fragment.Settings)
 		}
-		require.Len(t, recipe.Merge(&report, layers...).Get("env").Fields, count)
+		require.Len(t, recipe.Merge(&messages, layers...).Get("env").Fields, count)
 		runtime.ReadMemStats(&after)
-		require.Empty(t, report.Errors())
+		require.Empty(t, messages.Errors())
 		return after.TotalAlloc - before.TotalAlloc
 	}
 	require.Less(t, allocated(2000), 15*allocated(200))
@@ -130,9 +130,9 @@ func TestASitesConditionsAreCompiledThoughNothingReachesThem(t *testing.T) {
 fragments:
   - {name: cloud, when: {platform: aws, expression: gpu}}`))
 	require.Nil(t, mistakes)
-	var report yamltree.Report
-	builtIn.WithSite(documents, &report)
-	require.Len(t, report.Errors(), 2)
-	require.ErrorContains(t, report.Errors(), "site.yaml:4:55: checks[0].variants[1].when.expression: undeclared reference to 'gpus'")
-	require.ErrorContains(t, report.Errors(), "site.yaml:6:53: fragments[0].when.expression: this gives a string")
+	var messages yamltree.Messages
+	builtIn.WithSite(documents, &messages)
+	require.Len(t, messages.Errors(), 2)
+	require.ErrorContains(t, messages.Errors(), "site.yaml:4:55: checks[0].variants[1].when.expression: undeclared reference to 'gpus'")
+	require.ErrorContains(t, messages.Errors(), "site.yaml:6:53: fragments[0].when.expression: this gives a string")
 }

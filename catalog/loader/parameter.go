@@ -47,7 +47,7 @@ func (e Entry) On(gpu recipe.GPU) Entry {
 func (e Entry) ParameterNames() []string { return slices.Sorted(maps.Keys(e.Parameters)) }
 
 // Values returns every parameter's value: the one in `with`, or else its default.
-func (e Entry) Values(with *yamltree.Node, report *yamltree.Report) map[string]string {
+func (e Entry) Values(with *yamltree.Node, messages *yamltree.Messages) map[string]string {
 	values := map[string]string{}
 	for name, parameter := range e.Parameters {
 		values[name] = parameter.Default
@@ -61,19 +61,19 @@ func (e Entry) Values(with *yamltree.Node, report *yamltree.Report) map[string]s
 	for _, field := range with.Fields {
 		parameter, known := e.Parameters[field.Key]
 		if !known {
-			report.KeyErrorf(field, "%s", yamltree.Unknown("parameter", field.Key, e.ParameterNames()))
+			messages.KeyErrorf(field, "%s", yamltree.Unknown("parameter", field.Key, e.ParameterNames()))
 			continue
 		}
 		if read, ok := readers[parameter.Type]; ok && field.Value.Kind != yamltree.Null {
-			values[field.Key] = read(field.Value, report)
+			values[field.Key] = read(field.Value, messages)
 			continue
 		}
 		var text string
-		if field.Value.Kind == yamltree.Null || !yamltree.Decode(field.Value, &text, report) {
+		if field.Value.Kind == yamltree.Null || !yamltree.Decode(field.Value, &text, messages) {
 			continue
 		}
 		if err := parameter.accept(text); err != nil {
-			report.Errorf(field.Value, "%v", err)
+			messages.Errorf(field.Value, "%v", err)
 			continue
 		}
 		values[field.Key] = text
@@ -81,14 +81,14 @@ func (e Entry) Values(with *yamltree.Node, report *yamltree.Report) map[string]s
 	return values
 }
 
-func (e Entry) validateParameters(report *yamltree.Report) {
+func (e Entry) validateParameters(messages *yamltree.Messages) {
 	for name, parameter := range e.Parameters {
 		if err := parameter.accept(parameter.Default); err != nil {
-			report.Errorf(e.at.At("parameters", name), "%v", err)
+			messages.Errorf(e.at.At("parameters", name), "%v", err)
 		}
 		for i, other := range parameter.GPUDefaults {
 			if err := parameter.accept(other.Default); err != nil {
-				report.Errorf(e.at.At("parameters", name, "gpuDefaults").Item(i), "%v", err)
+				messages.Errorf(e.at.At("parameters", name, "gpuDefaults").Item(i), "%v", err)
 			}
 		}
 	}

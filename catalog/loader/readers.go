@@ -15,7 +15,7 @@ import (
 )
 
 // A reader checks a parameter's value, and returns the text that stands for it in a check's settings.
-type reader func(*yamltree.Node, *yamltree.Report) string
+type reader func(*yamltree.Node, *yamltree.Messages) string
 
 // readers holds the types beyond integer, size and text. Their default is YAML, or empty for unset.
 var readers = map[string]reader{
@@ -36,19 +36,19 @@ func typeNames() []string {
 	return append([]string{"integer", "size", "text"}, slices.Sorted(maps.Keys(readers))...)
 }
 
-func readDuration(node *yamltree.Node, report *yamltree.Report) string {
+func readDuration(node *yamltree.Node, messages *yamltree.Messages) string {
 	var duration recipe.Duration
-	yamltree.Decode(node, &duration, report)
+	yamltree.Decode(node, &duration, messages)
 	return duration.Or(0).String()
 }
 
-func asJSON[T any](read func(*yamltree.Node, *yamltree.Report) T) reader {
-	return func(node *yamltree.Node, report *yamltree.Report) string {
+func asJSON[T any](read func(*yamltree.Node, *yamltree.Messages) T) reader {
+	return func(node *yamltree.Node, messages *yamltree.Messages) string {
 		var text strings.Builder
 		encoder := json.NewEncoder(&text)
 		encoder.SetEscapeHTML(false) // so that >= stays readable in the template
-		if err := encoder.Encode(read(node, report)); err != nil {
-			report.Errorf(node, "%v", err)
+		if err := encoder.Encode(read(node, messages)); err != nil {
+			messages.Errorf(node, "%v", err)
 		}
 		return strings.TrimSpace(text.String())
 	}
@@ -63,27 +63,27 @@ func (read reader) fromDefault(text string) (string, error) {
 	if len(documents) == 0 {
 		return "", nil
 	}
-	var report yamltree.Report
-	value := read(documents[0], &report)
-	if report.Count() > 0 {
-		return "", report.Errors()
+	var messages yamltree.Messages
+	value := read(documents[0], &messages)
+	if messages.Count() > 0 {
+		return "", messages.Errors()
 	}
 	return value, nil
 }
 
 // readRepository never quotes the URL, which may hold a password.
-func readRepository(node *yamltree.Node, report *yamltree.Report) string {
+func readRepository(node *yamltree.Node, messages *yamltree.Messages) string {
 	var text string
 	if node.Kind != yamltree.Scalar {
-		yamltree.Decode(node, &text, report)
+		yamltree.Decode(node, &text, messages)
 		return ""
 	}
 	address, err := url.Parse(node.Text)
 	switch {
 	case err != nil || address.Host == "" || !slices.Contains([]string{"https", "http", "ssh", "git"}, address.Scheme):
-		report.Errorf(node, "expected the URL of a git repository, starting with https://, http://, ssh:// or git://")
+		messages.Errorf(node, "expected the URL of a git repository, starting with https://, http://, ssh:// or git://")
 	case holdsCredentials(address):
-		report.Errorf(node, "this URL holds credentials, which would be written into the template; remove them, and put them in the Secret that sourceSecret names")
+		messages.Errorf(node, "this URL holds credentials, which would be written into the template; remove them, and put them in the Secret that sourceSecret names")
 	default:
 		return node.Text
 	}
@@ -96,10 +96,10 @@ func holdsCredentials(address *url.URL) bool {
 	return hasPassword || (address.User != nil && address.Scheme != "ssh") || address.RawQuery != "" || address.Fragment != ""
 }
 
-func readName(node *yamltree.Node, report *yamltree.Report) string {
+func readName(node *yamltree.Node, messages *yamltree.Messages) string {
 	var name string
-	if yamltree.Decode(node, &name, report) && len(validation.IsDNS1123Subdomain(name)) > 0 {
-		report.Errorf(node, "expected the name of a Kubernetes object: lower-case letters, digits, '-' and '.'")
+	if yamltree.Decode(node, &name, messages) && len(validation.IsDNS1123Subdomain(name)) > 0 {
+		messages.Errorf(node, "expected the name of a Kubernetes object: lower-case letters, digits, '-' and '.'")
 	}
 	return name
 }

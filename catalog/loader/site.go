@@ -9,39 +9,39 @@ import (
 )
 
 // WithSite returns a library that also holds a site's own documents, whose fragments apply after those already there.
-func (l *Library) WithSite(documents []*yamltree.Node, report *yamltree.Report) *Library {
+func (l *Library) WithSite(documents []*yamltree.Node, messages *yamltree.Messages) *Library {
 	site := &Library{Entries: slices.Clone(l.Entries), Fragments: slices.Clone(l.Fragments), places: maps.Clone(l.places)}
 	for _, document := range documents {
-		site.addDocument(document, true, report)
+		site.addDocument(document, true, messages)
 	}
 	if len(site.Entries) == len(l.Entries) && len(site.Fragments) == len(l.Fragments) {
 		return l
 	}
-	site.validateSince(l, report)
+	site.validateSince(l, messages)
 	// Checked now, since a mistake in a fragment would otherwise wait for the day that it first matches.
 	values := map[string]string{"gpusPerNode": "1", "tensorParallel": "1", "runnerImage": "runner"}
 	for _, entry := range site.Entries {
-		maps.Copy(values, entry.Values(nil, report))
+		maps.Copy(values, entry.Values(nil, messages))
 	}
 	for _, entry := range site.Entries[len(l.Entries):] {
-		own := entry.Values(nil, report)
-		validateSettings(entry.Settings, report, own, values)
+		own := entry.Values(nil, messages)
+		validateSettings(entry.Settings, messages, own, values)
 		for _, variant := range entry.Variants {
-			validateSettings(variant.Settings, report, own, values)
+			validateSettings(variant.Settings, messages, own, values)
 		}
 	}
 	taken := site.takenNames()
 	for _, fragment := range site.Fragments[len(l.Fragments):] {
-		validateSettings(fragment.Settings, report, values)
-		taken.validate(fragment, report)
+		validateSettings(fragment.Settings, messages, values)
+		taken.validate(fragment, messages)
 	}
-	site.Mistyped = append(yamltree.Mistyped(documents...), report.Notices()...)
+	site.Mistyped = append(yamltree.Mistyped(documents...), messages.Notices()...)
 	return site
 }
 
-func validateSettings(settings *yamltree.Node, report *yamltree.Report, values ...map[string]string) {
+func validateSettings(settings *yamltree.Node, messages *yamltree.Messages, values ...map[string]string) {
 	if settings != nil {
-		yamltree.Decode(Substitute(recipe.Merge(report, settings), values...), new(recipe.Settings), report)
+		yamltree.Decode(Substitute(recipe.Merge(messages, settings), values...), new(recipe.Settings), messages)
 	}
 }
 
@@ -76,21 +76,21 @@ func (l *Library) takenNames() names {
 	return names{fragments, map[string]*choices{"family": families, "check": checks}}
 }
 
-func (n names) validate(fragment Fragment, report *yamltree.Report) {
+func (n names) validate(fragment Fragment, messages *yamltree.Messages) {
 	if fragment.Name == "" {
-		report.Errorf(fragment.At, "a fragment needs a name, which `seatrial plan` shows beside its settings")
+		messages.Errorf(fragment.At, "a fragment needs a name, which `seatrial plan` shows beside its settings")
 	} else if first := n.fragments[fragment.Name]; first != fragment.At {
-		report.Errorf(fragment.At.At("name"), "the fragment at %s has this name; choose another, since a later fragment overrides it anyway", first.Position)
+		messages.Errorf(fragment.At.At("name"), "the fragment at %s has this name; choose another, since a later fragment overrides it anyway", first.Position)
 	}
 	for _, key := range []string{"scope", "launcher"} {
 		if value := fragment.Settings.Get(key); value != nil {
-			report.Errorf(value, "%s decides which fragments match, so a fragment cannot set it; set it on the check", key)
+			messages.Errorf(value, "%s decides which fragments match, so a fragment cannot set it; set it on the check", key)
 		}
 	}
 	for fact, known := range n.facts {
 		fragment.At.Get("when", fact).Walk(func(name *yamltree.Node) {
 			if name.Kind == yamltree.Scalar && !known.has[name.Text] {
-				report.Errorf(name, "%s", yamltree.Unknown(fact, name.Text, known.list))
+				messages.Errorf(name, "%s", yamltree.Unknown(fact, name.Text, known.list))
 			}
 		})
 	}

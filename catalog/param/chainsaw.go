@@ -61,110 +61,110 @@ type (
 )
 
 // Assertions reads a list whose items are Tests, single operations, partial objects, or YAML text that holds those.
-func Assertions(node *yamltree.Node, report *yamltree.Report) []Assertion {
+func Assertions(node *yamltree.Node, messages *yamltree.Messages) []Assertion {
 	var items []*yamltree.Node
-	if !yamltree.Decode(node, &items, report) {
+	if !yamltree.Decode(node, &items, messages) {
 		return nil
 	}
 	var all []Assertion
 	for _, item := range items {
 		if item.Kind == yamltree.Scalar {
-			all = append(all, readText(item, report)...)
+			all = append(all, readText(item, messages)...)
 		} else {
-			all = append(all, readDocument(item, report)...)
+			all = append(all, readDocument(item, messages)...)
 		}
 	}
 	return all
 }
 
-func readText(text *yamltree.Node, report *yamltree.Report) []Assertion {
+func readText(text *yamltree.Node, messages *yamltree.Messages) []Assertion {
 	documents, mistakes := yamltree.Read("", []byte(text.Text))
 	if len(documents)+len(mistakes) == 0 {
-		report.Errorf(text, "this text holds no assertion; remove it")
+		messages.Errorf(text, "this text holds no assertion; remove it")
 	}
-	var inner yamltree.Report
+	var inner yamltree.Messages
 	var all []Assertion
 	for _, document := range documents {
 		all = append(all, readDocument(document, &inner)...)
 	}
 	for _, mistake := range append(mistakes, inner.Errors()...) {
-		report.Errorf(text, "on line %d of this text: %s", mistake.Line, mistake.Text)
+		messages.Errorf(text, "on line %d of this text: %s", mistake.Line, mistake.Text)
 	}
 	return all
 }
 
-func readDocument(node *yamltree.Node, report *yamltree.Report) []Assertion {
+func readDocument(node *yamltree.Node, messages *yamltree.Messages) []Assertion {
 	switch {
 	case strings.HasPrefix(node.At("apiVersion").Text, "chainsaw.kyverno.io/"):
-		return readTest(node, report)
+		return readTest(node, messages)
 	case node.Has("kind"):
-		return []Assertion{readResource(node, report)}
+		return []Assertion{readResource(node, messages)}
 	}
-	return readOperation(node, "", chainsawTimeouts{}, report)
+	return readOperation(node, "", chainsawTimeouts{}, messages)
 }
 
-func readTest(node *yamltree.Node, report *yamltree.Report) []Assertion {
+func readTest(node *yamltree.Node, messages *yamltree.Messages) []Assertion {
 	var test chainsawTest
-	if !yamltree.Decode(node, &test, report) {
+	if !yamltree.Decode(node, &test, messages) {
 		return nil
 	}
 	if test.APIVersion != chainsawVersion || test.Kind != "Test" {
-		report.Errorf(node.At("kind"), "of Chainsaw's kinds, only a Test of %s is supported", chainsawVersion)
+		messages.Errorf(node.At("kind"), "of Chainsaw's kinds, only a Test of %s is supported", chainsawVersion)
 	}
-	before := report.Count()
+	before := messages.Count()
 	var all []Assertion
 	for _, step := range test.Spec.Steps {
 		for _, operation := range step.Try {
-			all = append(all, readOperation(operation, step.Name, test.Spec.Timeouts, report)...)
+			all = append(all, readOperation(operation, step.Name, test.Spec.Timeouts, messages)...)
 		}
 	}
-	if len(all) == 0 && report.Count() == before && test.Metadata.Annotations["aicr/no-op-check"] != "true" {
-		report.Errorf(node.At("spec", "steps"), "this Test asserts nothing; give it a step with assert or error under try, or remove it")
+	if len(all) == 0 && messages.Count() == before && test.Metadata.Annotations["aicr/no-op-check"] != "true" {
+		messages.Errorf(node.At("spec", "steps"), "this Test asserts nothing; give it a step with assert or error under try, or remove it")
 	}
 	return all
 }
 
-func readOperation(node *yamltree.Node, step string, timeouts chainsawTimeouts, report *yamltree.Report) []Assertion {
+func readOperation(node *yamltree.Node, step string, timeouts chainsawTimeouts, messages *yamltree.Messages) []Assertion {
 	var operation chainsawOperation
-	if !yamltree.Decode(node, &operation, report) {
+	if !yamltree.Decode(node, &operation, messages) {
 		return nil
 	}
 	check, forbid := cmp.Or(operation.Assert, operation.Error), operation.Error != nil
 	if check == nil || check.Resource == nil || forbid && operation.Assert != nil {
-		report.Errorf(node, "expected exactly one of assert and error, with a partial object under resource")
+		messages.Errorf(node, "expected exactly one of assert and error, with a partial object under resource")
 		return nil
 	}
 	timeout := timeouts.Assert
 	if forbid {
 		timeout = timeouts.Error
 	}
-	assertion := readResource(check.Resource, report)
+	assertion := readResource(check.Resource, messages)
 	assertion.Step, assertion.Forbid, assertion.Timeout = step, forbid, plan.Seconds(cmp.Or(check.Timeout, timeout))
 	return []Assertion{assertion}
 }
 
-func readResource(node *yamltree.Node, report *yamltree.Report) Assertion {
+func readResource(node *yamltree.Node, messages *yamltree.Messages) Assertion {
 	var a Assertion
 	meta := node.At("metadata")
-	yamltree.Decode(node.Get("apiVersion"), &a.APIVersion, report)
-	yamltree.Decode(node.Get("kind"), &a.Kind, report)
-	yamltree.Decode(node.Get("metadata", "name"), &a.Name, report)
-	yamltree.Decode(node.Get("metadata", "namespace"), &a.Namespace, report)
+	yamltree.Decode(node.Get("apiVersion"), &a.APIVersion, messages)
+	yamltree.Decode(node.Get("kind"), &a.Kind, messages)
+	yamltree.Decode(node.Get("metadata", "name"), &a.Name, messages)
+	yamltree.Decode(node.Get("metadata", "namespace"), &a.Namespace, messages)
 	a.APIVersion = cmp.Or(a.APIVersion, namespacedKinds[a.Kind])
-	a.validate(node, meta, report)
+	a.validate(node, meta, messages)
 	if a.APIVersion == "v1" && a.Kind == "Secret" {
-		report.Errorf(node.At("kind"), "an assertion prints what it finds, so it cannot read a Secret; list the Secret under `resources` to require that it exists")
+		messages.Errorf(node.At("kind"), "an assertion prints what it finds, so it cannot read a Secret; list the Secret under `resources` to require that it exists")
 	}
 	pattern := node.Without("apiVersion", "kind")
 	if node.Has("metadata") {
 		meta = meta.Without("name", "namespace")
 		if a.Name == "" && meta.Has("labels") {
-			a.Labels, meta = Labels(meta.At("labels"), report), meta.Without("labels")
+			a.Labels, meta = Labels(meta.At("labels"), messages), meta.Without("labels")
 		}
 		if pattern = pattern.With("metadata", meta); meta.Kind == yamltree.Map && len(meta.Fields) == 0 {
 			pattern = pattern.Without("metadata")
 		}
 	}
-	a.Pattern, _ = readPattern(pattern, report).(map[string]any)
+	a.Pattern, _ = readPattern(pattern, messages).(map[string]any)
 	return a
 }

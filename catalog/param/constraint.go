@@ -44,22 +44,22 @@ type Constraint struct {
 }
 
 // Constraints reads a list of them.
-func Constraints(node *yamltree.Node, report *yamltree.Report) []Constraint {
+func Constraints(node *yamltree.Node, messages *yamltree.Messages) []Constraint {
 	var constraints []Constraint
-	if !yamltree.Decode(node, &constraints, report) {
+	if !yamltree.Decode(node, &constraints, messages) {
 		return nil
 	}
 	names, severities := []string{Kubernetes, OS, OSVersion, Kernel, GPUOperator}, []string{severityError, SeverityWarning}
 	for i := range constraints {
 		c, at := &constraints[i], node.Item(i)
 		if c.Name = cmp.Or(aicrNames[c.Name], c.Name); !slices.Contains(names, c.Name) {
-			report.Errorf(at.At("name"), "%s", yamltree.Unknown("constraint", c.Name, names))
+			messages.Errorf(at.At("name"), "%s", yamltree.Unknown("constraint", c.Name, names))
 		}
 		if c.Severity != "" && !slices.Contains(severities, c.Severity) {
-			report.Errorf(at.At("severity"), "%s", yamltree.Unknown("severity", c.Severity, severities))
+			messages.Errorf(at.At("severity"), "%s", yamltree.Unknown("severity", c.Severity, severities))
 		}
 		if _, err := alternatives(c.Value); err != nil {
-			report.Errorf(at.At("value"), "%v", err)
+			messages.Errorf(at.At("value"), "%v", err)
 		}
 	}
 	return constraints

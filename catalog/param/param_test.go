@@ -11,16 +11,16 @@ import (
 	"github.com/seatrial/seatrial/internal/yamltree"
 )
 
-func read[T any](t *testing.T, reader func(*yamltree.Node, *yamltree.Report) T, text string) (T, string) {
+func read[T any](t *testing.T, reader func(*yamltree.Node, *yamltree.Messages) T, text string) (T, string) {
 	t.Helper()
 	documents, mistakes := yamltree.Read("r.yaml", []byte(text))
 	require.Empty(t, mistakes)
-	var report yamltree.Report
-	value := reader(documents[0], &report)
-	return value, report.Errors().Error()
+	var messages yamltree.Messages
+	value := reader(documents[0], &messages)
+	return value, messages.Errors().Error()
 }
 
-func refuses[T any](t *testing.T, reader func(*yamltree.Node, *yamltree.Report) T, cases map[string]string) {
+func refuses[T any](t *testing.T, reader func(*yamltree.Node, *yamltree.Messages) T, cases map[string]string) {
 	t.Helper()
 	for text, want := range cases {
 		_, mistakes := read(t, reader, text)

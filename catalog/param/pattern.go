@@ -12,37 +12,37 @@ import (
 
 // readPattern turns a tree into JSON's values. It refuses what Chainsaw would evaluate and this would take as plain
 // text, because an error operation that can never match always passes.
-func readPattern(node *yamltree.Node, report *yamltree.Report) any {
+func readPattern(node *yamltree.Node, messages *yamltree.Messages) any {
 	switch node.Kind {
 	case yamltree.Map:
 		object := map[string]any{}
 		for _, field := range node.Fields {
 			if source, ok := expressionOf(field.Key); ok {
 				if _, err := jmes.Compile(source); err != nil {
-					report.KeyErrorf(field, "unsupported expression: %v", err)
+					messages.KeyErrorf(field, "unsupported expression: %v", err)
 				}
 			} else if strings.IndexAny(field.Key, `(~\$`) == 0 || strings.Contains(field.Key, "->") {
-				report.KeyErrorf(field, "a key is a field's name or an (expression); iteration, bindings and escapes are not supported")
+				messages.KeyErrorf(field, "a key is a field's name or an (expression); iteration, bindings and escapes are not supported")
 			}
-			object[field.Key] = readPattern(field.Value, report)
+			object[field.Key] = readPattern(field.Value, messages)
 		}
 		return object
 	case yamltree.List:
 		list := []any{}
 		for _, item := range node.Items {
-			list = append(list, readPattern(item, report))
+			list = append(list, readPattern(item, messages))
 		}
 		return list
 	case yamltree.Scalar:
-		return readScalar(node, report)
+		return readScalar(node, messages)
 	default:
 		return nil
 	}
 }
 
-func readScalar(node *yamltree.Node, report *yamltree.Report) any {
+func readScalar(node *yamltree.Node, messages *yamltree.Messages) any {
 	if _, ok := expressionOf(node.Text); ok || strings.HasPrefix(node.Text, `\`) && strings.HasSuffix(node.Text, `\`) {
-		report.Errorf(node, "an expression or escape is not supported as a value; compare in the key, as in (a == b): true")
+		messages.Errorf(node, "an expression or escape is not supported as a value; compare in the key, as in (a == b): true")
 	}
 	if node.Quoted {
 		return node.Text

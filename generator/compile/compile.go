@@ -23,7 +23,7 @@ const MaxSteps = 100
 type compiler struct {
 	options Options
 	library *loader.Library
-	report  yamltree.Report
+	report  yamltree.Messages
 
 	root, specNode *yamltree.Node
 	spec           recipe.Spec

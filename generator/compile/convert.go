@@ -16,7 +16,7 @@ type Converted struct {
 func Convert(sources []Source, options Options) ([]Converted, error) {
 	var all []Converted
 	err := eachDocument(sources, options, func(document *yamltree.Node, known *loader.Library) yamltree.Errors {
-		var report yamltree.Report
+		var report yamltree.Messages
 		converted := options.convert(document, &report)
 		if converted == nil {
 			return report.Errors()

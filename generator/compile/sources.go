@@ -66,7 +66,7 @@ func Library(catalog []Source) (*loader.Library, error) {
 		read, unreadable := yamltree.Read(source.Name, source.Data)
 		documents, mistakes = append(documents, read...), append(mistakes, unreadable...)
 	}
-	var report yamltree.Report
+	var report yamltree.Messages
 	site := builtIn.WithSite(documents, &report)
 	if mistakes = append(mistakes, report.Errors().Explained(documents...)...); len(mistakes) > 0 {
 		return nil, mistakes

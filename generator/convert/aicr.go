@@ -56,17 +56,17 @@ type resolved struct {
 func (c *converter) aicr(document *yamltree.Node) {
 	switch kind := strings.ToLower(textOf(document.Get("kind"))); {
 	case kind == "recipemetadata" || kind == "recipemixin":
-		c.report.Errorf(document.At("kind"), "this is an AICR overlay, not a resolved recipe, so it lacks the checks and components that it inherits; give the RecipeResult that `aicr recipe` prints")
+		c.messages.Errorf(document.At("kind"), "this is an AICR overlay, not a resolved recipe, so it lacks the checks and components that it inherits; give the RecipeResult that `aicr recipe` prints")
 		return
 	case kind != "reciperesult":
-		c.report.Errorf(document.At("kind"), "of AICR's kinds only RecipeResult can be converted; `aicr recipe` prints one")
+		c.messages.Errorf(document.At("kind"), "of AICR's kinds only RecipeResult can be converted; `aicr recipe` prints one")
 		return
 	case !slices.Contains(aicrVersions, document.At("apiVersion").Text):
-		c.report.Errorf(document.At("apiVersion"), "%s", yamltree.Unknown("apiVersion", document.At("apiVersion").Text, aicrVersions))
+		c.messages.Errorf(document.At("apiVersion"), "%s", yamltree.Unknown("apiVersion", document.At("apiVersion").Text, aicrVersions))
 		return
 	}
 	r := &resolved{converter: c, document: document, used: map[*yamltree.Node]bool{}}
-	if !yamltree.Decode(document, &r.recipeResult, c.report) {
+	if !yamltree.Decode(document, &r.recipeResult, c.messages) {
 		return
 	}
 	r.metadata()
@@ -106,11 +106,11 @@ func (r *resolved) criteria() {
 		r.out.Spec.Platform = string(recipe.OnPrem)
 	case "metal3":
 		r.out.Spec.Platform = string(recipe.OnPrem)
-		r.report.Noticef(service, metal3Notice)
+		r.messages.Noticef(service, metal3Notice)
 	default:
 		r.out.Spec.Platform = platformOf[service.Text]
 		if r.out.Spec.Platform == "" {
-			r.report.Noticef(service, "no platform is built in for %.60q, so it is left to --platform or to detection", service.Text)
+			r.messages.Noticef(service, "no platform is built in for %.60q, so it is left to --platform or to detection", service.Text)
 		}
 	}
 	if accelerator := criteria.Get("accelerator"); accelerator != nil {
@@ -139,7 +139,7 @@ func (r *resolved) readiness() {
 func (r *resolved) versionConstraint(constraint *yamltree.Node) *yamltree.Node {
 	r.note(constraint.Get("unit"), "a version has no unit, so this is left out")
 	if severity := constraint.Get("severity"); textOf(severity) == "warning" {
-		r.report.Noticef(severity, "if this does not hold the check passes with a note, where AICR may stop")
+		r.messages.Noticef(severity, "if this does not hold the check passes with a note, where AICR may stop")
 	}
 	return constraint.Without("unit")
 }
@@ -164,14 +164,14 @@ func (r *resolved) components() {
 		return
 	}
 	at := r.document.At("componentRefs")
-	r.report.Noticef(at, "nothing is installed, and charts, versions and values are not compared with the cluster")
+	r.messages.Noticef(at, "nothing is installed, and charts, versions and values are not compared with the cluster")
 	if !slices.ContainsFunc(r.Validation.Deployment.Checks, func(n *yamltree.Node) bool { return n.Text == "expected-resources" }) {
-		r.report.Noticef(at, "namespaces, expected resources and asserts are not checked, since validation.deployment does not list expected-resources")
+		r.messages.Noticef(at, "namespaces, expected resources and asserts are not checked, since validation.deployment does not list expected-resources")
 	}
 	for _, component := range r.Components {
 		read[map[string]*yamltree.Node](r.converter, component)
 		if isDisabled(component) {
-			r.report.Noticef(component, "%.60q is disabled, so it is not checked", textOf(component.Get("name")))
+			r.messages.Noticef(component, "%.60q is disabled, so it is not checked", textOf(component.Get("name")))
 		}
 		r.noteOthers(component, "unknown, and not checked", "name", "type", "source", "namespace", "chart", "version", "tag", "path", "valuesFile",
 			"overrides", "patches", "manifestFiles", "preManifestFiles", "cleanup", "dependencyRefs", "expectedResources", "healthCheckAsserts", "healthCheckSkip")

@@ -37,16 +37,16 @@ func (r *resolved) expectedResources(l listing) {
 				resource = resource.With("namespace", namespace)
 			}
 			if kind := textOf(resource.Get("kind")); kind == "ConfigMap" || kind == "Secret" {
-				r.report.Noticef(resource, "the chart's probe account cannot read a %s; give expected-resources a serviceAccountName that can", kind)
+				r.messages.Noticef(resource, "the chart's probe account cannot read a %s; give expected-resources a serviceAccountName that can", kind)
 			}
 			out.With.Resources = append(out.With.Resources, resource)
 		}
 		if asserts := given(component.Get("healthCheckAsserts")); asserts != nil {
 			out.With.Asserts = append(out.With.Asserts, asserts)
-			r.report.Noticef(l.at, "an assert on a kind that the chart's probe account cannot read is an error until probe.extraRules grants it")
+			r.messages.Noticef(l.at, "an assert on a kind that the chart's probe account cannot read is an error until probe.extraRules grants it")
 		}
 	}
-	r.report.Noticef(l.at, "a workload with 0 of 0 pods is not healthy here, as it is to AICR")
+	r.messages.Noticef(l.at, "a workload with 0 of 0 pods is not healthy here, as it is to AICR")
 	r.gate(out)
 	if !r.isEarly() {
 		r.gpuReadiness(l)
@@ -73,7 +73,7 @@ func (r *resolved) gpuReadiness(l listing) {
 func (r *resolved) operatorVersion(l listing) {
 	constraint := r.constraint(l, operatorVersion)
 	if constraint == nil {
-		r.report.Noticef(l.at, "without the constraint %s this has nothing to compare, so it is left out", operatorVersion)
+		r.messages.Noticef(l.at, "without the constraint %s this has nothing to compare, so it is left out", operatorVersion)
 		return
 	}
 	r.gate(check{At: l.at, Name: l.name, Use: "constraints", With: with{Constraints: []*yamltree.Node{r.versionConstraint(constraint)}}})
@@ -83,7 +83,7 @@ var exactDriver = regexp.MustCompile(`^(?:==?\s*)?v?(\d+\.\d+\.\d+)$`)
 
 func (r *resolved) nvidiaSMI(l listing) {
 	out := check{At: l.at, Name: l.name, Use: "gpu-inventory", Settings: Settings{Tolerations: tolerateAll(l.at)}}
-	r.report.Noticef(l.at, "this becomes gpu-inventory, which takes all of a node's GPUs and also fails on faults of memory, NVLink and ports")
+	r.messages.Noticef(l.at, "this becomes gpu-inventory, which takes all of a node's GPUs and also fails on faults of memory, NVLink and ports")
 	constraint := r.constraint(l, driverVersion)
 	switch exact := exactDriver.FindStringSubmatch(textOf(constraint.Get("value"))); {
 	case constraint == nil:
@@ -92,7 +92,7 @@ func (r *resolved) nvidiaSMI(l listing) {
 		out.With.DriverVersion = text(constraint.At("value"), exact[1])
 		r.follow(out)
 	default:
-		r.report.Noticef(constraint, "gpu-inventory takes only an exact driver version, so AICR's own check runs as well")
+		r.messages.Noticef(constraint, "gpu-inventory takes only an exact driver version, so AICR's own check runs as well")
 		out.Name = "" // AICR's own check takes it
 		r.follow(out)
 		r.validator(l)

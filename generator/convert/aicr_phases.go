@@ -76,11 +76,11 @@ func (r *resolved) phase(name string, p phase) {
 		switch {
 		case r.used[constraint]:
 		case slices.Contains(aicrParameters, textOf(constraint.Get("name"))):
-			r.report.Noticef(constraint, "%s is a parameter of AICR's own benchmark and no threshold, so it is left out; the checks here take their settings from the platform and the GPU", textOf(constraint.Get("name")))
+			r.messages.Noticef(constraint, "%s is a parameter of AICR's own benchmark and no threshold, so it is left out; the checks here take their settings from the platform and the GPU", textOf(constraint.Get("name")))
 		case name == "performance" && !r.SkipUnknown:
-			r.report.Errorf(constraint, "no listed check reads the constraint %.60q, so a run could be green without meeting it; list its check, correct its name, or pass --skip-unknown", textOf(constraint.Get("name")))
+			r.messages.Errorf(constraint, "no listed check reads the constraint %.60q, so a run could be green without meeting it; list its check, correct its name, or pass --skip-unknown", textOf(constraint.Get("name")))
 		default:
-			r.report.Noticef(constraint, "no check of this phase reads the constraint %.60q, so it is left out", textOf(constraint.Get("name")))
+			r.messages.Noticef(constraint, "no check of this phase reads the constraint %.60q, so it is left out", textOf(constraint.Get("name")))
 		}
 	}
 	r.note(p.Timeout, "this is left out: each check has its own timeout, and the run's is computed from those")
@@ -98,7 +98,7 @@ func (r *resolved) listed(name string, p phase) map[string]*yamltree.Node {
 	for _, at := range p.Checks {
 		switch check := read[string](r.converter, at); {
 		case listed[check] != nil:
-			r.report.Errorf(at, "%.60q is listed twice", check)
+			r.messages.Errorf(at, "%.60q is listed twice", check)
 		case !slices.Contains(known, check):
 			r.unknown(at, name+" check", check, known)
 		default:
@@ -123,7 +123,7 @@ func (r *resolved) constraint(l listing, name string) (found *yamltree.Node) {
 			continue
 		}
 		if found != nil {
-			r.report.Errorf(constraint, "%s is already constrained on line %d; keep one", name, found.Line)
+			r.messages.Errorf(constraint, "%s is already constrained on line %d; keep one", name, found.Line)
 		}
 		read[struct {
 			Name        string `json:"name"`

@@ -19,7 +19,7 @@ func (r *resolved) withoutSecrets(node *yamltree.Node) *yamltree.Node {
 	kept.Items, kept.Fields = nil, nil
 	for _, item := range node.Items {
 		if urlWithLogin.MatchString(item.Text) {
-			r.report.Noticef(item, looksSecret)
+			r.messages.Noticef(item, looksSecret)
 		} else {
 			kept.Items = append(kept.Items, r.withoutSecrets(item))
 		}
@@ -27,7 +27,7 @@ func (r *resolved) withoutSecrets(node *yamltree.Node) *yamltree.Node {
 	for _, field := range node.Fields {
 		named := secretName.MatchString(field.Key) || field.Key == "value" && secretName.MatchString(textOf(node.Get("name")))
 		if (named || urlWithLogin.MatchString(field.Value.Text)) && !slices.Contains([]string{"true", "false"}, field.Value.Text) && given(field.Value) != nil {
-			r.report.Noticef(field.Value, looksSecret)
+			r.messages.Noticef(field.Value, looksSecret)
 			continue
 		}
 		field.Value = r.withoutSecrets(field.Value)

@@ -23,7 +23,7 @@ func (r *resolved) validator(l listing) {
 	if version := release.FindStringSubmatch(textOf(r.Metadata.Get("version"))); version != nil {
 		out.With.Version = "v" + version[1]
 	} else {
-		r.report.Noticef(r.document.At("metadata", "version"), "this names no release of AICR, so its validators run at the tag latest; pin with.version in the converted recipe")
+		r.messages.Noticef(r.document.At("metadata", "version"), "this names no release of AICR, so its validators run at the tag latest; pin with.version in the converted recipe")
 	}
 	for _, constraint := range l.phase.Constraints {
 		if l.phaseName == "conformance" || strings.HasPrefix(l.name, "inference-") && strings.HasPrefix(textOf(constraint.Get("name")), "inference-") {
@@ -43,10 +43,10 @@ func (r *resolved) requireAccount() {
 	}
 	list, at := strings.Join(names, ", "), r.document.At("validation")
 	if r.ValidatorServiceAccount == "" {
-		r.report.Errorf(at, "AICR's own images run %s, and AICR gives them cluster-admin; name their account with --validator-service-account, or remove them", list)
+		r.messages.Errorf(at, "AICR's own images run %s, and AICR gives them cluster-admin; name their account with --validator-service-account, or remove them", list)
 		return
 	}
-	r.report.Noticef(at, "AICR's own images run %s, with an empty snapshot; whoever may create pods in the namespace gains the rights of %s", list, r.ValidatorServiceAccount)
+	r.messages.Noticef(at, "AICR's own images run %s, with an empty snapshot; whoever may create pods in the namespace gains the rights of %s", list, r.ValidatorServiceAccount)
 }
 
 // validatorInputs writes the files that AICR mounts.
@@ -72,7 +72,7 @@ func (r *resolved) validatorInputs() *yamltree.Node {
 	add := func(path string, content *yamltree.Node) {
 		written, err := marshal(content)
 		if err != nil {
-			r.report.Errorf(at, "%v", err)
+			r.messages.Errorf(at, "%v", err)
 		}
 		files = files.With(path, text(at, written))
 	}

@@ -36,7 +36,7 @@ func (k *category) common(scheduler *yamltree.Node) {
 	k.Image, k.ImagePullSecrets, k.GPUsPerNode = k.option("image"), k.option("imagePullSecrets"), k.option("gpusPerNode")
 	k.Timeout, k.Repeat = k.option("timeoutPerJob"), k.option("repeatCount")
 	if textOf(k.GPUsPerNode) == "0" {
-		k.report.Errorf(k.GPUsPerNode, "expected at least 1")
+		k.messages.Errorf(k.GPUsPerNode, "expected at least 1")
 	}
 	k.placement(k.option("placement"))
 	shared, own := k.both("env")
@@ -72,9 +72,9 @@ func (k *category) expect(parser string) {
 			k.used[field.Value] = true
 			k.Expect = append(k.Expect, k.threshold(field))
 		case at == k.own.Get("thresholds"):
-			k.report.KeyErrorf(field, "%s does not measure %s; remove it", k.Use, field.Key)
+			k.messages.KeyErrorf(field, "%s does not measure %s; remove it", k.Use, field.Key)
 		default:
-			k.report.Noticef(field.Value, "%s does not measure %s, so this does not apply to it", k.Use, field.Key)
+			k.messages.Noticef(field.Value, "%s does not measure %s, so this does not apply to it", k.Use, field.Key)
 		}
 	}
 }

@@ -49,7 +49,7 @@ func (k *category) gang() {
 		return
 	}
 	k.Scope, k.Isolate = string(plan.ScopeRack), true
-	k.report.Noticef(scale, "diagnose becomes a check in each rack and one across the fleet, both with isolation in pairs; "+
+	k.messages.Noticef(scale, "diagnose becomes a check in each rack and one across the fleet, both with isolation in pairs; "+
 		"thresholds hold in the racks only, and there is no second pass with MNNVL off")
 	k.note(k.option("minGroupSize"), "isolation always tests pairs, so this is left out")
 }
@@ -58,9 +58,9 @@ func (k *category) dcgm() {
 	level := strings.TrimPrefix(k.Use, "dcgm-level")
 	k.Name, k.Use, k.With.Level = k.Use, "dcgm-diag", plain(k.At, level)
 	k.expect("dcgm")
-	k.report.Noticef(k.At, "DCGM runs with its own default durations, against the host engine of the node under test, or one that the check starts")
+	k.messages.Noticef(k.At, "DCGM runs with its own default durations, against the host engine of the node under test, or one that the check starts")
 	if host := k.option("dcgmHost"); host != nil {
-		k.report.Noticef(host, "only the port is kept, since another host's engine would test the wrong GPUs")
+		k.messages.Noticef(host, "only the port is kept, since another host's engine would test the wrong GPUs")
 		if i := strings.LastIndex(host.Text, ":"); i > strings.LastIndex(host.Text, "]") {
 			k.With.Port = plain(host, cmp.Or(host.Text[i+1:], "5555"))
 		}
@@ -75,7 +75,7 @@ func (k *category) training() {
 	steps := k.option("maxSteps")
 	switch count := read[int](k.converter, steps); {
 	case count < 0:
-		k.report.Errorf(steps, "training that stops by the clock leaves no proof that it finished; give a number of steps")
+		k.messages.Errorf(steps, "training that stops by the clock leaves no proof that it finished; give a number of steps")
 	case count > 0:
 		k.With.Steps, k.Timeout = steps, cmp.Or(k.Timeout, plain(steps, "24h"))
 	}

@@ -13,9 +13,9 @@ func (k *category) network() {
 	attachments, access := k.option("networkAttachments"), k.option("rdmaDeviceAccess")
 	switch mode := cmp.Or(textOf(access), "devicePlugin"); {
 	case mode != "devicePlugin" && mode != "hostPath":
-		k.report.Errorf(access, "%s", yamltree.Unknown("rdmaDeviceAccess", mode, []string{"devicePlugin", "hostPath"}))
+		k.messages.Errorf(access, "%s", yamltree.Unknown("rdmaDeviceAccess", mode, []string{"devicePlugin", "hostPath"}))
 	case attachments != nil && (mode == "hostPath" || k.option("nicResourceName") != nil):
-		k.report.Errorf(attachments, "this excludes nicResourceName and rdmaDeviceAccess hostPath; remove one of the two")
+		k.messages.Errorf(attachments, "this excludes nicResourceName and rdmaDeviceAccess hostPath; remove one of the two")
 	case attachments != nil:
 		k.attach(attachments)
 	case mode == "hostPath":
@@ -35,7 +35,7 @@ func (k *category) attach(at *yamltree.Node) {
 		ResourceName string `json:"resourceName"`
 	}](k.converter, at) {
 		if item.Network == "" {
-			k.report.Errorf(at.Item(i), "a network is required")
+			k.messages.Errorf(at.Item(i), "a network is required")
 		}
 		networks = append(networks, item.Network)
 		if counts[item.ResourceName]++; item.ResourceName != "" {

@@ -24,7 +24,7 @@ func (c *converter) certification(spec *yamltree.Node) {
 		Options *yamltree.Node `json:"options"`
 	}](c, spec.Get("categories"))
 	if len(items) == 0 {
-		c.report.Errorf(spec.At("categories"), "a Certification needs at least one item under categories")
+		c.messages.Errorf(spec.At("categories"), "a Certification needs at least one item under categories")
 	}
 	for i, item := range items {
 		at, name := spec.Get("categories").Item(i), item.Domain+"/"+item.Variant
@@ -53,7 +53,7 @@ func (c *converter) certification(spec *yamltree.Node) {
 func (c *converter) refuseUnmeasured(thresholds *yamltree.Node, used map[*yamltree.Node]bool) {
 	for _, field := range fieldsOf(thresholds) {
 		if !used[field.Value] && c.threshold(field) != nil && len(c.leftOut) == 0 {
-			c.report.KeyErrorf(field, "no category that this reaches measures %s; remove it, or add one that does", field.Key)
+			c.messages.KeyErrorf(field, "no category that this reaches measures %s; remove it, or add one that does", field.Key)
 		}
 	}
 }
@@ -62,7 +62,7 @@ func (c *converter) noteUnused(options *yamltree.Node, used map[*yamltree.Node]b
 	read[map[string]*yamltree.Node](c, options)
 	for _, field := range fieldsOf(options) {
 		if !slices.Contains(optionNames, field.Key) {
-			c.report.KeyErrorf(field, "%s", yamltree.Unknown("option", field.Key, optionNames))
+			c.messages.KeyErrorf(field, "%s", yamltree.Unknown("option", field.Key, optionNames))
 		} else if !used[field.Value] {
 			c.note(given(field.Value), "%s", notice)
 		}

@@ -37,9 +37,9 @@ const metal3Notice = "nodes with a metal3:// provider ID count as onprem here, w
 
 type converter struct {
 	Options
-	flags  Flags
-	report *yamltree.Report
-	out    outRecipe
+	flags    Flags
+	messages *yamltree.Messages
+	out      outRecipe
 	// objectName is what the source is called, which may be longer than the name of a recipe.
 	objectName string
 	// leftOut names what SkipUnknown let go.
@@ -60,27 +60,27 @@ func readerOf(document *yamltree.Node) func(*converter, *yamltree.Node) {
 		return (*converter).aicr
 	case "chainsaw.kyverno.io":
 		return func(c *converter, document *yamltree.Node) {
-			c.report.Errorf(document.At("kind"), "a Chainsaw file is not a recipe; list it under with.asserts of the check expected-resources")
+			c.messages.Errorf(document.At("kind"), "a Chainsaw file is not a recipe; list it under with.asserts of the check expected-resources")
 		}
 	}
 	return nil
 }
 
 // Document converts one document. It returns nil after an error.
-func Document(document *yamltree.Node, options Options, flags Flags, report *yamltree.Report) *Recipe {
+func Document(document *yamltree.Node, options Options, flags Flags, messages *yamltree.Messages) *Recipe {
 	readSource := readerOf(document)
 	if readSource == nil {
-		report.Errorf(document.At("kind"), "only CRE's Certification and WorkloadRun, and AICR's RecipeResult, can be converted; a Seatrial recipe needs no converting")
+		messages.Errorf(document.At("kind"), "only CRE's Certification and WorkloadRun, and AICR's RecipeResult, can be converted; a Seatrial recipe needs no converting")
 		return nil
 	}
 	// As for a recipe, nearly every path would start with "spec.".
 	document.Walk(func(n *yamltree.Node) { n.Path = strings.TrimPrefix(n.Path, "spec.") })
-	c := &converter{Options: options, flags: flags, report: report, out: outRecipe{APIVersion: recipe.APIVersion, Kind: recipe.Kind}}
+	c := &converter{Options: options, flags: flags, messages: messages, out: outRecipe{APIVersion: recipe.APIVersion, Kind: recipe.Kind}}
 	c.out.Metadata.At, c.out.Spec.At = document.At("metadata"), document.At("spec")
 	c.variables = variablesOf(document)
-	before := report.Count()
+	before := messages.Count()
 	readSource(c, document)
-	if report.Count() > before {
+	if messages.Count() > before {
 		return nil
 	}
 	spec := &c.out.Spec
@@ -96,7 +96,7 @@ func Document(document *yamltree.Node, options Options, flags Flags, report *yam
 	}
 	converted, err := write(comment, withDefaults(treeOf(c.out, document)))
 	if err != nil {
-		report.Errorf(document, "%v", err)
+		messages.Errorf(document, "%v", err)
 	}
 	return converted
 }
@@ -104,18 +104,18 @@ func Document(document *yamltree.Node, options Options, flags Flags, report *yam
 // unknown is about a check or constraint that nothing here can run.
 func (c *converter) unknown(at *yamltree.Node, what, name string, choices []string) {
 	if c.SkipUnknown {
-		c.report.Noticef(at, "%s %.60q is unknown and is left out, so a green run proves nothing about it", what, name)
+		c.messages.Noticef(at, "%s %.60q is unknown and is left out, so a green run proves nothing about it", what, name)
 		c.leftOut = append(c.leftOut, fmt.Sprintf("%+.60q", name))
 		return
 	}
-	c.report.Errorf(at, "%s (--skip-unknown goes on without it)", yamltree.Unknown(what, name, choices))
+	c.messages.Errorf(at, "%s (--skip-unknown goes on without it)", yamltree.Unknown(what, name, choices))
 }
 
 func (c *converter) setName(name *yamltree.Node) {
 	fitted := strings.ReplaceAll(name.Text, ".", "-")
 	fitted = strings.TrimRight(fitted[:min(len(fitted), maxName)], "-")
 	if fitted != name.Text {
-		c.report.Noticef(name, "the recipe is named %q, since a name has at most %d letters, digits and '-'", fitted, maxName)
+		c.messages.Noticef(name, "the recipe is named %q, since a name has at most %d letters, digits and '-'", fitted, maxName)
 	}
 	c.objectName, c.out.Metadata.Name = name.Text, text(name, fitted)
 }
@@ -127,21 +127,21 @@ func (c *converter) setGPU(at *yamltree.Node, gpu string) {
 	if slices.Contains(recipe.GPUs(), gpu) {
 		c.out.Spec.GPU = gpu
 	} else if c.flags.GPU == "" {
-		c.report.Noticef(at, "nothing is built in for the GPU %.60q; pass --gpu to borrow the settings of another", at.Text)
+		c.messages.Noticef(at, "nothing is built in for the GPU %.60q; pass --gpu to borrow the settings of another", at.Text)
 	}
 }
 
 // note gives a notice about a field, if it is there.
 func (c *converter) note(at *yamltree.Node, format string, args ...any) {
 	if at != nil {
-		c.report.Noticef(at, format, args...)
+		c.messages.Noticef(at, format, args...)
 	}
 }
 
 // refuse gives an error about a field, if it is there.
 func (c *converter) refuse(at *yamltree.Node, format string, args ...any) {
 	if at != nil {
-		c.report.Errorf(at, format, args...)
+		c.messages.Errorf(at, format, args...)
 	}
 }
 
@@ -154,12 +154,12 @@ func (c *converter) noteOthers(mapping *yamltree.Node, why string, handled ...st
 		}
 	}
 	if len(others) > 0 {
-		c.report.Noticef(mapping, "%s: %s", why, strings.Join(others, ", "))
+		c.messages.Noticef(mapping, "%s: %s", why, strings.Join(others, ", "))
 	}
 }
 
 // read decodes a value that the converter must understand itself. An absent or bad one is zero.
 func read[T any](c *converter, node *yamltree.Node) (value T) {
-	yamltree.Decode(node, &value, c.report)
+	yamltree.Decode(node, &value, c.messages)
 	return value
 }

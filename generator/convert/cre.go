@@ -24,18 +24,18 @@ func (c *converter) cre(document *yamltree.Node) {
 	}](c, document)
 	switch {
 	case !strings.HasSuffix(object.APIVersion, "/v1alpha1"):
-		c.report.Errorf(document.At("apiVersion"), "of CRE's versions only v1alpha1 can be converted, not %.60q", object.APIVersion)
+		c.messages.Errorf(document.At("apiVersion"), "of CRE's versions only v1alpha1 can be converted, not %.60q", object.APIVersion)
 	case object.Kind != "Certification" && object.Kind != "WorkloadRun":
-		c.report.Errorf(document.At("kind"), "of CRE's kinds only Certification and WorkloadRun can be converted; give the one that this was made from")
+		c.messages.Errorf(document.At("kind"), "of CRE's kinds only Certification and WorkloadRun can be converted; give the one that this was made from")
 	case object.Spec == nil:
-		c.report.Errorf(document, "a %s needs a spec", object.Kind)
+		c.messages.Errorf(document, "a %s needs a spec", object.Kind)
 	default:
 		c.creMetadata(object.Metadata)
 		c.note(given(object.Status), "the results of CRE's run are not carried over")
-		c.report.Noticef(document.At("kind"), "the verdict is stricter than CRE's: every targeted node must be tested (target.minCoverage), "+
+		c.messages.Noticef(document.At("kind"), "the verdict is stricter than CRE's: every targeted node must be tested (target.minCoverage), "+
 			"logs must show complete and correct results, and the catalog's speed floors apply where no threshold is set")
 		if c.flags.Platform == "" {
-			c.report.Noticef(object.Spec, metal3Notice)
+			c.messages.Noticef(object.Spec, metal3Notice)
 		}
 		if object.Kind == "Certification" {
 			c.certification(object.Spec)

@@ -15,7 +15,7 @@ func (c *converter) env(list *yamltree.Node) *yamltree.Node {
 	if len(read[[]corev1.EnvVar](c, list)) == 0 {
 		return nil
 	}
-	env := yamltree.ByKey(list, "name", c.report)
+	env := yamltree.ByKey(list, "name", c.messages)
 	for i, field := range env.Fields {
 		value := field.Value.Without("name")
 		if !value.Has("valueFrom") {
@@ -53,7 +53,7 @@ func (c *converter) unexpanded(node *yamltree.Node) *yamltree.Node {
 				return "$"
 			}
 			if name := found[2 : len(found)-1]; c.variables[name] || strings.HasPrefix(name, "NCCL_") || strings.HasPrefix(name, "PET_") || name == "JOB_COMPLETION_INDEX" {
-				c.report.Errorf(scalar, "Kubernetes would fill in %s, but a recipe's text arrives unchanged; write the value, or have a shell read $%s", found, name)
+				c.messages.Errorf(scalar, "Kubernetes would fill in %s, but a recipe's text arrives unchanged; write the value, or have a shell read $%s", found, name)
 			}
 			return found
 		})

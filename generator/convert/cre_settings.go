@@ -28,14 +28,14 @@ func (c *converter) queue(out *Settings, scheduler *yamltree.Node, metadata ...*
 		QueueLabelKey string         `json:"queueLabelKey"`
 	}](c, scheduler)
 	if out.SchedulerName = given(gang.SchedulerName); out.SchedulerName == nil {
-		c.report.Errorf(scheduler, "a schedulerName is required")
+		c.messages.Errorf(scheduler, "a schedulerName is required")
 	}
 	key, queue := cmp.Or(gang.QueueLabelKey, "kai.scheduler/queue"), cmp.Or(given(gang.Queue), text(scheduler, "default-queue"))
 	if other := out.Labels.Get(key); other != nil && other.Text != queue.Text {
-		c.report.Errorf(other, "gangScheduler sets this label to %.60q; remove one of the two", queue.Text)
+		c.messages.Errorf(other, "gangScheduler sets this label to %.60q; remove one of the two", queue.Text)
 	}
 	out.Labels = merged(out.Labels, mapping(scheduler).With(key, queue))
-	c.report.Noticef(scheduler, "time in the queue counts against startupTimeout, which is 10m unless the recipe raises it")
+	c.messages.Noticef(scheduler, "time in the queue counts against startupTimeout, which is 10m unless the recipe raises it")
 }
 
 // scale sets the scope for a testScale other than diagnose, and a size of group.
@@ -50,7 +50,7 @@ func (c *converter) scale(out *check, scale, size *yamltree.Node) {
 		c.note(size, "nodes that are left over form a smaller job, and a single one joins the last, where CRE borrows tested nodes")
 		return
 	default:
-		c.report.Errorf(scale, "%s", yamltree.Unknown("testScale", name, []string{"full-scale", "intra-node", "intra-rack"}))
+		c.messages.Errorf(scale, "%s", yamltree.Unknown("testScale", name, []string{"full-scale", "intra-node", "intra-rack"}))
 	}
 	if textOf(size) != "1" || out.Scope != string(plan.ScopeNode) {
 		c.note(size, "this has no effect under testScale %s, which sizes the jobs itself", textOf(scale))
@@ -62,9 +62,9 @@ func (c *converter) placement(at *yamltree.Node) {
 	switch placement := cmp.Or(read[string](c, at), "Pinned"); placement {
 	case "Pinned":
 	case "Unpinned":
-		c.report.Errorf(at, "jobs are always pinned, so that a result belongs to its nodes; remove this, and narrow the target instead")
+		c.messages.Errorf(at, "jobs are always pinned, so that a result belongs to its nodes; remove this, and narrow the target instead")
 	default:
-		c.report.Errorf(at, "%s", yamltree.Unknown("placement", placement, []string{"Pinned"}))
+		c.messages.Errorf(at, "%s", yamltree.Unknown("placement", placement, []string{"Pinned"}))
 	}
 }
 
@@ -91,11 +91,11 @@ func (c *converter) claim(at *yamltree.Node, name string, size, class *yamltree.
 	if class != nil {
 		storageClass = "storage class " + class.Text
 	}
-	c.report.Noticef(at, "a run makes no volumes: create the ReadWriteMany PersistentVolumeClaim %s in its namespace first, with %s of %s",
+	c.messages.Noticef(at, "a run makes no volumes: create the ReadWriteMany PersistentVolumeClaim %s in its namespace first, with %s of %s",
 		name, cmp.Or(textOf(size), "10Ti"), storageClass)
 }
 
 func (c *converter) restarts(out *Settings, count *yamltree.Node) {
 	out.Retries, out.RetryOn = count, []string{string(recipe.OutcomeError), string(recipe.OutcomeFailed)}
-	c.report.Noticef(count, "restarts become retries of any failure, a missed threshold too; a later pass is marked flaky, and failOnFlaky makes that red")
+	c.messages.Noticef(count, "restarts become retries of any failure, a missed threshold too; a later pass is marked flaky, and failOnFlaky makes that red")
 }

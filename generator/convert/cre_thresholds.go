@@ -20,15 +20,15 @@ var thresholdValue = regexp.MustCompile(`\bvalue\b`)
 func (c *converter) threshold(field yamltree.Field) *yamltree.Node {
 	switch {
 	case parserOf[field.Key] == "":
-		c.report.KeyErrorf(field, "%s", yamltree.Unknown("metric", field.Key, slices.Sorted(maps.Keys(parserOf))))
+		c.messages.KeyErrorf(field, "%s", yamltree.Unknown("metric", field.Key, slices.Sorted(maps.Keys(parserOf))))
 		return nil
 	case !thresholdValue.MatchString(field.Value.Text):
-		c.report.Errorf(field.Value, "expected a condition on value, such as \"value >= 900\"")
+		c.messages.Errorf(field.Value, "expected a condition on value, such as \"value >= 900\"")
 		return nil
 	case parserOf[field.Key] == "nccl":
-		c.report.Noticef(field.Value, "this is judged on the worst row at the largest message size, where CRE takes the best mean of any size")
+		c.messages.Noticef(field.Value, "this is judged on the worst row at the largest message size, where CRE takes the best mean of any size")
 	case field.Key == "goodputRatio":
-		c.report.Noticef(field.Value, "goodput covers one attempt here, from its first iteration to its last")
+		c.messages.Noticef(field.Value, "goodput covers one attempt here, from its first iteration to its last")
 	}
 	return text(field.Value, thresholdValue.ReplaceAllLiteralString(field.Value.Text, field.Key))
 }
@@ -57,18 +57,18 @@ func (c *converter) measurements(out *Settings, spec workloadRunSpec) {
 		c.note(measurement.TestType, "this is left out: results go by the name of the check")
 		switch parser := profileParsers[measurement.Profile]; {
 		case parser == "":
-			c.report.Noticef(at.At("logProfileRef"), "only CRE's own log profiles can be read, so nothing is measured by this one")
+			c.messages.Noticef(at.At("logProfileRef"), "only CRE's own log profiles can be read, so nothing is measured by this one")
 		case out.Parser != "" || len(rules) > 0 && parserOf[rules[0].Key] != parser:
-			c.report.Noticef(at, "a check has one parser, which follows its thresholds, so this is not measured")
+			c.messages.Noticef(at, "a check has one parser, which follows its thresholds, so this is not measured")
 		default:
 			out.Parser = parser
-			c.report.Noticef(at, "the %s parser also fails the check on a log that is incomplete or shows wrong results", parser)
+			c.messages.Noticef(at, "the %s parser also fails the check on a log that is incomplete or shows wrong results", parser)
 		}
 	}
 	for _, field := range rules {
 		rule := c.threshold(field)
 		if rule != nil && parserOf[field.Key] != out.Parser {
-			c.report.KeyErrorf(field, "nothing measures %s; it needs a measurement with one of CRE's own log profiles, and a check judges bandwidth or training, not both", field.Key)
+			c.messages.KeyErrorf(field, "nothing measures %s; it needs a measurement with one of CRE's own log profiles, and a check judges bandwidth or training, not both", field.Key)
 		}
 		out.Expect = append(out.Expect, rule)
 	}

@@ -10,16 +10,16 @@ import (
 	"github.com/seatrial/seatrial/internal/yamltree"
 )
 
-func convertText(t *testing.T, text string, options convert.Options) (*convert.Recipe, *yamltree.Report) {
+func convertText(t *testing.T, text string, options convert.Options) (*convert.Recipe, *yamltree.Messages) {
 	t.Helper()
 	documents, mistakes := yamltree.Read("source.yaml", []byte(text))
 	require.Empty(t, mistakes)
-	report := &yamltree.Report{}
-	return convert.Document(documents[0], options, convert.Flags{Platform: "onprem", GPU: "gb300"}, report), report
+	messages := &yamltree.Messages{}
+	return convert.Document(documents[0], options, convert.Flags{Platform: "onprem", GPU: "gb300"}, messages), messages
 }
 
 func TestAChartsSecretsStayOutOfTheRecipe(t *testing.T) {
-	converted, report := convertText(t, `apiVersion: aicr.run/v1
+	converted, messages := convertText(t, `apiVersion: aicr.run/v1
 kind: RecipeResult
 metadata: {appliedOverlays: [site]}
 componentRefs:
@@ -29,7 +29,7 @@ componentRefs:
       mirrors: ["https://hunter5@git.example.com"]
       env: [{name: NGC_KEY, value: hunter6}]
 validation: {conformance: {checks: [dra-support]}}`, convert.Options{ValidatorServiceAccount: "admin"})
-	require.Empty(t, report.Errors())
+	require.Empty(t, messages.Errors())
 	assert.NotContains(t, string(converted.Text), "hunter")
 	assert.Contains(t, string(converted.Text), "north")
 }
@@ -40,35 +40,35 @@ kind: RecipeResult
 metadata: {appliedOverlays: [site]}
 validation:
   performance: {checks: [nccl-all-reduce-bw-net], constraints: [{name: nccl-all-reduce-bw, value: ">= 300"}]}`
-	_, report := convertText(t, source, convert.Options{})
-	assert.ErrorContains(t, report.Errors(), "no listed check reads")
-	_, report = convertText(t, source, convert.Options{SkipUnknown: true})
-	assert.Empty(t, report.Errors())
+	_, messages := convertText(t, source, convert.Options{})
+	assert.ErrorContains(t, messages.Errors(), "no listed check reads")
+	_, messages = convertText(t, source, convert.Options{SkipUnknown: true})
+	assert.Empty(t, messages.Errors())
 }
 
 func TestAReferenceToAnotherLayersVariableIsRefused(t *testing.T) {
-	_, report := convertText(t, `apiVersion: nvcre.nvidia.com/v1alpha1
+	_, messages := convertText(t, `apiVersion: nvcre.nvidia.com/v1alpha1
 kind: Certification
 metadata: {name: site}
 spec:
   target: {nodeNames: [a]}
   env: [{name: HCA, value: mlx5_0}]
   categories: [{domain: communication, variant: nccl-all-reduce, options: {env: [{name: UCX_NET_DEVICES, value: "$(HCA)"}]}}]`, convert.Options{})
-	assert.ErrorContains(t, report.Errors(), "would fill in $(HCA)")
+	assert.ErrorContains(t, messages.Errors(), "would fill in $(HCA)")
 }
 
 func TestABenchmarksParameterIsNoThreshold(t *testing.T) {
 	for _, parameter := range []string{"nccl-benchmark-profile", "nccl-benchmark-runtime-ref", "inference-model"} {
-		converted, report := convertText(t, `apiVersion: aicr.run/v1
+		converted, messages := convertText(t, `apiVersion: aicr.run/v1
 kind: RecipeResult
 metadata: {appliedOverlays: [site]}
 validation:
   performance:
     checks: [nccl-all-reduce-bw-nvls]
     constraints: [{name: `+parameter+`, value: gb200/oke}, {name: nccl-all-reduce-bw-nvls, value: ">= 650"}]`, convert.Options{})
-		require.Empty(t, report.Errors())
+		require.Empty(t, messages.Errors())
 		assert.Contains(t, string(converted.Text), "busBandwidthGBps >= 585")
-		assert.ErrorContains(t, yamltree.Errors(report.Notices()), parameter+" is a parameter")
+		assert.ErrorContains(t, yamltree.Errors(messages.Notices()), parameter+" is a parameter")
 	}
 }
 
@@ -81,7 +81,7 @@ func TestOnlyPinnedPlacementIsAccepted(t *testing.T) {
 		{"Pinned", "Unpinned", "always pinned"},
 		{"Pined", "null", `did you mean "Pinned"`},
 	} {
-		converted, report := convertText(t, `apiVersion: nvcre.nvidia.com/v1alpha1
+		converted, messages := convertText(t, `apiVersion: nvcre.nvidia.com/v1alpha1
 kind: Certification
 metadata: {name: site}
 spec:
@@ -90,10 +90,10 @@ spec:
   placement: `+test.shared+`
   categories: [{domain: communication, variant: nccl-all-reduce, options: {placement: `+test.own+`}}]`, convert.Options{})
 		if test.refusal != "" {
-			assert.ErrorContains(t, report.Errors(), test.refusal, test)
+			assert.ErrorContains(t, messages.Errors(), test.refusal, test)
 			continue
 		}
-		require.Empty(t, report.Errors(), test)
+		require.Empty(t, messages.Errors(), test)
 		assert.Contains(t, string(converted.Text), "nodesPerJob: 2")
 	}
 }

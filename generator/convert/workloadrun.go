@@ -49,12 +49,12 @@ func (c *converter) workloadRun(at *yamltree.Node) {
 		// CRE lets resources name the GPUs.
 		GPUsPerNode: cmp.Or(spec.GPUsPerNode, spec.Resources.Get("limits", "nvidia.com/gpu"), spec.Resources.Get("requests", "nvidia.com/gpu")),
 	}}
-	c.report.Noticef(at, "of CRE's base environment only NCCL_DEBUG is kept, and the platform's fragments supply the rest; `seatrial plan` shows it")
+	c.messages.Noticef(at, "of CRE's base environment only NCCL_DEBUG is kept, and the platform's fragments supply the rest; `seatrial plan` shows it")
 	if textOf(out.GPUsPerNode) == "0" {
-		c.report.Errorf(out.GPUsPerNode, "expected at least 1")
+		c.messages.Errorf(out.GPUsPerNode, "expected at least 1")
 	}
 	if read[int](c, spec.NumNodes) < 1 {
-		c.report.Errorf(at.At("numNodes"), "numNodes is required, and at least 1")
+		c.messages.Errorf(at.At("numNodes"), "numNodes is required, and at least 1")
 	}
 	orchestration := spec.Orchestration
 	c.scale(out, given(orchestration.TestScale), spec.NumNodes)
@@ -83,7 +83,7 @@ func (c *converter) config(out *Settings, at *yamltree.Node) {
 	}](c, at)
 	switch {
 	case given(config.Inline) != nil && config.ConfigMapRef != nil:
-		c.report.Errorf(at, "set inline or configMapRef, not both")
+		c.messages.Errorf(at, "set inline or configMapRef, not both")
 	case config.ConfigMapRef != nil:
 		out.mount(at, configVolume, "/config", "configMap", config.ConfigMapRef.With("defaultMode", plain(at, "0755")))
 	case len(read[map[string]string](c, config.Inline)) > 0:

@@ -34,7 +34,7 @@ func (c *converter) framework(out *check, at, source *yamltree.Node) {
 	case torch != nil && mpi == nil && exec == nil:
 		out.Launcher, out.Command, out.Args = string(plan.LauncherTorch), []*yamltree.Node{cmp.Or(torch.Script, torch.Module)}, torch.Args
 		if (torch.Script == nil) == (torch.Module == nil) {
-			c.report.Errorf(at.At("torch"), "set exactly one of script and module")
+			c.messages.Errorf(at.At("torch"), "set exactly one of script and module")
 		} else if torch.Module != nil {
 			out.LauncherArgs = []*yamltree.Node{text(torch.Module, "-m")}
 		}
@@ -45,7 +45,7 @@ func (c *converter) framework(out *check, at, source *yamltree.Node) {
 	case exec != nil && torch == nil && mpi == nil:
 		out.Command, out.Args = exec.Command, exec.Args
 	default:
-		c.report.Errorf(at, "framework needs exactly one of torch, mpi and exec")
+		c.messages.Errorf(at, "framework needs exactly one of torch, mpi and exec")
 	}
 	out.Args = c.unexpanded(given(out.Args))
 	for _, words := range [][]*yamltree.Node{out.Command, out.LauncherArgs} {
@@ -57,16 +57,16 @@ func (c *converter) framework(out *check, at, source *yamltree.Node) {
 
 func (c *converter) mpi(out *check, at, implementation *yamltree.Node) {
 	if cmp.Or(textOf(implementation), "OpenMPI") != "OpenMPI" {
-		c.report.Errorf(implementation, "only OpenMPI can be launched; for another, use framework.exec and start it yourself")
+		c.messages.Errorf(implementation, "only OpenMPI can be launched; for another, use framework.exec and start it yourself")
 	}
 	placing := []string{"n", "np", "c", "N", "npernode", "H", "host", "hostfile", "machinefile"}
 	for _, arg := range out.LauncherArgs {
 		if word := textOf(arg); word == "plm_rsh_agent" || strings.HasPrefix(word, "-") && slices.Contains(placing, strings.TrimLeft(word, "-")) {
-			c.report.Errorf(arg, "the runner places the ranks, one for each GPU; remove %s and its value, and set gpusPerNode", word)
+			c.messages.Errorf(arg, "the runner places the ranks, one for each GPU; remove %s and its value, and set gpusPerNode", word)
 		}
 	}
 	if out.Tolerations == nil {
 		out.Tolerations = tolerateAll(at)
 	}
-	c.report.Noticef(at, "mpirun runs on the first node, without sshd or CRE's fixed limit of 1h, and every rank sees its container's environment")
+	c.messages.Noticef(at, "mpirun runs on the first node, without sshd or CRE's fixed limit of 1h, and every rank sees its container's environment")
 }

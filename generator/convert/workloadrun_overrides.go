@@ -37,7 +37,7 @@ func (c *converter) overrides(out *check, sources []*yamltree.Node) {
 	for _, f := range c.out.Spec.Fragments {
 		f.Settings.Walk(func(n *yamltree.Node) {
 			if found := fragmentPlaceholder.FindString(n.Text); found != "" {
-				c.report.Errorf(n, "overrides become fragments, in which %s would be filled in; write it without the braces", found)
+				c.messages.Errorf(n, "overrides become fragments, in which %s would be filled in; write it without the braces", found)
 			}
 		})
 	}
@@ -77,7 +77,7 @@ var fragmentPlaceholder = regexp.MustCompile(`\$\{(gpusPerNode|runnerImage|tenso
 func (c *converter) only(patch *yamltree.Node, keys ...string) *yamltree.Node {
 	read[map[string]*yamltree.Node](c, patch)
 	for _, field := range fieldsOf(patch.Without(keys...)) {
-		c.report.KeyErrorf(field, "this part of an override cannot be converted (here only %s can); remove it, and add its effect to the recipe that `seatrial convert` prints", strings.Join(keys, ", "))
+		c.messages.KeyErrorf(field, "this part of an override cannot be converted (here only %s can); remove it, and add its effect to the recipe that `seatrial convert` prints", strings.Join(keys, ", "))
 	}
 	return patch
 }

@@ -62,10 +62,10 @@ func listEntries(out io.Writer, entries []loader.Entry) error {
 }
 
 func describeEntry(out io.Writer, entry loader.Entry) error {
-	var report yamltree.Report
+	var messages yamltree.Messages
 	var settings recipe.Settings
-	if !yamltree.Decode(loader.Substitute(recipe.Merge(&report, entry.Settings), entry.Values(nil, &report)), &settings, &report) {
-		return report.Errors()
+	if !yamltree.Decode(loader.Substitute(recipe.Merge(&messages, entry.Settings), entry.Values(nil, &messages)), &settings, &messages) {
+		return messages.Errors()
 	}
 	var env []string
 	for _, name := range slices.Sorted(maps.Keys(settings.Env)) {

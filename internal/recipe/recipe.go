@@ -159,8 +159,8 @@ type Schedule struct {
 }
 
 // Read decodes one document, as far as it can be understood. It returns nil if the document is no recipe at all.
-func Read(document *yamltree.Node, report *yamltree.Report) *Recipe {
-	if !isRecipe(document, report) {
+func Read(document *yamltree.Node, messages *yamltree.Messages) *Recipe {
+	if !isRecipe(document, messages) {
 		return nil
 	}
 	// Nearly every path would start with "spec.", which tells the reader nothing.
@@ -169,19 +169,19 @@ func Read(document *yamltree.Node, report *yamltree.Report) *Recipe {
 	document.Get("spec", "defaults").SetLayer(yamltree.Layer{Name: "recipe defaults"})
 
 	read := &Recipe{Node: document}
-	yamltree.Decode(document, read, report)
+	yamltree.Decode(document, read, messages)
 	return read
 }
 
-func isRecipe(document *yamltree.Node, report *yamltree.Report) bool {
+func isRecipe(document *yamltree.Node, messages *yamltree.Messages) bool {
 	kind, version := document.Get("kind"), document.Get("apiVersion")
 	switch {
 	case kind == nil || version == nil:
-		report.Errorf(document, "not a recipe: it must start with `apiVersion: %s` and `kind: %s`", APIVersion, Kind)
+		messages.Errorf(document, "not a recipe: it must start with `apiVersion: %s` and `kind: %s`", APIVersion, Kind)
 	case kind.Text != Kind:
-		report.Errorf(kind, "expected %s, found %.60q", Kind, kind.Text)
+		messages.Errorf(kind, "expected %s, found %.60q", Kind, kind.Text)
 	case version.Text != APIVersion:
-		report.Errorf(version, "this release reads %s, not %.60q", APIVersion, version.Text)
+		messages.Errorf(version, "this release reads %s, not %.60q", APIVersion, version.Text)
 	default:
 		return true
 	}

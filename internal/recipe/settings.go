@@ -222,21 +222,21 @@ var mergeRules = yamltree.Rules{
 func ListKey(field string) string { return mergeRules[field].Key }
 
 // Merge lays each layer of settings over those before it.
-func Merge(report *yamltree.Report, layers ...*yamltree.Node) *yamltree.Node {
+func Merge(messages *yamltree.Messages, layers ...*yamltree.Node) *yamltree.Node {
 	uniform := make([]*yamltree.Node, len(layers))
 	for i, layer := range layers {
-		uniform[i] = withEnvAsMapping(layer, report)
+		uniform[i] = withEnvAsMapping(layer, messages)
 	}
-	return mergeRules.Merge(report, uniform...)
+	return mergeRules.Merge(messages, uniform...)
 }
 
 // withEnvAsMapping rewrites Kubernetes' list of variables, so that either form merges with the other.
-func withEnvAsMapping(layer *yamltree.Node, report *yamltree.Report) *yamltree.Node {
+func withEnvAsMapping(layer *yamltree.Node, messages *yamltree.Messages) *yamltree.Node {
 	list := layer.Get("env")
 	if list == nil || list.Kind != yamltree.List {
 		return layer
 	}
-	env := yamltree.ByKey(list, "name", report)
+	env := yamltree.ByKey(list, "name", messages)
 	for i, field := range env.Fields {
 		env.Fields[i].Value = field.Value.Without("name")
 	}

@@ -23,20 +23,20 @@ type Shorthand interface {
 
 // Decode fills a value of a json-tagged type from a tree, and reports whether all of it was understood.
 // Unknown fields are errors, null leaves a field unset, and a field of type *Node takes its subtree as it is.
-func Decode[T any](node *Node, into *T, report *Report) bool {
-	d := decoder{report: report}
+func Decode[T any](node *Node, into *T, messages *Messages) bool {
+	d := decoder{messages: messages}
 	d.decode(node, reflect.ValueOf(into).Elem())
 	return !d.failed
 }
 
 type decoder struct {
-	report *Report
-	failed bool
+	messages *Messages
+	failed   bool
 }
 
 func (d *decoder) reject(node *Node, format string, args ...any) {
 	d.failed = true
-	d.report.reject(node, format, args...)
+	d.messages.reject(node, format, args...)
 }
 
 func (d *decoder) expect(node *Node, kind Kind, wanted string) bool {
@@ -96,7 +96,7 @@ func (d *decoder) decodeInt(node *Node, into reflect.Value) {
 	decimal, notDecimal := strconv.ParseInt(digits, 10, into.Type().Bits())
 	switch {
 	case into.Kind() == reflect.Int && notDecimal == nil && decimal != number && strings.HasPrefix(strings.TrimLeft(node.Text, "+-"), "0"):
-		d.report.Noticef(node, "this is read as %d, but its leading 0 makes it octal to other YAML readers; write %[1]d", decimal)
+		d.messages.Noticef(node, "this is read as %d, but its leading 0 makes it octal to other YAML readers; write %[1]d", decimal)
 		number = decimal
 	case err != nil:
 		d.reject(node, "expected a whole number, found %s", node.describe())
@@ -167,7 +167,7 @@ func (d *decoder) decodeStruct(node *Node, into reflect.Value) {
 		index, ok := known.indexes[field.Key]
 		if !ok {
 			d.failed = true
-			d.report.KeyErrorf(field, "%s", Unknown("field", field.Key, known.names))
+			d.messages.KeyErrorf(field, "%s", Unknown("field", field.Key, known.names))
 			continue
 		}
 		d.decode(field.Value, into.FieldByIndex(index))

@@ -22,23 +22,23 @@ type Rules map[string]Rule
 
 // Merge lays each tree over those before it, ignoring nil ones. The layers are not changed, and every
 // value of the result keeps its origin. A removed field stays as null, so that Decode still checks its name.
-func (rules Rules) Merge(report *Report, layers ...*Node) *Node {
+func (rules Rules) Merge(messages *Messages, layers ...*Node) *Node {
 	layers = slices.DeleteFunc(slices.Clone(layers), func(layer *Node) bool { return layer == nil })
 	if len(layers) == 0 {
 		return nil
 	}
-	return rules.merge(layers, "", report)
+	return rules.merge(layers, "", messages)
 }
 
 // merge takes all layers at once, since one by one each would copy the sum of those below it.
-func (rules Rules) merge(layers []*Node, path string, report *Report) *Node {
+func (rules Rules) merge(layers []*Node, path string, messages *Messages) *Node {
 	switch rule, top := rules[path], layers[len(layers)-1]; {
 	case rule.Key != "" && (top.Kind == List || top.Kind == Map):
-		return rules.mergeItems(topmost(layers, List, Map), path, report)
+		return rules.mergeItems(topmost(layers, List, Map), path, messages)
 	case rule.Accumulate && top.Kind == List:
 		return accumulate(topmost(layers, List))
 	case top.Kind == Map:
-		return rules.mergeFields(topmost(layers, Map), path, report)
+		return rules.mergeFields(topmost(layers, Map), path, messages)
 	default:
 		return top
 	}
@@ -54,7 +54,7 @@ func topmost(layers []*Node, kinds ...Kind) []*Node {
 	return layers
 }
 
-func (rules Rules) mergeFields(layers []*Node, path string, report *Report) *Node {
+func (rules Rules) mergeFields(layers []*Node, path string, messages *Messages) *Node {
 	merged := fieldSet{fields: make([]Field, 0, len(layers[0].Fields))}
 	below := map[string][]*Node{}
 	whole := rules[path].Whole
@@ -73,18 +73,18 @@ func (rules Rules) mergeFields(layers []*Node, path string, report *Report) *Nod
 	}
 	for i, field := range merged.fields {
 		if field.Value.Kind == Map || field.Value.Kind == List {
-			merged.fields[i].Value = rules.merge(append(below[field.Key], field.Value), joinPath(path, field.Key), report)
+			merged.fields[i].Value = rules.merge(append(below[field.Key], field.Value), joinPath(path, field.Key), messages)
 		}
 	}
 	return &Node{Origin: layers[len(layers)-1].Origin, Kind: Map, Fields: merged.fields}
 }
 
 // mergeItems forgets a removed item, so that one which a later layer brings back goes to the end.
-func (rules Rules) mergeItems(layers []*Node, path string, report *Report) *Node {
+func (rules Rules) mergeItems(layers []*Node, path string, messages *Messages) *Node {
 	byKey := make([]*Node, len(layers))
 	removed := map[string]bool{}
 	for i, layer := range slices.Backward(layers) {
-		byKey[i] = ByKey(layer, rules[path].Key, report)
+		byKey[i] = ByKey(layer, rules[path].Key, messages)
 		byKey[i].Fields = slices.DeleteFunc(byKey[i].Fields, func(field Field) bool {
 			if field.Value.Kind == Null {
 				removed[field.Key] = true
@@ -92,7 +92,7 @@ func (rules Rules) mergeItems(layers []*Node, path string, report *Report) *Node
 			return removed[field.Key]
 		})
 	}
-	merged := rules.mergeFields(byKey, path, report)
+	merged := rules.mergeFields(byKey, path, messages)
 	list := &Node{Origin: merged.Origin, Kind: List}
 	for _, field := range merged.Fields {
 		list.Items = append(list.Items, field.Value)
@@ -128,14 +128,14 @@ func (n *Node) hash() uint64 {
 }
 
 // ByKey turns a list of named items, or a mapping from names to items, into a mapping whose items all hold their name.
-func ByKey(node *Node, key string, report *Report) *Node {
+func ByKey(node *Node, key string, messages *Messages) *Node {
 	if node == nil {
 		return nil
 	}
 	var byKey fieldSet
 	for _, field := range node.Fields {
 		if written := field.Value.Get(key); written != nil && written.Text != field.Key {
-			report.Errorf(written, "differs from its key %q; remove it", field.Key)
+			messages.Errorf(written, "differs from its key %q; remove it", field.Key)
 		}
 		if field.Value.Kind == Map {
 			name := &Node{Origin: Origin{field.KeyAt, field.Value.Path, field.Value.Layer}, Kind: Scalar, Text: field.Key}
@@ -146,9 +146,9 @@ func ByKey(node *Node, key string, report *Report) *Node {
 	for _, item := range node.Items {
 		switch name := item.Get(key); {
 		case name == nil || name.Kind != Scalar:
-			report.Errorf(item, "expected a mapping with a %s, such as {%s: ...}", key, key)
+			messages.Errorf(item, "expected a mapping with a %s, such as {%s: ...}", key, key)
 		case byKey.index(name.Text) >= 0:
-			report.Errorf(name, "%q is already in this list, on line %d", name.Text, byKey.fields[byKey.index(name.Text)].Value.Line)
+			messages.Errorf(name, "%q is already in this list, on line %d", name.Text, byKey.fields[byKey.index(name.Text)].Value.Line)
 		default:
 			byKey.add(Field{name.Text, name.Position, item})
 		}

@@ -34,17 +34,17 @@ func Read(file string, data []byte) ([]*Node, Errors) {
 	if text := asUTF8(data); isJSON(text) {
 		eachJSONDocument(text, keep)
 	} else if mistake := EachDocument(file, text, keep); mistake != nil {
-		r.report.errors = append(r.report.errors, *mistake)
+		r.messages.errors = append(r.messages.errors, *mistake)
 	}
-	if r.report.Count() > 0 {
-		return nil, r.report.Errors()
+	if r.messages.Count() > 0 {
+		return nil, r.messages.Errors()
 	}
 	return documents, nil
 }
 
 type reader struct {
 	file          string
-	report        Report
+	messages      Messages
 	values, bytes int
 	overLimit     bool
 }
@@ -63,7 +63,7 @@ func (r *reader) convert(source *yaml.Node, path string, depth int) *Node {
 	}
 	switch tag := source.ShortTag(); {
 	case !strings.HasPrefix(tag, "!!") || tag == "!!binary":
-		r.report.Errorf(node, "the YAML tag %s is not supported; quote text that starts with !", tag)
+		r.messages.Errorf(node, "the YAML tag %s is not supported; quote text that starts with !", tag)
 	case source.Kind == yaml.SequenceNode:
 		node.Kind, node.Items = List, slices.Grow(node.Items, len(source.Content))
 		for i := 0; i < len(source.Content) && !r.overLimit; i++ {
@@ -75,7 +75,7 @@ func (r *reader) convert(source *yaml.Node, path string, depth int) *Node {
 	case tag != "!!null":
 		node.Kind, node.Text, node.Quoted = Scalar, source.Value, source.Style != 0
 		if strings.ContainsRune(node.Text, 0) {
-			r.report.Errorf(node, "text cannot hold a NUL character")
+			r.messages.Errorf(node, "text cannot hold a NUL character")
 		}
 	}
 	return node
@@ -102,7 +102,7 @@ func (r *reader) admit(source *yaml.Node, node *Node, depth int) bool {
 		return true
 	}
 	r.overLimit = true
-	r.report.errors = append(r.report.errors, Message{Position: node.Position, Text: excess})
+	r.messages.errors = append(r.messages.errors, Message{Position: node.Position, Text: excess})
 	return false
 }
 
@@ -118,14 +118,14 @@ func (r *reader) convertFields(source *yaml.Node, node *Node, depth int) {
 		switch {
 		case key.Kind != yaml.ScalarNode:
 			if r.admit(key, node, depth) {
-				r.report.Errorf(node, "a key must be plain text; quote text that starts with {")
+				r.messages.Errorf(node, "a key must be plain text; quote text that starts with {")
 			}
 		case key.ShortTag() == "!!merge":
 			merges = append(merges, merge{keyAt, r.mergeSources(value, node, depth)})
 		default:
 			field := Field{key.Value, keyAt, r.convert(value, joinPath(node.Path, key.Value), depth+1)}
 			if first := own.index(field.Key); first >= 0 {
-				r.report.KeyErrorf(field, "%s", DuplicateKey(field.Key, own.fields[first].KeyAt.Line))
+				r.messages.KeyErrorf(field, "%s", DuplicateKey(field.Key, own.fields[first].KeyAt.Line))
 			} else {
 				own.add(field)
 			}
@@ -180,7 +180,7 @@ func (r *reader) mergeSources(value *yaml.Node, into *Node, depth int) []*Node {
 	for _, source := range sources {
 		parent := r.convert(source, into.Path, depth+1)
 		if parent.Kind != Map && !r.overLimit {
-			r.report.Errorf(parent, "<< takes a mapping or a list of mappings, not %s", parent.describe())
+			r.messages.Errorf(parent, "<< takes a mapping or a list of mappings, not %s", parent.describe())
 		}
 		parents = append(parents, parent)
 	}

@@ -81,11 +81,11 @@ func TestACountIsNeverOctal(t *testing.T) {
 		Counts []int `json:"counts"`
 		Mode   int32 `json:"mode"`
 	}
-	var report Report
-	require.True(t, Decode(mustRead(t, "f", "counts: [0144, 018, 01_000, 07, 0, 0o10, 1_000]\nmode: 0400"), &into, &report))
+	var messages Messages
+	require.True(t, Decode(mustRead(t, "f", "counts: [0144, 018, 01_000, 07, 0, 0o10, 1_000]\nmode: 0400"), &into, &messages))
 	require.Equal(t, []int{144, 18, 1000, 7, 0, 8, 1000}, into.Counts)
 	require.EqualValues(t, 0o400, into.Mode)
-	require.EqualError(t, Errors(report.Notices()), `f:1:10: counts[0]: this is read as 144, but its leading 0 makes it octal to other YAML readers; write 144
+	require.EqualError(t, Errors(messages.Notices()), `f:1:10: counts[0]: this is read as 144, but its leading 0 makes it octal to other YAML readers; write 144
 f:1:16: counts[1]: this is read as 18, but its leading 0 makes it octal to other YAML readers; write 18
 f:1:21: counts[2]: this is read as 1000, but its leading 0 makes it octal to other YAML readers; write 1000`)
 }
@@ -99,7 +99,7 @@ func TestLargeMappingsMergeAsSmallOnesDo(t *testing.T) {
 			fmt.Fprintf(&want, "k%d: below\n", i)
 		}
 	}
-	merged := Rules{}.Merge(new(Report), mustRead(t, "below", below.String()), mustRead(t, "above", above.String()))
+	merged := Rules{}.Merge(new(Messages), mustRead(t, "below", below.String()), mustRead(t, "above", above.String()))
 	require.True(t, mustRead(t, "want", want.String()).Equal(merged))
 	_, mistakes := Read("f", []byte(below.String()+"k99: again"))
 	require.ErrorContains(t, mistakes, "already set on line 100")

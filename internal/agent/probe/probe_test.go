@@ -30,10 +30,10 @@ func settingsOf(t *testing.T, check *yamltree.Node) settings {
 	require.NoError(t, err)
 	entry, found := catalog.Entry(check.At("use").Text)
 	require.True(t, found)
-	var report yamltree.Report
+	var messages yamltree.Messages
 	var command []string
-	yamltree.Decode(loader.Substitute(entry.Settings.At("command"), entry.Values(check.Get("with"), &report)), &command, &report)
-	require.Empty(t, report.Errors())
+	yamltree.Decode(loader.Substitute(entry.Settings.At("command"), entry.Values(check.Get("with"), &messages)), &command, &messages)
+	require.Empty(t, messages.Errors())
 	require.Equal(t, []string{plan.RunnerBinary, Command, entry.Name}, command[:3])
 	_, s, err := readArgs(command[2:])
 	require.NoError(t, err)

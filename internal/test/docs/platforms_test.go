@@ -23,7 +23,7 @@ func TestPlatformsPage(t *testing.T) {
 	sections := map[string][][]string{}
 	tray := loader.Subject{Platform: "onprem", GPU: "gb300", Scope: "rack"}
 	env := map[string]string{}
-	var report yamltree.Report
+	var messages yamltree.Messages
 	for _, fragment := range builtIn(t).Fragments {
 		platform := fragment.When.Platform
 		section := "other-platforms"
@@ -40,13 +40,13 @@ func TestPlatformsPage(t *testing.T) {
 		when := cmp.Or(strings.Join(conditions, "; "), "always")
 		sections[section] = append(sections[section], []string{ticked(fragment.Name), when, fragment.Description, ticked(plainSettings(fragment.Settings)...)})
 
-		if variables := fragment.Settings.Get("env"); variables != nil && fragment.Match(tray, &report).Holds {
+		if variables := fragment.Settings.Get("env"); variables != nil && fragment.Match(tray, &messages).Holds {
 			for _, variable := range variables.Fields {
 				env[variable.Key] = variable.Value.Text
 			}
 		}
 	}
-	require.Zero(t, report.Count())
+	require.Zero(t, messages.Count())
 	for section, rows := range sections {
 		keep(t, page, section, table(slices.Insert(rows, 0, []string{"Fragment", "When", "Does", "Among its settings"})))
 	}

@@ -66,14 +66,14 @@ func TestReadRefusesWhatIsPastItsLimits(t *testing.T) {
 
 func TestDecodeReadsKubernetesTypes(t *testing.T) {
 	var pod corev1.PodSpec
-	var report Report
+	var messages Messages
 	require.True(t, Decode(mustRead(t, "f", `
 volumes: [{name: v, secret: {secretName: s, defaultMode: 0400}}]
 containers:
   - args: [010, 1.50, true, 1e3]
     resources: {limits: {cpu: 0.5}}
     readinessProbe: {tcpSocket: {port: 22}}
-`), &pod, &report))
+`), &pod, &messages))
 	require.EqualValues(t, 0o400, *pod.Volumes[0].Secret.DefaultMode)
 	require.Equal(t, []string{"010", "1.50", "true", "1e3"}, pod.Containers[0].Args)
 	require.Equal(t, "500m", pod.Containers[0].Resources.Limits.Cpu().String())
@@ -81,11 +81,11 @@ containers:
 }
 
 func TestDecodeReportsEveryMistakeOnce(t *testing.T) {
-	var report Report
+	var messages Messages
 	node := mustRead(t, "f", "hostNetwork: 1\ncontainers:\n  - imag: x\n    resources: {limits: {cpu: 1e999999999}}\n")
-	require.False(t, Decode(node, new(corev1.PodSpec), &report))
-	report.Errorf(node.Get("hostNetwork"), "a consequence of the first")
-	require.EqualError(t, report.Errors(), `f:1:14: hostNetwork: expected true or false, found "1"
+	require.False(t, Decode(node, new(corev1.PodSpec), &messages))
+	messages.Errorf(node.Get("hostNetwork"), "a consequence of the first")
+	require.EqualError(t, messages.Errors(), `f:1:14: hostNetwork: expected true or false, found "1"
 f:3:5: containers[0].imag: unknown field "imag"; did you mean "image"?
 f:4:31: containers[0].resources.limits.cpu: "1e999999999" is not a Kubernetes quantity; write it like 4, 500m or 16Gi`)
 }
@@ -101,17 +101,17 @@ func TestMerge(t *testing.T) {
 		{"whole: [{name: a}, {name: b}]", "whole: {a: null, c: {x: 1}}", "whole: [{name: b}, {name: c, x: 1}]"},
 		{"deep: [{name: a, x: 1}]", "deep: [{name: a, z: 2}]", "deep: [{name: a, x: 1, z: 2}]"},
 	} {
-		var report Report
+		var messages Messages
 		below := mustRead(t, "below", c.below)
-		require.True(t, mustRead(t, "want", c.want).Equal(rules.Merge(&report, below, mustRead(t, "above", c.above))), c.want)
-		require.Empty(t, report.Errors())
+		require.True(t, mustRead(t, "want", c.want).Equal(rules.Merge(&messages, below, mustRead(t, "above", c.above))), c.want)
+		require.Empty(t, messages.Errors())
 		require.True(t, mustRead(t, "below", c.below).Equal(below), "merging changed a layer")
 	}
 }
 
 func TestARemovalHidesEveryLayerBelowIt(t *testing.T) {
 	rules := Rules{"named": {Key: "name"}, "all": {Accumulate: true}}
-	merged := rules.Merge(new(Report),
+	merged := rules.Merge(new(Messages),
 		mustRead(t, "f", "{m: {a: 1}, all: [1], named: [{name: a, x: 1}, {name: b}]}"),
 		mustRead(t, "f", "{m: null, all: null, named: {a: null}}"),
 		mustRead(t, "f", "{m: {b: 2}, all: [2], named: [{name: a, z: 2}]}"))
@@ -119,15 +119,15 @@ func TestARemovalHidesEveryLayerBelowIt(t *testing.T) {
 }
 
 func TestMergeKeepsOrigins(t *testing.T) {
-	merged := Rules{}.Merge(new(Report), mustRead(t, "below", "m: {a: 1, b: 2}"), mustRead(t, "above", "\nm: {b: 3}"))
+	merged := Rules{}.Merge(new(Messages), mustRead(t, "below", "m: {a: 1, b: 2}"), mustRead(t, "above", "\nm: {b: 3}"))
 	require.Equal(t, "below:1:8", merged.Get("m", "a").String())
 	require.Equal(t, "above:2:8", merged.Get("m", "b").String())
 }
 
 func TestMergeRefusesAmbiguousLists(t *testing.T) {
-	var report Report
-	Rules{"l": {Key: "name"}}.Merge(&report, mustRead(t, "f", "l:\n- name: a\n- name: a\n- b"))
-	require.EqualError(t, report.Errors(), `f:3:9: l[1].name: "a" is already in this list, on line 2
+	var messages Messages
+	Rules{"l": {Key: "name"}}.Merge(&messages, mustRead(t, "f", "l:\n- name: a\n- name: a\n- b"))
+	require.EqualError(t, messages.Errors(), `f:3:9: l[1].name: "a" is already in this list, on line 2
 f:4:3: l[2]: expected a mapping with a name, such as {name: ...}`)
 }
 
@@ -142,9 +142,9 @@ func FuzzRead(f *testing.F) {
 			require.Positive(t, mistake.Line, mistake)
 		}
 		for _, document := range documents {
-			var report Report
-			require.True(t, document.Equal(Rules{}.Merge(&report, document, document)))
-			require.Equal(t, Decode(document, new(corev1.PodSpec), &report), report.Count() == 0)
+			var messages Messages
+			require.True(t, document.Equal(Rules{}.Merge(&messages, document, document)))
+			require.Equal(t, Decode(document, new(corev1.PodSpec), &messages), messages.Count() == 0)
 		}
 	})
 }

@@ -40,47 +40,47 @@ func (e Errors) Error() string {
 	return strings.Join(lines, "\n")
 }
 
-// Report gathers errors and notices, so that a user sees them all at once. Its zero value is ready.
-type Report struct {
+// Messages gathers errors and notices, so that a user sees them all at once. Its zero value is ready.
+type Messages struct {
 	errors   []Message
 	notices  []Message
 	rejected map[Origin]bool
 }
 
 // Errorf records an error, unless the value could not even be decoded and has its message already.
-func (r *Report) Errorf(at *Node, format string, args ...any) {
-	if !r.rejected[at.Origin] {
-		r.errors = append(r.errors, Message{at.Position, at.Path, fmt.Sprintf(format, args...)})
+func (m *Messages) Errorf(at *Node, format string, args ...any) {
+	if !m.rejected[at.Origin] {
+		m.errors = append(m.errors, Message{at.Position, at.Path, fmt.Sprintf(format, args...)})
 	}
 }
 
 // KeyErrorf records an error about a key of a mapping.
-func (r *Report) KeyErrorf(at Field, format string, args ...any) {
-	r.errors = append(r.errors, Message{at.KeyAt, at.Value.Path, fmt.Sprintf(format, args...)})
+func (m *Messages) KeyErrorf(at Field, format string, args ...any) {
+	m.errors = append(m.errors, Message{at.KeyAt, at.Value.Path, fmt.Sprintf(format, args...)})
 }
 
 // Noticef records something that the user should know and need not change.
-func (r *Report) Noticef(at *Node, format string, args ...any) {
-	r.notices = append(r.notices, Message{at.Position, at.Path, fmt.Sprintf(format, args...)})
+func (m *Messages) Noticef(at *Node, format string, args ...any) {
+	m.notices = append(m.notices, Message{at.Position, at.Path, fmt.Sprintf(format, args...)})
 }
 
 // reject records the last error of a node: what follows from its zero value would only mislead.
-func (r *Report) reject(at *Node, format string, args ...any) {
-	r.Errorf(at, format, args...)
-	if r.rejected == nil {
-		r.rejected = map[Origin]bool{}
+func (m *Messages) reject(at *Node, format string, args ...any) {
+	m.Errorf(at, format, args...)
+	if m.rejected == nil {
+		m.rejected = map[Origin]bool{}
 	}
-	r.rejected[at.Origin] = true
+	m.rejected[at.Origin] = true
 }
 
 // Count is the number of errors so far.
-func (r *Report) Count() int { return len(r.errors) }
+func (m *Messages) Count() int { return len(m.errors) }
 
 // Errors returns the errors in the order of the file, or nil.
-func (r *Report) Errors() Errors { return inOrder(r.errors) }
+func (m *Messages) Errors() Errors { return inOrder(m.errors) }
 
 // Notices returns the notices in the order of the file.
-func (r *Report) Notices() []Message { return inOrder(r.notices) }
+func (m *Messages) Notices() []Message { return inOrder(m.notices) }
 
 // inOrder also drops repeats: a mistake in a shared layer is found once for every check.
 func inOrder(messages []Message) []Message {

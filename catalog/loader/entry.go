@@ -2,6 +2,7 @@ package loader
 
 import (
 	"github.com/seatrial/seatrial/internal/yamltree"
+	"github.com/seatrial/seatrial/platforms/fragment"
 )
 
 // Entry is one check of the catalog.
@@ -21,16 +22,16 @@ type Entry struct {
 
 // Variant is settings of a catalog entry that hold only for some hardware, scopes or parameters.
 type Variant struct {
-	When     When              `json:"when"`
+	When     fragment.When     `json:"when"`
 	With     map[string]string `json:"with"`
 	Settings *yamltree.Node    `json:"settings"`
 }
 
 // SettingsFor returns an entry's layers: its settings, then each variant that fits.
-func (e Entry) SettingsFor(subject Subject, values map[string]string, messages *yamltree.Messages) []*yamltree.Node {
+func (e Entry) SettingsFor(subject fragment.Subject, values map[string]string, messages *yamltree.Messages) []*yamltree.Node {
 	layers := []*yamltree.Node{e.Settings}
 	for _, variant := range e.Variants {
-		fits := Fragment{When: variant.When, At: variant.Settings}.Match(subject, messages).Holds
+		fits := fragment.Fragment{When: variant.When, At: variant.Settings}.Match(subject, messages).Holds
 		for name, value := range variant.With {
 			fits = fits && values[name] == value
 		}

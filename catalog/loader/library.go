@@ -1,4 +1,4 @@
-// Package loader loads the catalog's checks and the platform fragments: the layers below a recipe's own settings.
+// Package loader loads the catalog's checks and the platform fragments: the layers below a recipe's own settings. It is not a stable API.
 package loader
 
 import (
@@ -8,12 +8,13 @@ import (
 	"github.com/seatrial/seatrial/catalog"
 	"github.com/seatrial/seatrial/internal/yamltree"
 	"github.com/seatrial/seatrial/platforms"
+	"github.com/seatrial/seatrial/platforms/fragment"
 )
 
 // Library is read-only once loaded.
 type Library struct {
 	Entries   []Entry
-	Fragments []Fragment // in the order in which they apply
+	Fragments []fragment.Fragment // in the order in which they apply
 	// Mistyped is what looks wrong in a site's own files, and is no error.
 	Mistyped []yamltree.Message
 
@@ -23,9 +24,9 @@ type Library struct {
 // file is the format of a catalog or platform file.
 type file struct {
 	// Definitions is a place for anchors, and is otherwise ignored.
-	Definitions *yamltree.Node `json:"definitions"`
-	Checks      []Entry        `json:"checks"`
-	Fragments   []Fragment     `json:"fragments"`
+	Definitions *yamltree.Node      `json:"definitions"`
+	Checks      []Entry             `json:"checks"`
+	Fragments   []fragment.Fragment `json:"fragments"`
 }
 
 var builtIn = sync.OnceValues(func() (*Library, error) { return read(catalog.Files(), platforms.Files()) })
@@ -80,11 +81,11 @@ func (l *Library) validateSince(earlier *Library, messages *yamltree.Messages) {
 		entry.validateParameters(messages)
 		entry.validateFloors(messages)
 		for i, variant := range entry.Variants {
-			variant.When.Expression.validate(entry.at.At("variants").Item(i).At("when", "expression"), messages)
+			variant.When.Expression.Validate(entry.at.At("variants").Item(i).At("when", "expression"), messages)
 		}
 	}
 	for _, fragment := range l.Fragments[len(earlier.Fragments):] {
-		fragment.When.Expression.validate(fragment.At.At("when", "expression"), messages)
+		fragment.When.Expression.Validate(fragment.At.At("when", "expression"), messages)
 	}
 }
 

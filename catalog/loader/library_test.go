@@ -14,6 +14,7 @@ import (
 	"github.com/seatrial/seatrial/internal/recipe"
 	"github.com/seatrial/seatrial/internal/yamltree"
 	"github.com/seatrial/seatrial/platforms"
+	"github.com/seatrial/seatrial/platforms/fragment"
 )
 
 // load is read with the validation that BuiltIn leaves to this test.
@@ -62,7 +63,7 @@ func TestEveryMatchAppliesInOrder(t *testing.T) {
   - {name: cloud-gb, when: {platform: {in: [aws, gcp]}, gpu: {equals: gb200}}}`)},
 	})
 	require.NoError(t, err)
-	for subject, want := range map[Subject][]string{
+	for subject, want := range map[fragment.Subject][]string{
 		{Platform: "aws", GPU: "gb200"}:                         {"always", "cloud-gb", "not-h100"},
 		{Platform: "onprem", GPU: "gb200", Check: "burn"}:       {"always", "not-h100", "one-check"},
 		{Platform: "aws", GPU: "h100", Launcher: "mpi"}:         {"always"},

@@ -6,6 +6,7 @@ import (
 
 	"github.com/seatrial/seatrial/internal/recipe"
 	"github.com/seatrial/seatrial/internal/yamltree"
+	"github.com/seatrial/seatrial/platforms/fragment"
 )
 
 // WithSite returns a library that also holds a site's own documents, whose fragments apply after those already there.
@@ -76,7 +77,7 @@ func (l *Library) takenNames() names {
 	return names{fragments, map[string]*choices{"family": families, "check": checks}}
 }
 
-func (n names) validate(fragment Fragment, messages *yamltree.Messages) {
+func (n names) validate(fragment fragment.Fragment, messages *yamltree.Messages) {
 	if fragment.Name == "" {
 		messages.Errorf(fragment.At, "a fragment needs a name, which `seatrial plan` shows beside its settings")
 	} else if first := n.fragments[fragment.Name]; first != fragment.At {

@@ -3,9 +3,9 @@ package compile
 import (
 	"slices"
 
-	"github.com/seatrial/seatrial/catalog/loader"
 	"github.com/seatrial/seatrial/internal/text"
 	"github.com/seatrial/seatrial/internal/yamltree"
+	"github.com/seatrial/seatrial/platforms/fragment"
 )
 
 // extendLibrary adds the recipe's own checks and fragments, and reports whether they are sound.
@@ -26,7 +26,7 @@ func (c *compiler) extendLibrary() bool {
 }
 
 // fragmentsFor returns the settings of the fragments that match a check, and notes why each did or did not.
-func (c *compiler) fragmentsFor(check string, subject loader.Subject) []*yamltree.Node {
+func (c *compiler) fragmentsFor(check string, subject fragment.Subject) []*yamltree.Node {
 	var layers []*yamltree.Node
 	for i, fragment := range c.library.Fragments {
 		match, use := fragment.Match(subject, &c.report), &c.fragments[i]

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/seatrial/seatrial/catalog/loader"
 	"github.com/seatrial/seatrial/internal/fleet"
 	"github.com/seatrial/seatrial/internal/recipe"
+	"github.com/seatrial/seatrial/platforms/fragment"
 )
 
 // Basis says how a hardware fact was settled.
@@ -64,7 +64,7 @@ func (c *compiler) resolveHardware() {
 		}
 	case ByFlag, ByRecipe, Assumption:
 	}
-	covers := func(f loader.Fragment) bool {
+	covers := func(f fragment.Fragment) bool {
 		return f.When.Platform.Names(c.spec.Platform) && f.When.GPU.Allows(c.spec.GPU)
 	}
 	if c.spec.GPU != "" && c.spec.Platform != recipe.OnPrem && !slices.ContainsFunc(c.library.Fragments, covers) {

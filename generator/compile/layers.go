@@ -11,6 +11,7 @@ import (
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/recipe"
 	"github.com/seatrial/seatrial/internal/yamltree"
+	"github.com/seatrial/seatrial/platforms/fragment"
 )
 
 // usableDefaults checks spec.defaults once, by itself, since a check may hide a mistake by overriding it.
@@ -49,7 +50,7 @@ func (c *compiler) mergeLayers(name string, entry loader.Entry, own *yamltree.No
 		return nil, floors, false
 	}
 
-	subject := loader.Subject{Platform: c.spec.Platform, GPU: c.spec.GPU, Family: entry.Family, Check: entry.Name, Scope: shape.Scope}
+	subject := fragment.Subject{Platform: c.spec.Platform, GPU: c.spec.GPU, Family: entry.Family, Check: entry.Name, Scope: shape.Scope}
 	layers := entry.SettingsFor(subject, values, &c.report)
 	if !formsGangs(scope) {
 		c.refuseFields(own, yamltree.Keys[recipe.Gang](), "applies only to scopes rack and fleet")

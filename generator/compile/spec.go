@@ -6,9 +6,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/seatrial/seatrial/catalog/loader"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/recipe"
+	"github.com/seatrial/seatrial/platforms/fragment"
 )
 
 const (
@@ -67,7 +67,7 @@ func (c *compiler) resolveRunner() {
 	c.optional(objectName, at.At("serviceAccountName"), runner.ServiceAccountName)
 
 	var tolerations []corev1.Toleration
-	hardware := loader.Subject{Platform: c.spec.Platform, GPU: c.spec.GPU}
+	hardware := fragment.Subject{Platform: c.spec.Platform, GPU: c.spec.GPU}
 	for _, fragment := range c.library.Fragments {
 		c.validateTolerations(fragment.At.At("runner", "tolerations"), fragment.Runner.Tolerations)
 		if len(fragment.Runner.Tolerations) > 0 && fragment.Match(hardware, &c.report).Holds {

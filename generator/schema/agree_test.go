@@ -10,6 +10,7 @@ import (
 	"github.com/seatrial/seatrial/catalog/loader"
 	"github.com/seatrial/seatrial/internal/recipe"
 	"github.com/seatrial/seatrial/internal/yamltree"
+	"github.com/seatrial/seatrial/platforms/fragment"
 )
 
 // Each of these lays some fields over a place in a recipe that is otherwise sound.
@@ -152,8 +153,8 @@ func TestWhatCompilesValidates(t *testing.T) {
 		{yamltree.Keys[loader.Parameter](), under(inEntry, "parameters: {p: {<<: {type: text}, %s}}")},
 		{yamltree.Keys[loader.Variant](), under(inEntry, "variants: [{%s}]")},
 		{yamltree.Keys[loader.Floor](), under(inEntry, "floors: [{<<: {gpu: gb300}, %s}]")},
-		{yamltree.Keys[loader.Fragment](), inFragment},
-		{yamltree.Keys[loader.When](), under(inFragment, "when: {%s}")},
+		{yamltree.Keys[fragment.Fragment](), inFragment},
+		{yamltree.Keys[fragment.When](), under(inFragment, "when: {%s}")},
 		{yamltree.Keys[recipe.Settings](), under(inFragment, "settings: {%s}")},
 	}
 	builtIn, err := loader.BuiltIn()

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/seatrial/seatrial/internal/text"
+	"github.com/seatrial/seatrial/platforms/detect"
 )
 
 // GPUResource is what NVIDIA's device plugin advertises.
@@ -46,10 +47,10 @@ type Identity struct {
 
 // NodeOf reads a Node object.
 func NodeOf(node *corev1.Node) Node {
-	gpu := gpuOf(node.Labels)
+	gpu := detect.GPU(node.Labels)
 	read := Node{
 		Identity:    Identity{Name: node.Name, UID: string(node.UID), Machine: node.Status.NodeInfo.SystemUUID},
-		Platform:    platformOf(node.Spec.ProviderID, node.Labels),
+		Platform:    detect.Platform(node.Spec.ProviderID, node.Labels),
 		Metal3:      strings.HasPrefix(node.Spec.ProviderID, "metal3://"),
 		GPU:         gpu.Type,
 		Cordoned:    node.Spec.Unschedulable,

@@ -8,18 +8,19 @@ import (
 
 	"github.com/seatrial/seatrial/internal/fleet"
 	"github.com/seatrial/seatrial/internal/plan"
+	"github.com/seatrial/seatrial/platforms/detect"
 )
 
 func TestPartnersAreIdleRackMates(t *testing.T) {
 	var nodes []fleet.Node
 	for _, name := range []string{"a1", "a2", "a3", "a4", "a5", "a6", "a7", "b1"} {
 		nodes = append(nodes, fleet.Node{
-			Identity: fleet.Identity{Name: name}, Platform: fleet.OnPrem, Ready: name != "a2", Cordoned: name == "a3" || name == "a7",
+			Identity: fleet.Identity{Name: name}, Platform: detect.OnPrem, Ready: name != "a2", Cordoned: name == "a3" || name == "a7",
 			Labels: map[string]string{fleet.CliqueLabel: name[:1]},
 		})
 	}
 	nodes[0].Occupant = "team/job"
-	outline := plan.Outline{Hardware: plan.Hardware{Platform: fleet.OnPrem}, Target: plan.Target{Partners: 2, IncludeCordoned: true}}
+	outline := plan.Outline{Hardware: plan.Hardware{Platform: detect.OnPrem}, Target: plan.Target{Partners: 2, IncludeCordoned: true}}
 
 	_, err := fleet.Take(nodes, outline, fleet.Narrowing{})
 	require.ErrorContains(t, err, "-p nodes=")

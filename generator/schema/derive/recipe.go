@@ -13,6 +13,7 @@ import (
 	"github.com/seatrial/seatrial/generator/compile"
 	"github.com/seatrial/seatrial/internal/evidence/formats"
 	"github.com/seatrial/seatrial/internal/recipe"
+	"github.com/seatrial/seatrial/platforms/fragment"
 )
 
 // Schema returns the recipe's JSON Schema. It is in draft-07, which editors know best.
@@ -46,7 +47,7 @@ func (b *builder) special(field member, t reflect.Type) *jsonschema.Schema {
 	case in[recipe.Spec]("catalog"):
 		return b.list(of[loader.Entry](b))
 	case in[recipe.Spec]("fragments"):
-		return b.list(of[loader.Fragment](b))
+		return b.list(of[fragment.Fragment](b))
 	case in[recipe.Spec]("defaults"):
 		return of[recipe.Defaults](b)
 	case in[recipe.Spec]("setup"), in[recipe.Spec]("teardown"):
@@ -61,7 +62,7 @@ func (b *builder) special(field member, t reflect.Type) *jsonschema.Schema {
 		return mapping(nil)
 	case in[recipe.Settings]("parser"):
 		return word("", formats.Names())
-	case in[loader.Entry]("settings"), in[loader.Variant]("settings"), in[loader.Fragment]("settings"):
+	case in[loader.Entry]("settings"), in[loader.Variant]("settings"), in[fragment.Fragment]("settings"):
 		return of[recipe.Settings](b)
 	case in[recipe.Pod]("env"):
 		return b.keyed("name", of[corev1.EnvVar](b), b.schemaOf(t.Elem()))
@@ -89,7 +90,7 @@ func (b *builder) constrain(t reflect.Type, object *jsonschema.Schema) {
 		b.require(object, "name", "settings")
 	case reflect.TypeFor[loader.Parameter]():
 		b.require(object, "type")
-	case reflect.TypeFor[loader.Fragment]():
+	case reflect.TypeFor[fragment.Fragment]():
 		b.require(object, "name")
 	case reflect.TypeFor[recipe.Check]():
 		object.AnyOf = []*jsonschema.Schema{given("use"), given("scope")}

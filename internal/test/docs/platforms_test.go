@@ -9,9 +9,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/seatrial/seatrial/catalog/loader"
 	"github.com/seatrial/seatrial/internal/recipe"
 	"github.com/seatrial/seatrial/internal/yamltree"
+	"github.com/seatrial/seatrial/platforms/fragment"
 )
 
 func TestPlatformsPage(t *testing.T) {
@@ -21,7 +21,7 @@ func TestPlatformsPage(t *testing.T) {
 	}))
 
 	sections := map[string][][]string{}
-	tray := loader.Subject{Platform: "onprem", GPU: "gb300", Scope: "rack"}
+	tray := fragment.Subject{Platform: "onprem", GPU: "gb300", Scope: "rack"}
 	env := map[string]string{}
 	var messages yamltree.Messages
 	for _, fragment := range builtIn(t).Fragments {
@@ -69,14 +69,14 @@ func plainSettings(settings *yamltree.Node) []string {
 	return plain
 }
 
-func conditionsOf(when loader.When) []string {
+func conditionsOf(when fragment.When) []string {
 	return slices.Concat(
 		condition("platform", when.Platform), condition("gpu", when.GPU), condition("family", when.Family),
 		condition("check", when.Check), condition("launcher", when.Launcher), condition("scope", when.Scope),
 	)
 }
 
-func condition[T ~string](fact string, matcher loader.Matcher[T]) []string {
+func condition[T ~string](fact string, matcher fragment.Matcher[T]) []string {
 	either := func(values ...T) string {
 		var words []string
 		for _, value := range values {

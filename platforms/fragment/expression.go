@@ -1,4 +1,4 @@
-package loader
+package fragment
 
 import (
 	"fmt"
@@ -37,7 +37,8 @@ func (e *Expression) DecodeScalar(text string) error {
 	return nil
 }
 
-func (e Expression) validate(at *yamltree.Node, messages *yamltree.Messages) {
+// Validate reports a condition that does not compile.
+func (e Expression) Validate(at *yamltree.Node, messages *yamltree.Messages) {
 	if e.program == nil {
 		return
 	}

@@ -1,4 +1,5 @@
-package loader
+// Package fragment holds settings that apply only on some hardware, and the matchers that say which. It is not a stable API.
+package fragment
 
 import (
 	corev1 "k8s.io/api/core/v1"

@@ -23,7 +23,7 @@ type Floor struct {
 	AtLeast float64 `json:"atLeast"`
 	Source  string  `json:"source"`
 
-	GPU      recipe.GPU   `json:"gpu"`
+	GPU      gpus.Type    `json:"gpu"`
 	Form     string       `json:"form"`
 	Scope    recipe.Scope `json:"scope"`
 	MinNodes int          `json:"minNodes"`

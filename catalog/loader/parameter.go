@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/seatrial/seatrial/internal/recipe"
 	"github.com/seatrial/seatrial/internal/yamltree"
+	"github.com/seatrial/seatrial/platforms/gpus"
 )
 
 // Parameter is something that a recipe may set under `with`.
@@ -25,12 +25,12 @@ type Parameter struct {
 
 // GPUDefault is a parameter's default on some GPUs.
 type GPUDefault struct {
-	GPUs    []recipe.GPU `json:"gpus"`
-	Default string       `json:"default"`
+	GPUs    []gpus.Type `json:"gpus"`
+	Default string      `json:"default"`
 }
 
 // On returns the entry with the defaults that hold on a GPU.
-func (e Entry) On(gpu recipe.GPU) Entry {
+func (e Entry) On(gpu gpus.Type) Entry {
 	e.Parameters = maps.Clone(e.Parameters)
 	for name, parameter := range e.Parameters {
 		for _, other := range parameter.GPUDefaults {

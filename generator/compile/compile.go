@@ -14,6 +14,7 @@ import (
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/recipe"
 	"github.com/seatrial/seatrial/internal/yamltree"
+	"github.com/seatrial/seatrial/platforms/gpus"
 )
 
 // MaxSteps bounds setup, checks and teardown together. Each is a template, and Argo 4 allows 200.
@@ -29,6 +30,7 @@ type compiler struct {
 	spec           recipe.Spec
 	runner         recipe.Runner
 
+	gpu                     gpus.Type
 	detected                fleet.Detected
 	forms                   []string // of the GPUs of the nodes given, as in fleet.Node.Card
 	platformBasis, gpuBasis Basis
@@ -64,6 +66,7 @@ func (c *compiler) compile(document *yamltree.Node) *Result {
 		return nil
 	}
 	c.root, c.specNode, c.spec = document, document.At("spec"), read.Spec
+	yamltree.Decode(c.spec.GPU, &c.gpu, &c.report)
 	c.validateMetadata(read.Metadata)
 	c.validateSpec()
 	if !c.extendLibrary() {

@@ -10,8 +10,8 @@ import (
 
 	"github.com/seatrial/seatrial/catalog/loader"
 	"github.com/seatrial/seatrial/internal/plan"
-	"github.com/seatrial/seatrial/internal/recipe"
 	"github.com/seatrial/seatrial/internal/yamltree"
+	"github.com/seatrial/seatrial/platforms/gpus"
 )
 
 const own = "image: busybox, command: [run]"
@@ -38,7 +38,7 @@ func quantities(list corev1.ResourceList) map[string]string {
 func TestEveryCatalogCheckCompilesForEveryGPU(t *testing.T) {
 	builtIn, err := loader.BuiltIn()
 	require.NoError(t, err)
-	for _, gpu := range recipe.GPUs() {
+	for _, gpu := range gpus.Types() {
 		for _, name := range builtIn.Names() {
 			if entry, _ := builtIn.Entry(name); entry.Family == "cluster" {
 				continue // these hold no GPU, and need parameters

@@ -2,8 +2,8 @@ package compile
 
 import (
 	"github.com/seatrial/seatrial/catalog/loader"
-	"github.com/seatrial/seatrial/internal/recipe"
 	"github.com/seatrial/seatrial/internal/yamltree"
+	"github.com/seatrial/seatrial/platforms/gpus"
 )
 
 // Converted is the recipe that a document of CRE or AICR stands for.
@@ -32,11 +32,11 @@ func Convert(sources []Source, options Options) ([]Converted, error) {
 
 // mistakesIn accepts a recipe that leaves its GPU to detection if it is sound for any.
 func mistakesIn(document *yamltree.Node, options Options, known *loader.Library) (mistakes yamltree.Errors) {
-	gpus := recipe.GPUs()
+	types := gpus.Types()
 	if gpu := document.Get("spec", "gpu"); gpu != nil {
-		gpus = []string{gpu.Text}
+		types = []string{gpu.Text}
 	}
-	for _, gpu := range gpus {
+	for _, gpu := range types {
 		options.GPU = gpu
 		c := newCompiler(options, known)
 		if c.compile(document); mistakes == nil || c.report.Count() < len(mistakes) {

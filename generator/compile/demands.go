@@ -20,7 +20,7 @@ func (c *compiler) resolveDemands(s *step, settings recipe.Settings, floors meas
 		s.Demands.ViaHostMemory = !valueOr(settings.GPUDirect, true)
 		s.Demands.NVLinkInRack = formsGangs(s.Scope) && c.nvlinkJoinsNodes(s)
 	case "nvidia-smi":
-		s.Demands.GPU = string(c.spec.GPU)
+		s.Demands.GPU = string(c.gpu)
 	}
 	c.onlyWithParser(s, []string{"nvidia-smi"}, "driverVersion", "vbiosVersion", "sameInRack")
 	c.onlyWithParser(s, []string{"megatron"}, "stallTimeout", "firstStepTimeout")
@@ -44,7 +44,7 @@ func (c *compiler) onlyWithParser(s *step, parsers []string, keys ...string) {
 
 // nvlinkJoinsNodes reports whether a check's traffic within a rack takes NVLink. NCCL uses it unless it is told not to.
 func (c *compiler) nvlinkJoinsNodes(s *step) bool {
-	model, _ := gpus.OfType(string(c.spec.GPU))
+	model, _ := gpus.OfType(string(c.gpu))
 	env := s.Workload.Env
 	return model.RackFabric && s.GPUsPerNode > 0 && env[mnnvlEnv] != "0" && env["NCCL_P2P_DISABLE"] != "1" && env["NCCL_P2P_LEVEL"] != "LOC"
 }
@@ -63,7 +63,7 @@ func (c *compiler) rdma(s *step, settings recipe.Settings) plan.RDMA {
 	default:
 		rdma.Used = plan.ReachAcrossNodes
 	}
-	model, _ := gpus.OfType(string(c.spec.GPU))
+	model, _ := gpus.OfType(string(c.gpu))
 	named := (len(settings.NICResource) > 0 || settings.NICClass != "") && valueOr(settings.NICsPerNode, 0) > 0
 	certain := settings.RDMA != nil || model.RackFabric || named || requestsNIC(s.Workload.Resources)
 	if !certain && s.DetectNIC == nil {

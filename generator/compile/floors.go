@@ -54,7 +54,7 @@ func (c *compiler) resolveSpeed(s *step, m measured) {
 			continue
 		}
 		if why := c.meantFor(s, written); why != "" {
-			if m.entry.IsSites() || written.GPU == c.spec.GPU {
+			if m.entry.IsSites() || written.GPU == c.gpu {
 				meantForOthers = append(meantForOthers, misfit{floor, s.at, why})
 			}
 		} else if at, why := m.change(s, written); why != "" {
@@ -114,8 +114,8 @@ func (c *compiler) meantFor(s *step, floor loader.Floor) string {
 		}
 	}
 	switch {
-	case floor.GPU != "" && floor.GPU != c.spec.GPU:
-		return fmt.Sprintf("the GPU is %s, not %s", cmp.Or(c.spec.GPU, "not set"), floor.GPU)
+	case floor.GPU != "" && floor.GPU != c.gpu:
+		return fmt.Sprintf("the GPU is %s, not %s", cmp.Or(c.gpu, "not set"), floor.GPU)
 	case floor.Scope != "" && plan.Scope(floor.Scope) != s.Scope:
 		return fmt.Sprintf("its scope is %s, not %s", s.Scope, floor.Scope)
 	case floor.MinNodes > most || floor.MaxNodes > 0 && floor.MaxNodes < least:
@@ -177,7 +177,7 @@ func (c *compiler) formMisfits(s *step) (misfits []misfit) {
 		for _, floor := range s.Demands.Floors {
 			replaced := slices.ContainsFunc(s.Demands.Floors, func(f plan.Floor) bool { return f.Metric == floor.Metric && f.FitsForm(form) })
 			if !replaced {
-				misfits = append(misfits, misfit{floor, s.at, fmt.Sprintf("a node's GPUs have the form %s, not %s", cmp.Or(form, gpus.SXM), floor.Form)})
+				misfits = append(misfits, misfit{floor, s.at, fmt.Sprintf("a node's GPUs have the form %s, not %s", cmp.Or(form, plan.SXM), floor.Form)})
 			}
 		}
 	}
@@ -185,7 +185,7 @@ func (c *compiler) formMisfits(s *step) (misfits []misfit) {
 }
 
 // formsOf lists the forms of the nodes that have a type of GPU.
-func formsOf(nodes []*fleet.Node, gpu recipe.GPU) (forms []string) {
+func formsOf(nodes []*fleet.Node, gpu gpus.Type) (forms []string) {
 	for _, node := range nodes {
 		if node.GPU == string(gpu) && !slices.Contains(forms, node.Card) {
 			forms = append(forms, node.Card)

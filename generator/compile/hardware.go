@@ -8,6 +8,7 @@ import (
 	"github.com/seatrial/seatrial/internal/fleet"
 	"github.com/seatrial/seatrial/internal/recipe"
 	"github.com/seatrial/seatrial/platforms/fragment"
+	"github.com/seatrial/seatrial/platforms/gpus"
 )
 
 // Basis says how a hardware fact was settled.
@@ -41,18 +42,18 @@ func (c *compiler) resolveHardware() {
 		c.detected = fleet.Detect(targeted)
 	}
 	knownGPU := ""
-	if slices.Contains(recipe.GPUs(), c.detected.GPU) {
+	if slices.Contains(gpus.Types(), c.detected.GPU) {
 		knownGPU = c.detected.GPU
 	}
 	c.platformBasis = basisOf(c.options.Platform, string(c.spec.Platform), c.detected.Platform)
-	c.gpuBasis = basisOf(c.options.GPU, string(c.spec.GPU), knownGPU)
-	if err := c.options.override(&c.spec); err != nil {
+	c.gpuBasis = basisOf(c.options.GPU, string(c.gpu), knownGPU)
+	if err := c.options.override(&c.spec.Platform, &c.gpu); err != nil {
 		c.report.Errorf(c.specNode, "%v", err)
 	}
 	if c.gpuBasis == ByNodes {
-		c.spec.GPU = recipe.GPU(knownGPU)
+		c.gpu = gpus.Type(knownGPU)
 	}
-	c.forms = formsOf(targeted, c.spec.GPU)
+	c.forms = formsOf(targeted, c.gpu)
 	switch c.platformBasis {
 	case "":
 		c.spec.Platform, c.platformBasis = recipe.OnPrem, Assumption
@@ -65,16 +66,16 @@ func (c *compiler) resolveHardware() {
 	case ByFlag, ByRecipe, Assumption:
 	}
 	covers := func(f fragment.Fragment) bool {
-		return f.When.Platform.Names(c.spec.Platform) && f.When.GPU.Allows(c.spec.GPU)
+		return f.When.Platform.Names(c.spec.Platform) && f.When.GPU.Allows(c.gpu)
 	}
-	if c.spec.GPU != "" && c.spec.Platform != recipe.OnPrem && !slices.ContainsFunc(c.library.Fragments, covers) {
-		c.report.Noticef(c.specNode.At("platform"), "no network settings for %s on %s are built in; give its NICs, tolerations and environment under spec.defaults", c.spec.GPU, c.spec.Platform)
+	if c.gpu != "" && c.spec.Platform != recipe.OnPrem && !slices.ContainsFunc(c.library.Fragments, covers) {
+		c.report.Noticef(c.specNode.At("platform"), "no network settings for %s on %s are built in; give its NICs, tolerations and environment under spec.defaults", c.gpu, c.spec.Platform)
 	}
 }
 
 // missingGPU words the error for checks that hold GPUs of no known type.
 func (c *compiler) missingGPU() string {
-	choices := "set spec.gpu or pass --gpu, one of " + strings.Join(recipe.GPUs(), ", ")
+	choices := "set spec.gpu or pass --gpu, one of " + strings.Join(gpus.Types(), ", ")
 	switch {
 	case c.options.Nodes == nil:
 		return "the checks need to know the GPU type; " + choices + "; or detect it with --nodes or --live"

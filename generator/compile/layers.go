@@ -50,7 +50,7 @@ func (c *compiler) mergeLayers(name string, entry loader.Entry, own *yamltree.No
 		return nil, floors, false
 	}
 
-	subject := fragment.Subject{Platform: c.spec.Platform, GPU: c.spec.GPU, Family: entry.Family, Check: entry.Name, Scope: shape.Scope}
+	subject := fragment.Subject{Platform: c.spec.Platform, GPU: c.gpu, Family: entry.Family, Check: entry.Name, Scope: shape.Scope}
 	layers := entry.SettingsFor(subject, values, &c.report)
 	if !formsGangs(scope) {
 		c.refuseFields(own, yamltree.Keys[recipe.Gang](), "applies only to scopes rack and fleet")
@@ -101,7 +101,7 @@ func formsGangs(scope plan.Scope) bool { return scope != plan.ScopeOnce && scope
 // parameters returns the value of each of the entry's parameters for a check.
 func (c *compiler) parameters(entry loader.Entry, check *yamltree.Node) map[string]string {
 	with := check.Get("with")
-	values := entry.On(c.spec.GPU).Values(with, &c.report)
+	values := entry.On(c.gpu).Values(with, &c.report)
 	if len(entry.NeedsOneOf) > 0 && !slices.ContainsFunc(entry.NeedsOneOf, func(key string) bool { return isGiven(with.Get(key)) }) {
 		c.report.Errorf(check, "%s has nothing to check; give it %s under `with`", entry.Name, strings.Join(entry.NeedsOneOf, " or "))
 	}
@@ -117,7 +117,7 @@ func (c *compiler) acceptsShape(entry loader.Entry, at *yamltree.Node, scope pla
 	switch {
 	case scope == "":
 		c.report.Errorf(at, "a check of your own needs a scope: once, node, rack or fleet (or name a catalog check with `use`)")
-	case holdsGPUs && c.spec.GPU == "":
+	case holdsGPUs && c.gpu == "":
 		c.report.Errorf(c.specNode.At("gpu"), "%s", c.missingGPU())
 		return true // so that the check's other mistakes are found too
 	case !holdsGPUs && entryScope != nil && entryScope.Text != string(plan.ScopeOnce) && entry.Settings.At("gpusPerNode").Text != "0":

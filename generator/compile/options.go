@@ -8,6 +8,7 @@ import (
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/recipe"
 	"github.com/seatrial/seatrial/internal/yamltree"
+	"github.com/seatrial/seatrial/platforms/gpus"
 )
 
 // Options beat what a recipe says. The zero value changes nothing.
@@ -28,8 +29,7 @@ type Options struct {
 
 // Validate checks the options by themselves.
 func (o Options) Validate() error {
-	var hardware recipe.Spec
-	if err := o.override(&hardware); err != nil {
+	if err := o.override(new(recipe.Platform), new(gpus.Type)); err != nil {
 		return err
 	}
 	if problem := dnsLabel.problem(o.Namespace); o.Namespace != "" && problem != "" {
@@ -44,14 +44,14 @@ func (o Options) Validate() error {
 	return nil
 }
 
-func (o Options) override(spec *recipe.Spec) error {
+func (o Options) override(platform *recipe.Platform, gpu *gpus.Type) error {
 	if o.Platform != "" {
-		if err := spec.Platform.DecodeScalar(o.Platform); err != nil {
+		if err := platform.DecodeScalar(o.Platform); err != nil {
 			return err
 		}
 	}
 	if o.GPU != "" {
-		return spec.GPU.DecodeScalar(o.GPU)
+		return gpu.DecodeScalar(o.GPU)
 	}
 	return nil
 }

@@ -67,7 +67,7 @@ func (c *compiler) resolveRunner() {
 	c.optional(objectName, at.At("serviceAccountName"), runner.ServiceAccountName)
 
 	var tolerations []corev1.Toleration
-	hardware := fragment.Subject{Platform: c.spec.Platform, GPU: c.spec.GPU}
+	hardware := fragment.Subject{Platform: c.spec.Platform, GPU: c.gpu}
 	for _, fragment := range c.library.Fragments {
 		c.validateTolerations(fragment.At.At("runner", "tolerations"), fragment.Runner.Tolerations)
 		if len(fragment.Runner.Tolerations) > 0 && fragment.Match(hardware, &c.report).Holds {
@@ -112,7 +112,7 @@ func (c *compiler) outline(name string, p plan.Plan) plan.Outline {
 		Recipe: name,
 		Hardware: plan.Hardware{
 			Platform: string(c.spec.Platform), PlatformIsSet: c.platformBasis.isSet(),
-			GPU: string(c.spec.GPU), GPUIsSet: c.gpuBasis.isSet(),
+			GPU: string(c.gpu), GPUIsSet: c.gpuBasis.isSet(),
 		},
 		Target:      c.target(),
 		FailOnFlaky: c.spec.FailOnFlaky,

@@ -10,6 +10,7 @@ import (
 
 	"github.com/seatrial/seatrial/internal/recipe"
 	"github.com/seatrial/seatrial/internal/yamltree"
+	"github.com/seatrial/seatrial/platforms/gpus"
 )
 
 // Options say what a source cannot.
@@ -124,7 +125,7 @@ func (c *converter) addCheck(out check) { c.out.Spec.Checks = append(c.out.Spec.
 
 // setGPU leaves a type that is not built in to the flag or to detection.
 func (c *converter) setGPU(at *yamltree.Node, gpu string) {
-	if slices.Contains(recipe.GPUs(), gpu) {
+	if slices.Contains(gpus.Types(), gpu) {
 		c.out.Spec.GPU = gpu
 	} else if c.flags.GPU == "" {
 		c.messages.Noticef(at, "nothing is built in for the GPU %.60q; pass --gpu to borrow the settings of another", at.Text)

@@ -11,6 +11,7 @@ import (
 	"github.com/seatrial/seatrial/generator/convert"
 	"github.com/seatrial/seatrial/internal/recipe"
 	"github.com/seatrial/seatrial/internal/yamltree"
+	"github.com/seatrial/seatrial/platforms/gpus"
 )
 
 // flagsFirst moves a command's flags ahead of its operands, because the flag package stops at the first operand.
@@ -62,7 +63,7 @@ func takesValue(command *cli.Command, name string) bool {
 func recipeFlags() []cli.Flag {
 	return []cli.Flag{
 		oneOf("platform", "`NAME` of the platform", recipe.Platforms()),
-		oneOf("gpu", "`TYPE` of GPU", recipe.GPUs()),
+		oneOf("gpu", "`TYPE` of GPU", gpus.Types()),
 		&cli.StringFlag{Name: "namespace", Aliases: []string{"n"}, Usage: "`NAMESPACE` of the generated objects"},
 		&cli.StringFlag{Name: "runner-image", Usage: "`IMAGE` of seatrial-runner"},
 		catalogFlag(),

@@ -17,8 +17,8 @@ import (
 	"github.com/seatrial/seatrial/internal/evidence/cause"
 	"github.com/seatrial/seatrial/internal/evidence/expect"
 	"github.com/seatrial/seatrial/internal/evidence/formats"
-	"github.com/seatrial/seatrial/internal/recipe"
 	"github.com/seatrial/seatrial/internal/yamltree"
+	"github.com/seatrial/seatrial/platforms/gpus"
 )
 
 func judgeCommand() *cli.Command {
@@ -40,7 +40,7 @@ It cannot know the tool's exit code, and applies no default floor. "-" is standa
 			&cli.BoolFlag{Name: "rdma", Usage: "require that NCCL used RDMA, or that an inventory shows an active port"},
 			&cli.BoolFlag{Name: "no-gpudirect", Usage: "with --rdma, accept traffic through host memory, as gpuDirect: false does"},
 			&cli.BoolFlag{Name: "one-nvlink-domain", Usage: "require that NCCL sent nothing over the network, as inside an NVL72 rack"},
-			oneOf("gpu", "`TYPE` of GPU, for an inventory whose GPU name does not tell", recipe.GPUs()),
+			oneOf("gpu", "`TYPE` of GPU, for an inventory whose GPU name does not tell", gpus.Types()),
 			&cli.StringFlag{Name: "driver-version", Usage: "`VERSION` of the driver that an inventory must show"},
 			&cli.StringFlag{Name: "vbios-version", Usage: "`VERSION` of the VBIOS that an inventory must show"},
 			formatFlag("text", "json"),
@@ -113,8 +113,8 @@ func wantOfFlags(c *cli.Context) (evidence.Want, error) {
 		}
 	}
 	gpu := c.String("gpu")
-	if c.IsSet("gpu") && !slices.Contains(recipe.GPUs(), gpu) {
-		return evidence.Want{}, usageErrorf(c, "%s", yamltree.Unknown("GPU type", gpu, recipe.GPUs()))
+	if c.IsSet("gpu") && !slices.Contains(gpus.Types(), gpu) {
+		return evidence.Want{}, usageErrorf(c, "%s", yamltree.Unknown("GPU type", gpu, gpus.Types()))
 	}
 	return evidence.Want{
 		GPU: gpu, ViaHostMemory: c.Bool("no-gpudirect"), OneNVLinkDomain: c.Bool("one-nvlink-domain"),

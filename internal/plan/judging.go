@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-
-	"github.com/seatrial/seatrial/platforms/gpus"
 )
 
 // Demands is what a check must show beyond its parser's own rules and its expectations.
@@ -66,8 +64,11 @@ func (f Floor) Gangs() string {
 	return size + " of a rack"
 }
 
+// SXM is the form that a GPU is taken to have unless its name says otherwise.
+const SXM = "sxm"
+
 // FitsForm takes the form of a PCIe card, or nothing for any other GPU.
-func (f Floor) FitsForm(card string) bool { return f.Form == "" || f.Form == cmp.Or(card, gpus.SXM) }
+func (f Floor) FitsForm(card string) bool { return f.Form == "" || f.Form == cmp.Or(card, SXM) }
 
 // Span is how far a gang reaches.
 type Span struct {

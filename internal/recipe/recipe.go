@@ -51,7 +51,7 @@ type Spec struct {
 	// Where the cluster runs, which chooses [fragments](platforms.md). Default: [detected](fleet.md), or `onprem`.
 	Platform Platform `json:"platform"`
 	// The type of GPU, which chooses fragments too. Checks that hold GPUs need it. Default: detected.
-	GPU GPU `json:"gpu"`
+	GPU *yamltree.Node `json:"gpu"`
 	// The image of the runner pods. Default: `seatrial-runner`, with this release as its tag.
 	RunnerImage string `json:"runnerImage"`
 	// Moves every image to a [mirror](air-gapped.md).

@@ -1,7 +1,6 @@
 package recipe
 
 import (
-	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -11,7 +10,6 @@ import (
 
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/yamltree"
-	"github.com/seatrial/seatrial/platforms/gpus"
 )
 
 // Duration is a positive time, rounded up to seconds. Zero means unset.
@@ -92,8 +90,6 @@ type Word interface{ Choices() []string }
 type (
 	// Platform is where a cluster runs.
 	Platform string
-	// GPU is a type of GPU.
-	GPU string
 	// Scope is a plan.Scope.
 	Scope plan.Scope
 	// Launcher is a plan.Launcher.
@@ -120,20 +116,13 @@ func Platforms() []string {
 	return []string{string(OnPrem), "aws", "azure", "forge", "gcp", "mistral", "nscale", "oci", "togetherai"}
 }
 
-// GPUs lists the GPU types that a recipe may name.
-func GPUs() []string { return gpus.Types() }
-
 // Choices lists the platforms.
 func (Platform) Choices() []string { return Platforms() }
 
 // DecodeScalar accepts one of Choices.
-func (p *Platform) DecodeScalar(text string) error { return choose(p, "platform", text, p.Choices()) }
-
-// Choices lists the GPU types.
-func (GPU) Choices() []string { return GPUs() }
-
-// DecodeScalar accepts one of Choices.
-func (g *GPU) DecodeScalar(text string) error { return choose(g, "GPU", text, g.Choices()) }
+func (p *Platform) DecodeScalar(text string) error {
+	return yamltree.Choose(p, "platform", text, p.Choices())
+}
 
 // Choices lists the scopes.
 func (Scope) Choices() []string {
@@ -141,7 +130,9 @@ func (Scope) Choices() []string {
 }
 
 // DecodeScalar accepts one of Choices.
-func (s *Scope) DecodeScalar(text string) error { return choose(s, "scope", text, s.Choices()) }
+func (s *Scope) DecodeScalar(text string) error {
+	return yamltree.Choose(s, "scope", text, s.Choices())
+}
 
 // Choices lists the launchers.
 func (Launcher) Choices() []string {
@@ -149,19 +140,25 @@ func (Launcher) Choices() []string {
 }
 
 // DecodeScalar accepts one of Choices.
-func (l *Launcher) DecodeScalar(text string) error { return choose(l, "launcher", text, l.Choices()) }
+func (l *Launcher) DecodeScalar(text string) error {
+	return yamltree.Choose(l, "launcher", text, l.Choices())
+}
 
 // Choices lists the contracts.
 func (Contract) Choices() []string { return texts(plan.ContractAICR) }
 
 // DecodeScalar accepts one of Choices.
-func (c *Contract) DecodeScalar(text string) error { return choose(c, "contract", text, c.Choices()) }
+func (c *Contract) DecodeScalar(text string) error {
+	return yamltree.Choose(c, "contract", text, c.Choices())
+}
 
 // Choices lists the outcomes.
 func (Outcome) Choices() []string { return texts(OutcomeError, OutcomeFailed) }
 
 // DecodeScalar accepts one of Choices.
-func (o *Outcome) DecodeScalar(text string) error { return choose(o, "verdict", text, o.Choices()) }
+func (o *Outcome) DecodeScalar(text string) error {
+	return yamltree.Choose(o, "verdict", text, o.Choices())
+}
 
 // Choices lists the pull policies.
 func (PullPolicy) Choices() []string {
@@ -170,17 +167,7 @@ func (PullPolicy) Choices() []string {
 
 // DecodeScalar accepts one of Choices.
 func (p *PullPolicy) DecodeScalar(text string) error {
-	return choose(p, "pull policy", text, p.Choices())
-}
-
-func choose[T ~string](into *T, what, text string, choices []string) error {
-	for _, choice := range choices {
-		if strings.EqualFold(text, choice) {
-			*into = T(choice)
-			return nil
-		}
-	}
-	return errors.New(yamltree.Unknown(what, text, choices))
+	return yamltree.Choose(p, "pull policy", text, p.Choices())
 }
 
 func texts[T ~string](words ...T) []string {

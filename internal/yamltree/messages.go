@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"errors"
+
 	"github.com/agnivade/levenshtein"
 )
 
@@ -99,6 +101,17 @@ func Distinct(messages []Message) []Message {
 		seen[m] = true
 		return repeated
 	})
+}
+
+// Choose decodes one of a few words, in any case.
+func Choose[T ~string](into *T, what, text string, choices []string) error {
+	for _, choice := range choices {
+		if strings.EqualFold(text, choice) {
+			*into = T(choice)
+			return nil
+		}
+	}
+	return errors.New(Unknown(what, text, choices))
 }
 
 // mostChoices keeps a file of thousands of unknown names from comparing each with thousands more.

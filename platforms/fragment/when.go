@@ -6,12 +6,13 @@ import (
 	"strings"
 
 	"github.com/seatrial/seatrial/internal/recipe"
+	"github.com/seatrial/seatrial/platforms/gpus"
 )
 
 // When holds if all its matchers do.
 type When struct {
 	Platform   Matcher[recipe.Platform] `json:"platform"`
-	GPU        Matcher[recipe.GPU]      `json:"gpu"`
+	GPU        Matcher[gpus.Type]       `json:"gpu"`
 	Family     Matcher[string]          `json:"family"`
 	Check      Matcher[string]          `json:"check"` // the catalog's name for it
 	Launcher   Matcher[recipe.Launcher] `json:"launcher"`
@@ -22,7 +23,7 @@ type When struct {
 // Subject is what a fragment is matched against. Family and Check are empty for a user's own check.
 type Subject struct {
 	Platform recipe.Platform
-	GPU      recipe.GPU
+	GPU      gpus.Type
 	Family   string
 	Check    string
 	Launcher recipe.Launcher

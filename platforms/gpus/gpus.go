@@ -8,6 +8,8 @@ import (
 	"sync"
 
 	"gopkg.in/yaml.v3"
+
+	"github.com/seatrial/seatrial/internal/yamltree"
 )
 
 // Model is a GPU type in one form factor. gpus.yaml explains the fields.
@@ -24,8 +26,14 @@ type Model struct {
 	Source     string              `yaml:"source"`
 }
 
-// SXM is the form that a GPU is taken to have unless its name says otherwise.
-const SXM = "sxm"
+// Type is a type of GPU as a user writes it.
+type Type string
+
+// Choices lists the types.
+func (Type) Choices() []string { return Types() }
+
+// DecodeScalar accepts one of Choices, in any case.
+func (t *Type) DecodeScalar(text string) error { return yamltree.Choose(t, "GPU", text, Types()) }
 
 //go:embed gpus.yaml
 var table []byte

@@ -14,6 +14,7 @@ import (
 	"github.com/seatrial/seatrial/internal/evidence/formats"
 	"github.com/seatrial/seatrial/internal/recipe"
 	"github.com/seatrial/seatrial/platforms/fragment"
+	"github.com/seatrial/seatrial/platforms/gpus"
 )
 
 // Schema returns the recipe's JSON Schema. It is in draft-07, which editors know best.
@@ -44,6 +45,8 @@ func (b *builder) special(field member, t reflect.Type) *jsonschema.Schema {
 		return enum([]string{recipe.Kind})
 	case in[recipe.Metadata]("name"), in[recipe.Check]("name"), in[recipe.Step]("name"):
 		return b.define("name", name)
+	case in[recipe.Spec]("gpu"):
+		return of[gpus.Type](b)
 	case in[recipe.Spec]("catalog"):
 		return b.list(of[loader.Entry](b))
 	case in[recipe.Spec]("fragments"):

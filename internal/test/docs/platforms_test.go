@@ -12,12 +12,13 @@ import (
 	"github.com/seatrial/seatrial/internal/recipe"
 	"github.com/seatrial/seatrial/internal/yamltree"
 	"github.com/seatrial/seatrial/platforms/fragment"
+	"github.com/seatrial/seatrial/platforms/gpus"
 )
 
 func TestPlatformsPage(t *testing.T) {
 	const page = "docs/platforms.md"
 	keep(t, page, "facts", table([][]string{
-		{"Fact", "Values, in any case"}, {"`platform`", ticked(recipe.Platforms()...)}, {"`gpu`", ticked(recipe.GPUs()...)},
+		{"Fact", "Values, in any case"}, {"`platform`", ticked(recipe.Platforms()...)}, {"`gpu`", ticked(gpus.Types()...)},
 	}))
 
 	sections := map[string][][]string{}

@@ -17,6 +17,7 @@ import (
 	"github.com/seatrial/seatrial/generator/compile"
 	"github.com/seatrial/seatrial/internal/fleet"
 	"github.com/seatrial/seatrial/internal/fleet/sample"
+	"github.com/seatrial/seatrial/internal/fleet/saved"
 	"github.com/seatrial/seatrial/internal/plan"
 )
 
@@ -105,7 +106,14 @@ func goldenFleets(t *testing.T, pattern string, describe func(*compile.Result, *
 			require.NoError(t, err)
 			acceptedByArgo(t, generated.Files[0].Data)
 
-			results := generated.Recipes
+			options := compile.Options{Platform: input.Flags.Platform, GPU: input.Flags.GPU}
+			if nodes != nil {
+				options.Nodes, err = saved.Read(nodes.Name, strings.NewReader(string(nodes.Data)))
+				require.NoError(t, err)
+			}
+			compiled, err := generator.Compile(options, compile.Source(recipe))
+			require.NoError(t, err)
+			results := compiled.Recipes
 			out := outcome{Hardware: results[0].Plan.Outline.Hardware}
 			for _, notice := range results[0].Notices {
 				out.Notices = append(out.Notices, notice.Text)

@@ -40,8 +40,6 @@ type Result struct {
 	Files []File
 	// Notices say what was assumed or adjusted, each as "file:line:column: path: message".
 	Notices []string
-	// Recipes holds what each of Files was built from. Its type is not a stable API.
-	Recipes []*compile.Result
 }
 
 // Generate compiles every recipe in the given files, which may also be CRE's or AICR's. If any has mistakes, it makes
@@ -59,17 +57,27 @@ func Generate(options Options, recipes ...File) (*Result, error) {
 		}
 		settings.Nodes = nodes
 	}
-	return Compile(settings, sources(recipes)...)
+	compiled, err := Compile(settings, sources(recipes)...)
+	if err != nil {
+		return nil, err
+	}
+	return &compiled.Result, nil
 }
 
-// Compile is Generate with the compiler's own options, which are not a stable API. The seatrial command and the tests call it.
-func Compile(options compile.Options, recipes ...compile.Source) (*Result, error) {
+// Compiled is a Result, with the plan that each of its files was built from.
+type Compiled struct {
+	Result
+	Recipes []*compile.Result
+}
+
+// Compile is the one way in, for Generate, the seatrial command and the end-to-end tests.
+// It takes and gives the compiler's own types, so it is not a stable API.
+func Compile(options compile.Options, recipes ...compile.Source) (*Compiled, error) {
 	compiled, err := compile.Sources(recipes, options)
 	if err != nil {
 		return nil, err
 	}
-
-	result := &Result{Recipes: compiled}
+	result := &Compiled{Recipes: compiled}
 	var notices []yamltree.Message
 	for _, recipe := range compiled {
 		name, manifest, err := argo.Manifest(recipe.Plan)

@@ -36,7 +36,7 @@ func catalogFlag() cli.Flag {
 
 // compileRecipes compiles the recipes that the operands name, and prints their notices.
 // It also returns the nodes that they were compiled for, or nil.
-func compileRecipes(c *cli.Context) (*generator.Result, []fleet.Node, error) {
+func compileRecipes(c *cli.Context) (*generator.Compiled, []fleet.Node, error) {
 	if err := refuseClashingFlags(c); err != nil {
 		return nil, nil, err
 	}
@@ -48,7 +48,7 @@ func compileRecipes(c *cli.Context) (*generator.Result, []fleet.Node, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	var compiled *generator.Result
+	var compiled *generator.Compiled
 	if c.Bool("live") {
 		compiled, err = compileLive(c, recipes, &options)
 	} else if options.Nodes, err = readNodes(c); err == nil {
@@ -75,7 +75,7 @@ func refuseClashingFlags(c *cli.Context) error {
 	return nil
 }
 
-func printNotices(c *cli.Context, compiled *generator.Result) {
+func printNotices(c *cli.Context, compiled *generator.Compiled) {
 	for _, notice := range compiled.Notices {
 		printNotice(c, notice)
 	}
@@ -140,7 +140,7 @@ func readNodes(c *cli.Context) ([]fleet.Node, error) {
 	}
 }
 
-func compileLive(c *cli.Context, recipes []compile.Source, options *compile.Options) (*generator.Result, error) {
+func compileLive(c *cli.Context, recipes []compile.Source, options *compile.Options) (*generator.Compiled, error) {
 	cluster, err := connect(c, options.Namespace)
 	if err != nil {
 		return nil, err

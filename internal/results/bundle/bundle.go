@@ -12,6 +12,7 @@ import (
 
 	"github.com/seatrial/seatrial/internal/results"
 	"github.com/seatrial/seatrial/internal/results/store"
+	"github.com/seatrial/seatrial/internal/results/tarfile"
 )
 
 // format is the version of the archive, which is that of the results in it.
@@ -61,24 +62,11 @@ func (b *Bundle) Write(out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	zipper := gzip.NewWriter(out)
-	archive := tar.NewWriter(zipper)
-	add := func(name string, data []byte) error {
-		if err := archive.WriteHeader(&tar.Header{Name: name, Size: int64(len(data)), Mode: 0o644, ModTime: b.Run.Header.Started}); err != nil {
-			return err
-		}
-		_, err := archive.Write(data)
-		return err
-	}
-	if err := add(manifestName, encoded); err != nil {
-		return err
-	}
+	entries := []tarfile.Entry{{Name: manifestName, Mode: 0o644, Content: encoded}}
 	for i, log := range b.Logs {
-		if err := add(index.Logs[i].File, log.Text); err != nil {
-			return err
-		}
+		entries = append(entries, tarfile.Entry{Name: index.Logs[i].File, Mode: 0o644, Content: log.Text})
 	}
-	return errors.Join(archive.Close(), zipper.Close())
+	return tarfile.WriteGzip(out, b.Run.Header.Started, entries)
 }
 
 // Read refuses an archive that is cut short or damaged, since a gap could hide a failure.

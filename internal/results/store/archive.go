@@ -1,18 +1,16 @@
 package store
 
 import (
-	"archive/tar"
 	"bytes"
-	"compress/gzip"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/seatrial/seatrial/internal/results"
+	"github.com/seatrial/seatrial/internal/results/tarfile"
 )
 
 const (
@@ -47,13 +45,9 @@ func failingFirst(output Output) int {
 }
 
 func archiveOf(outputs []Output, limit, leftOut int) []byte {
-	var out bytes.Buffer
-	zipper := gzip.NewWriter(&out)
-	archive := tar.NewWriter(zipper)
+	var entries []tarfile.Entry
 	add := func(name string, text []byte) {
-		// A bytes.Buffer cannot fail, and the sizes match.
-		_ = archive.WriteHeader(&tar.Header{Name: name, Size: int64(len(text)), Mode: 0o644})
-		_, _ = archive.Write(text)
+		entries = append(entries, tarfile.Entry{Name: name, Mode: 0o644, Content: text})
 	}
 	for _, output := range outputs {
 		if output.Passed && !outputs[0].Passed {
@@ -65,7 +59,8 @@ func archiveOf(outputs []Output, limit, leftOut int) []byte {
 	if leftOut > 0 {
 		add("(cut)", fmt.Appendf(nil, "[seatrial] %d more logs were cut for lack of room; results.artifacts keeps them all\n", leftOut))
 	}
-	_ = errors.Join(archive.Close(), zipper.Close())
+	var out bytes.Buffer
+	_ = tarfile.WriteGzip(&out, time.Time{}, entries) // a bytes.Buffer cannot fail
 	return out.Bytes()
 }
 
@@ -78,19 +73,13 @@ func unpack(object *corev1.ConfigMap) ([]Log, error) {
 	if err := json.Unmarshal([]byte(object.Annotations[annotationAttempt]), &id); err != nil {
 		return nil, damaged(object, err)
 	}
-	var unpacked []Log
-	for archive := tar.NewReader(unzipped); ; {
-		entry, err := archive.Next()
-		if errors.Is(err, io.EOF) {
-			return unpacked, nil
-		}
-		if err != nil {
-			return nil, damaged(object, err)
-		}
-		text, err := io.ReadAll(archive)
-		if err != nil {
-			return nil, damaged(object, err)
-		}
-		unpacked = append(unpacked, Log{AttemptID: id, Source: entry.Name, Text: text})
+	entries, err := tarfile.Read(unzipped)
+	if err != nil {
+		return nil, damaged(object, err)
 	}
+	var unpacked []Log
+	for _, entry := range entries {
+		unpacked = append(unpacked, Log{AttemptID: id, Source: entry.Name, Text: entry.Content})
+	}
+	return unpacked, nil
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"bytes"
-	"compress/gzip"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -16,6 +15,7 @@ import (
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 
+	"github.com/seatrial/seatrial/internal/results/tarfile"
 	"github.com/seatrial/seatrial/internal/tools/release"
 	"github.com/seatrial/seatrial/internal/version"
 )
@@ -94,7 +94,7 @@ func (d dist) writeImage(ctx context.Context, platforms []string) (string, error
 	return name, err
 }
 
-func (d dist) writeCLI(ctx context.Context, platform string, manual []release.Entry) (string, error) {
+func (d dist) writeCLI(ctx context.Context, platform string, manual []tarfile.Entry) (string, error) {
 	system, arch, _ := strings.Cut(platform, "/")
 	binary, err := d.compile(ctx, "seatrial", v1.Platform{OS: system, Architecture: arch})
 	if err != nil {
@@ -102,18 +102,17 @@ func (d dist) writeCLI(ctx context.Context, platform string, manual []release.En
 	}
 	top := strings.Join([]string{"seatrial", version.Version, system, arch}, "-")
 	name := top + ".tar.gz"
-	return name, d.writeTarGz(name, top, append([]release.Entry{{Name: "seatrial", Mode: 0o755, Content: binary}}, manual...))
+	return name, d.writeTarGz(name, top, append([]tarfile.Entry{{Name: "seatrial", Mode: 0o755, Content: binary}}, manual...))
 }
 
 // writeTarGz writes an archive that unpacks into the one folder top.
-func (d dist) writeTarGz(name, top string, entries []release.Entry) error {
+func (d dist) writeTarGz(name, top string, entries []tarfile.Entry) error {
 	entries = slices.Clone(entries)
 	for i := range entries {
 		entries[i].Name = top + "/" + entries[i].Name
 	}
 	var archive bytes.Buffer
-	compressed := gzip.NewWriter(&archive)
-	if err := errors.Join(release.WriteTar(compressed, entries), compressed.Close()); err != nil {
+	if err := tarfile.WriteGzip(&archive, release.Modified, entries); err != nil {
 		return err
 	}
 	return os.WriteFile(filepath.Join(d.folder, name), archive.Bytes(), 0o666)

@@ -16,6 +16,7 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/stretchr/testify/require"
 
+	"github.com/seatrial/seatrial/internal/results/tarfile"
 	"github.com/seatrial/seatrial/internal/tools/release"
 	"github.com/seatrial/seatrial/internal/version"
 )
@@ -49,7 +50,7 @@ func listArchive(t *testing.T, path string) []string {
 	defer file.Close()
 	uncompressed, err := gzip.NewReader(file)
 	require.NoError(t, err)
-	entries, err := release.ReadTar(uncompressed)
+	entries, err := tarfile.Read(uncompressed)
 	require.NoError(t, err)
 	var list []string
 	for _, e := range entries {

@@ -19,6 +19,8 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/google/go-containerregistry/pkg/v1/validate"
 	"github.com/stretchr/testify/require"
+
+	"github.com/seatrial/seatrial/internal/results/tarfile"
 )
 
 func testImage(t *testing.T) Image {
@@ -44,9 +46,9 @@ func build(t *testing.T, image Image) {
 	require.NoError(t, err)
 }
 
-func readTar(t *testing.T, r io.Reader) []Entry {
+func readTar(t *testing.T, r io.Reader) []tarfile.Entry {
 	t.Helper()
-	entries, err := ReadTar(r)
+	entries, err := tarfile.Read(r)
 	require.NoError(t, err)
 	return entries
 }
@@ -91,7 +93,7 @@ func TestArchiveHoldsTheRunnerForEachPlatform(t *testing.T) {
 		require.Equal(t, arch, config.Architecture)
 		require.Equal(t, []string{"/seatrial-runner"}, config.Config.Entrypoint)
 		require.Equal(t, "65532:65532", config.Config.User)
-		require.Subset(t, readTar(t, mutate.Extract(image)), []Entry{
+		require.Subset(t, readTar(t, mutate.Extract(image)), []tarfile.Entry{
 			{Name: "seatrial-runner", Mode: 0o755, Content: []byte("seatrial-runner for " + arch)},
 			{Name: "etc/ssl/certs/ca-certificates.crt", Mode: 0o644, Content: []byte("roots")},
 			{Name: "tmp", Mode: 0o1777, Content: []byte{}},

@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/types"
 
 	"github.com/seatrial/seatrial/internal/plan"
+	"github.com/seatrial/seatrial/internal/results/tarfile"
 	"github.com/seatrial/seatrial/internal/version"
 )
 
@@ -43,7 +44,7 @@ func buildIndex(variants []variant) (v1.ImageIndex, error) {
 
 func (v variant) image() (v1.Image, error) {
 	var files bytes.Buffer
-	err := WriteTar(&files, []Entry{
+	err := tarfile.Write(&files, Modified, []tarfile.Entry{
 		{Name: "etc/", Mode: 0o755},
 		{Name: "etc/ssl/", Mode: 0o755},
 		{Name: "etc/ssl/certs/", Mode: 0o755},

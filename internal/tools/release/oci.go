@@ -10,6 +10,8 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/empty"
 	"github.com/google/go-containerregistry/pkg/v1/layout"
+
+	"github.com/seatrial/seatrial/internal/results/tarfile"
 )
 
 // writeArchive writes an OCI layout as one tar file, which ctr, skopeo and podman can load.
@@ -35,7 +37,7 @@ func writeArchive(path string, tag name.Tag, index v1.ImageIndex) error {
 		return err
 	}
 	var archive bytes.Buffer
-	if err := WriteTar(&archive, entries); err != nil {
+	if err := tarfile.Write(&archive, Modified, entries); err != nil {
 		return err
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {

@@ -1,31 +1,26 @@
 package release
 
 import (
-	"archive/tar"
-	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"strings"
 	"time"
+
+	"github.com/seatrial/seatrial/internal/results/tarfile"
 )
 
-// An Entry is a file, or a folder if its name ends in a slash.
-type Entry struct {
-	Name    string
-	Mode    int64
-	Content []byte
-}
+// Modified is the time of every file in a release, so that the same source gives the same bytes. Some versions of tar warn about 1970.
+var Modified = time.Date(2000, time.January, 1, 0, 0, 0, 0, time.UTC)
 
 // ReadEntries reads the files and folders that the patterns match, without hidden files and editors' backups.
-func ReadEntries(files fs.FS, patterns ...string) ([]Entry, error) {
-	var entries []Entry
+func ReadEntries(files fs.FS, patterns ...string) ([]tarfile.Entry, error) {
+	var entries []tarfile.Entry
 	read := func(path string, file fs.DirEntry, err error) error {
 		if err != nil || file.IsDir() || strings.Contains("/"+path, "/.") || strings.HasSuffix(path, "~") {
 			return err
 		}
 		content, err := fs.ReadFile(files, path)
-		entries = append(entries, Entry{Name: path, Mode: 0o644, Content: content})
+		entries = append(entries, tarfile.Entry{Name: path, Mode: 0o644, Content: content})
 		return err
 	}
 	for _, pattern := range patterns {
@@ -43,38 +38,4 @@ func ReadEntries(files fs.FS, patterns ...string) ([]Entry, error) {
 		}
 	}
 	return entries, nil
-}
-
-// WriteTar records one fixed time and no owner, so the same entries give the same bytes.
-func WriteTar(w io.Writer, entries []Entry) error {
-	modified := time.Date(2000, time.January, 1, 0, 0, 0, 0, time.UTC) // some versions of tar warn about 1970
-	archive := tar.NewWriter(w)
-	for _, e := range entries {
-		if err := archive.WriteHeader(&tar.Header{Name: e.Name, Mode: e.Mode, Size: int64(len(e.Content)), ModTime: modified}); err != nil {
-			return err
-		}
-		if _, err := archive.Write(e.Content); err != nil {
-			return err
-		}
-	}
-	return archive.Close()
-}
-
-// ReadTar is the inverse of WriteTar.
-func ReadTar(r io.Reader) ([]Entry, error) {
-	var entries []Entry
-	for archive := tar.NewReader(r); ; {
-		header, err := archive.Next()
-		if errors.Is(err, io.EOF) {
-			return entries, nil
-		}
-		if err != nil {
-			return nil, err
-		}
-		content, err := io.ReadAll(archive)
-		if err != nil {
-			return nil, err
-		}
-		entries = append(entries, Entry{Name: header.Name, Mode: header.Mode, Content: content})
-	}
 }

@@ -4,7 +4,6 @@ package main
 import (
 	"os"
 
-	_ "github.com/seatrial/seatrial/cmd/seatrial/internal/heap" // puts off the first garbage collection
 	"github.com/seatrial/seatrial/internal/cli"
 )
 

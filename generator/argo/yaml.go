@@ -2,17 +2,13 @@ package argo
 
 import (
 	"bytes"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"regexp"
-	"runtime"
 	"slices"
 	"strings"
 
-	wfv1 "github.com/argoproj/argo-workflows/v3/pkg/apis/workflow/v1alpha1"
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
-	jsonv1 "github.com/go-json-experiment/json/v1"
-	"golang.org/x/sync/errgroup"
 	"gopkg.in/yaml.v3"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
@@ -30,11 +26,13 @@ var (
 
 // YAML writes an object with its fields in the order of Argo's types, and without the empty ones that those types emit.
 func YAML(object metav1.Object) ([]byte, error) {
-	encoded, err := marshal(object)
+	encoded, err := json.Marshal(object)
 	if err != nil {
 		return nil, fmt.Errorf("encoding %s: %w", object.GetName(), err)
 	}
-	root, err := nextNode(jsontext.NewDecoder(bytes.NewBuffer(encoded)))
+	decoder := json.NewDecoder(bytes.NewReader(encoded))
+	decoder.UseNumber()
+	root, err := nextNode(decoder)
 	if err != nil {
 		return nil, fmt.Errorf("encoding %s: %w", object.GetName(), err)
 	}
@@ -43,66 +41,17 @@ func YAML(object metav1.Object) ([]byte, error) {
 		root.Content = slices.Delete(root.Content, status, status+2)
 	}
 	root.HeadComment = header
-	text, err := emitInPieces(root)
-	if err != nil {
-		return nil, fmt.Errorf("writing %s as YAML: %w", object.GetName(), err)
-	}
-	return text, nil
-}
-
-// emitInPieces writes the templates last, each with an encoder of its own and side by side:
-// an encoder keeps all that it has written in one list, and spends most of its time growing that.
-func emitInPieces(root *yaml.Node) ([]byte, error) {
 	moveToEnd(root, "kind")
 	moveToEnd(root, "metadata")
-	templates := moveToEnd(moveToEnd(root, "spec"), "templates")
-	if templates == nil {
-		return emit(root)
-	}
-	all := templates.Content
-	templates.Content = all[:1]
-	pieces := make([][]byte, len(all))
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i, template := range all {
-		group.Go(func() (err error) {
-			if i == 0 {
-				pieces[i], err = emit(root)
-			} else {
-				pieces[i], err = emitLaterTemplate(template)
-			}
-			return err
-		})
-	}
-	err := group.Wait()
-	return slices.Concat(pieces...), err
-}
+	moveToEnd(moveToEnd(root, "spec"), "templates")
 
-// emitLaterTemplate writes a template under its parents, for the sake of its indentation, and then drops their lines.
-func emitLaterTemplate(template *yaml.Node) ([]byte, error) {
-	under := func(key string, value *yaml.Node) *yaml.Node { return mappingNode([]*yaml.Node{textNode(key), value}) }
-	text, err := emit(under("spec", under("templates", sequenceNode([]*yaml.Node{template}))))
-	return bytes.TrimPrefix(text, []byte("spec:\n  templates:\n")), err
-}
-
-func emit(root *yaml.Node) ([]byte, error) {
 	var out bytes.Buffer
 	encoder := yaml.NewEncoder(&out)
 	encoder.SetIndent(2)
-	if err := encoder.Encode(root); err != nil {
-		return nil, err
+	if err := errors.Join(encoder.Encode(root), encoder.Close()); err != nil {
+		return nil, fmt.Errorf("writing %s as YAML: %w", object.GetName(), err)
 	}
-	err := encoder.Close()
-	return out.Bytes(), err
-}
-
-// marshal gives the bytes of encoding/json, which would first prepare each of the hundreds of types that a workflow could hold.
-func marshal(object metav1.Object) ([]byte, error) {
-	// The type's own method calls encoding/json.
-	steps := json.MarshalToFunc(func(encoder *jsontext.Encoder, parallel *wfv1.ParallelSteps) error {
-		return json.MarshalEncode(encoder, parallel.Steps)
-	})
-	return json.Marshal(object, jsonv1.DefaultOptionsV1(), json.WithMarshalers(steps))
+	return out.Bytes(), nil
 }
 
 // moveToEnd puts a key last in a mapping, so that short fields are read first. It returns the key's value, or nil.
@@ -117,38 +66,30 @@ func moveToEnd(mapping *yaml.Node, key string) *yaml.Node {
 }
 
 // nextNode converts one JSON value. Null becomes nil.
-func nextNode(decoder *jsontext.Decoder) (*yaml.Node, error) {
-	token, err := decoder.ReadToken()
-	if err != nil {
+func nextNode(decoder *json.Decoder) (*yaml.Node, error) {
+	token, err := decoder.Token()
+	if err != nil || token == nil {
 		return nil, err
 	}
-	switch token.Kind() {
-	case jsontext.KindNull:
-		return nil, nil
-	case jsontext.KindString:
-		return textNode(token.String()), nil
-	case jsontext.KindBeginObject:
-		children, err := childrenUpTo(jsontext.KindEndObject, decoder)
-		return mappingNode(children), err
-	case jsontext.KindBeginArray:
-		children, err := childrenUpTo(jsontext.KindEndArray, decoder)
-		return sequenceNode(children), err
-	default:
-		return &yaml.Node{Kind: yaml.ScalarNode, Value: token.String()}, nil
+	if text, isText := token.(string); isText {
+		return textNode(text), nil
 	}
-}
-
-func childrenUpTo(end jsontext.Kind, decoder *jsontext.Decoder) ([]*yaml.Node, error) {
+	if _, opens := token.(json.Delim); !opens {
+		return &yaml.Node{Kind: yaml.ScalarNode, Value: fmt.Sprint(token)}, nil
+	}
 	var children []*yaml.Node
-	for decoder.PeekKind() != end {
+	for decoder.More() {
 		child, err := nextNode(decoder)
 		if err != nil {
 			return nil, err
 		}
 		children = append(children, child)
 	}
-	_, err := decoder.ReadToken()
-	return children, err
+	_, err = decoder.Token()
+	if token == json.Delim('{') {
+		return mappingNode(children), err
+	}
+	return sequenceNode(children), err
 }
 
 func textNode(text string) *yaml.Node {

@@ -144,10 +144,3 @@ func planSteps(steps []step) []plan.Step {
 	}
 	return plain
 }
-
-func valueOr[T any](value *T, fallback T) T {
-	if value == nil {
-		return fallback
-	}
-	return *value
-}

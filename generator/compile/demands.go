@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/recipe"
 	"github.com/seatrial/seatrial/platforms/gpus"
@@ -17,7 +19,7 @@ func (c *compiler) resolveDemands(s *step, settings recipe.Settings, floors meas
 	}
 	switch s.Parser {
 	case "nccl":
-		s.Demands.ViaHostMemory = !valueOr(settings.GPUDirect, true)
+		s.Demands.ViaHostMemory = !ptr.Deref(settings.GPUDirect, true)
 		s.Demands.NVLinkInRack = formsGangs(s.Scope) && c.nvlinkJoinsNodes(s)
 	case "nvidia-smi":
 		s.Demands.GPU = string(c.gpu)
@@ -54,7 +56,7 @@ func (c *compiler) rdma(s *step, settings recipe.Settings) plan.RDMA {
 	env := s.Workload.Env
 	var rdma plan.RDMA
 	switch {
-	case s.GPUsPerNode == 0 || (s.Parser != "nccl" && s.Parser != "nvidia-smi") || !valueOr(settings.RDMA, true):
+	case s.GPUsPerNode == 0 || (s.Parser != "nccl" && s.Parser != "nvidia-smi") || !ptr.Deref(settings.RDMA, true):
 		return plan.RDMA{}
 	case s.Parser == "nvidia-smi", env["NCCL_P2P_DISABLE"] == "1" && env["NCCL_SHM_DISABLE"] == "1":
 		rdma.Used = plan.ReachAlways
@@ -64,7 +66,7 @@ func (c *compiler) rdma(s *step, settings recipe.Settings) plan.RDMA {
 		rdma.Used = plan.ReachAcrossNodes
 	}
 	model, _ := gpus.OfType(string(c.gpu))
-	named := (len(settings.NICResource) > 0 || settings.NICClass != "") && valueOr(settings.NICsPerNode, 0) > 0
+	named := (len(settings.NICResource) > 0 || settings.NICClass != "") && ptr.Deref(settings.NICsPerNode, 0) > 0
 	certain := settings.RDMA != nil || model.RackFabric || named || requestsNIC(s.Workload.Resources)
 	if !certain && s.DetectNIC == nil {
 		if s.Parser == "nccl" && rdma.Used == plan.ReachAlways {
@@ -81,8 +83,8 @@ func (c *compiler) resolveGPUCount(s *step, settings recipe.Settings) {
 	if !c.inRange(s.at.At("minGPUs"), settings.MinGPUs, 1, maxNodes) || !c.inRange(s.at.At("tensorParallel"), settings.TensorParallel, 1, maxDevices) || s.GPUsPerNode <= 0 {
 		return
 	}
-	parallel := valueOr(settings.TensorParallel, 1)
-	least := max(valueOr(settings.MinGPUs, 1), parallel)
+	parallel := ptr.Deref(settings.TensorParallel, 1)
+	least := max(ptr.Deref(settings.MinGPUs, 1), parallel)
 	if parallel > 1 {
 		s.Demands.TensorParallel = parallel
 	}

@@ -7,6 +7,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/seatrial/seatrial/internal/fleet"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/recipe"
@@ -23,7 +25,7 @@ func (c *compiler) resolveDevices(s *step, devices recipe.Devices) {
 	c.inRange(s.at.At("gpusPerNode"), devices.GPUsPerNode, 0, maxDevices)
 	c.inRange(s.at.At("nicsPerNode"), devices.NICsPerNode, 0, maxDevices)
 	c.settleResources(s.Name, s.at.At("resources"), &s.Workload.Resources)
-	s.GPUsPerNode = valueOr(devices.GPUsPerNode, 0)
+	s.GPUsPerNode = ptr.Deref(devices.GPUsPerNode, 0)
 	if s.GPUsByClaim = devices.GPUClass != "" && s.GPUsPerNode > 0; s.GPUsByClaim {
 		c.claimDevices(s, "gpu", devices.GPUClass, s.GPUsPerNode)
 		if _, both := s.Workload.Resources.Limits[fleet.GPUResource]; both {

@@ -26,16 +26,20 @@ func (c *compiler) pull(image string) string {
 		c.images[image] = cmp.Or(c.images[image], image)
 		return image
 	}
-	repository := image
-	if host, rest, found := strings.Cut(image, "/"); found && (strings.ContainsAny(host, ".:") || host == "localhost") {
-		repository = rest
-	}
-	moved := registry + "/" + repository
+	moved := registry + "/" + withoutRegistry(image)
 	if other := c.images[moved]; other != "" && other != image && other != moved {
 		c.report.Errorf(c.specNode.At("imageRegistry"), "%s and %s would both become %s; name one of them by its own place in the mirror", other, image, moved)
 	}
 	c.images[moved] = image
 	return moved
+}
+
+// withoutRegistry leaves the rest as it was written, where a parser would turn busybox into library/busybox.
+func withoutRegistry(image string) string {
+	if host, rest, found := strings.Cut(image, "/"); found && (strings.ContainsAny(host, ".:") || host == "localhost") {
+		return rest
+	}
+	return image
 }
 
 // moveImages leaves a skipped check alone, so that nobody mirrors an image that is never pulled.

@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/seatrial/seatrial/catalog/loader"
 	"github.com/seatrial/seatrial/internal/evidence/formats"
 	"github.com/seatrial/seatrial/internal/plan"
@@ -45,7 +47,7 @@ func (c *compiler) mergeLayers(name string, entry loader.Entry, own *yamltree.No
 		return nil, floors, false
 	}
 	scope := plan.Scope(shape.Scope)
-	holdsGPUs := scope != plan.ScopeOnce && valueOr(shape.GPUsPerNode, 1) != 0
+	holdsGPUs := scope != plan.ScopeOnce && ptr.Deref(shape.GPUsPerNode, 1) != 0
 	if !c.acceptsShape(entry, first, scope, holdsGPUs) {
 		return nil, floors, false
 	}
@@ -60,7 +62,7 @@ func (c *compiler) mergeLayers(name string, entry loader.Entry, own *yamltree.No
 		yamltree.Decode(recipe.Merge(&c.report, append(slices.Clone(layers), own)...).Get("launcher"), &subject.Launcher, &c.report)
 		layers = append(layers, c.fragmentsFor(name, subject)...)
 	} else {
-		if valueOr(shape.GPUsPerNode, 0) == 0 {
+		if ptr.Deref(shape.GPUsPerNode, 0) == 0 {
 			own = own.Without("gpusPerNode")
 		}
 		c.refuseFields(own, yamltree.Keys[recipe.Devices](), "applies only to checks that hold GPUs, and this one holds none")

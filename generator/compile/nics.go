@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/seatrial/seatrial/internal/fleet"
 	"github.com/seatrial/seatrial/internal/plan"
@@ -14,7 +15,7 @@ import (
 // resolveNICs requests the NICs, or leaves that to discovery, and attaches their networks.
 func (c *compiler) resolveNICs(s *step, devices recipe.Devices) {
 	countAt := s.at.At("nicsPerNode")
-	wish := plan.NICWish{PerNode: valueOr(devices.NICsPerNode, 0), CountIsSet: devices.NICsPerNode != nil && isUsers(countAt)}
+	wish := plan.NICWish{PerNode: ptr.Deref(devices.NICsPerNode, 0), CountIsSet: devices.NICsPerNode != nil && isUsers(countAt)}
 	named := len(devices.NICResource) > 0
 	switch {
 	case named && !isUsers(s.at.At("nicResource")) && requestsNIC(s.Workload.Resources):

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/recipe"
@@ -91,10 +92,10 @@ func (c *compiler) validateSecurity(at *yamltree.Node, security *corev1.Security
 	if security == nil {
 		return
 	}
-	if valueOr(security.Privileged, false) && !valueOr(security.AllowPrivilegeEscalation, true) {
+	if ptr.Deref(security.Privileged, false) && !ptr.Deref(security.AllowPrivilegeEscalation, true) {
 		c.report.Errorf(at.At("allowPrivilegeEscalation"), "a privileged container always allows privilege escalation; remove one of the two")
 	}
-	if valueOr(security.RunAsUser, 0) < 0 || valueOr(security.RunAsGroup, 0) < 0 {
+	if ptr.Deref(security.RunAsUser, 0) < 0 || ptr.Deref(security.RunAsGroup, 0) < 0 {
 		c.report.Errorf(at, "runAsUser and runAsGroup cannot be negative")
 	}
 	c.oneOf(at.Get("seccompProfile", "type"), "type", "RuntimeDefault", "Unconfined", "Localhost")

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/recipe"
@@ -94,12 +95,12 @@ func (c *compiler) target() plan.Target {
 	return plan.Target{
 		NodeSelector:     target.NodeSelector,
 		Nodes:            target.Nodes,
-		ExpectNodes:      valueOr(target.ExpectNodes, 0),
+		ExpectNodes:      ptr.Deref(target.ExpectNodes, 0),
 		MinCoverage:      float64(cmp.Or(target.MinCoverage, 100)),
 		RackLabel:        target.RackLabel,
 		IdleOnly:         target.IdleOnly,
 		IncludeCordoned:  target.IncludeCordoned,
-		Partners:         valueOr(target.Partners, 0),
+		Partners:         ptr.Deref(target.Partners, 0),
 		TestedWithin:     target.TestedWithin.Or(0),
 		KubeconfigSecret: target.KubeconfigSecret,
 		MatchExpressions: target.MatchExpressions,
@@ -117,12 +118,12 @@ func (c *compiler) outline(name string, p plan.Plan) plan.Outline {
 		Target:      c.target(),
 		FailOnFlaky: c.spec.FailOnFlaky,
 		Results: plan.Results{
-			KeepRuns: valueOr(c.spec.Results.KeepRuns, defaultKeepRuns), Artifacts: c.spec.Results.Artifacts,
+			KeepRuns: ptr.Deref(c.spec.Results.KeepRuns, defaultKeepRuns), Artifacts: c.spec.Results.Artifacts,
 			WebhookSecret: c.spec.Results.WebhookSecret, LabelNodes: c.spec.Results.LabelNodes,
 		},
 		Outliers: plan.Outliers{
 			Tolerance: float64(c.spec.Outliers.Tolerance), Baseline: c.spec.Outliers.Baseline,
-			Fail: valueOr(c.spec.Outliers.Fail, false), OnlyWarn: !valueOr(c.spec.Outliers.Fail, true),
+			Fail: ptr.Deref(c.spec.Outliers.Fail, false), OnlyWarn: !ptr.Deref(c.spec.Outliers.Fail, true),
 		},
 	}
 	for _, setup := range p.Setup {

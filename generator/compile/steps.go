@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/seatrial/seatrial/catalog/loader"
 	"github.com/seatrial/seatrial/internal/evidence/expect"
 	"github.com/seatrial/seatrial/internal/evidence/formats"
@@ -64,7 +66,7 @@ func (c *compiler) check(node *yamltree.Node) (step, bool) {
 	}
 	at, floors, ok := c.mergeLayers(name, entry, node)
 	var settings recipe.Settings
-	if !ok || !c.couldFit(name, at) || !yamltree.Decode(at, &settings, &c.report) {
+	if !ok || !yamltree.Decode(at, &settings, &c.report) {
 		return step{at: at}, false
 	}
 	if settings.Skip == "" {
@@ -141,7 +143,7 @@ func (c *compiler) lifecycleStep(node *yamltree.Node, defaults plan.Clock) (step
 	var written recipe.Step
 	understood := yamltree.Decode(at, &written, &c.report)
 	c.claimName(written.Name, at.At("name"))
-	if !understood || !c.couldFit(written.Name, at) {
+	if !understood {
 		return step{}, false
 	}
 	c.refuseTakenNames(at, written.Pod, plan.ScopeOnce)
@@ -156,39 +158,19 @@ func (c *compiler) lifecycleStep(node *yamltree.Node, defaults plan.Clock) (step
 	return resolved, true
 }
 
-// A value takes at least this much in a task, and twice the limit leaves room for what is merged but not carried over.
-const (
-	leastValueBytes = 4
-	sizeSlack       = 2
-)
-
-// leastBytes is a quick lower bound on the size of a step's settings.
+// leastBytes is a lower bound on the size of a step's task. The half leaves room for what is merged but not carried over.
 func leastBytes(settings *yamltree.Node) int {
 	size := 0
-	settings.Walk(func(n *yamltree.Node) {
-		size += leastValueBytes + len(n.Text)
-		for _, field := range n.Fields {
-			size += len(field.Key)
-		}
-	})
-	return size / sizeSlack
-}
-
-// couldFit refuses a step that is far too large, before the work of validating it.
-func (c *compiler) couldFit(name string, at *yamltree.Node) bool {
-	fits := leastBytes(at) <= plan.MaxTaskBytes
-	if !fits {
-		c.report.Errorf(at, "the settings of %s are far above the limit of %d KiB; move long scripts into the image or a ConfigMap", name, plan.MaxTaskBytes>>10)
-	}
-	return fits
+	settings.Walk(func(n *yamltree.Node) { size += len(`"",`+"\n") + len(n.Text) })
+	return size / 2
 }
 
 func (c *compiler) clock(at *yamltree.Node, settings recipe.Settings, defaults plan.Clock) plan.Clock {
 	clock := plan.Clock{
 		Startup:  settings.StartupTimeout.Or(defaults.Startup),
 		Timeout:  settings.Timeout.Or(defaults.Timeout),
-		Repeat:   valueOr(settings.Repeat, 1),
-		Retries:  valueOr(settings.Retries, defaults.Retries),
+		Repeat:   ptr.Deref(settings.Repeat, 1),
+		Retries:  ptr.Deref(settings.Retries, defaults.Retries),
 		Backoff:  settings.Backoff.Or(defaults.Backoff),
 		Isolate:  settings.Isolate,
 		Headroom: c.options.Headroom,
@@ -233,8 +215,8 @@ func (c *compiler) resolveGang(check *step, gang recipe.Gang) {
 	}
 	c.inRange(check.at.At("nodesPerJob"), gang.NodesPerJob, 1, maxNodes)
 	c.inRange(check.at.At("minNodes"), gang.MinNodes, 1, maxNodes)
-	check.NodesPerJob = valueOr(gang.NodesPerJob, 0)
-	check.MinNodes = valueOr(gang.MinNodes, min(valueOr(gang.NodesPerJob, 2), 2))
+	check.NodesPerJob = ptr.Deref(gang.NodesPerJob, 0)
+	check.MinNodes = ptr.Deref(gang.MinNodes, min(ptr.Deref(gang.NodesPerJob, 2), 2))
 	if check.NodesPerJob > 0 && check.MinNodes > check.NodesPerJob {
 		c.report.Errorf(check.at.At("minNodes"), "no gang of %s can reach %d nodes when nodesPerJob is %d", check.Name, check.MinNodes, check.NodesPerJob)
 	}

@@ -1,11 +1,13 @@
 package compile
 
 import (
+	_ "crypto/sha256" // for the digests of images
+	_ "crypto/sha512"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/distribution/reference"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/seatrial/seatrial/internal/yamltree"
@@ -51,15 +53,16 @@ var (
 	}}
 
 	registryPrefix = syntax{"registry", "a host and an optional path, with no scheme, as in mirror.example.com:5000/gpu", func(text string) bool {
-		host, _, _ := strings.Cut(text, "/")
-		return (strings.ContainsAny(host, ".:") || host == "localhost") && imagePattern.MatchString(strings.TrimSuffix(text, "/")+"/image")
+		image := strings.TrimSuffix(text, "/") + "/image"
+		return withoutRegistry(image) != image && imageReference.accepts(image)
 	}}
 	networkName = syntax{"network", "NAME or NAMESPACE/NAME of a NetworkAttachmentDefinition", passes(validation.IsQualifiedName)}
 
-	imageReference = syntax{"image", "[registry/]repository[:tag][@digest], with the repository in lower case", imagePattern.MatchString}
-	imagePattern   = regexp.MustCompile(`^(([a-zA-Z0-9.-]+|\[[0-9a-fA-F:]+\])(:[0-9]+)?/)?` + // registry
-		`[a-z0-9]+(([./]|__?|-+)[a-z0-9]+)*` + // repository
-		`(:\w[\w.-]*)?(@sha(256|512):[0-9a-f]{64,128})?$`)
+	// The kubelet reads an image's name with this same function.
+	imageReference = syntax{"image", "[registry/]repository[:tag][@digest], with the repository in lower case", func(text string) bool {
+		_, err := reference.ParseNormalizedNamed(text)
+		return err == nil
+	}}
 )
 
 func (c *compiler) require(rule syntax, at *yamltree.Node, text string) {

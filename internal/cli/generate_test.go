@@ -116,7 +116,7 @@ func TestFailedGenerateChangesNothing(t *testing.T) {
 			require.NoError(t, os.Remove("out/a.yaml"))
 			require.NoError(t, os.Symlink("gone.yaml", "out/a.yaml"))
 		},
-		"out/a.yaml and out/b.yaml are links to one file": func(t *testing.T) {
+		"out/b.yaml is a link, and writing it would replace out/a.yaml": func(t *testing.T) {
 			require.NoError(t, os.Remove("out/b.yaml"))
 			require.NoError(t, os.Symlink("a.yaml", "out/b.yaml"))
 		},
@@ -132,21 +132,6 @@ func TestFailedGenerateChangesNothing(t *testing.T) {
 			require.Equal(t, before, folderState(t))
 		})
 	}
-}
-
-func TestFailedRenamePutsEarlierFilesBack(t *testing.T) {
-	inGeneratedFolder(t)
-	require.NoError(t, os.Chmod("out/a.yaml", 0o664))
-	before := folderState(t)
-	text := []byte("new")
-	changes, orphans, err := compareFolder("out", []generator.File{{Name: "a.yaml", Data: text}, {Name: "c.yaml", Data: text}})
-	require.NoError(t, err)
-	require.Len(t, orphans, 1)
-	// A folder has appeared where the last file goes.
-	blocked := change{path: "out", want: text}
-
-	require.ErrorContains(t, applyChanges("out", append(changes, orphans[0], blocked)), "the other files are put back")
-	require.Equal(t, before, folderState(t))
 }
 
 func TestGenerateKeepsLinksAndModes(t *testing.T) {

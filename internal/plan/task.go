@@ -1,12 +1,9 @@
 package plan
 
 import (
+	"encoding/json"
 	"fmt"
 	"strings"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
-	jsonv1 "github.com/go-json-experiment/json/v1"
 )
 
 // Role says which step of the workflow a runner pod is. It is the runner's one argument.
@@ -166,12 +163,12 @@ const TeardownEntrypoint = "teardown-only"
 // evaluates {{…}} with no escape, and through the kubelet, which expands $(VAR) and $$.
 // Those characters can only occur inside JSON strings, where an escape stands for them.
 func Literal[T any](value T) (string, error) {
-	// The bytes are those of encoding/json, which would first prepare every type that a pod's settings could hold.
-	encoded, err := json.Marshal(value, jsonv1.DefaultOptionsV1(), jsontext.EscapeForHTML(false), jsontext.WithIndent(" "))
-	if err != nil {
+	var encoded strings.Builder
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", " ")
+	if err := encoder.Encode(value); err != nil {
 		return "", fmt.Errorf("encoding %T: %w", value, err)
 	}
-	text := strings.ReplaceAll(string(encoded)+"\n", "{{", `\u007b\u007b`)
-	text = strings.ReplaceAll(text, "}}", `\u007d\u007d`)
-	return strings.ReplaceAll(text, "$", `\u0024`), nil
+	return strings.NewReplacer("{{", `\u007b\u007b`, "}}", `\u007d\u007d`, "$", `\u0024`).Replace(encoded.String()), nil
 }

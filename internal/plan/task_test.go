@@ -2,20 +2,20 @@ package plan
 
 import (
 	"encoding/json"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 )
 
-func TestLiteralWritesTextAsEncodingJSONDoes(t *testing.T) {
-	value := map[string][]string{"z": nil, "é": {}, "<a>": {"a >= 1 && b", "\x01\b\f\t\r\n\x7f", "\u2028\u0085", `"\/`, "😀"}}
-	var want strings.Builder
-	encoder := json.NewEncoder(&want)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", " ")
-	require.NoError(t, encoder.Encode(value))
+func TestLiteralHidesWhatArgoAndTheKubeletWouldExpand(t *testing.T) {
+	texts := []string{"{{workflow.name}}", "{{=1 + 1}}", "{{{a}}}", "$(HOME) $$ ${x}", `\{{ \$ \u0024`, "a < b && c", "}}"}
+	// Nested objects end in braces that are not text.
+	value := map[string]map[string][]string{"{{key}}": {"$key": texts}}
 	literal, err := Literal(value)
 	require.NoError(t, err)
-	require.Equal(t, want.String(), literal)
+	require.NotRegexp(t, `\{\{|\}\}|\$`, literal)
+
+	var read map[string]map[string][]string
+	require.NoError(t, json.Unmarshal([]byte(literal), &read))
+	require.Equal(t, value, read)
 }

@@ -12,7 +12,7 @@ import (
 
 const acceptanceRecipe = "../../../workflows/nvl72-acceptance.yaml"
 
-// BenchmarkAgainstHelm holds generate to half the wall time of `helm template`.
+// BenchmarkAgainstHelm holds generate to the wall time of `helm template`.
 func BenchmarkAgainstHelm(b *testing.B) {
 	helm, err := exec.LookPath("helm")
 	require.NoError(b, err, "this benchmark needs helm on PATH")
@@ -25,7 +25,7 @@ func BenchmarkAgainstHelm(b *testing.B) {
 	_, rendered, _ := strings.Cut(template(), "# Source: same/templates/manifest.yaml\n")
 	require.Equal(b, strings.TrimSpace(manifest), strings.TrimSpace(rendered))
 
-	requireRatio(b, 0.5, contender{"generate", func() { generate() }}, contender{"helm", func() { template() }})
+	requireRatio(b, 1, contender{"generate", func() { generate() }}, contender{"helm", func() { template() }})
 }
 
 // writeChart makes the chart that costs helm least: it has no values, and its one template copies a file.

@@ -1,4 +1,5 @@
 // Package argo turns a plan into a WorkflowTemplate, using only fields that Argo 3.6, 3.7 and 4.x share.
+// It is not a stable API.
 package argo
 
 import (

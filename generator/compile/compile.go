@@ -1,5 +1,5 @@
 // Package compile turns a recipe into a plan: layers merged, defaults filled in, clocks
-// computed, and everything refused that Kubernetes or Argo would refuse later.
+// computed, and everything refused that Kubernetes or Argo would refuse later. It is not a stable API.
 package compile
 
 import (

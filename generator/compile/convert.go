@@ -12,7 +12,7 @@ type Converted struct {
 	Notices []yamltree.Message
 }
 
-// Convert returns the very recipes that Sources would compile for these files. Mistakes come back as doc.Errors.
+// Convert returns the very recipes that Sources would compile for these files. Mistakes come back as yamltree.Errors.
 func Convert(sources []Source, options Options) ([]Converted, error) {
 	var all []Converted
 	err := eachDocument(sources, options, func(document *yamltree.Node, known *loader.Library) yamltree.Errors {

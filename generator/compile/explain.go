@@ -16,14 +16,14 @@ type Explanation struct {
 	Steps        []StepSettings `json:"steps"`
 }
 
-// FragmentUse is what became of one fragment. It has no outcome if no check holds GPUs.
+// FragmentUse is what became of one fragment. It has no decision if no check holds GPUs.
 type FragmentUse struct {
-	Name     string    `json:"name"`
-	Outcomes []Outcome `json:"outcomes,omitempty"`
+	Name      string     `json:"name"`
+	Decisions []Decision `json:"outcomes,omitempty"`
 }
 
-// Outcome groups the checks for which a fragment's condition came out the same way.
-type Outcome struct {
+// Decision groups the checks for which a fragment's condition came out the same way.
+type Decision struct {
 	Matched bool     `json:"matched"`
 	Why     string   `json:"why"`
 	Checks  []string `json:"checks"`

@@ -30,11 +30,11 @@ func (c *compiler) fragmentsFor(check string, subject fragment.Subject) []*yamlt
 	var layers []*yamltree.Node
 	for i, fragment := range c.library.Fragments {
 		match, use := fragment.Match(subject, &c.report), &c.fragments[i]
-		same := slices.IndexFunc(use.Outcomes, func(o Outcome) bool { return o.Matched == match.Holds && o.Why == match.Why })
+		same := slices.IndexFunc(use.Decisions, func(d Decision) bool { return d.Matched == match.Holds && d.Why == match.Why })
 		if same < 0 {
-			same, use.Outcomes = len(use.Outcomes), append(use.Outcomes, Outcome{Matched: match.Holds, Why: match.Why})
+			same, use.Decisions = len(use.Decisions), append(use.Decisions, Decision{Matched: match.Holds, Why: match.Why})
 		}
-		use.Outcomes[same].Checks = append(use.Outcomes[same].Checks, check)
+		use.Decisions[same].Checks = append(use.Decisions[same].Checks, check)
 		if match.Holds {
 			layers = append(layers, fragment.Settings)
 			if fragment.Notice != "" {

@@ -13,7 +13,7 @@ type Source struct {
 	Data []byte
 }
 
-// Sources compiles every recipe in the files. Mistakes in them come back together, as doc.Errors.
+// Sources compiles every recipe in the files. Mistakes in them come back together, as yamltree.Errors.
 func Sources(sources []Source, options Options) ([]*Result, error) {
 	var results []*Result
 	err := eachDocument(sources, options, func(document *yamltree.Node, known *loader.Library) yamltree.Errors {

@@ -1,5 +1,6 @@
 // Package convert turns CRE's Certifications and WorkloadRuns, and AICR's resolved recipes, into recipes.
 // It judges only what has no place in a recipe. The compiler judges the rest, at the source's own positions.
+// It is not a stable API.
 package convert
 
 import (

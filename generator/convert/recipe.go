@@ -7,7 +7,7 @@ import (
 )
 
 // The part of the recipe format that conversion writes, in the order in which it is printed.
-// A *doc.Node keeps its place in the source; any other value takes that of the nearest At.
+// A *yamltree.Node keeps its place in the source; any other value takes that of the nearest At.
 type (
 	outRecipe struct {
 		APIVersion string      `json:"apiVersion"`

@@ -1,5 +1,5 @@
-// Package schema holds the recipe's JSON Schema. `make docs` writes the file with package derive,
-// which reads Go source and so cannot run in the CLI.
+// Package schema holds the recipe's JSON Schema. It is not a stable API.
+// `make docs` writes the file with internal/test/derive, which reads Go source and so cannot run in the CLI.
 package schema
 
 import _ "embed" // for the directive below

@@ -87,13 +87,13 @@ func writeNICs(table io.Writer, result *compile.Result) {
 func writeFragments(table io.Writer, fragments []compile.FragmentUse) {
 	var rows []string
 	for _, fragment := range fragments {
-		for _, outcome := range fragment.Outcomes {
-			matched, why := "no", outcome.Why
-			if outcome.Matched {
+		for _, decision := range fragment.Decisions {
+			matched, why := "no", decision.Why
+			if decision.Matched {
 				matched = "yes"
 			}
-			if len(fragment.Outcomes) > 1 {
-				why += " (" + text.Some(outcome.Checks, 5) + ")"
+			if len(fragment.Decisions) > 1 {
+				why += " (" + text.Some(decision.Checks, 5) + ")"
 			}
 			rows = append(rows, fragment.Name+"\t"+matched+"\t"+why)
 		}

@@ -11,9 +11,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/seatrial/seatrial/generator/compile"
-	"github.com/seatrial/seatrial/generator/schema/derive"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/recipe"
+	"github.com/seatrial/seatrial/internal/test/derive"
 )
 
 // recipeWithSlots has no layer that would hide a default, and what it takes for each default to have an effect.

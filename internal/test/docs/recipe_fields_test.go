@@ -8,8 +8,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/seatrial/seatrial/generator/schema/derive"
 	"github.com/seatrial/seatrial/internal/recipe"
+	"github.com/seatrial/seatrial/internal/test/derive"
 	"github.com/seatrial/seatrial/internal/yamltree"
 )
 

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/seatrial/seatrial/catalog/loader"
-	"github.com/seatrial/seatrial/generator/schema/derive"
+	"github.com/seatrial/seatrial/internal/test/derive"
 )
 
 const recipeSchemaFile = root + "/generator/schema/recipe.schema.json"

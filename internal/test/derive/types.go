@@ -20,7 +20,7 @@ import (
 
 const definitions = "#/definitions/"
 
-// builder mirrors doc.Decode, under which null leaves any field unset.
+// builder mirrors yamltree.Decode, under which null leaves any field unset.
 type builder struct {
 	comments Comments
 	library  *loader.Library
@@ -67,7 +67,7 @@ func (b *builder) schemaOf(t reflect.Type) *jsonschema.Schema {
 	case yamltree.ScalarDecoder, json.Unmarshaler:
 		return b.define("text", text)
 	case *yamltree.Node:
-		b.fail(errors.New("a field holds a *doc.Node; say in builder.special what it may be"))
+		b.fail(errors.New("a field holds a *yamltree.Node; say in builder.special what it may be"))
 		return &jsonschema.Schema{}
 	}
 	switch t.Kind() {

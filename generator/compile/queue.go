@@ -18,18 +18,3 @@ func (c *compiler) resolveQueue(s *step, queue recipe.Queue) {
 		c.report.Errorf(s.at.At("queueTimeout"), "this could take longer than a year; lower its queueTimeout or retries")
 	}
 }
-
-// resolveContract makes a validator exclusive, since some start GPU pods on nodes of their own choosing.
-func (c *compiler) resolveContract(s *step, settings recipe.Settings) {
-	if settings.Contract == "" {
-		return
-	}
-	s.Exclusive, s.Workload.Contract = true, plan.Contract(settings.Contract)
-	if s.Scope != plan.ScopeOnce {
-		c.report.Errorf(s.at.At("scope"), "an AICR validator is one pod, so it needs scope once")
-	}
-	if settings.ServiceAccountName == "" && s.Skip == "" {
-		c.report.Errorf(s.at, "an AICR validator needs wide rights; give this check the serviceAccountName of an account that has them")
-	}
-	c.refuseFields(s.at, []string{"verify", "parser"}, "cannot be used with an AICR validator, whose exit code is its verdict")
-}

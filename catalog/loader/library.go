@@ -1,4 +1,4 @@
-// Package loader loads the catalog's checks and the platform fragments: the layers below a recipe's own settings.
+// Package loader loads the catalog's checks and the platform fragments: the layers below a recipe's own settings. It is not a stable API.
 package loader
 
 import (
@@ -8,12 +8,13 @@ import (
 	"github.com/seatrial/seatrial/catalog"
 	"github.com/seatrial/seatrial/internal/yamltree"
 	"github.com/seatrial/seatrial/platforms"
+	"github.com/seatrial/seatrial/platforms/fragment"
 )
 
 // Library is read-only once loaded.
 type Library struct {
 	Entries   []Entry
-	Fragments []Fragment // in the order in which they apply
+	Fragments []fragment.Fragment // in the order in which they apply
 	// Mistyped is what looks wrong in a site's own files, and is no error.
 	Mistyped []yamltree.Message
 
@@ -23,9 +24,9 @@ type Library struct {
 // file is the format of a catalog or platform file.
 type file struct {
 	// Definitions is a place for anchors, and is otherwise ignored.
-	Definitions *yamltree.Node `json:"definitions"`
-	Checks      []Entry        `json:"checks"`
-	Fragments   []Fragment     `json:"fragments"`
+	Definitions *yamltree.Node      `json:"definitions"`
+	Checks      []Entry             `json:"checks"`
+	Fragments   []fragment.Fragment `json:"fragments"`
 }
 
 var builtIn = sync.OnceValues(func() (*Library, error) { return read(catalog.Files(), platforms.Files()) })
@@ -40,29 +41,29 @@ func read(folders ...fs.FS) (*Library, error) {
 		return nil, err
 	}
 	library := &Library{places: map[string]int{}}
-	var report yamltree.Report
+	var messages yamltree.Messages
 	for _, document := range documents {
-		library.addDocument(document, false, &report)
+		library.addDocument(document, false, &messages)
 	}
-	if report.Count() > 0 {
-		return nil, report.Errors()
+	if messages.Count() > 0 {
+		return nil, messages.Errors()
 	}
 	return library, nil
 }
 
-func (l *Library) addDocument(document *yamltree.Node, site bool, report *yamltree.Report) {
+func (l *Library) addDocument(document *yamltree.Node, site bool, messages *yamltree.Messages) {
 	var content file
-	yamltree.Decode(document, &content, report)
+	yamltree.Decode(document, &content, messages)
 	for i, entry := range content.Checks {
 		at := document.At("checks").Item(i)
 		entry.at = at
 		if _, taken := l.Entry(entry.Name); taken || entry.Name == "" {
-			report.Errorf(at.At("name"), "a check needs a name of its own; to change one that exists, write a fragment that matches it")
+			messages.Errorf(at.At("name"), "a check needs a name of its own; to change one that exists, write a fragment that matches it")
 		} else {
 			l.places[entry.Name] = len(l.Entries)
 		}
 		if site && entry.Settings == nil {
-			report.Errorf(at, "a check needs settings, with at least its scope, image and command")
+			messages.Errorf(at, "a check needs settings, with at least its scope, image and command")
 		}
 		at.SetLayer(yamltree.Layer{Name: "catalog " + entry.Name, BuiltIn: true, Site: site})
 		l.Entries = append(l.Entries, entry)
@@ -75,16 +76,16 @@ func (l *Library) addDocument(document *yamltree.Node, site bool, report *yamltr
 }
 
 // validateSince checks the parameters, floors and conditions of what the library holds beyond an earlier one.
-func (l *Library) validateSince(earlier *Library, report *yamltree.Report) {
+func (l *Library) validateSince(earlier *Library, messages *yamltree.Messages) {
 	for _, entry := range l.Entries[len(earlier.Entries):] {
-		entry.validateParameters(report)
-		entry.validateFloors(report)
+		entry.validateParameters(messages)
+		entry.validateFloors(messages)
 		for i, variant := range entry.Variants {
-			variant.When.Expression.validate(entry.at.At("variants").Item(i).At("when", "expression"), report)
+			variant.When.Expression.Validate(entry.at.At("variants").Item(i).At("when", "expression"), messages)
 		}
 	}
 	for _, fragment := range l.Fragments[len(earlier.Fragments):] {
-		fragment.When.Expression.validate(fragment.At.At("when", "expression"), report)
+		fragment.When.Expression.Validate(fragment.At.At("when", "expression"), messages)
 	}
 }
 

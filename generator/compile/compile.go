@@ -1,5 +1,5 @@
 // Package compile turns a recipe into a plan: layers merged, defaults filled in, clocks
-// computed, and everything refused that Kubernetes or Argo would refuse later.
+// computed, and everything refused that Kubernetes or Argo would refuse later. It is not a stable API.
 package compile
 
 import (
@@ -14,6 +14,7 @@ import (
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/recipe"
 	"github.com/seatrial/seatrial/internal/yamltree"
+	"github.com/seatrial/seatrial/platforms/gpus"
 )
 
 // MaxSteps bounds setup, checks and teardown together. Each is a template, and Argo 4 allows 200.
@@ -23,12 +24,13 @@ const MaxSteps = 100
 type compiler struct {
 	options Options
 	library *loader.Library
-	report  yamltree.Report
+	report  yamltree.Messages
 
 	root, specNode *yamltree.Node
 	spec           recipe.Spec
 	runner         recipe.Runner
 
+	gpu                     gpus.Type
 	detected                fleet.Detected
 	forms                   []string // of the GPUs of the nodes given, as in fleet.Node.Card
 	platformBasis, gpuBasis Basis
@@ -64,6 +66,7 @@ func (c *compiler) compile(document *yamltree.Node) *Result {
 		return nil
 	}
 	c.root, c.specNode, c.spec = document, document.At("spec"), read.Spec
+	yamltree.Decode(c.spec.GPU, &c.gpu, &c.report)
 	c.validateMetadata(read.Metadata)
 	c.validateSpec()
 	if !c.extendLibrary() {
@@ -140,11 +143,4 @@ func planSteps(steps []step) []plan.Step {
 		plain = append(plain, each.Step)
 	}
 	return plain
-}
-
-func valueOr[T any](value *T, fallback T) T {
-	if value == nil {
-		return fallback
-	}
-	return *value
 }

@@ -11,7 +11,7 @@ import (
 
 	"github.com/seatrial/seatrial/catalog/loader"
 	"github.com/seatrial/seatrial/internal/evidence/expect"
-	"github.com/seatrial/seatrial/internal/evidence/parse"
+	"github.com/seatrial/seatrial/internal/evidence/formats"
 	"github.com/seatrial/seatrial/internal/fleet"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/recipe"
@@ -54,7 +54,7 @@ func (c *compiler) resolveSpeed(s *step, m measured) {
 			continue
 		}
 		if why := c.meantFor(s, written); why != "" {
-			if m.entry.IsSites() || written.GPU == c.spec.GPU {
+			if m.entry.IsSites() || written.GPU == c.gpu {
 				meantForOthers = append(meantForOthers, misfit{floor, s.at, why})
 			}
 		} else if at, why := m.change(s, written); why != "" {
@@ -66,7 +66,8 @@ func (c *compiler) resolveSpeed(s *step, m measured) {
 			}
 		}
 	}
-	hasSpeed := len(parse.Speeds(s.Parser)) > 0 && !slices.ContainsFunc(named, parse.MeasuresSpeed)
+	format, _ := formats.Describe(s.Parser)
+	hasSpeed := len(format.Compared()) > 0 && !slices.ContainsFunc(named, format.MeasuresSpeed)
 	s.Demands.SpeedIsOpen = hasSpeed || len(named) == 0 && len(m.entry.Floors) > 0 && s.Parser != ""
 	if s.Skip != "" || testsNICs(s) && !m.entry.IsSites() {
 		return
@@ -93,7 +94,7 @@ func testsNICs(s *step) bool {
 }
 
 func expectedMetrics(s *step) (named []string) {
-	format, _ := parse.Describe(s.Parser)
+	format, _ := formats.Describe(s.Parser)
 	for _, source := range s.Expect {
 		if rule, err := expect.Compile(source, format); err == nil {
 			named = append(named, rule.Metrics()...)
@@ -113,8 +114,8 @@ func (c *compiler) meantFor(s *step, floor loader.Floor) string {
 		}
 	}
 	switch {
-	case floor.GPU != "" && floor.GPU != c.spec.GPU:
-		return fmt.Sprintf("the GPU is %s, not %s", cmp.Or(c.spec.GPU, "not set"), floor.GPU)
+	case floor.GPU != "" && floor.GPU != c.gpu:
+		return fmt.Sprintf("the GPU is %s, not %s", cmp.Or(c.gpu, "not set"), floor.GPU)
 	case floor.Scope != "" && plan.Scope(floor.Scope) != s.Scope:
 		return fmt.Sprintf("its scope is %s, not %s", s.Scope, floor.Scope)
 	case floor.MinNodes > most || floor.MaxNodes > 0 && floor.MaxNodes < least:
@@ -176,7 +177,7 @@ func (c *compiler) formMisfits(s *step) (misfits []misfit) {
 		for _, floor := range s.Demands.Floors {
 			replaced := slices.ContainsFunc(s.Demands.Floors, func(f plan.Floor) bool { return f.Metric == floor.Metric && f.FitsForm(form) })
 			if !replaced {
-				misfits = append(misfits, misfit{floor, s.at, fmt.Sprintf("a node's GPUs have the form %s, not %s", cmp.Or(form, gpus.SXM), floor.Form)})
+				misfits = append(misfits, misfit{floor, s.at, fmt.Sprintf("a node's GPUs have the form %s, not %s", cmp.Or(form, plan.SXM), floor.Form)})
 			}
 		}
 	}
@@ -184,7 +185,7 @@ func (c *compiler) formMisfits(s *step) (misfits []misfit) {
 }
 
 // formsOf lists the forms of the nodes that have a type of GPU.
-func formsOf(nodes []*fleet.Node, gpu recipe.GPU) (forms []string) {
+func formsOf(nodes []*fleet.Node, gpu gpus.Type) (forms []string) {
 	for _, node := range nodes {
 		if node.GPU == string(gpu) && !slices.Contains(forms, node.Card) {
 			forms = append(forms, node.Card)

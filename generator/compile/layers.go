@@ -1,15 +1,19 @@
 package compile
 
 import (
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/seatrial/seatrial/catalog/loader"
-	"github.com/seatrial/seatrial/internal/evidence/parse"
+	"github.com/seatrial/seatrial/internal/evidence/formats"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/recipe"
 	"github.com/seatrial/seatrial/internal/yamltree"
+	"github.com/seatrial/seatrial/platforms/fragment"
 )
 
 // usableDefaults checks spec.defaults once, by itself, since a check may hide a mistake by overriding it.
@@ -43,12 +47,12 @@ func (c *compiler) mergeLayers(name string, entry loader.Entry, own *yamltree.No
 		return nil, floors, false
 	}
 	scope := plan.Scope(shape.Scope)
-	holdsGPUs := scope != plan.ScopeOnce && valueOr(shape.GPUsPerNode, 1) != 0
+	holdsGPUs := scope != plan.ScopeOnce && ptr.Deref(shape.GPUsPerNode, 1) != 0
 	if !c.acceptsShape(entry, first, scope, holdsGPUs) {
 		return nil, floors, false
 	}
 
-	subject := loader.Subject{Platform: c.spec.Platform, GPU: c.spec.GPU, Family: entry.Family, Check: entry.Name, Scope: shape.Scope}
+	subject := fragment.Subject{Platform: c.spec.Platform, GPU: c.gpu, Family: entry.Family, Check: entry.Name, Scope: shape.Scope}
 	layers := entry.SettingsFor(subject, values, &c.report)
 	if !formsGangs(scope) {
 		c.refuseFields(own, yamltree.Keys[recipe.Gang](), "applies only to scopes rack and fleet")
@@ -58,7 +62,7 @@ func (c *compiler) mergeLayers(name string, entry loader.Entry, own *yamltree.No
 		yamltree.Decode(recipe.Merge(&c.report, append(slices.Clone(layers), own)...).Get("launcher"), &subject.Launcher, &c.report)
 		layers = append(layers, c.fragmentsFor(name, subject)...)
 	} else {
-		if valueOr(shape.GPUsPerNode, 0) == 0 {
+		if ptr.Deref(shape.GPUsPerNode, 0) == 0 {
 			own = own.Without("gpusPerNode")
 		}
 		c.refuseFields(own, yamltree.Keys[recipe.Devices](), "applies only to checks that hold GPUs, and this one holds none")
@@ -73,7 +77,8 @@ func (c *compiler) mergeLayers(name string, entry loader.Entry, own *yamltree.No
 	parallel := 1
 	yamltree.Decode(merged.Get("tensorParallel"), &parallel, &c.report)
 	values["gpusPerNode"], values["tensorParallel"] = strconv.Itoa(gpus), strconv.Itoa(parallel)
-	values["runnerImage"], values["inventoryScript"] = c.runnerImage(), parse.InventoryScript
+	values["runnerImage"] = c.runnerImage()
+	maps.Copy(values, formats.Scripts())
 	return loader.Substitute(merged, values), c.measuredAs(entry, layers, values), true
 }
 
@@ -98,7 +103,7 @@ func formsGangs(scope plan.Scope) bool { return scope != plan.ScopeOnce && scope
 // parameters returns the value of each of the entry's parameters for a check.
 func (c *compiler) parameters(entry loader.Entry, check *yamltree.Node) map[string]string {
 	with := check.Get("with")
-	values := entry.On(c.spec.GPU).Values(with, &c.report)
+	values := entry.On(c.gpu).Values(with, &c.report)
 	if len(entry.NeedsOneOf) > 0 && !slices.ContainsFunc(entry.NeedsOneOf, func(key string) bool { return isGiven(with.Get(key)) }) {
 		c.report.Errorf(check, "%s has nothing to check; give it %s under `with`", entry.Name, strings.Join(entry.NeedsOneOf, " or "))
 	}
@@ -114,7 +119,7 @@ func (c *compiler) acceptsShape(entry loader.Entry, at *yamltree.Node, scope pla
 	switch {
 	case scope == "":
 		c.report.Errorf(at, "a check of your own needs a scope: once, node, rack or fleet (or name a catalog check with `use`)")
-	case holdsGPUs && c.spec.GPU == "":
+	case holdsGPUs && c.gpu == "":
 		c.report.Errorf(c.specNode.At("gpu"), "%s", c.missingGPU())
 		return true // so that the check's other mistakes are found too
 	case !holdsGPUs && entryScope != nil && entryScope.Text != string(plan.ScopeOnce) && entry.Settings.At("gpusPerNode").Text != "0":

@@ -13,7 +13,7 @@ type Source struct {
 	Data []byte
 }
 
-// Sources compiles every recipe in the files. Mistakes in them come back together, as doc.Errors.
+// Sources compiles every recipe in the files. Mistakes in them come back together, as yamltree.Errors.
 func Sources(sources []Source, options Options) ([]*Result, error) {
 	var results []*Result
 	err := eachDocument(sources, options, func(document *yamltree.Node, known *loader.Library) yamltree.Errors {
@@ -66,7 +66,7 @@ func Library(catalog []Source) (*loader.Library, error) {
 		read, unreadable := yamltree.Read(source.Name, source.Data)
 		documents, mistakes = append(documents, read...), append(mistakes, unreadable...)
 	}
-	var report yamltree.Report
+	var report yamltree.Messages
 	site := builtIn.WithSite(documents, &report)
 	if mistakes = append(mistakes, report.Errors().Explained(documents...)...); len(mistakes) > 0 {
 		return nil, mistakes

@@ -5,10 +5,11 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
-	"github.com/seatrial/seatrial/catalog/loader"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/recipe"
+	"github.com/seatrial/seatrial/platforms/fragment"
 )
 
 const (
@@ -67,7 +68,7 @@ func (c *compiler) resolveRunner() {
 	c.optional(objectName, at.At("serviceAccountName"), runner.ServiceAccountName)
 
 	var tolerations []corev1.Toleration
-	hardware := loader.Subject{Platform: c.spec.Platform, GPU: c.spec.GPU}
+	hardware := fragment.Subject{Platform: c.spec.Platform, GPU: c.gpu}
 	for _, fragment := range c.library.Fragments {
 		c.validateTolerations(fragment.At.At("runner", "tolerations"), fragment.Runner.Tolerations)
 		if len(fragment.Runner.Tolerations) > 0 && fragment.Match(hardware, &c.report).Holds {
@@ -94,12 +95,12 @@ func (c *compiler) target() plan.Target {
 	return plan.Target{
 		NodeSelector:     target.NodeSelector,
 		Nodes:            target.Nodes,
-		ExpectNodes:      valueOr(target.ExpectNodes, 0),
+		ExpectNodes:      ptr.Deref(target.ExpectNodes, 0),
 		MinCoverage:      float64(cmp.Or(target.MinCoverage, 100)),
 		RackLabel:        target.RackLabel,
 		IdleOnly:         target.IdleOnly,
 		IncludeCordoned:  target.IncludeCordoned,
-		Partners:         valueOr(target.Partners, 0),
+		Partners:         ptr.Deref(target.Partners, 0),
 		TestedWithin:     target.TestedWithin.Or(0),
 		KubeconfigSecret: target.KubeconfigSecret,
 		MatchExpressions: target.MatchExpressions,
@@ -112,17 +113,17 @@ func (c *compiler) outline(name string, p plan.Plan) plan.Outline {
 		Recipe: name,
 		Hardware: plan.Hardware{
 			Platform: string(c.spec.Platform), PlatformIsSet: c.platformBasis.isSet(),
-			GPU: string(c.spec.GPU), GPUIsSet: c.gpuBasis.isSet(),
+			GPU: string(c.gpu), GPUIsSet: c.gpuBasis.isSet(),
 		},
 		Target:      c.target(),
 		FailOnFlaky: c.spec.FailOnFlaky,
 		Results: plan.Results{
-			KeepRuns: valueOr(c.spec.Results.KeepRuns, defaultKeepRuns), Artifacts: c.spec.Results.Artifacts,
+			KeepRuns: ptr.Deref(c.spec.Results.KeepRuns, defaultKeepRuns), Artifacts: c.spec.Results.Artifacts,
 			WebhookSecret: c.spec.Results.WebhookSecret, LabelNodes: c.spec.Results.LabelNodes,
 		},
 		Outliers: plan.Outliers{
 			Tolerance: float64(c.spec.Outliers.Tolerance), Baseline: c.spec.Outliers.Baseline,
-			Fail: valueOr(c.spec.Outliers.Fail, false), OnlyWarn: !valueOr(c.spec.Outliers.Fail, true),
+			Fail: ptr.Deref(c.spec.Outliers.Fail, false), OnlyWarn: !ptr.Deref(c.spec.Outliers.Fail, true),
 		},
 	}
 	for _, setup := range p.Setup {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/seatrial/seatrial/catalog/loader"
 	"github.com/seatrial/seatrial/generator/compile"
-	"github.com/seatrial/seatrial/internal/evidence/parse"
+	"github.com/seatrial/seatrial/internal/evidence/formats"
 	"github.com/seatrial/seatrial/internal/recipe"
 	"github.com/seatrial/seatrial/internal/yamltree"
 )
@@ -62,10 +62,10 @@ func listEntries(out io.Writer, entries []loader.Entry) error {
 }
 
 func describeEntry(out io.Writer, entry loader.Entry) error {
-	var report yamltree.Report
+	var messages yamltree.Messages
 	var settings recipe.Settings
-	if !yamltree.Decode(loader.Substitute(recipe.Merge(&report, entry.Settings), entry.Values(nil, &report)), &settings, &report) {
-		return report.Errors()
+	if !yamltree.Decode(loader.Substitute(recipe.Merge(&messages, entry.Settings), entry.Values(nil, &messages)), &settings, &messages) {
+		return messages.Errors()
 	}
 	var env []string
 	for _, name := range slices.Sorted(maps.Keys(settings.Env)) {
@@ -96,7 +96,7 @@ func describeEntry(out io.Writer, entry loader.Entry) error {
 		parameter := entry.Parameters[name]
 		fmt.Fprintf(table, "  %s\t%s\t%s\t%s\n", name, parameter.Type, parameter.Default, parameter.Description)
 	}
-	if format, found := parse.Describe(settings.Parser); found {
+	if format, found := formats.Describe(settings.Parser); found {
 		fmt.Fprintln(table, "\nMetrics, for `expect`")
 		for _, metric := range format.Metrics {
 			fmt.Fprintf(table, "  %s\t%s\n", metric.Name, metric.Description)

@@ -80,7 +80,7 @@ func (r *runner) survey(ctx context.Context, header *results.Header) ending {
 		names = append(names, lane.Name)
 	}
 	list, err := json.Marshal(names)
-	if err = errors.Join(err, os.WriteFile(plan.LanesFile, list, 0o644)); err != nil {
+	if err = errors.Join(err, os.WriteFile(r.lanesFile, list, 0o644)); err != nil {
 		return couldNotTest(err)
 	}
 	usable := fleet.CountTargeted(survey.Racks)

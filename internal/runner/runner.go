@@ -51,6 +51,8 @@ type runner struct {
 	home  *kube.Cluster
 	store *store.Store
 	out   io.Writer
+	// lanesFile is where discovery leaves its output for Argo.
+	lanesFile string
 	// finishing outlasts the context of the work, for as long as the pod can count on living.
 	finishing context.Context
 }
@@ -72,29 +74,15 @@ func Main(role plan.Role) int {
 func do(role plan.Role) ending {
 	r := &runner{
 		run: results.ID{Name: os.Getenv(plan.EnvWorkflow), UID: os.Getenv(plan.EnvWorkflowUID)},
-		pod: os.Getenv(plan.EnvPod), out: os.Stdout,
-	}
-	framing := map[plan.Role]func(context.Context) ending{
-		plan.RoleStart: r.start, plan.RoleDiscover: r.discover, plan.RoleCapture: r.capture, plan.RoleVerdict: r.verdict,
-	}
-	working := map[plan.Role]func(context.Context) ending{
-		plan.RoleSetup: r.setup, plan.RoleCheck: r.check, plan.RoleTeardown: r.teardown,
+		pod: os.Getenv(plan.EnvPod), out: os.Stdout, lanesFile: plan.LanesFile,
 	}
 	// A field that this runner does not know could be one that should have failed the check.
 	decoder := json.NewDecoder(strings.NewReader(os.Getenv(plan.EnvTask)))
 	decoder.DisallowUnknownFields()
 	err := decoder.Decode(&r.task)
 	var step func(context.Context) ending
-	switch {
-	case err != nil:
-	case r.task.Version != plan.Version:
-		err = fmt.Errorf("it has version %d", r.task.Version)
-	case framing[role] != nil && r.task.Outline != nil:
-		step, r.run.Recipe = framing[role], r.task.Outline.Recipe
-	case working[role] != nil && r.task.Step != nil && r.task.Agent != nil:
-		step = working[role]
-	default:
-		err = fmt.Errorf("it has no orders for step %q", role)
+	if err == nil {
+		step, err = r.stepFor(role)
 	}
 	if err != nil {
 		return final(fmt.Sprintf("runner %s cannot read this template (%v); use the runner image of the seatrial that generated it", version.Version, err))
@@ -111,6 +99,25 @@ func do(role plan.Role) ending {
 	ctx, stop := r.workingContext()
 	defer stop()
 	return step(ctx)
+}
+
+func (r *runner) stepFor(role plan.Role) (func(context.Context) ending, error) {
+	framing := map[plan.Role]func(context.Context) ending{
+		plan.RoleStart: r.start, plan.RoleDiscover: r.discover, plan.RoleCapture: r.capture, plan.RoleVerdict: r.verdict,
+	}
+	working := map[plan.Role]func(context.Context) ending{
+		plan.RoleSetup: r.setup, plan.RoleCheck: r.check, plan.RoleTeardown: r.teardown,
+	}
+	switch {
+	case r.task.Version != plan.Version:
+		return nil, fmt.Errorf("it has version %d", r.task.Version)
+	case framing[role] != nil && r.task.Outline != nil:
+		r.run.Recipe = r.task.Outline.Recipe
+		return framing[role], nil
+	case working[role] != nil && r.task.Step != nil && r.task.Agent != nil:
+		return working[role], nil
+	}
+	return nil, fmt.Errorf("it has no orders for step %q", role)
 }
 
 func (r *runner) say(format string, args ...any) {

@@ -9,21 +9,22 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/seatrial/seatrial/catalog/loader"
 	"github.com/seatrial/seatrial/internal/recipe"
 	"github.com/seatrial/seatrial/internal/yamltree"
+	"github.com/seatrial/seatrial/platforms/fragment"
+	"github.com/seatrial/seatrial/platforms/gpus"
 )
 
 func TestPlatformsPage(t *testing.T) {
 	const page = "docs/platforms.md"
 	keep(t, page, "facts", table([][]string{
-		{"Fact", "Values, in any case"}, {"`platform`", ticked(recipe.Platforms()...)}, {"`gpu`", ticked(recipe.GPUs()...)},
+		{"Fact", "Values, in any case"}, {"`platform`", ticked(recipe.Platforms()...)}, {"`gpu`", ticked(gpus.Types()...)},
 	}))
 
 	sections := map[string][][]string{}
-	tray := loader.Subject{Platform: "onprem", GPU: "gb300", Scope: "rack"}
+	tray := fragment.Subject{Platform: "onprem", GPU: "gb300", Scope: "rack"}
 	env := map[string]string{}
-	var report yamltree.Report
+	var messages yamltree.Messages
 	for _, fragment := range builtIn(t).Fragments {
 		platform := fragment.When.Platform
 		section := "other-platforms"
@@ -40,13 +41,13 @@ func TestPlatformsPage(t *testing.T) {
 		when := cmp.Or(strings.Join(conditions, "; "), "always")
 		sections[section] = append(sections[section], []string{ticked(fragment.Name), when, fragment.Description, ticked(plainSettings(fragment.Settings)...)})
 
-		if variables := fragment.Settings.Get("env"); variables != nil && fragment.Match(tray, &report).Holds {
+		if variables := fragment.Settings.Get("env"); variables != nil && fragment.Match(tray, &messages).Holds {
 			for _, variable := range variables.Fields {
 				env[variable.Key] = variable.Value.Text
 			}
 		}
 	}
-	require.Zero(t, report.Count())
+	require.Zero(t, messages.Count())
 	for section, rows := range sections {
 		keep(t, page, section, table(slices.Insert(rows, 0, []string{"Fragment", "When", "Does", "Among its settings"})))
 	}
@@ -69,14 +70,14 @@ func plainSettings(settings *yamltree.Node) []string {
 	return plain
 }
 
-func conditionsOf(when loader.When) []string {
+func conditionsOf(when fragment.When) []string {
 	return slices.Concat(
 		condition("platform", when.Platform), condition("gpu", when.GPU), condition("family", when.Family),
 		condition("check", when.Check), condition("launcher", when.Launcher), condition("scope", when.Scope),
 	)
 }
 
-func condition[T ~string](fact string, matcher loader.Matcher[T]) []string {
+func condition[T ~string](fact string, matcher fragment.Matcher[T]) []string {
 	either := func(values ...T) string {
 		var words []string
 		for _, value := range values {

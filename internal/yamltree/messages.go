@@ -126,10 +126,15 @@ func Unknown(what, name string, choices []string) string {
 	if len(choices) > mostChoices {
 		return start
 	}
+	return start + cmp.Or(DidYouMean(name, choices), "; choose from "+strings.Join(choices, ", "))
+}
+
+// DidYouMean is the end of a sentence about an unknown name, or nothing if no choice is near it.
+func DidYouMean(name string, choices []string) string {
 	if near := nearest(name, choices); near != "" {
-		return fmt.Sprintf("%s; did you mean %q?", start, near)
+		return fmt.Sprintf("; did you mean %q?", near)
 	}
-	return start + "; choose from " + strings.Join(choices, ", ")
+	return ""
 }
 
 func nearest(name string, choices []string) string {

@@ -8,12 +8,12 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/agnivade/levenshtein"
 	"github.com/google/cel-go/cel"
 	"github.com/google/cel-go/common/ast"
 	"github.com/google/cel-go/common/types"
 
 	"github.com/seatrial/seatrial/internal/evidence"
+	"github.com/seatrial/seatrial/internal/yamltree"
 )
 
 const (
@@ -114,21 +114,10 @@ func checkMetrics(metrics []string, format evidence.Format) error {
 	for _, name := range metrics {
 		if !slices.Contains(valid, name) {
 			return fmt.Errorf("unknown metric %q%s (the %s parser gives %s)",
-				name, suggestion(name, append([]string{nodesVariable}, valid...)), format.Name, strings.Join(valid, ", "))
+				name, yamltree.DidYouMean(name, append([]string{nodesVariable}, valid...)), format.Name, strings.Join(valid, ", "))
 		}
 	}
 	return nil
-}
-
-func suggestion(name string, choices []string) string {
-	distance := func(choice string) int {
-		return levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(choice))
-	}
-	closest := slices.MinFunc(choices, func(a, b string) int { return distance(a) - distance(b) })
-	if distance(closest) > len(closest)/2 {
-		return ""
-	}
-	return fmt.Sprintf("; did you mean %q?", closest)
 }
 
 func firstIssue(issues *cel.Issues) string {

@@ -6,7 +6,6 @@ import (
 	"io"
 	"maps"
 	"os"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,6 +16,7 @@ import (
 	"github.com/seatrial/seatrial/internal/evidence/cause"
 	"github.com/seatrial/seatrial/internal/evidence/expect"
 	"github.com/seatrial/seatrial/internal/evidence/formats"
+	"github.com/seatrial/seatrial/internal/results"
 	"github.com/seatrial/seatrial/internal/yamltree"
 	"github.com/seatrial/seatrial/platforms/gpus"
 )
@@ -51,21 +51,15 @@ It cannot know the tool's exit code, and applies no default floor. "-" is standa
 
 // judgement is the JSON form of `seatrial judge`. Within a version, fields are only ever added.
 type judgement struct {
-	Version int    `json:"version"`
-	Parser  string `json:"parser"`
-	Verdict string `json:"verdict"`
+	Version int             `json:"version"`
+	Parser  string          `json:"parser"`
+	Verdict results.Verdict `json:"verdict"`
 	evidence.Evidence
 	// These say in sentences what Causes says.
 	Problems   []string `json:"problems,omitempty"`
 	Untested   string   `json:"untested,omitempty"`
 	Violations []string `json:"violations,omitempty"`
 }
-
-const (
-	logPassed = "passed"
-	logFailed = "failed"
-	logError  = "error"
-)
 
 func judgeLog(c *cli.Context) error {
 	format, known := formats.Describe(c.String("parser"))
@@ -85,7 +79,7 @@ func judgeLog(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	shown, err := readEvidence(c, format.Name, want)
+	shown, err := readEvidence(c, format.New(want))
 	if err != nil {
 		return exitError{exitCouldNotTest, err}
 	}
@@ -98,9 +92,9 @@ func judgeLog(c *cli.Context) error {
 	switch err := write(c.App.Writer); {
 	case err != nil:
 		return exitError{exitCouldNotTest, err}
-	case found.Verdict == logPassed:
+	case found.Verdict == results.Passed:
 		return nil
-	case found.Verdict == logError:
+	case found.Verdict == results.Error:
 		return exitError{code: exitCouldNotTest}
 	}
 	return exitError{code: exitFailed}
@@ -123,8 +117,6 @@ func wantOfFlags(c *cli.Context) (evidence.Want, error) {
 	}, nil
 }
 
-var namesNodes = regexp.MustCompile(`\bnodes\b`)
-
 func rulesOfFlags(c *cli.Context, format evidence.Format) ([]*expect.Rule, error) {
 	var rules []*expect.Rule
 	for _, source := range c.StringSlice("expect") {
@@ -133,7 +125,7 @@ func rulesOfFlags(c *cli.Context, format evidence.Format) ([]*expect.Rule, error
 			return nil, usageErrorf(c, "--expect %.80q: %w", source, err)
 		}
 		// With nodes taken as 0, a floor that grows with the gang would always be met.
-		if namesNodes.MatchString(source) && !c.IsSet("nodes") {
+		if rule.UsesNodes() && !c.IsSet("nodes") {
 			return nil, usageErrorf(c, "--expect %.80q uses nodes, so it needs --nodes", source)
 		}
 		rules = append(rules, rule)
@@ -141,11 +133,7 @@ func rulesOfFlags(c *cli.Context, format evidence.Format) ([]*expect.Rule, error
 	return rules, nil
 }
 
-func readEvidence(c *cli.Context, parserName string, want evidence.Want) (evidence.Evidence, error) {
-	parser, err := formats.New(parserName, want)
-	if err != nil {
-		return evidence.Evidence{}, err
-	}
+func readEvidence(c *cli.Context, parser evidence.Parser) (evidence.Evidence, error) {
 	if c.Args().First() == "-" {
 		return evidence.Read(parser, c.App.Reader)
 	}
@@ -159,18 +147,15 @@ func readEvidence(c *cli.Context, parserName string, want evidence.Want) (eviden
 
 func judgeEvidence(parser string, shown evidence.Evidence, rules []*expect.Rule, nodes int) judgement {
 	found := judgement{
-		Version: 1, Parser: parser, Verdict: logPassed, Evidence: shown,
+		Version: 1, Parser: parser, Evidence: shown,
 		Problems: shown.Causes.Details(), Violations: expect.Violations(shown, rules, nodes).Details(),
 	}
 	found.Causes, found.Suspects = expect.Judge(shown, rules, nodes), nil
 	if shown.Omitted > 0 {
 		found.Problems = append(found.Problems, fmt.Sprintf("and %d more", shown.Omitted))
 	}
-	switch {
-	case len(found.Causes.Faults()) > 0:
-		found.Verdict = logFailed
-	case len(found.Causes) > 0:
-		found.Verdict, found.Untested = logError, found.Causes[0].Detail
+	if found.Verdict = results.VerdictOf(found.Causes); found.Verdict == results.Error {
+		found.Untested = found.Causes[0].Detail
 	}
 	return found
 }

@@ -24,6 +24,9 @@ type Rule struct {
 // Metrics lists the metrics that the rule names, in order of appearance.
 func (r *Rule) Metrics() []string { return slices.Clone(r.metrics) }
 
+// UsesNodes reports whether the rule names the size of the gang.
+func (r *Rule) UsesNodes() bool { return r.usesNodes }
+
 // Violation returns "" if the rule holds, and otherwise a sentence with the values that broke it.
 // A metric that is missing is a violation, whatever the rest of the rule says.
 func (r *Rule) Violation(metrics map[string]float64, nodes int) string {

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/seatrial/seatrial/catalog"
+	"github.com/seatrial/seatrial/internal/evidence/formats"
 	"github.com/seatrial/seatrial/internal/recipe"
 	"github.com/seatrial/seatrial/internal/yamltree"
 	"github.com/seatrial/seatrial/platforms"
@@ -39,7 +40,10 @@ func TestBuiltInSettingsAreWellFormed(t *testing.T) {
 	for _, entry := range library.Entries {
 		values := entry.Values(nil, &messages)
 		values["gpusPerNode"], values["runnerImage"] = "4", "runner:1"
-		values["tensorParallel"], values["inventoryScript"] = "1", "true"
+		values["tensorParallel"] = "1"
+		for name := range formats.Scripts() {
+			values[name] = "true"
+		}
 		settings := Substitute(recipe.Merge(&messages, entry.Settings), values)
 		yamltree.Decode(settings, new(recipe.Settings), &messages)
 		settings.Walk(func(n *yamltree.Node) { require.NotContains(t, n.Text, "${", n.Path) })

@@ -97,8 +97,8 @@ func TestEnvBeatsMNNVL(t *testing.T) {
 	result := mustCompile(t, `gpu: gb300, checks: [
   {name: set, use: nccl-loopback, mnnvl: false, env: {NCCL_MNNVL_ENABLE: 2}},
   {name: removed, use: nccl-loopback, env: {NCCL_MNNVL_ENABLE: null}}]`)
-	require.Equal(t, "2", result.Plan.Checks[0].Workload.Env[mnnvlEnv])
-	require.NotContains(t, result.Plan.Checks[1].Workload.Env, mnnvlEnv)
+	require.Equal(t, "2", result.Plan.Checks[0].Workload.Env[plan.MNNVLEnv])
+	require.NotContains(t, result.Plan.Checks[1].Workload.Env, plan.MNNVLEnv)
 	require.Len(t, result.Notices, 1)
 	require.Contains(t, result.Notices[0].Text, "mnnvl has no effect on set")
 }

@@ -1,11 +1,14 @@
 package compile
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
 	"k8s.io/utils/ptr"
 
+	"github.com/seatrial/seatrial/internal/evidence"
+	"github.com/seatrial/seatrial/internal/evidence/formats"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/recipe"
 	"github.com/seatrial/seatrial/platforms/gpus"
@@ -17,18 +20,14 @@ func (c *compiler) resolveDemands(s *step, settings recipe.Settings, floors meas
 		DriverVersion: settings.DriverVersion, VBIOSVersion: settings.VBIOSVersion, SameInRack: settings.SameInRack,
 		RDMA: c.rdma(s, settings),
 	}
-	switch s.Parser {
-	case "nccl":
+	if s.format().Routes != nil {
 		s.Demands.ViaHostMemory = !ptr.Deref(settings.GPUDirect, true)
 		s.Demands.NVLinkInRack = formsGangs(s.Scope) && c.nvlinkJoinsNodes(s)
-	case "nvidia-smi":
+	}
+	if s.format().IsInventory {
 		s.Demands.GPU = string(c.gpu)
 	}
-	c.onlyWithParser(s, []string{"nvidia-smi"}, "driverVersion", "vbiosVersion", "sameInRack")
-	c.onlyWithParser(s, []string{"megatron"}, "stallTimeout", "firstStepTimeout")
-	for i := range settings.SameInRack {
-		c.oneOf(s.at.At("sameInRack").Item(i), "fact", "driverVersion", "vbiosVersion", "rdmaPorts", "gpuName", "clique")
-	}
+	c.validateParserSettings(s, settings)
 	if settings.StallTimeout != 0 || settings.FirstStepTimeout != 0 {
 		s.Demands.Stall = plan.Stall{FirstStep: settings.FirstStepTimeout.Or(s.Clock.Timeout), NextStep: settings.StallTimeout.Or(s.Clock.Timeout)}
 	}
@@ -36,29 +35,39 @@ func (c *compiler) resolveDemands(s *step, settings recipe.Settings, floors meas
 	c.resolveSpeed(s, floors)
 }
 
-func (c *compiler) onlyWithParser(s *step, parsers []string, keys ...string) {
-	for _, key := range keys {
-		if value := s.at.Get(key); value != nil && isUsers(value) && !slices.Contains(parsers, s.Parser) {
-			c.report.Errorf(value, "%s needs the parser %s", key, strings.Join(parsers, " or "))
+func (s *step) format() evidence.Format {
+	format, _ := formats.Describe(s.Parser)
+	return format
+}
+
+func (c *compiler) validateParserSettings(s *step, settings recipe.Settings) {
+	takers := formats.Settings()
+	for _, key := range slices.Sorted(maps.Keys(takers)) {
+		if value := s.at.Get(key); value != nil && isUsers(value) && !slices.Contains(takers[key], s.Parser) {
+			c.report.Errorf(value, "%s needs the parser %s", key, strings.Join(takers[key], " or "))
+		}
+	}
+	if facts := s.format().Facts; len(facts) > 0 {
+		for i := range settings.SameInRack {
+			c.oneOf(s.at.At("sameInRack").Item(i), "fact", facts...)
 		}
 	}
 }
 
-// nvlinkJoinsNodes reports whether a check's traffic within a rack takes NVLink. NCCL uses it unless it is told not to.
+// nvlinkJoinsNodes reports whether a check's traffic within a rack takes NVLink.
 func (c *compiler) nvlinkJoinsNodes(s *step) bool {
 	model, _ := gpus.OfType(string(c.gpu))
-	env := s.Workload.Env
-	return model.RackFabric && s.GPUsPerNode > 0 && env[mnnvlEnv] != "0" && env["NCCL_P2P_DISABLE"] != "1" && env["NCCL_P2P_LEVEL"] != "LOC"
+	return model.RackFabric && s.GPUsPerNode > 0 && s.format().Routes(s.Workload.Env).NVLinkBetweenNodes
 }
 
 // rdma expects RDMA wherever the check's traffic must cross the NICs and the nodes are known to have them.
 func (c *compiler) rdma(s *step, settings recipe.Settings) plan.RDMA {
-	env := s.Workload.Env
+	format := s.format()
 	var rdma plan.RDMA
 	switch {
-	case s.GPUsPerNode == 0 || (s.Parser != "nccl" && s.Parser != "nvidia-smi") || !ptr.Deref(settings.RDMA, true):
+	case s.GPUsPerNode == 0 || (format.Routes == nil && !format.IsInventory) || !ptr.Deref(settings.RDMA, true):
 		return plan.RDMA{}
-	case s.Parser == "nvidia-smi", env["NCCL_P2P_DISABLE"] == "1" && env["NCCL_SHM_DISABLE"] == "1":
+	case format.IsInventory, format.Routes(s.Workload.Env).OnlyNICs:
 		rdma.Used = plan.ReachAlways
 	case c.nvlinkJoinsNodes(s):
 		rdma.Used = plan.ReachAcrossRacks
@@ -69,7 +78,7 @@ func (c *compiler) rdma(s *step, settings recipe.Settings) plan.RDMA {
 	named := (len(settings.NICResource) > 0 || settings.NICClass != "") && ptr.Deref(settings.NICsPerNode, 0) > 0
 	certain := settings.RDMA != nil || model.RackFabric || named || requestsNIC(s.Workload.Resources)
 	if !certain && s.DetectNIC == nil {
-		if s.Parser == "nccl" && rdma.Used == plan.ReachAlways {
+		if !format.IsInventory && rdma.Used == plan.ReachAlways {
 			c.report.Noticef(s.at, "%s requests no NIC, so it passes over sockets too; set nicResource, or rdma to true or false", s.Name)
 		}
 		return plan.RDMA{}

@@ -15,10 +15,7 @@ import (
 	"github.com/seatrial/seatrial/internal/yamltree"
 )
 
-const (
-	mnnvlEnv   = "NCCL_MNNVL_ENABLE"
-	maxDevices = 1024
-)
+const maxDevices = 1024
 
 // resolveDevices adds the GPUs, NICs and NVLink settings to a step, and settles its requests and limits.
 func (c *compiler) resolveDevices(s *step, devices recipe.Devices) {
@@ -60,11 +57,11 @@ func (c *compiler) resolveMNNVL(s *step, enabled bool) {
 	if enabled {
 		value = "1"
 	}
-	inEnv := slices.ContainsFunc(fieldsOf(s.at.Get("env")), func(f yamltree.Field) bool { return f.Key == mnnvlEnv })
+	inEnv := slices.ContainsFunc(fieldsOf(s.at.Get("env")), func(f yamltree.Field) bool { return f.Key == plan.MNNVLEnv })
 	if !inEnv {
-		s.Workload.Env[mnnvlEnv] = value
-	} else if at := s.at.At("mnnvl"); !at.Layer.BuiltIn && s.Workload.Env[mnnvlEnv] != value {
-		c.report.Noticef(at, "mnnvl has no effect on %s, because its env decides %s", s.Name, mnnvlEnv)
+		s.Workload.Env[plan.MNNVLEnv] = value
+	} else if at := s.at.At("mnnvl"); !at.Layer.BuiltIn && s.Workload.Env[plan.MNNVLEnv] != value {
+		c.report.Noticef(at, "mnnvl has no effect on %s, because its env decides %s", s.Name, plan.MNNVLEnv)
 	}
 }
 

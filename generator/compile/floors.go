@@ -11,7 +11,6 @@ import (
 
 	"github.com/seatrial/seatrial/catalog/loader"
 	"github.com/seatrial/seatrial/internal/evidence/expect"
-	"github.com/seatrial/seatrial/internal/evidence/formats"
 	"github.com/seatrial/seatrial/internal/fleet"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/recipe"
@@ -66,8 +65,7 @@ func (c *compiler) resolveSpeed(s *step, m measured) {
 			}
 		}
 	}
-	format, _ := formats.Describe(s.Parser)
-	hasSpeed := len(format.Compared()) > 0 && !slices.ContainsFunc(named, format.MeasuresSpeed)
+	hasSpeed := len(s.format().Compared()) > 0 && !slices.ContainsFunc(named, s.format().MeasuresSpeed)
 	s.Demands.SpeedIsOpen = hasSpeed || len(named) == 0 && len(m.entry.Floors) > 0 && s.Parser != ""
 	if s.Skip != "" || testsNICs(s) && !m.entry.IsSites() {
 		return
@@ -89,14 +87,13 @@ func (c *compiler) resolveSpeed(s *step, m measured) {
 // testsNICs holds for a collective that turns NVLink off for itself. It loses no floor, since its ports' line rate gives it one.
 func testsNICs(s *step) bool {
 	mnnvl := s.at.Get("mnnvl")
-	return s.Parser == "nccl" && formsGangs(s.Scope) && mnnvl != nil && mnnvl.Layer == s.at.Layer &&
-		s.Workload.Env[mnnvlEnv] == "0" && s.Demands.RDMA.Used != ""
+	return s.format().Routes != nil && formsGangs(s.Scope) && mnnvl != nil && mnnvl.Layer == s.at.Layer &&
+		s.Workload.Env[plan.MNNVLEnv] == "0" && s.Demands.RDMA.Used != ""
 }
 
 func expectedMetrics(s *step) (named []string) {
-	format, _ := formats.Describe(s.Parser)
 	for _, source := range s.Expect {
-		if rule, err := expect.Compile(source, format); err == nil {
+		if rule, err := expect.Compile(source, s.format()); err == nil {
 			named = append(named, rule.Metrics()...)
 		}
 	}
@@ -145,7 +142,7 @@ func (m measured) change(s *step, floor loader.Floor) (at *yamltree.Node, why st
 		value := s.Workload.Env[name]
 		switch {
 		case slices.ContainsFunc(floor.Env[name], func(comparable string) bool { return strings.EqualFold(comparable, value) }):
-		case name == mnnvlEnv && value == "0" && !s.at.Has("env", name):
+		case name == plan.MNNVLEnv && value == "0" && !s.at.Has("env", name):
 			return s.at.At("mnnvl"), "mnnvl is false"
 		default:
 			return cmp.Or(s.at.Get("env", name), s.at), fmt.Sprintf("%s is %.60s", name, cmp.Or(value, "not set"))
@@ -165,7 +162,7 @@ func wordsOf(settings *yamltree.Node, key string) (words []string) {
 	case key == "launcher":
 		return []string{strings.ToLower(cmp.Or(strings.Join(words, ""), string(plan.LauncherExec)))}
 	case key == "command" && len(words) > 0:
-		// Another image has the same program in another folder, and nccl-tests' build with MPI may have a suffix.
+		// Another image has the same program in another folder, and a build with MPI may have a suffix.
 		words[0] = strings.TrimSuffix(path.Base(words[0]), "_mpi")
 	}
 	return words

@@ -46,7 +46,7 @@ func (c *compiler) requestNamedNICs(s *step, names recipe.Names, wish plan.NICWi
 		}
 	}
 	// A name in the recipe's defaults is not meant for the checks that look at no NIC.
-	forOtherChecks := at.Layer != s.at.Layer && (s.Parser == "dcgm" || s.Parser == "nvbandwidth")
+	forOtherChecks := at.Layer != s.at.Layer && s.format().IgnoresNICs
 	if wish.PerNode == 0 && !wish.CountIsSet && isUsers(at) && !forOtherChecks {
 		c.report.Errorf(at, "there is no default number of NICs here; set nicsPerNode too")
 	}

@@ -3,10 +3,12 @@ package convert
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/seatrial/seatrial/internal/evidence/formats"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/yamltree"
 )
@@ -71,7 +73,7 @@ func fragmentOf(name string, at *yamltree.Node, condition string, settings Setti
 	return []fragment{f}
 }
 
-var fragmentPlaceholder = regexp.MustCompile(`\$\{(gpusPerNode|runnerImage|tensorParallel|inventoryScript)\}`)
+var fragmentPlaceholder = regexp.MustCompile(`\$\{(gpusPerNode|runnerImage|tensorParallel|` + strings.Join(slices.Sorted(maps.Keys(formats.Scripts())), "|") + `)\}`)
 
 // only refuses the fields of a patch that a fragment cannot hold, and returns the patch.
 func (c *converter) only(patch *yamltree.Node, keys ...string) *yamltree.Node {

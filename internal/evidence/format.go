@@ -12,28 +12,47 @@ import (
 
 // Metric is a number that a format yields.
 type Metric struct {
-	Name        string `json:"name"`
-	Description string `json:"description"`
+	Name        string
+	Description string
 	// Speed means that a broken rule on it is too-slow, and that any rule on it replaces the line rate's floor.
-	Speed bool `json:"-"`
+	Speed bool
 	// Compared marks a speed by which like-sized gangs are compared. More must be better.
-	Compared bool `json:"-"`
+	Compared bool
 }
 
 // Format describes what a parser yields. The zero Format stands for no parser.
 type Format struct {
-	Name    string   `json:"name"`
-	Metrics []Metric `json:"metrics,omitempty"`
+	Name    string
+	Metrics []Metric
 	// Open means that any metric name may appear.
-	Open bool `json:"open,omitempty"`
+	Open bool
 	// OfOneNode means that the tool sees only the node it runs on, so one pod cannot speak for a gang.
-	OfOneNode bool `json:"-"`
+	OfOneNode bool
 	// SpeedSuffix ends the names that are speeds in an Open format.
-	SpeedSuffix string `json:"-"`
+	SpeedSuffix string
 	// Scripts print what the parser reads. A catalog entry names one as ${key}.
-	Scripts map[string]string `json:"-"`
+	Scripts map[string]string
+	// Settings are the keys of a recipe that need this parser, and Facts what its sameInRack can name.
+	Settings, Facts []string
+	// IsInventory means that the tool lists a node's GPUs and ports, so it is told the GPU type and whether to expect RDMA.
+	IsInventory bool
+	// IgnoresNICs means that a nicResource in a recipe's defaults is not meant for the tool.
+	IgnoresNICs bool
+	// Routes is set if the log shows which way traffic between GPUs went. It takes the command's environment.
+	Routes func(env map[string]string) Routes
 	// New starts a parser.
-	New func(Want) Parser `json:"-"`
+	New func(Want) Parser
+}
+
+// Routes is where a tool sends its traffic.
+type Routes struct {
+	// NVLinkBetweenNodes means that it uses a rack's NVLink fabric if there is one.
+	NVLinkBetweenNodes bool
+	// OnlyNICs means that even the GPUs of one node talk through the NICs.
+	OnlyNICs bool
+	// RoCE means that it is set up for RDMA over Ethernet.
+	RoCE     bool
+	LineRate LineRate
 }
 
 // Compared lists the speeds by which like-sized gangs are compared.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/seatrial/seatrial/internal/evidence/formats"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/text"
 )
@@ -75,14 +76,14 @@ var tellsOfEthernet = regexp.MustCompile(`(?i)roce|[/_.-]eth`)
 // nicDoubts is for a pod that gets its NICs' devices but not their interfaces. A Node shows no link layer, so names must tell.
 func (s *Survey) nicDoubts(check *plan.Step) []string {
 	names, w := s.NICs[check.Name].Resources(), &check.Workload
-	if len(names) == 0 || w.HostNetwork || w.AttachesNetworks() || check.Parser != "nccl" || !s.needsRDMA(check) {
+	format, _ := formats.Describe(check.Parser)
+	if len(names) == 0 || w.HostNetwork || w.AttachesNetworks() || format.Routes == nil || !s.needsRDMA(check) {
 		return nil
 	}
-	_, picksGID := w.Env["NCCL_IB_GID_INDEX"]
 	switch shared, all := strings.HasPrefix(string(names[0]), "rdma/"), listed(names); {
 	case !shared && len(names) > 1:
 		return []string{"the SR-IOV resources " + all + " usually need a network attachment each; list them in nicNetwork"}
-	case shared && (picksGID || tellsOfEthernet.MatchString(all)):
+	case shared && (format.Routes(w.Env).RoCE || tellsOfEthernet.MatchString(all)):
 		return []string{"RoCE through " + all + " cannot connect unless the pod has the adapters' interfaces; set nicNetwork or hostNetwork"}
 	}
 	return nil

@@ -11,6 +11,9 @@ import (
 // NetworksAnnotation lists a pod's secondary networks for Multus.
 const NetworksAnnotation = "k8s.v1.cni.cncf.io/networks"
 
+// MNNVLEnv is the variable that a recipe's mnnvl sets.
+const MNNVLEnv = "NCCL_MNNVL_ENABLE"
+
 // AttachesNetworks reports whether the pod gets interfaces beside its default one, from Multus or from GKE.
 func (w *Workload) AttachesNetworks() bool {
 	return len(w.NICNetworks) > 0 || w.Annotations[NetworksAnnotation] != "" || w.Annotations["networking.gke.io/interfaces"] != ""

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/seatrial/seatrial/internal/evidence"
+	"github.com/seatrial/seatrial/internal/evidence/formats"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/runner/workload"
 )
@@ -34,22 +35,12 @@ func (a *attempt) round(nodes []string, number int, startBy time.Time, expect []
 		round.Expect = append(round.Expect, floor.Rule())
 		notes = append(notes, fmt.Sprintf("the floor of %g is the catalog's: %s", floor.AtLeast, floor.Source))
 	}
-	switch {
+	switch format, _ := formats.Describe(a.work.Step.Parser); {
 	case !demands.SpeedIsOpen || len(notes) > 0:
-	case round.Want.RDMA && a.work.Step.Parser == "nccl":
-		round.Want.LineRate = lineRateUnder(a.work.Step.Workload.Env)
+	case round.Want.RDMA && format.Routes != nil:
+		round.Want.LineRate = format.Routes(a.work.Step.Workload.Env).LineRate
 	default:
 		notes = []string{"speed was not judged: no published figure is comparable; set expect"}
 	}
 	return round, notes
-}
-
-// lineRateUnder expects no more than one GPU's rail of settings that keep NCCL from filling them all with one collective.
-func lineRateUnder(env map[string]string) evidence.LineRate {
-	narrowed := slices.ContainsFunc([]string{"NCCL_TESTS_SPLIT", "NCCL_TESTS_SPLIT_MASK", "NCCL_MAX_NCHANNELS", "NCCL_MAX_CTAS"},
-		func(name string) bool { return env[name] != "" })
-	if narrowed || env["NCCL_P2P_DISABLE"] == "1" || env["NCCL_P2P_LEVEL"] == "LOC" {
-		return evidence.OfGPU
-	}
-	return evidence.OfNode
 }

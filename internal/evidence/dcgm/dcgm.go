@@ -22,7 +22,7 @@ const (
 )
 
 // Format declares the parser.
-var Format = evidence.Format{Name: "dcgm", New: newDCGM, OfOneNode: true, Metrics: []evidence.Metric{
+var Format = evidence.Format{Name: "dcgm", New: newDCGM, OfOneNode: true, IgnoresNICs: true, Metrics: []evidence.Metric{
 	{Name: metricTestsPassed, Description: "Tests that passed"},
 	{Name: metricTestsFailed, Description: "Tests that failed on any GPU"},
 	{Name: metricTestsWarned, Description: "Tests that ended with a warning"},

@@ -17,14 +17,13 @@ import (
 	"github.com/seatrial/seatrial/internal/evidence/probe"
 )
 
-// all is in the order of the names.
 var all = []evidence.Format{
 	dcgm.Format,
+	inventory.Format,
 	megatron.Format,
 	metrics.Format,
 	nccl.Format,
 	nvbandwidth.Format,
-	inventory.Format,
 	probe.Format,
 }
 
@@ -33,12 +32,13 @@ func Names() (names []string) {
 	for _, format := range all {
 		names = append(names, format.Name)
 	}
+	slices.Sort(names)
 	return names
 }
 
 // Describe returns the format of the named parser.
 func Describe(name string) (evidence.Format, bool) {
-	if i := slices.Index(Names(), name); i >= 0 {
+	if i := slices.IndexFunc(all, func(f evidence.Format) bool { return f.Name == name }); i >= 0 {
 		return all[i], true
 	}
 	return evidence.Format{}, false
@@ -71,4 +71,15 @@ func Scripts() map[string]string {
 		maps.Copy(scripts, format.Scripts)
 	}
 	return scripts
+}
+
+// Settings gives, for each key of a recipe that only some parsers take, their names.
+func Settings() map[string][]string {
+	takers := map[string][]string{}
+	for _, format := range all {
+		for _, key := range format.Settings {
+			takers[key] = append(takers[key], format.Name)
+		}
+	}
+	return takers
 }

@@ -14,10 +14,8 @@ import (
 	"github.com/seatrial/seatrial/platforms/gpus"
 )
 
-// Script is the /bin/sh script that prints everything that the parser judges.
-//
 //go:embed inventory.sh
-var Script string
+var script string
 
 const (
 	metricECCErrors   = "uncorrectedECCErrors"
@@ -27,20 +25,26 @@ const (
 )
 
 // Format declares the parser.
-var Format = evidence.Format{Name: "nvidia-smi", New: newSMI, OfOneNode: true, Scripts: map[string]string{"inventoryScript": Script}, Metrics: []evidence.Metric{
-	{Name: evidence.MetricGPUs, Description: "GPUs listed"},
-	{Name: metricECCErrors, Description: "Uncorrected ECC errors since the driver loaded, over all GPUs"},
-	{Name: metricPowerLimit, Description: "The lowest enforced power limit, in watts"},
-	{Name: metricNVLinks, Description: "Active NVLink links on the GPU with the fewest"},
-	{Name: metricNVLinkSpeed, Speed: true, Description: "The slowest active NVLink link, in GB/s"},
-	{Name: rdma.MetricActivePorts, Description: "Compute rails that are active, InfiniBand or RoCE"},
-	{Name: rdma.MetricPortRate, Description: "The rate of those rails, in Gb/s"},
-}}
+var Format = evidence.Format{
+	Name: "nvidia-smi", New: newSMI, OfOneNode: true, IsInventory: true,
+	Scripts:  map[string]string{"inventoryScript": script},
+	Settings: []string{"driverVersion", "vbiosVersion", "sameInRack"},
+	Facts:    []string{"driverVersion", "vbiosVersion", "rdmaPorts", "gpuName", "clique"},
+	Metrics: []evidence.Metric{
+		{Name: evidence.MetricGPUs, Description: "GPUs listed"},
+		{Name: metricECCErrors, Description: "Uncorrected ECC errors since the driver loaded, over all GPUs"},
+		{Name: metricPowerLimit, Description: "The lowest enforced power limit, in watts"},
+		{Name: metricNVLinks, Description: "Active NVLink links on the GPU with the fewest"},
+		{Name: metricNVLinkSpeed, Speed: true, Description: "The slowest active NVLink link, in GB/s"},
+		{Name: rdma.MetricActivePorts, Description: "Compute rails that are active, InfiniBand or RoCE"},
+		{Name: rdma.MetricPortRate, Description: "The rate of those rails, in Gb/s"},
+	},
+}
 
 // maxDevices bounds the GPUs and links that are remembered, far above any real node.
 const maxDevices = 256
 
-// smi reads the output of Script.
+// smi reads the output of script.
 type smi struct {
 	evidence.Findings
 	want  evidence.Want

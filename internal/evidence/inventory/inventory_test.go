@@ -113,7 +113,7 @@ case "$*" in
 esac
 `, smiGPUs, smiRemapping, smiFabric, nvlinks(0)+nvlinks(1)))
 	inventory := func(class string, env ...string) evidence.Evidence {
-		script := exec.CommandContext(t.Context(), "/bin/sh", "-c", parsertest.Swap(Script, "/sys/class/infiniband", class))
+		script := exec.CommandContext(t.Context(), "/bin/sh", "-c", parsertest.Swap(script, "/sys/class/infiniband", class))
 		script.Env = append([]string{"PATH=" + dir + ":" + os.Getenv("PATH")}, env...)
 		output, err := script.CombinedOutput()
 		require.NoError(t, err)

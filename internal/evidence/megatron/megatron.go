@@ -24,13 +24,17 @@ const (
 )
 
 // Format declares the parser.
-var Format = evidence.Format{Name: "megatron", New: newMegatron, Metrics: []evidence.Metric{
-	{Name: metricTFLOPs, Speed: true, Compared: true, Description: "Mean TFLOP/s per GPU after warm-up"},
-	{Name: metricStepTime, Speed: true, Description: "Mean seconds per iteration after warm-up"},
-	{Name: metricGoodput, Description: "Share of training time spent in iterations that were neither skipped nor redone, 0 to 1"},
-	{Name: metricIterations, Description: "The last iteration logged"},
-	{Name: metricSkippedIterations, Description: "Iterations that did not update the model"},
-}}
+var Format = evidence.Format{
+	Name: "megatron", New: newMegatron,
+	Settings: []string{"stallTimeout", "firstStepTimeout"},
+	Metrics: []evidence.Metric{
+		{Name: metricTFLOPs, Speed: true, Compared: true, Description: "Mean TFLOP/s per GPU after warm-up"},
+		{Name: metricStepTime, Speed: true, Description: "Mean seconds per iteration after warm-up"},
+		{Name: metricGoodput, Description: "Share of training time spent in iterations that were neither skipped nor redone, 0 to 1"},
+		{Name: metricIterations, Description: "The last iteration logged"},
+		{Name: metricSkippedIterations, Description: "Iterations that did not update the model"},
+	},
+}
 
 type mean struct {
 	sum   float64

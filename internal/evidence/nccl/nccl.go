@@ -18,7 +18,7 @@ const (
 )
 
 // Format declares the parser.
-var Format = evidence.Format{Name: "nccl", New: newNCCL, Metrics: []evidence.Metric{
+var Format = evidence.Format{Name: "nccl", New: newNCCL, Routes: routes, Metrics: []evidence.Metric{
 	{Name: metricBusBandwidth, Speed: true, Compared: true, Description: "Bus bandwidth in GB/s, out of place, at the largest size; the worst if that size repeats"},
 	{Name: metricAlgBandwidth, Speed: true, Description: "Algorithm bandwidth in GB/s, from the same row"},
 	{Name: evidence.MetricMessageBytes, Description: "The largest message size, in bytes"},

@@ -20,7 +20,7 @@ const (
 )
 
 // Format declares the parser.
-var Format = evidence.Format{Name: "nvbandwidth", New: newNVBandwidth, Metrics: []evidence.Metric{
+var Format = evidence.Format{Name: "nvbandwidth", New: newNVBandwidth, IgnoresNICs: true, Metrics: []evidence.Metric{
 	{Name: metricMinBandwidth, Speed: true, Description: "The smallest cell of any test, in GB/s"},
 	{Name: metricDeviceToDevice, Speed: true, Compared: true, Description: "The smallest cell of the device_to_device tests, in GB/s"},
 	{Name: metricHostToDevice, Speed: true, Compared: true, Description: "The smallest cell of the host_to_device tests, in GB/s"},

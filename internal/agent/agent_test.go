@@ -19,7 +19,7 @@ import (
 
 	"github.com/seatrial/seatrial/internal/evidence"
 	"github.com/seatrial/seatrial/internal/plan"
-	"github.com/seatrial/seatrial/internal/results/logs"
+	"github.com/seatrial/seatrial/internal/text"
 )
 
 func shellSpec(script string, nodes ...string) Spec {
@@ -137,8 +137,8 @@ func TestSecretsAreMasked(t *testing.T) {
 func TestSecretIsMaskedWhereALongLineIsCut(t *testing.T) {
 	const url = "db://svc-user:hunter22@db"
 	known := secretsOf([]string{EnvMaskPrefix + "USER=svc-user", EnvMaskPrefix + "URL=" + url}, nil)
-	for before := logs.MaxLine - 3*len(url); before <= logs.MaxLine; before++ {
-		for _, after := range []string{"", "..\n", strings.Repeat(".", 2*logs.MaxLine)} {
+	for before := text.MaxLine - 3*len(url); before <= text.MaxLine; before++ {
+		for _, after := range []string{"", "..\n", strings.Repeat(".", 2*text.MaxLine)} {
 			filler := strings.Repeat(".", before)
 			var kept []byte
 			known.eachLine(strings.NewReader(filler+url+after), func(line []byte) { kept = append(kept, known.mask(line)...) })

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/seatrial/seatrial/internal/results/logs"
+	"github.com/seatrial/seatrial/internal/text"
 )
 
 const (
@@ -62,8 +62,8 @@ func (s secrets) mask(line []byte) []byte {
 // eachLine reads a command's output to its end. It never cuts a very long line within a secret, whose halves no mask would find.
 func (s secrets) eachLine(output io.Reader, visit func(line []byte)) {
 	var held []byte
-	_ = logs.EachLine(output, func(piece []byte, whole bool) { // a terminal ends in an error
-		continues := !whole && len(piece) == logs.MaxLine
+	_ = text.EachLine(output, func(piece []byte, whole bool) { // a terminal ends in an error
+		continues := !whole && len(piece) == text.MaxLine
 		if len(held) > 0 {
 			piece, held = append(held, piece...), nil
 		}

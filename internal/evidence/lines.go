@@ -12,7 +12,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/seatrial/seatrial/internal/results/logs"
+	"github.com/seatrial/seatrial/internal/text"
 )
 
 // ClosingLine ends the output of a user's own check, and of the inventory's script.
@@ -21,7 +21,7 @@ const ClosingLine = "SEATRIAL_DONE"
 // Read streams a saved log through p, in the pieces in which the agent would hand it over.
 func Read(p Parser, r io.Reader) (Evidence, error) {
 	r = transform.NewReader(r, unicode.BOMOverride(transform.Nop))
-	if err := logs.EachLine(r, func(line []byte, _ bool) { p.Line(line) }); err != nil {
+	if err := text.EachLine(r, func(line []byte, _ bool) { p.Line(line) }); err != nil {
 		return Evidence{}, fmt.Errorf("reading the log: %w", err)
 	}
 	return p.Finish(), nil

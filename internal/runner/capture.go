@@ -152,7 +152,7 @@ func (c *capturer) readRunnerLog(ctx context.Context, pod, source string) error 
 		return err
 	}
 	defer body.Close()
-	return logs.EachLine(body, func(line []byte, _ bool) { c.logs.Line(source, line) })
+	return text.EachLine(body, func(line []byte, _ bool) { c.logs.Line(source, line) })
 }
 
 // inspectTarget leaves alone a cluster that the run never reached or has already torn down.

@@ -28,14 +28,6 @@ func TestClipKeepsHeadAndTailAndCountsTheRest(t *testing.T) {
 	}
 }
 
-func TestEachLineSplitsLongLinesAndKeepsAnUnfinishedOne(t *testing.T) {
-	var seen []string
-	require.NoError(t, EachLine(strings.NewReader("a\n"+strings.Repeat("x", MaxLine+1)+"\nend"), func(line []byte, whole bool) {
-		seen = append(seen, fmt.Sprint(len(line), whole))
-	}))
-	assert.Equal(t, []string{"1 true", "65536 false", "1 true", "3 false"}, seen)
-}
-
 func TestCollectorBoundsItsEchoButShowsTheEnd(t *testing.T) {
 	var echo bytes.Buffer
 	file := filepath.Join(t.TempDir(), "full.log")

@@ -15,6 +15,7 @@ import (
 	"github.com/seatrial/seatrial/internal/agent"
 	"github.com/seatrial/seatrial/internal/kube"
 	"github.com/seatrial/seatrial/internal/results/logs"
+	"github.com/seatrial/seatrial/internal/text"
 )
 
 // stream copies one container's log to a collector. It can be read any number of times:
@@ -86,8 +87,8 @@ func (s *stream) read(ctx context.Context, options *corev1.PodLogOptions) error 
 	defer body.Close()
 	var pending []byte
 	repeats := s.linesAtLatestTime
-	err = logs.EachLine(body, func(piece []byte, whole bool) {
-		if pending = append(pending, piece...); !whole && len(pending) < 2*logs.MaxLine {
+	err = text.EachLine(body, func(piece []byte, whole bool) {
+		if pending = append(pending, piece...); !whole && len(pending) < 2*text.MaxLine {
 			return
 		}
 		line := pending

@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/seatrial/seatrial/internal/evidence"
-	"github.com/seatrial/seatrial/internal/results/logs"
+	"github.com/seatrial/seatrial/internal/text"
 )
 
 // Contract checks what every parser promises. The flood is a line that it must remember or complain of, with a %s for unique text.
@@ -37,7 +37,7 @@ func assertDecorationChangesNothing(t *testing.T, parser evidence.Format, passin
 		"CRLF":              func(log string) string { return strings.ReplaceAll(log, "\n", "\r\n") },
 		"progress bars":     func(log string) string { return Prefixed("loading 40%\r", log) },
 		"binary and a huge line": func(log string) string {
-			return "\x00\xff\xfe\n" + strings.Repeat("x", 5*logs.MaxLine) + "\n" + log
+			return "\x00\xff\xfe\n" + strings.Repeat("x", 5*text.MaxLine) + "\n" + log
 		},
 		"interleaved lines": func(log string) string { return strings.ReplaceAll(log, "\n", "\n[n0:17] a warning {\n") },
 	}

@@ -1,4 +1,4 @@
-package logs
+package text
 
 import (
 	"bufio"

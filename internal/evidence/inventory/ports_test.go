@@ -97,6 +97,7 @@ func TestRails(t *testing.T) {
 		"one slow":                              {[]adapters{roce("rail", 3, connectX8, 800), roce("slow", 1, connectX8, 400), front}, 3, "400 Gb/s on slow0/1"},
 		"one gone from the bus":                 {[]adapters{roce("rail", 3, connectX8, 800), front, spare}, 3, "expected 4"},
 		"a front end of the rails' adapter":     {[]adapters{roce("rail", 4, connectX7, 400), roce("front", 1, connectX7, 200), roce("spare", 1, connectX7, 0)}, 4, ""},
+		"two such, each with a spare":           {[]adapters{roce("rail", 4, connectX7, 400), roce("front", 2, connectX7, 200), roce("spare", 2, connectX7, 0)}, 4, ""},
 		"no adapter types, and a spare":         {[]adapters{roce("rail", 8, "", 400), roce("front", 1, "", 200), roce("spare", 1, "", 0)}, 8, ""},
 		"no adapter types, and one rate":        {[]adapters{roce("rail", 9, "", 400), roce("spare", 1, "", 0)}, 9, ""},
 		"no adapter types, and one down":        {[]adapters{roce("rail", 7, "", 400), roce("front", 1, "", 200), roce("dead", 1, "", 0)}, 7, "dead0/1"},

@@ -166,7 +166,7 @@ func (d Design) railsOf(cabled List) railSet {
 	case completes(down):
 		set.lost = down
 	// Only a tray is known to have no set of storage ports like its rails, and PCIe cards often share a few adapters.
-	case whole && (!d.Model.RackFabric || set.healthy[0].kind.adapter == ""), d.IsCard() && !oneShort:
+	case whole && (!d.Model.RackFabric || set.healthy[0].kind.adapter == "" || !completes(odd)), d.IsCard() && !oneShort:
 	case completes(slices.Concat(down, odd)):
 		// Slow rails may outweigh the sound ones.
 		all := slices.Concat(set.healthy, down, odd)

@@ -80,3 +80,19 @@ func TestAMetricThatWasNotReportedIsNotSlow(t *testing.T) {
 	crashed := cause.List{cause.New(cause.ToolFailed, "a crash")}
 	assert.Equal(t, crashed, Judge(evidence.Evidence{Seen: true, Causes: crashed}, []*Rule{rule}, 1))
 }
+
+func TestTheFormatSaysWhichRuleIsOnSpeed(t *testing.T) {
+	for _, test := range []struct {
+		parser, metric string
+		code           cause.Code
+	}{
+		{"megatron", "avgStepTimeSec", cause.TooSlow}, {"megatron", "iterations", cause.ExpectationUnmet},
+		{"metrics", "readGBps", cause.TooSlow}, {"metrics", "errors", cause.ExpectationUnmet},
+	} {
+		format, _ := formats.Describe(test.parser)
+		rule, err := Compile(test.metric+" == 2", format)
+		require.NoError(t, err)
+		causes := Judge(evidence.Evidence{Seen: true, Metrics: map[string]float64{test.metric: 1}}, []*Rule{rule}, 1)
+		assert.True(t, causes.Has(test.code), test)
+	}
+}

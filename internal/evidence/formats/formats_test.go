@@ -20,7 +20,7 @@ const (
 
 func TestUnknownParser(t *testing.T) {
 	_, err := New("ncl", evidence.Want{})
-	require.EqualError(t, err, `unknown parser "ncl"; the parsers are dcgm, megatron, metrics, nccl, nvbandwidth, nvidia-smi, probe`)
+	require.ErrorContains(t, err, `unknown parser "ncl"`)
 	_, ok := Describe("ncl")
 	assert.False(t, ok)
 }

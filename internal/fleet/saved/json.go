@@ -2,165 +2,92 @@ package saved
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
-
-	// The next version of encoding/json, which reads a stream in one pass and tells where a mistake is.
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
-
-	"github.com/seatrial/seatrial/internal/yamltree"
 )
 
-// jsonReader decodes one node at a time.
 type jsonReader struct {
-	*jsontext.Decoder
-	input io.Reader
+	*json.Decoder
 	found *collection
-
-	// recent is the text of the current node, kept for the positions of messages. It starts at offset, which is at.
-	recent bytes.Buffer
-	offset int64
-	at     yamltree.Position
-
-	// The nodes so far, and the offset at which the last of them ended.
-	count   int
-	lastEnd int64
 }
 
-func (r *jsonReader) Read(buffer []byte) (int, error) {
-	if r.offset+int64(r.recent.Len())-r.lastEnd > MaxNodeBytes {
-		return 0, oversizeNode(r.at)
-	}
-	n, err := r.input.Read(buffer[:min(len(buffer), bufferBytes)])
-	r.recent.Write(buffer[:n])
-	return n, err
+// lineEnds counts those that are written to it.
+type lineEnds int
+
+func (l *lineEnds) Write(text []byte) (int, error) {
+	*l += lineEnds(bytes.Count(text, []byte("\n")))
+	return len(text), nil
 }
 
-// tokenAt returns the index in recent of the first token from an offset on.
-func (r *jsonReader) tokenAt(offset int64) int {
-	text := r.recent.Bytes()
-	return len(text) - len(bytes.TrimLeft(text[min(max(offset-r.offset, 0), int64(len(text))):], ", \t\r\n"))
-}
-
-func (r *jsonReader) position(offset int64) yamltree.Position {
-	return r.at.After(r.recent.Bytes()[:r.tokenAt(offset)])
-}
-
-// here is the position of the next token. Text before it is no longer needed.
-func (r *jsonReader) here() yamltree.Position {
-	r.PeekKind() // reads up to it
-	next := r.tokenAt(r.InputOffset())
-	r.at, r.offset = r.at.After(r.recent.Next(next)), r.offset+int64(next)
-	return r.at
-}
-
-// keep takes the outcome of adding what began at start.
-func (r *jsonReader) keep(start yamltree.Position, err error) error {
-	if err != nil {
-		return mistakef(start, "%v", err)
-	}
-	if count := len(r.found.nodes); count > r.count {
-		r.count, r.lastEnd = count, r.InputOffset()
-	}
-	return nil
-}
-
-func readJSON(input io.Reader, found *collection) error {
-	r := &jsonReader{input: input, found: found, at: yamltree.Position{Line: 1, Column: 1}}
-	r.Decoder = jsontext.NewDecoder(r, jsontext.AllowInvalidUTF8(true), json.MatchCaseInsensitiveNames(true))
-	for {
-		start := r.here()
-		opening, err := r.ReadToken()
-		switch {
-		case errors.Is(err, io.EOF):
-			return nil
-		case opening.Kind() == '{':
-			err = r.document(start)
-		case opening.Kind() == '[':
-			err = r.items()
+func readJSON(input io.Reader, found *collection) (line int, err error) {
+	var read, ahead lineEnds
+	room := &io.LimitedReader{R: io.TeeReader(input, &read), N: MaxNodeBytes}
+	found.added = func() { room.N = MaxNodeBytes }
+	r := jsonReader{json.NewDecoder(room), found}
+	for err == nil {
+		var opening json.Token
+		switch opening, err = r.Token(); {
+		case errors.Is(err, io.EOF) && room.N > 0:
+			return 0, nil
+		case opening == json.Delim('{'):
+			err = r.document()
 		case err == nil:
-			err = mistakef(start, "expected a list or a Node, found a lone value")
-		}
-		if err != nil {
-			return r.explain(err)
+			err = r.items(opening)
 		}
 	}
-}
-
-func (r *jsonReader) explain(err error) error {
-	if wrong, ok := errors.AsType[mistake](err); ok {
-		return wrong
+	if room.N == 0 {
+		err = fmt.Errorf("no node ends within the limit of %d MiB from here", MaxNodeBytes>>20)
+	} else if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return int(read) + 1, errors.New("the JSON is cut short")
+	} else if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		err = fmt.Errorf("the Node that ends here has an unexpected %s at %q", wrong.Value, wrong.Field)
+	} else if _, ok := errors.AsType[*json.SyntaxError](err); ok {
+		err = fmt.Errorf("not valid JSON, here or in the Node that starts here: %w", err)
 	}
-	if errors.Is(err, io.ErrUnexpectedEOF) {
-		return mistakef(r.at.After(r.recent.Bytes()), "the JSON is cut short")
-	}
-	if wrong, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
-		if errors.Is(err, jsontext.ErrDuplicateName) {
-			return mistakef(r.position(wrong.ByteOffset), "duplicate key %.60q", wrong.JSONPointer.LastToken())
-		}
-		return mistakef(r.position(wrong.ByteOffset), "not valid JSON: %v", wrong.Err)
-	}
-	if wrong, ok := errors.AsType[*json.SemanticError](err); ok {
-		return mistakef(r.position(wrong.ByteOffset), "a Node has no such value at %.200s", wrong.JSONPointer)
-	}
-	return err
+	_, _ = io.Copy(&ahead, r.Buffered()) // from memory
+	return int(read-ahead) + 1, err
 }
 
 // document follows the opening brace. A list's own fields may come after its items.
-func (r *jsonReader) document(start yamltree.Position) error {
+func (r jsonReader) document() error {
 	var document object
-	hasItems := false
-	for r.PeekKind() != '}' {
-		key, err := r.ReadToken()
-		if err != nil {
-			return err
-		}
-		switch key.String() {
-		case "items":
-			hasItems, err = true, r.list(start)
-		case "kind":
-			err = json.UnmarshalDecode(r.Decoder, &document.Kind)
-		case "metadata":
-			err = json.UnmarshalDecode(r.Decoder, &document.Metadata)
-		case "spec":
-			err = json.UnmarshalDecode(r.Decoder, &document.Spec)
-		case "status":
-			err = json.UnmarshalDecode(r.Decoder, &document.Status)
+	fields := map[json.Token]any{"kind": &document.Kind, "metadata": &document.Metadata, "spec": &document.Spec, "status": &document.Status}
+	for hasItems := false; ; {
+		key, err := r.Token()
+		switch {
+		case err != nil:
+		case key == json.Delim('}'):
+			return r.found.addDocument(&document, hasItems)
+		case key == "items":
+			hasItems = true
+			if key, err = r.Token(); key != nil {
+				err = r.items(key)
+			}
 		default:
-			err = r.SkipValue()
+			into := fields[key] // nil takes anything
+			err = r.Decode(&into)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	if _, err := r.ReadToken(); err != nil {
-		return err
-	}
-	return r.keep(start, r.found.addDocument(&document, hasItems))
 }
 
-func (r *jsonReader) list(document yamltree.Position) error {
-	opening, err := r.ReadToken()
-	if err != nil || opening.Kind() == 'n' {
-		return err
+func (r jsonReader) items(opening json.Token) error {
+	if opening != json.Delim('[') {
+		return errors.New("expected a list of Nodes")
 	}
-	if opening.Kind() != '[' {
-		return mistakef(document, "items is not a list")
-	}
-	return r.items()
-}
-
-func (r *jsonReader) items() error {
-	for start := r.here(); r.PeekKind() != ']'; start = r.here() {
+	for r.More() {
 		var item object
-		if err := json.UnmarshalDecode(r.Decoder, &item); err != nil {
+		if err := r.Decode(&item); err != nil {
 			return err
 		}
-		if err := r.keep(start, r.found.add(&item)); err != nil {
+		if err := r.found.add(&item); err != nil {
 			return err
 		}
 	}
-	_, err := r.ReadToken()
+	_, err := r.Token()
 	return err
 }

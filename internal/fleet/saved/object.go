@@ -1,6 +1,7 @@
 package saved
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"regexp"
@@ -11,43 +12,55 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	strict "sigs.k8s.io/json"
 
 	"github.com/seatrial/seatrial/internal/fleet"
 )
 
 // object holds only what fleet.NodeOf reads. Most of a Node is images and annotations, which are not worth decoding.
 type object struct {
-	Kind     string `json:"kind"`
+	Kind     string
 	Metadata struct {
-		Name     string    `json:"name"`
-		UID      types.UID `json:"uid"`
-		Labels   texts     `json:"labels"`
-		Continue string    `json:"continue"`
-	} `json:"metadata"`
+		Name, Continue string
+		UID            types.UID
+		Labels         texts
+	}
 	Spec struct {
-		ProviderID    string `json:"providerID" yaml:"providerID"`
-		Unschedulable bool   `json:"unschedulable"`
-		Taints        []struct {
-			Key    string             `json:"key"`
-			Value  string             `json:"value"`
-			Effect corev1.TaintEffect `json:"effect"`
-		} `json:"taints"`
-	} `json:"spec"`
+		ProviderID    string `yaml:"providerID"`
+		Unschedulable bool
+		Taints        []corev1.Taint
+	}
 	Status struct {
-		Allocatable texts `json:"allocatable"`
+		Allocatable texts
 		Conditions  []struct {
-			Type   corev1.NodeConditionType `json:"type"`
-			Status corev1.ConditionStatus   `json:"status"`
-			Since  string                   `json:"lastTransitionTime" yaml:"lastTransitionTime"`
-		} `json:"conditions"`
-	} `json:"status"`
+			Type               corev1.NodeConditionType
+			Status             corev1.ConditionStatus
+			LastTransitionTime string `yaml:"lastTransitionTime"`
+		}
+	}
+}
+
+// texts are labels or quantities.
+type texts map[string]string
+
+// UnmarshalJSON refuses a duplicate key, and takes a number or a boolean for its text, as YAML does.
+func (t *texts) UnmarshalJSON(data []byte) error {
+	duplicates, err := strict.UnmarshalStrict(data, (*map[string]string)(t))
+	if err == nil {
+		return errors.Join(duplicates...)
+	}
+	var values map[string]json.RawMessage
+	err = json.Unmarshal(data, &values)
+	for key, value := range values {
+		if value[0] != '"' && value[0] != 'n' {
+			(*t)[key] = string(value)
+		}
+	}
+	return err
 }
 
 // hugeExponent spots 1e999999999, which a quantity would spend minutes expanding.
 var hugeExponent = regexp.MustCompile(`[eE][-+]?[0-9]{3}`)
-
-// longestQuantity does the same for a million digits.
-const longestQuantity = 100
 
 func (o *object) node() (fleet.Node, error) {
 	// The items of a NodeList carry no kind.
@@ -57,54 +70,37 @@ func (o *object) node() (fleet.Node, error) {
 	if o.Metadata.Name == "" {
 		return fleet.Node{}, errors.New("expected a Node, found something without metadata.name")
 	}
-	if word, found := o.strangeWord(); found {
-		return fleet.Node{}, fmt.Errorf("%+.60q holds a character outside printable ASCII, which no name, label or condition of a Node does", word)
+	node := &corev1.Node{Spec: corev1.NodeSpec{ProviderID: o.Spec.ProviderID, Unschedulable: o.Spec.Unschedulable, Taints: o.Spec.Taints}}
+	node.Name, node.UID, node.Labels, node.Status.Allocatable = o.Metadata.Name, o.Metadata.UID, o.Metadata.Labels, corev1.ResourceList{}
+	words := append(make([]string, 0, 256), node.Name)
+	for key, value := range node.Labels {
+		words = append(words, key, value)
 	}
-	node := &corev1.Node{}
-	node.Name, node.UID, node.Labels = o.Metadata.Name, o.Metadata.UID, o.Metadata.Labels
-	node.Spec.ProviderID, node.Spec.Unschedulable = o.Spec.ProviderID, o.Spec.Unschedulable
 	for _, taint := range o.Spec.Taints {
 		if e := taint.Effect; e != corev1.TaintEffectNoSchedule && e != corev1.TaintEffectPreferNoSchedule && e != corev1.TaintEffectNoExecute {
 			return fleet.Node{}, fmt.Errorf("node %s: a taint has the effect %.60q, not NoSchedule, PreferNoSchedule or NoExecute", node.Name, e)
 		}
-		node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: taint.Key, Value: taint.Value, Effect: taint.Effect})
 	}
 	for _, condition := range o.Status.Conditions {
-		since, _ := time.Parse(time.RFC3339, condition.Since) // without one, a node has only just stopped being Ready
+		since, _ := time.Parse(time.RFC3339, condition.LastTransitionTime) // without one, a node has only just stopped being Ready
 		node.Status.Conditions = append(node.Status.Conditions, corev1.NodeCondition{Type: condition.Type, Status: condition.Status, LastTransitionTime: metav1.NewTime(since)})
+		words = append(words, string(condition.Status))
 	}
-	node.Status.Allocatable = make(corev1.ResourceList, len(o.Status.Allocatable))
 	for name, text := range o.Status.Allocatable {
-		if len(text) > longestQuantity || hugeExponent.MatchString(text) {
+		if len(text) > 100 || hugeExponent.MatchString(text) {
 			return fleet.Node{}, fmt.Errorf("node %s: allocatable %s is %.60q, which is out of range", node.Name, name, text)
 		}
 		quantity, err := resource.ParseQuantity(text)
 		if err != nil {
 			return fleet.Node{}, fmt.Errorf("node %s: allocatable %s is %.60q, which is not a quantity", node.Name, name, text)
 		}
-		node.Status.Allocatable[corev1.ResourceName(name)] = quantity
+		node.Status.Allocatable[corev1.ResourceName(name)], words = quantity, append(words, name)
 	}
-	return fleet.NodeOf(node), nil
-}
-
-// strangeWord finds what an editor's curly quotes or no-break spaces have made of a word, which would then match nothing.
-func (o *object) strangeWord() (word string, found bool) {
-	check := func(words ...string) {
-		for _, each := range words {
-			if strings.ContainsFunc(each, func(char rune) bool { return char < ' ' || char > '~' }) && (!found || each < word) {
-				word, found = each, true
-			}
+	// With an editor's curly quotes or no-break spaces, a word would match nothing.
+	for _, word := range words {
+		if strings.ContainsFunc(word, func(char rune) bool { return char < ' ' || char > '~' }) {
+			return fleet.Node{}, fmt.Errorf("%+.60q holds a character outside printable ASCII, which no name, label or condition of a Node does", word)
 		}
 	}
-	check(o.Metadata.Name)
-	for key, value := range o.Metadata.Labels {
-		check(key, value)
-	}
-	for name := range o.Status.Allocatable {
-		check(name)
-	}
-	for _, condition := range o.Status.Conditions {
-		check(string(condition.Status))
-	}
-	return word, found
+	return fleet.NodeOf(node), nil
 }

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 )
 
 // ScalarDecoder is a type that reads itself from the text of a scalar. Its error is shown as it is.
@@ -157,17 +156,17 @@ func (d *decoder) decodeStruct(node *Node, into reflect.Value) {
 	known := fieldsOf(into.Type())
 	if node.Kind != Map {
 		wanted := "a mapping"
-		if n := len(known.names); n > 0 && n <= fewToList {
-			wanted += " with " + strings.Join(known.names, ", ")
+		if n := len(known); n > 0 && n <= fewToList {
+			wanted += " with " + strings.Join(slices.Sorted(maps.Keys(known)), ", ")
 		}
 		d.expect(node, Map, wanted)
 		return
 	}
 	for _, field := range node.Fields {
-		index, ok := known.indexes[field.Key]
+		index, ok := known[field.Key]
 		if !ok {
 			d.failed = true
-			d.messages.KeyErrorf(field, "%s", Unknown("field", field.Key, known.names))
+			d.messages.KeyErrorf(field, "%s", Unknown("field", field.Key, slices.Sorted(maps.Keys(known))))
 			continue
 		}
 		d.decode(field.Value, into.FieldByIndex(index))
@@ -202,34 +201,21 @@ func (d *decoder) decodeSlice(node *Node, into reflect.Value) {
 }
 
 // Keys lists the fields that Decode accepts for a struct, in alphabetical order.
-func Keys[T any]() []string { return slices.Clone(fieldsOf(reflect.TypeFor[T]()).names) }
+func Keys[T any]() []string { return slices.Sorted(maps.Keys(fieldsOf(reflect.TypeFor[T]()))) }
 
-// structFields are those of one type, by their json names.
-type structFields struct {
-	indexes map[string][]int
-	names   []string // sorted
-}
-
-var fieldsByType sync.Map // reflect.Type to *structFields
-
-// fieldsOf looks into embedded structs as encoding/json does.
-func fieldsOf(structType reflect.Type) *structFields {
-	if cached, ok := fieldsByType.Load(structType); ok {
-		return cached.(*structFields)
-	}
+// fieldsOf gives the index of each json name, and looks into embedded structs as encoding/json does.
+func fieldsOf(structType reflect.Type) map[string][]int {
 	indexes := make(map[string][]int, structType.NumField())
 	for i := range structType.NumField() {
 		field := structType.Field(i)
 		switch name, _, _ := strings.Cut(field.Tag.Get("json"), ","); {
 		case name == "" && field.Anonymous:
-			for inner, index := range fieldsOf(field.Type).indexes {
+			for inner, index := range fieldsOf(field.Type) {
 				indexes[inner] = append([]int{i}, index...)
 			}
 		case name != "" && name != "-":
 			indexes[name] = []int{i}
 		}
 	}
-	known := &structFields{indexes, slices.Sorted(maps.Keys(indexes))}
-	fieldsByType.Store(structType, known)
-	return known
+	return indexes
 }

@@ -9,22 +9,6 @@ import (
 	"gopkg.in/yaml.v3"
 )
 
-// isJSON reports whether text is one object or array, or several in a row as jq prints them.
-// The YAML parser refuses those rows, and the escapes \/ and \ud83d\ude80.
-func isJSON(text []byte) bool {
-	if text = bytes.TrimSpace(text); len(text) == 0 || text[0] != '{' && text[0] != '[' {
-		return false
-	}
-	if offset, _ := unreadable(text); offset >= 0 {
-		return false
-	}
-	for decoder := json.NewDecoder(bytes.NewReader(text)); ; {
-		if err := decoder.Decode(new(json.RawMessage)); err != nil {
-			return err == io.EOF
-		}
-	}
-}
-
 // jsonReader makes of valid JSON the trees that the YAML parser would.
 type jsonReader struct {
 	*json.Decoder
@@ -33,19 +17,27 @@ type jsonReader struct {
 	at     Position
 }
 
-func eachJSONDocument(text []byte, visit func(*yaml.Node) bool) {
+// parseJSON reports false unless text is one object or array, or several in a row as jq prints them.
+// The YAML parser refuses those rows, and the escapes \/ and \ud83d\ude80.
+func parseJSON(text []byte, visit func(*yaml.Node) bool) bool {
+	var err error
+	for decoder := json.NewDecoder(bytes.NewReader(text)); err == nil; {
+		err = decoder.Decode(new(json.RawMessage))
+	}
+	if err != io.EOF || bytes.IndexAny(bytes.TrimSpace(text), "{[") != 0 {
+		return false
+	}
 	r := jsonReader{Decoder: json.NewDecoder(bytes.NewReader(text)), text: text, at: Position{Line: 1, Column: 1}}
 	r.UseNumber()
-	for r.More() {
-		if !visit(r.value()) {
-			return
-		}
+	for goOn := true; goOn && r.More(); {
+		goOn = visit(r.value())
 	}
+	return true
 }
 
 func (r *jsonReader) value() *yaml.Node {
 	start := len(r.text) - len(bytes.TrimLeft(r.text[r.InputOffset():], " \t\r\n,:"))
-	r.at, r.offset = r.at.After(r.text[r.offset:start]), start
+	r.at, r.offset = r.at.after(r.text[r.offset:start]), start
 	node := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Line: r.at.Line, Column: r.at.Column}
 	token, _ := r.Token() // valid
 	switch token := token.(type) {

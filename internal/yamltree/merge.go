@@ -1,8 +1,8 @@
 package yamltree
 
 import (
-	"hash/maphash"
 	"slices"
+	"strings"
 )
 
 // Rule changes how one field merges. Without a rule, mappings merge by key,
@@ -55,28 +55,27 @@ func topmost(layers []*Node, kinds ...Kind) []*Node {
 }
 
 func (rules Rules) mergeFields(layers []*Node, path string, messages *Messages) *Node {
-	merged := fieldSet{fields: make([]Field, 0, len(layers[0].Fields))}
-	below := map[string][]*Node{}
-	whole := rules[path].Whole
+	var fields []Field
+	places, below := map[string]int{}, map[string][]*Node{}
 	for _, layer := range layers {
 		for _, field := range layer.Fields {
-			i := merged.index(field.Key)
-			if i < 0 {
-				merged.add(field)
+			i, found := places[field.Key]
+			if !found {
+				places[field.Key], fields = len(fields), append(fields, field)
 				continue
 			}
-			if !whole {
-				below[field.Key] = append(below[field.Key], merged.fields[i].Value)
+			if !rules[path].Whole {
+				below[field.Key] = append(below[field.Key], fields[i].Value)
 			}
-			merged.fields[i] = field
+			fields[i] = field
 		}
 	}
-	for i, field := range merged.fields {
+	for i, field := range fields {
 		if field.Value.Kind == Map || field.Value.Kind == List {
-			merged.fields[i].Value = rules.merge(append(below[field.Key], field.Value), joinPath(path, field.Key), messages)
+			fields[i].Value = rules.merge(append(below[field.Key], field.Value), joinPath(path, field.Key), messages)
 		}
 	}
-	return &Node{Origin: layers[len(layers)-1].Origin, Kind: Map, Fields: merged.fields}
+	return &Node{Origin: layers[len(layers)-1].Origin, Kind: Map, Fields: fields}
 }
 
 // mergeItems forgets a removed item, so that one which a later layer brings back goes to the end.
@@ -102,29 +101,17 @@ func (rules Rules) mergeItems(layers []*Node, path string, messages *Messages) *
 
 func accumulate(layers []*Node) *Node {
 	merged := &Node{Origin: layers[len(layers)-1].Origin, Kind: List}
-	alike := map[uint64][]*Node{}
+	seen := map[string]bool{}
 	for _, layer := range layers {
 		for _, item := range layer.Items {
-			if hash := item.hash(); !slices.ContainsFunc(alike[hash], item.Equal) {
-				merged.Items, alike[hash] = append(merged.Items, item), append(alike[hash], item)
+			sorted := item.Without()
+			slices.SortFunc(sorted.Fields, func(a, b Field) int { return strings.Compare(a.Key, b.Key) })
+			if text := sorted.Flow(); !seen[text] {
+				merged.Items, seen[text] = append(merged.Items, item), true
 			}
 		}
 	}
 	return merged
-}
-
-var hashSeed = maphash.MakeSeed()
-
-// hash is the same for nodes that are Equal.
-func (n *Node) hash() uint64 {
-	sum := maphash.String(hashSeed, n.Text)
-	for _, item := range n.Items {
-		sum = maphash.Comparable(hashSeed, [2]uint64{sum, item.hash()})
-	}
-	for _, field := range n.Fields {
-		sum += maphash.Comparable(hashSeed, [2]uint64{maphash.String(hashSeed, field.Key), field.Value.hash()})
-	}
-	return sum
 }
 
 // ByKey turns a list of named items, or a mapping from names to items, into a mapping whose items all hold their name.
@@ -132,7 +119,7 @@ func ByKey(node *Node, key string, messages *Messages) *Node {
 	if node == nil {
 		return nil
 	}
-	var byKey fieldSet
+	byKey, named := &Node{Origin: node.Origin, Kind: Map}, map[string]*Node{}
 	for _, field := range node.Fields {
 		if written := field.Value.Get(key); written != nil && written.Text != field.Key {
 			messages.Errorf(written, "differs from its key %q; remove it", field.Key)
@@ -141,17 +128,17 @@ func ByKey(node *Node, key string, messages *Messages) *Node {
 			name := &Node{Origin: Origin{field.KeyAt, field.Value.Path, field.Value.Layer}, Kind: Scalar, Text: field.Key}
 			field.Value = field.Value.With(key, name)
 		}
-		byKey.add(field)
+		byKey.Fields = append(byKey.Fields, field)
 	}
 	for _, item := range node.Items {
 		switch name := item.Get(key); {
 		case name == nil || name.Kind != Scalar:
 			messages.Errorf(item, "expected a mapping with a %s, such as {%s: ...}", key, key)
-		case byKey.index(name.Text) >= 0:
-			messages.Errorf(name, "%q is already in this list, on line %d", name.Text, byKey.fields[byKey.index(name.Text)].Value.Line)
+		case named[name.Text] != nil:
+			messages.Errorf(name, "%q is already in this list, on line %d", name.Text, named[name.Text].Line)
 		default:
-			byKey.add(Field{name.Text, name.Position, item})
+			byKey.Fields, named[name.Text] = append(byKey.Fields, Field{name.Text, name.Position, item}), item
 		}
 	}
-	return &Node{Origin: node.Origin, Kind: Map, Fields: byKey.fields}
+	return byKey
 }

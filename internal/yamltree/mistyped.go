@@ -1,10 +1,11 @@
 package yamltree
 
 import (
+	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 )
 
@@ -14,55 +15,34 @@ const (
 	falseSpaces = "\u00a0\u2002\u2003\u2007\u2009\u200b\u202f\u2060\u3000\ufeff"
 )
 
-func isFalseSpace(char rune) bool {
-	return char > unicode.MaxASCII && strings.ContainsRune(falseSpaces, char)
-}
-func isCurlyQuote(char rune) bool {
-	return char > unicode.MaxASCII && strings.ContainsRune(curlyQuotes, char)
-}
+// lookalike finds one of them where YAML would give the real one a meaning. Inside a sentence they are plain text.
+var lookalike = regexp.MustCompile(fmt.Sprintf(`(?s)^([%s])(?:.*[%[1]s]|[^%[1]s]*)$|(?:^-?|:)([%s])|([%[2]s])(?:#|$)`, curlyQuotes, falseSpaces))
 
-func falseSpaceCause(char rune) string {
+// retype words the mistake of text that starts with a curly quote or a false space.
+func retype(text string) string {
+	char, _ := utf8.DecodeRuneInString(text)
+	if strings.ContainsRune(curlyQuotes, char) {
+		return "a curly quote, which YAML does not take for a quote; retype it as a straight one"
+	}
 	return fmt.Sprintf("a no-break or invisible space (%U), which YAML does not take for a space; retype it", char)
-}
-
-const curlyQuoteCause = `a curly quote, which YAML does not take for a quote; retype it as a straight one`
-
-// mistyped says why unquoted text cannot be what it looks like, or nothing. Inside a sentence, those characters are plain text.
-func mistyped(text string) string {
-	const orKeep = ", or quote the whole text to keep it"
-	first, size := utf8.DecodeRuneInString(text)
-	last, _ := utf8.DecodeLastRuneInString(text)
-	if isCurlyQuote(first) && (isCurlyQuote(last) || !strings.ContainsAny(text[size:], curlyQuotes)) {
-		return curlyQuoteCause + orKeep
-	}
-	for i, char := range text {
-		if !isFalseSpace(char) {
-			continue
-		}
-		before, after := text[:i], text[i+utf8.RuneLen(char):]
-		if before == "" || before == "-" || strings.HasSuffix(before, ":") || after == "" || after[0] == '#' {
-			return falseSpaceCause(char) + orKeep
-		}
-	}
-	return ""
 }
 
 // Mistyped lists the keys and values that are probably not what their writer sees. They may still be meant, so they are no errors in themselves.
 func Mistyped(documents ...*Node) []Message {
 	var doubts []Message
-	for _, document := range documents {
-		document.Walk(func(n *Node) {
-			doubts = append(doubts, n.clashes...)
-			if cause := mistyped(n.Text); cause != "" && !n.Quoted {
-				doubts = append(doubts, Message{n.Position, n.Path, cause})
-			}
-			for _, field := range n.Fields {
-				if cause := mistyped(field.Key); cause != "" {
-					doubts = append(doubts, Message{field.KeyAt, field.Value.Path, cause})
-				}
-			}
-		})
+	doubt := func(at Position, path, text string) {
+		if match := lookalike.FindStringSubmatch(text); match != nil {
+			doubts = append(doubts, Message{at, path, retype(cmp.Or(match[1:]...)) + ", or quote the whole text to keep it"})
+		}
 	}
+	(&Node{Items: documents}).Walk(func(n *Node) {
+		if doubts = append(doubts, n.clashes...); !n.Quoted {
+			doubt(n.Position, n.Path, n.Text)
+		}
+		for _, field := range n.Fields {
+			doubt(field.KeyAt, field.Value.Path, field.Key)
+		}
+	})
 	return inOrder(doubts)
 }
 

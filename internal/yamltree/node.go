@@ -196,15 +196,8 @@ func (n *Node) Flow() string {
 	}
 }
 
-func (n *Node) index(key string) int { return indexOf(n.Fields, key) }
-
-func indexOf(fields []Field, key string) int {
-	for i := range fields {
-		if fields[i].Key == key {
-			return i
-		}
-	}
-	return -1
+func (n *Node) index(key string) int {
+	return slices.IndexFunc(n.Fields, func(field Field) bool { return field.Key == key })
 }
 
 func (n *Node) describe() string {

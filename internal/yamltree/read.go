@@ -2,7 +2,6 @@ package yamltree
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -31,10 +30,14 @@ func Read(file string, data []byte) ([]*Node, Errors) {
 		}
 		return !r.overLimit
 	}
-	if text := asUTF8(data); isJSON(text) {
-		eachJSONDocument(text, keep)
-	} else if mistake := EachDocument(file, text, keep); mistake != nil {
-		r.messages.errors = append(r.messages.errors, *mistake)
+	text := asUTF8(data)
+	if offset, cause := unreadable(text); offset >= 0 {
+		return nil, Errors{{Position: Position{file, 1, 1}.after(text[:offset]), Text: cause}}
+	}
+	if !parseJSON(text, keep) {
+		if err := parseYAML(text, keep); err != nil {
+			r.messages.errors = append(r.messages.errors, explain(file, text, err))
+		}
 	}
 	if r.messages.Count() > 0 {
 		return nil, r.messages.Errors()
@@ -65,7 +68,7 @@ func (r *reader) convert(source *yaml.Node, path string, depth int) *Node {
 	case !strings.HasPrefix(tag, "!!") || tag == "!!binary":
 		r.messages.Errorf(node, "the YAML tag %s is not supported; quote text that starts with !", tag)
 	case source.Kind == yaml.SequenceNode:
-		node.Kind, node.Items = List, slices.Grow(node.Items, len(source.Content))
+		node.Kind = List
 		for i := 0; i < len(source.Content) && !r.overLimit; i++ {
 			node.Items = append(node.Items, r.convert(source.Content[i], path+"["+strconv.Itoa(i)+"]", depth+1))
 		}
@@ -107,7 +110,7 @@ func (r *reader) admit(source *yaml.Node, node *Node, depth int) bool {
 }
 
 func (r *reader) convertFields(source *yaml.Node, node *Node, depth int) {
-	own := fieldSet{fields: slices.Grow(node.Fields, len(source.Content)/2)}
+	const duplicate = "duplicate key; it is already set on line %d"
 	var merges []merge
 	for i := 0; i+1 < len(source.Content) && !r.overLimit; i += 2 {
 		key, value := source.Content[i], source.Content[i+1]
@@ -124,24 +127,17 @@ func (r *reader) convertFields(source *yaml.Node, node *Node, depth int) {
 			merges = append(merges, merge{keyAt, r.mergeSources(value, node, depth)})
 		default:
 			field := Field{key.Value, keyAt, r.convert(value, joinPath(node.Path, key.Value), depth+1)}
-			if first := own.index(field.Key); first >= 0 {
-				r.messages.KeyErrorf(field, "%s", DuplicateKey(field.Key, own.fields[first].KeyAt.Line))
-			} else {
-				own.add(field)
+			switch first := node.index(field.Key); {
+			case first < 0:
+				node.Fields = append(node.Fields, field)
+			case field.Key == "apiVersion":
+				r.messages.KeyErrorf(field, duplicate+"; if another document starts here, put a line of --- before it", node.Fields[first].KeyAt.Line)
+			default:
+				r.messages.KeyErrorf(field, duplicate, node.Fields[first].KeyAt.Line)
 			}
 		}
 	}
-	node.clashes = inherit(&own, merges, node.Path)
-	node.Fields = own.fields
-}
-
-// DuplicateKey words the message for a key that a mapping has twice.
-func DuplicateKey(key string, firstLine int) string {
-	text := fmt.Sprintf("duplicate key; it is already set on line %d", firstLine)
-	if key == "apiVersion" {
-		text += "; if another document starts here, put a line of --- before it"
-	}
-	return text
+	node.inherit(merges)
 }
 
 // merge is one << key.
@@ -151,23 +147,22 @@ type merge struct {
 }
 
 // inherit adds the fields that a mapping does not set itself. Within one << the first parent wins,
-// and so it is between two of them, where other readers take the last: those clashes it returns.
-func inherit(set *fieldSet, merges []merge, path string) (clashes []Message) {
-	own := len(set.fields)
+// and so it is between two of them, where other readers take the last: those clashes it notes.
+func (n *Node) inherit(merges []merge) {
+	own := len(n.Fields)
 	for _, each := range merges {
-		earlier := len(set.fields)
+		earlier := len(n.Fields)
 		for _, parent := range each.parents {
 			for _, field := range parent.Fields {
-				if i := set.index(field.Key); i < 0 {
-					set.add(field)
-				} else if i >= own && i < earlier && !set.fields[i].Value.Equal(field.Value) {
+				if i := n.index(field.Key); i < 0 {
+					n.Fields = append(n.Fields, field)
+				} else if i >= own && i < earlier && !n.Fields[i].Value.Equal(field.Value) {
 					text := fmt.Sprintf("an earlier << also sets %.60q, and wins here but not in every reader; write one, as in <<: [*a, *b], where the first wins", field.Key)
-					clashes = append(clashes, Message{each.at, path, text})
+					n.clashes = append(n.clashes, Message{each.at, n.Path, text})
 				}
 			}
 		}
 	}
-	return clashes
 }
 
 // mergeSources returns the mappings that a << key names.

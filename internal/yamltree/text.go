@@ -11,16 +11,14 @@ import (
 	"golang.org/x/text/transform"
 )
 
-const byteOrderMark = "\ufeff"
-
 // asUTF8 also drops the marks that `cat` leaves at the start of each later file.
 func asUTF8(data []byte) []byte {
 	text, _, _ := transform.Bytes(encoding.BOMOverride(transform.Nop), data) // replaces what it cannot decode
-	return bytes.ReplaceAll(text, []byte("\n"+byteOrderMark), []byte("\n"))
+	return bytes.ReplaceAll(text, []byte("\n\ufeff"), []byte("\n"))
 }
 
-// After returns the position that follows text which starts at p.
-func (p Position) After(text []byte) Position {
+// after returns the position that follows text which starts at p.
+func (p Position) after(text []byte) Position {
 	if last := bytes.LastIndexByte(text, '\n'); last >= 0 {
 		p.Line, p.Column, text = p.Line+bytes.Count(text, []byte("\n")), 1, text[last+1:]
 	}

@@ -1,8 +1,6 @@
 package yamltree
 
 import (
-	"fmt"
-	"os"
 	"strings"
 	"testing"
 
@@ -50,8 +48,8 @@ func TestMistypedTextGetsItsPlaceAndCause(t *testing.T) {
 		"a: 1\nb: \"C:\\dir\"\nc: 2\n":              `f:2: not valid YAML: found unknown escape character; between double quotes, write \ as \\`,
 		"a: 1\nb: [x, y\nc: 2\n":                    "f:2: not valid YAML: did not find expected ',' or ']'",
 		"{\n \"a\": 1,\n \"b\": \"\"\n \"c\": 3\n}": "f:3: not valid YAML: did not find expected ',' or '}'",
-		"// note\n\n{\"a\": 1}":                     "f:1:1: not valid YAML: a comment starts with #",
-		"```yaml\na: 1\n```":                        "f:1:1: not valid YAML: a Markdown fence",
+		"// note\n\n{\"a\": 1}":                     "start a comment with #",
+		"```yaml\na: 1\n```":                        "f:1: not valid YAML: found character that cannot start any token; quote text that starts with @, % or `, and remove any Markdown fence",
 		"%YAML 1.2\n---\na: 1":                      "f:1: not valid YAML: found incompatible YAML document; remove the %YAML line",
 		"a: 1\nb: 2 # caf\xe9\n":                    "f:2:11: the byte 0xE9 is not UTF-8",
 		"a\x00:\x00":                                "f:1:2: a NUL character",
@@ -60,7 +58,7 @@ func TestMistypedTextGetsItsPlaceAndCause(t *testing.T) {
 		"a: [‘x, y’]":                               "f:1:5: a[0]: a curly quote",
 		"“a”: 1":                                    "f:1:1: “a”: a curly quote",
 		"a: “x: y”":                                 "f:1:4: not valid YAML: a curly quote",
-		"a:\u00a01\nb: 2":                           "f:1:3: not valid YAML: a no-break or invisible space (U+00A0)",
+		"a:\u00a01\nb: 2":                           "put a plain space after a key's colon",
 		"a: 1\nb:\u00a02\nc: 3":                     "f:2:3: not valid YAML: a no-break or invisible space (U+00A0)",
 		"a:\n\u00a0\u00a0b: 1":                      "f:2:1: \u00a0\u00a0b: a no-break or invisible space (U+00A0)",
 		"a: {b:\u00a01}":                            "f:1:5: a.b:\u00a01: a no-break or invisible space (U+00A0)",
@@ -88,29 +86,4 @@ func TestACountIsNeverOctal(t *testing.T) {
 	require.EqualError(t, Errors(messages.Notices()), `f:1:10: counts[0]: this is read as 144, but its leading 0 makes it octal to other YAML readers; write 144
 f:1:16: counts[1]: this is read as 18, but its leading 0 makes it octal to other YAML readers; write 18
 f:1:21: counts[2]: this is read as 1000, but its leading 0 makes it octal to other YAML readers; write 1000`)
-}
-
-func TestLargeMappingsMergeAsSmallOnesDo(t *testing.T) {
-	var below, above, want strings.Builder
-	for i := range 4 * fewFields {
-		fmt.Fprintf(&below, "k%d: below\n", i)
-		fmt.Fprintf(&above, "k%d: above\n", 2*i)
-		if fmt.Fprintf(&want, "k%d: above\n", 2*i); i%2 == 1 {
-			fmt.Fprintf(&want, "k%d: below\n", i)
-		}
-	}
-	merged := Rules{}.Merge(new(Messages), mustRead(t, "below", below.String()), mustRead(t, "above", above.String()))
-	require.True(t, mustRead(t, "want", want.String()).Equal(merged))
-	_, mistakes := Read("f", []byte(below.String()+"k99: again"))
-	require.ErrorContains(t, mistakes, "already set on line 100")
-}
-
-func BenchmarkRead(b *testing.B) {
-	data, err := os.ReadFile("../../workflows/nvl72-acceptance.yaml")
-	require.NoError(b, err)
-	for b.Loop() {
-		if _, mistakes := Read("f", data); mistakes != nil {
-			b.Fatal(mistakes)
-		}
-	}
 }

@@ -31,19 +31,28 @@ type file struct {
 
 var builtIn = sync.OnceValues(func() (*Library, error) { return read(catalog.Files(), platforms.Files()) })
 
-// BuiltIn returns the embedded checks and fragments. A test validates them, so that no run has to.
+// BuiltIn returns the embedded checks and fragments.
 func BuiltIn() (*Library, error) { return builtIn() }
 
 // read takes the YAML files of each folder in the order of their names.
 func read(folders ...fs.FS) (*Library, error) {
-	documents, err := readDocuments(folders)
-	if err != nil {
-		return nil, err
-	}
 	library := &Library{places: map[string]int{}}
 	var messages yamltree.Messages
-	for _, document := range documents {
-		library.addDocument(document, false, &messages)
+	for _, folder := range folders {
+		names, _ := fs.Glob(folder, "*.yaml") // fails only on a bad pattern
+		for _, name := range names {
+			data, err := fs.ReadFile(folder, name)
+			if err != nil {
+				return nil, err
+			}
+			documents, mistakes := yamltree.Read(name, data)
+			if mistakes != nil {
+				return nil, mistakes
+			}
+			for _, document := range documents {
+				library.addDocument(document, false, &messages)
+			}
+		}
 	}
 	if messages.Count() > 0 {
 		return nil, messages.Errors()
@@ -65,6 +74,8 @@ func (l *Library) addDocument(document *yamltree.Node, site bool, messages *yaml
 		if site && entry.Settings == nil {
 			messages.Errorf(at, "a check needs settings, with at least its scope, image and command")
 		}
+		entry.validateParameters(messages)
+		entry.validateFloors(messages)
 		at.SetLayer(yamltree.Layer{Name: "catalog " + entry.Name, BuiltIn: true, Site: site})
 		l.Entries = append(l.Entries, entry)
 	}
@@ -72,20 +83,6 @@ func (l *Library) addDocument(document *yamltree.Node, site bool, messages *yaml
 		fragment.At = document.At("fragments").Item(i)
 		fragment.At.SetLayer(yamltree.Layer{Name: "fragment " + fragment.Name, BuiltIn: true, Site: site})
 		l.Fragments = append(l.Fragments, fragment)
-	}
-}
-
-// validateSince checks the parameters, floors and conditions of what the library holds beyond an earlier one.
-func (l *Library) validateSince(earlier *Library, messages *yamltree.Messages) {
-	for _, entry := range l.Entries[len(earlier.Entries):] {
-		entry.validateParameters(messages)
-		entry.validateFloors(messages)
-		for i, variant := range entry.Variants {
-			variant.When.Expression.Validate(entry.at.At("variants").Item(i).At("when", "expression"), messages)
-		}
-	}
-	for _, fragment := range l.Fragments[len(earlier.Fragments):] {
-		fragment.When.Expression.Validate(fragment.At.At("when", "expression"), messages)
 	}
 }
 

@@ -2,7 +2,6 @@ package loader
 
 import (
 	"fmt"
-	"io/fs"
 	"runtime"
 	"strings"
 	"testing"
@@ -18,22 +17,8 @@ import (
 	"github.com/seatrial/seatrial/platforms/fragment"
 )
 
-// load is read with the validation that BuiltIn leaves to this test.
-func load(folders ...fs.FS) (*Library, error) {
-	library, err := read(folders...)
-	if err != nil {
-		return nil, err
-	}
-	var messages yamltree.Messages
-	library.validateSince(&Library{}, &messages)
-	if messages.Count() > 0 {
-		return nil, messages.Errors()
-	}
-	return library, nil
-}
-
 func TestBuiltInSettingsAreWellFormed(t *testing.T) {
-	library, err := load(catalog.Files(), platforms.Files())
+	library, err := read(catalog.Files(), platforms.Files())
 	require.NoError(t, err)
 	require.NotEmpty(t, library.Entries)
 	var messages yamltree.Messages
@@ -57,7 +42,7 @@ func TestBuiltInSettingsAreWellFormed(t *testing.T) {
 }
 
 func TestEveryMatchAppliesInOrder(t *testing.T) {
-	library, err := load(fstest.MapFS{
+	library, err := read(fstest.MapFS{
 		"2.yaml": {Data: []byte(`fragments:
   - {name: not-h100, when: {gpu: {notIn: [H100]}}}
   - {name: mpi-collectives, when: {family: {equals: communication}, launcher: {equals: mpi}}}
@@ -92,7 +77,7 @@ func TestLoadRefusesBadData(t *testing.T) {
 		`found "half"`:            "checks: [{name: a, parameters: {n: {type: size, default: 1G, gpuDefaults: [{gpus: [l40], default: half}]}}}]",
 		`unknown type "number"`:   "checks: [{name: a, parameters: {level: {type: number}}}]",
 	} {
-		_, err := load(fstest.MapFS{"bad.yaml": {Data: []byte(text)}})
+		_, err := read(fstest.MapFS{"bad.yaml": {Data: []byte(text)}})
 		require.ErrorContains(t, err, want)
 	}
 }

@@ -1,5 +1,5 @@
 // Package param defines the parameters of the cluster checks. The compiler reads them from a recipe,
-// with positions for mistakes, and the probe gets them as JSON. Nothing here calls a cluster.
+// with positions for mistakes, and the probe gets them as JSON. Nothing here calls a cluster. It is not a stable API.
 package param
 
 import (

@@ -4,6 +4,8 @@ package fragment
 import (
 	corev1 "k8s.io/api/core/v1"
 
+	"slices"
+
 	"github.com/seatrial/seatrial/internal/yamltree"
 )
 
@@ -38,4 +40,25 @@ func (f Fragment) Match(subject Subject, messages *yamltree.Messages) Match {
 		messages.Errorf(f.At.At("when", "expression"), "%v", err)
 	}
 	return match
+}
+
+// Validate checks a fragment against those before it, and against the families and checks that there are.
+func (f Fragment) Validate(earlier []Fragment, families, checks []string, messages *yamltree.Messages) {
+	if f.Name == "" {
+		messages.Errorf(f.At, "a fragment needs a name, which `seatrial plan` shows beside its settings")
+	} else if i := slices.IndexFunc(earlier, func(other Fragment) bool { return other.Name == f.Name }); i >= 0 {
+		messages.Errorf(f.At.At("name"), "the fragment at %s has this name; choose another, since a later fragment overrides it anyway", earlier[i].At.Position)
+	}
+	for _, key := range []string{"scope", "launcher"} {
+		if value := f.Settings.Get(key); value != nil {
+			messages.Errorf(value, "%s decides which fragments match, so a fragment cannot set it; set it on the check", key)
+		}
+	}
+	for fact, known := range map[string][]string{"family": families, "check": checks} {
+		f.At.Get("when", fact).Walk(func(name *yamltree.Node) {
+			if name.Kind == yamltree.Scalar && !slices.Contains(known, name.Text) {
+				messages.Errorf(name, "%s", yamltree.Unknown(fact, name.Text, known))
+			}
+		})
+	}
 }

@@ -1,7 +1,7 @@
 // Package jmes evaluates the part of JMESPath that health assertions use, and refuses the rest.
 //
 // Chainsaw's library parses and evaluates. It answers null to many mistakes, and an `error`
-// assertion passes on null, so this package refuses those mistakes or makes errors of them.
+// assertion passes on null, so this package refuses those mistakes or makes errors of them. It is not a stable API.
 package jmes
 
 import (

@@ -17,7 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"sigs.k8s.io/yaml"
 
-	"github.com/seatrial/seatrial/internal/fleet/sample"
+	"github.com/seatrial/seatrial/internal/test/fullsize"
 )
 
 // BenchmarkPlan runs the command in a process of its own, so that the peak memory is the command's alone.
@@ -65,7 +65,7 @@ func writeNodes(b *testing.B, format string, count int) (path string, size int64
 		}
 	}
 	for i := range count {
-		item, err := marshal(sample.FullTray(i))
+		item, err := marshal(fullsize.Tray(i))
 		require.NoError(b, err)
 		fmt.Fprint(out, before, string(item))
 		before = between

@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/component-helpers/resource"
 
 	"github.com/seatrial/seatrial/internal/plan"
 )
@@ -18,34 +19,23 @@ type demand struct {
 	names       []corev1.ResourceName // of the requests, in order
 }
 
-// demandOf counts as the scheduler does: sidecars add to the check, and other init containers run before it.
+// demandOf counts as the scheduler does.
 func demandOf(workload plan.Workload) demand {
-	requests, before := requestsOf(workload.Resources), corev1.ResourceList{}
+	spec := corev1.PodSpec{Containers: []corev1.Container{{Resources: withRequests(workload.Resources)}}}
 	for _, container := range workload.InitContainers {
-		for name, quantity := range requestsOf(container.Resources) {
-			if container.RestartPolicy != nil {
-				sum := requests[name].DeepCopy()
-				sum.Add(quantity)
-				requests[name] = sum
-			} else if quantity.Cmp(before[name]) > 0 {
-				before[name] = quantity
-			}
-		}
+		container.Resources = withRequests(container.Resources)
+		spec.InitContainers = append(spec.InitContainers, container)
 	}
-	for name, quantity := range before {
-		if quantity.Cmp(requests[name]) > 0 {
-			requests[name] = quantity
-		}
-	}
+	requests := resource.PodRequests(&corev1.Pod{Spec: spec}, resource.PodResourcesOptions{})
 	return demand{workload.Tolerations, requests, slices.Sorted(maps.Keys(requests))}
 }
 
-// requestsOf takes a limit for the request where there is none, as Kubernetes does.
-func requestsOf(resources corev1.ResourceRequirements) corev1.ResourceList {
+// withRequests takes a limit for the request where there is none, as the API server does.
+func withRequests(resources corev1.ResourceRequirements) corev1.ResourceRequirements {
 	requests := corev1.ResourceList{}
 	maps.Copy(requests, resources.Limits)
 	maps.Copy(requests, resources.Requests)
-	return requests
+	return corev1.ResourceRequirements{Requests: requests}
 }
 
 type obstacle struct{ what, remedy string }

@@ -10,6 +10,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"crypto/sha256"
+
 	"github.com/seatrial/seatrial/internal/fleet"
 	"github.com/seatrial/seatrial/internal/yamltree"
 )
@@ -89,7 +91,7 @@ func gpuNode(name, product, gpus string) *corev1.Node {
 func Tray(i int) *corev1.Node {
 	rack := fmt.Sprintf("r%03d", i/traysPerRack+1)
 	node := gpuNode(fmt.Sprintf("%s-tray%02d", rack, i%traysPerRack+1), "NVIDIA-GB300", "4")
-	node.Labels[corev1.LabelArchStable], node.Labels[RackLabel], node.Labels[fleet.CliqueLabel] = "arm64", rack, uuid(rack)+".32766"
+	node.Labels[corev1.LabelArchStable], node.Labels[RackLabel], node.Labels[fleet.CliqueLabel] = "arm64", rack, UUID(rack)+".32766"
 	node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: corev1.LabelArchStable, Value: "arm64", Effect: corev1.TaintEffectNoSchedule})
 	node.Status.Allocatable["rdma/ib"] = resource.MustParse("1")
 	return node
@@ -107,4 +109,10 @@ func degraded() []*corev1.Node {
 	trays[21].Spec.Taints = append(trays[21].Spec.Taints, corev1.Taint{Key: "example.com/repair", Effect: corev1.TaintEffectNoSchedule})
 	trays[22].Labels[fleet.CliqueLabel] = trays[40].Labels[fleet.CliqueLabel]
 	return trays[:len(trays)-1]
+}
+
+// UUID compresses as badly as a random one, and is the same every time.
+func UUID(seed string) string {
+	sum := sha256.Sum256([]byte(seed))
+	return fmt.Sprintf("%x-%x-%x-%x-%x", sum[:4], sum[4:6], sum[6:8], sum[8:10], sum[10:16])
 }

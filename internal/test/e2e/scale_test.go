@@ -32,6 +32,7 @@ import (
 	"github.com/seatrial/seatrial/internal/results"
 	"github.com/seatrial/seatrial/internal/results/logs"
 	"github.com/seatrial/seatrial/internal/results/store"
+	"github.com/seatrial/seatrial/internal/test/fullsize"
 )
 
 const (
@@ -60,7 +61,7 @@ func TestScaleDiscovery(t *testing.T) {
 		})
 	})
 	inParallel(t, scaleNodes, func(i int) error {
-		node := sample.FullTray(i)
+		node := fullsize.Tray(i)
 		node.UID, node.Labels[labelScale] = "", "true"
 		// No pod may land on a node without a kubelet.
 		node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: labelScale, Effect: corev1.TaintEffectNoSchedule})
@@ -108,7 +109,7 @@ func TestScaleSizes(t *testing.T) {
 
 	var nodes []fleet.Node
 	for i := range scaleNodes {
-		nodes = append(nodes, fleet.NodeOf(sample.FullTray(i)))
+		nodes = append(nodes, fleet.NodeOf(fullsize.Tray(i)))
 	}
 	header := r.stored.Header
 	header.Name, header.UID, header.Outline.Target = "large", "large", plan.Target{MinCoverage: 100}

@@ -1,4 +1,5 @@
-package sample
+// Package fullsize makes Nodes as large as real ones, for measurements.
+package fullsize
 
 import (
 	"crypto/sha256"
@@ -8,19 +9,21 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/seatrial/seatrial/internal/fleet/sample"
 )
 
-// FullTray is Tray with the bulk of a real Node, which comes to about 10 KB of compact JSON.
-func FullTray(i int) *corev1.Node {
-	node := Tray(i)
+// Tray is sample.Tray with the bulk of a real Node, which comes to about 10 KB of compact JSON.
+func Tray(i int) *corev1.Node {
+	node := sample.Tray(i)
 	since := metav1.NewTime(time.Date(2026, time.March, 1, 0, 0, i, 0, time.UTC))
-	node.UID, node.CreationTimestamp = types.UID(uuid(node.Name)), since
+	node.UID, node.CreationTimestamp = types.UID(sample.UUID(node.Name)), since
 	for n := range 60 {
 		node.Labels[fmt.Sprintf("feature.node.kubernetes.io/cpu-cpuid.FLAG%d", n)] = "true"
 	}
 	node.Annotations = map[string]string{}
 	for n := range 10 {
-		node.Annotations[fmt.Sprintf("example.com/inventory-%d", n)] = uuid(fmt.Sprint(node.Name, n))
+		node.Annotations[fmt.Sprintf("example.com/inventory-%d", n)] = sample.UUID(fmt.Sprint(node.Name, n))
 	}
 	for _, kind := range []corev1.NodeConditionType{corev1.NodeMemoryPressure, corev1.NodeDiskPressure, corev1.NodePIDPressure} {
 		node.Status.Conditions = append(node.Status.Conditions, corev1.NodeCondition{
@@ -36,13 +39,7 @@ func FullTray(i int) *corev1.Node {
 	}
 	node.Status.Capacity = node.Status.Allocatable
 	node.Status.NodeInfo = corev1.NodeSystemInfo{
-		SystemUUID: uuid("system " + node.Name), BootID: uuid("boot " + node.Name), Architecture: "arm64", OperatingSystem: "linux",
+		SystemUUID: sample.UUID("system " + node.Name), BootID: sample.UUID("boot " + node.Name), Architecture: "arm64", OperatingSystem: "linux",
 	}
 	return node
-}
-
-// uuid compresses as badly as a random one, and is the same every time.
-func uuid(seed string) string {
-	sum := sha256.Sum256([]byte(seed))
-	return fmt.Sprintf("%x-%x-%x-%x-%x", sum[:4], sum[4:6], sum[6:8], sum[8:10], sum[10:16])
 }

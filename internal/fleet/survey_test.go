@@ -116,7 +116,7 @@ func TestWarnings(t *testing.T) {
 		"c: pods would stay Pending on r001-tray01, r001-tray02, r001-tray03, r001-tray04, r001-tray05 and 13 more: the taint kubernetes.io/arch=arm64:NoSchedule": func(s *plan.Step, _ *fleet.Placement) {
 			s.Workload.Tolerations = nil
 		},
-		"the request for 200 of cpu is above allocatable": func(s *plan.Step, _ *fleet.Placement) {
+		"the request for 220 of cpu is above allocatable": func(s *plan.Step, _ *fleet.Placement) {
 			s.Workload.Resources = cpus("100")
 			s.Workload.InitContainers = []corev1.Container{
 				{Resources: cpus("100"), RestartPolicy: new(corev1.ContainerRestartPolicyAlways)}, {Resources: cpus("120")},

@@ -2,7 +2,6 @@ package loader
 
 import (
 	"fmt"
-	"io/fs"
 	"runtime"
 	"strings"
 	"testing"
@@ -11,35 +10,25 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/seatrial/seatrial/catalog"
+	"github.com/seatrial/seatrial/internal/evidence/formats"
 	"github.com/seatrial/seatrial/internal/recipe"
 	"github.com/seatrial/seatrial/internal/yamltree"
 	"github.com/seatrial/seatrial/platforms"
 	"github.com/seatrial/seatrial/platforms/fragment"
 )
 
-// load is read with the validation that BuiltIn leaves to this test.
-func load(folders ...fs.FS) (*Library, error) {
-	library, err := read(folders...)
-	if err != nil {
-		return nil, err
-	}
-	var messages yamltree.Messages
-	library.validateSince(&Library{}, &messages)
-	if messages.Count() > 0 {
-		return nil, messages.Errors()
-	}
-	return library, nil
-}
-
 func TestBuiltInSettingsAreWellFormed(t *testing.T) {
-	library, err := load(catalog.Files(), platforms.Files())
+	library, err := read(catalog.Files(), platforms.Files())
 	require.NoError(t, err)
 	require.NotEmpty(t, library.Entries)
 	var messages yamltree.Messages
 	for _, entry := range library.Entries {
 		values := entry.Values(nil, &messages)
 		values["gpusPerNode"], values["runnerImage"] = "4", "runner:1"
-		values["tensorParallel"], values["inventoryScript"] = "1", "true"
+		values["tensorParallel"] = "1"
+		for name := range formats.Scripts() {
+			values[name] = "true"
+		}
 		settings := Substitute(recipe.Merge(&messages, entry.Settings), values)
 		yamltree.Decode(settings, new(recipe.Settings), &messages)
 		settings.Walk(func(n *yamltree.Node) { require.NotContains(t, n.Text, "${", n.Path) })
@@ -53,7 +42,7 @@ func TestBuiltInSettingsAreWellFormed(t *testing.T) {
 }
 
 func TestEveryMatchAppliesInOrder(t *testing.T) {
-	library, err := load(fstest.MapFS{
+	library, err := read(fstest.MapFS{
 		"2.yaml": {Data: []byte(`fragments:
   - {name: not-h100, when: {gpu: {notIn: [H100]}}}
   - {name: mpi-collectives, when: {family: {equals: communication}, launcher: {equals: mpi}}}
@@ -88,7 +77,7 @@ func TestLoadRefusesBadData(t *testing.T) {
 		`found "half"`:            "checks: [{name: a, parameters: {n: {type: size, default: 1G, gpuDefaults: [{gpus: [l40], default: half}]}}}]",
 		`unknown type "number"`:   "checks: [{name: a, parameters: {level: {type: number}}}]",
 	} {
-		_, err := load(fstest.MapFS{"bad.yaml": {Data: []byte(text)}})
+		_, err := read(fstest.MapFS{"bad.yaml": {Data: []byte(text)}})
 		require.ErrorContains(t, err, want)
 	}
 }

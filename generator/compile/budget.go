@@ -136,7 +136,7 @@ func (c *compiler) enforceMaxDuration(budget Budget) {
 	for _, term := range terms[:min(len(terms), 3)] {
 		largest = append(largest, fmt.Sprintf("%s %s", term.Name, term.Worst))
 	}
-	c.report.Errorf(c.specNode.At("maxDuration"),
+	c.messages.Errorf(c.specNode.At("maxDuration"),
 		"the worst case is %s (%s and %s for the exit handler), above this limit of %s; the largest terms are %s; shorten them or raise the limit",
 		budget.Total(), budget.WorstPath, budget.ExitHandler, limit, strings.Join(largest, ", "))
 }

@@ -22,9 +22,9 @@ const MaxSteps = 100
 
 // compiler holds what the steps of one recipe share.
 type compiler struct {
-	options Options
-	library *loader.Library
-	report  yamltree.Messages
+	options  Options
+	library  *loader.Library
+	messages yamltree.Messages
 
 	root, specNode *yamltree.Node
 	spec           recipe.Spec
@@ -52,21 +52,21 @@ func newCompiler(options Options, known *loader.Library) *compiler {
 	return &compiler{options: options, library: known, images: map[string]string{}, names: map[string]*yamltree.Node{}}
 }
 
-// compile returns nil if mistakes, which are in the report, kept it from making a plan.
+// compile returns nil if mistakes, which are in its messages, kept it from making a plan.
 func (c *compiler) compile(document *yamltree.Node) *Result {
 	if convert.Foreign(document) {
-		converted := c.options.convert(document, &c.report)
+		converted := c.options.convert(document, &c.messages)
 		if converted == nil {
 			return nil
 		}
 		document = converted.Document
 	}
-	read := recipe.Read(document, &c.report)
+	read := recipe.Read(document, &c.messages)
 	if read == nil {
 		return nil
 	}
 	c.root, c.specNode, c.spec = document, document.At("spec"), read.Spec
-	yamltree.Decode(c.spec.GPU, &c.gpu, &c.report)
+	yamltree.Decode(c.spec.GPU, &c.gpu, &c.messages)
 	c.validateMetadata(read.Metadata)
 	c.validateSpec()
 	if !c.extendLibrary() {
@@ -81,7 +81,7 @@ func (c *compiler) compile(document *yamltree.Node) *Result {
 	setup := c.resolveEach(c.spec.Setup, c.setupStep)
 	checks := c.order(c.resolveChecks())
 	teardown := c.resolveEach(c.spec.Teardown, c.teardownStep)
-	if c.report.Count() > 0 {
+	if c.messages.Count() > 0 {
 		return nil
 	}
 	return c.assemble(read.Metadata, setup, checks, teardown)
@@ -108,17 +108,17 @@ func (c *compiler) assemble(metadata recipe.Metadata, setup, checks, teardown []
 	c.enforceTaskSizes(result, all)
 	c.survey(result)
 	result.Explanation, result.Images, result.URLs = c.explain(all), c.imageList(), outsideURLs(all)
-	result.Notices = c.report.Notices()
+	result.Notices = c.messages.Notices()
 	return result
 }
 
 func (c *compiler) acceptsStepCount() bool {
 	if len(c.spec.Checks) == 0 {
-		c.report.Errorf(c.specNode.At("checks"), "a recipe needs at least one check under spec.checks (`seatrial catalog` lists them)")
+		c.messages.Errorf(c.specNode.At("checks"), "a recipe needs at least one check under spec.checks (`seatrial catalog` lists them)")
 	}
 	count := len(c.spec.Setup) + len(c.spec.Checks) + len(c.spec.Teardown)
 	if count > MaxSteps {
-		c.report.Errorf(c.specNode.At("checks"), "%d checks and steps are more than the limit of %d; split the recipe", count, MaxSteps)
+		c.messages.Errorf(c.specNode.At("checks"), "%d checks and steps are more than the limit of %d; split the recipe", count, MaxSteps)
 	}
 	return count <= MaxSteps
 }

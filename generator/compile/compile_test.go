@@ -165,7 +165,7 @@ checks:
 		documents, _ := yamltree.Read("r.yaml", source("checks: [{use: sized, resources: {"+resources+"}}]").Data)
 		c := newCompiler(Options{}, sized)
 		result := c.compile(documents[0])
-		require.Empty(t, c.report.Errors())
+		require.Empty(t, c.messages.Errors())
 		settled := result.Plan.Checks[0].Workload.Resources
 		require.Equal(t, want.request, quantities(settled.Requests)["memory"], resources)
 		require.Equal(t, want.limit, quantities(settled.Limits)["memory"], resources)

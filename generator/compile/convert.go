@@ -16,13 +16,13 @@ type Converted struct {
 func Convert(sources []Source, options Options) ([]Converted, error) {
 	var all []Converted
 	err := eachDocument(sources, options, func(document *yamltree.Node, known *loader.Library) yamltree.Errors {
-		var report yamltree.Messages
-		converted := options.convert(document, &report)
+		var messages yamltree.Messages
+		converted := options.convert(document, &messages)
 		if converted == nil {
-			return report.Errors()
+			return messages.Errors()
 		}
-		all = append(all, Converted{Text: converted.Text, Notices: report.Notices()})
-		return append(mistakesIn(converted.Document, options, known), report.Errors()...)
+		all = append(all, Converted{Text: converted.Text, Notices: messages.Notices()})
+		return append(mistakesIn(converted.Document, options, known), messages.Errors()...)
 	})
 	if err != nil {
 		return nil, err
@@ -39,8 +39,8 @@ func mistakesIn(document *yamltree.Node, options Options, known *loader.Library)
 	for _, gpu := range types {
 		options.GPU = gpu
 		c := newCompiler(options, known)
-		if c.compile(document); mistakes == nil || c.report.Count() < len(mistakes) {
-			mistakes = c.report.Errors()
+		if c.compile(document); mistakes == nil || c.messages.Count() < len(mistakes) {
+			mistakes = c.messages.Errors()
 		}
 		if mistakes == nil {
 			break

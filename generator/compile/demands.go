@@ -44,7 +44,7 @@ func (c *compiler) validateParserSettings(s *step, settings recipe.Settings) {
 	takers := formats.Settings()
 	for _, key := range slices.Sorted(maps.Keys(takers)) {
 		if value := s.at.Get(key); value != nil && isUsers(value) && !slices.Contains(takers[key], s.Parser) {
-			c.report.Errorf(value, "%s needs the parser %s", key, strings.Join(takers[key], " or "))
+			c.messages.Errorf(value, "%s needs the parser %s", key, strings.Join(takers[key], " or "))
 		}
 	}
 	if facts := s.format().Facts; len(facts) > 0 {
@@ -79,7 +79,7 @@ func (c *compiler) rdma(s *step, settings recipe.Settings) plan.RDMA {
 	certain := settings.RDMA != nil || model.RackFabric || named || requestsNIC(s.Workload.Resources)
 	if !certain && s.DetectNIC == nil {
 		if !format.IsInventory && rdma.Used == plan.ReachAlways {
-			c.report.Noticef(s.at, "%s requests no NIC, so it passes over sockets too; set nicResource, or rdma to true or false", s.Name)
+			c.messages.Noticef(s.at, "%s requests no NIC, so it passes over sockets too; set nicResource, or rdma to true or false", s.Name)
 		}
 		return plan.RDMA{}
 	}
@@ -105,11 +105,11 @@ func (c *compiler) resolveGPUCount(s *step, settings recipe.Settings) {
 		s.MinNodes = max(s.MinNodes, (least+s.GPUsPerNode-1)/s.GPUsPerNode)
 	}
 	if nodes > 0 && unfit(nodes) {
-		c.report.Errorf(at, "%s needs at least %d GPUs, in a multiple of its tensorParallel of %d, and a gang of %d x %d has %d",
+		c.messages.Errorf(at, "%s needs at least %d GPUs, in a multiple of its tensorParallel of %d, and a gang of %d x %d has %d",
 			s.Name, least, parallel, nodes, s.GPUsPerNode, nodes*s.GPUsPerNode)
 	}
 	if s.Clock.Isolate && s.Scope == plan.ScopeRack && unfit(2) {
 		s.Clock.Isolate = false
-		c.report.Noticef(s.at.At("isolate"), "%s cannot run on a pair of nodes, so its failures are not isolated", s.Name)
+		c.messages.Noticef(s.at.At("isolate"), "%s cannot run on a pair of nodes, so its failures are not isolated", s.Name)
 	}
 }

@@ -26,7 +26,7 @@ func (c *compiler) resolveDevices(s *step, devices recipe.Devices) {
 	if s.GPUsByClaim = devices.GPUClass != "" && s.GPUsPerNode > 0; s.GPUsByClaim {
 		c.claimDevices(s, "gpu", devices.GPUClass, s.GPUsPerNode)
 		if _, both := s.Workload.Resources.Limits[fleet.GPUResource]; both {
-			c.report.Errorf(s.at.At("resources"), "%s claims its GPUs from %s; remove %s, or set gpuClass: null", s.Name, devices.GPUClass, fleet.GPUResource)
+			c.messages.Errorf(s.at.At("resources"), "%s claims its GPUs from %s; remove %s, or set gpuClass: null", s.Name, devices.GPUClass, fleet.GPUResource)
 		}
 	} else {
 		c.requestDevices(s, fleet.GPUResource, s.GPUsPerNode, "gpusPerNode")
@@ -61,7 +61,7 @@ func (c *compiler) resolveMNNVL(s *step, enabled bool) {
 	if !inEnv {
 		s.Workload.Env[plan.MNNVLEnv] = value
 	} else if at := s.at.At("mnnvl"); !at.Layer.BuiltIn && s.Workload.Env[plan.MNNVLEnv] != value {
-		c.report.Noticef(at, "mnnvl has no effect on %s, because its env decides %s", s.Name, plan.MNNVLEnv)
+		c.messages.Noticef(at, "mnnvl has no effect on %s, because its env decides %s", s.Name, plan.MNNVLEnv)
 	}
 }
 
@@ -73,7 +73,7 @@ func (c *compiler) requestDevices(s *step, name corev1.ResourceName, count int, 
 	if written, set := resources.Limits[name]; set && written.Cmp(quantity) != 0 {
 		at := cmp.Or(s.at.Get("resources", "limits", string(name)), s.at.At("resources", "requests", string(name)))
 		if meantForOtherChecks := count == 0 && at.Layer != s.at.Layer; !meantForOtherChecks {
-			c.report.Errorf(at, "%s holds %d of %s, not %s; the number comes from a check's %s", s.Name, count, name, &written, field)
+			c.messages.Errorf(at, "%s holds %d of %s, not %s; the number comes from a check's %s", s.Name, count, name, &written, field)
 		}
 	}
 	if count == 0 {

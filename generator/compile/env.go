@@ -34,7 +34,7 @@ func (c *compiler) resolveEnv(workload *plan.Workload, at *yamltree.Node, env ma
 		c.validateEnvVar(at.At("searchPaths", name), corev1.EnvVar{Name: name})
 		for i, folder := range folders {
 			if !path.IsAbs(folder) || strings.Contains(folder, ":") {
-				c.report.Errorf(at.At("searchPaths", name).Item(i), "expected one absolute folder, found %.60q", folder)
+				c.messages.Errorf(at.At("searchPaths", name).Item(i), "expected one absolute folder, found %.60q", folder)
 			}
 		}
 	}
@@ -43,14 +43,14 @@ func (c *compiler) resolveEnv(workload *plan.Workload, at *yamltree.Node, env ma
 func (c *compiler) validateEnvVar(at *yamltree.Node, variable corev1.EnvVar) {
 	c.require(envName, at, variable.Name)
 	if strings.HasPrefix(variable.Name, reservedEnvPrefix) && variable.Name != ignorePortsEnv {
-		c.report.Errorf(at, "variables that start with %s are the runner's; choose another name", reservedEnvPrefix)
+		c.messages.Errorf(at, "variables that start with %s are the runner's; choose another name", reservedEnvPrefix)
 	}
 	source, sourceAt := variable.ValueFrom, at.At("valueFrom")
 	if source == nil {
 		return
 	}
 	if variable.Value != "" {
-		c.report.Errorf(at, "set value or valueFrom, not both")
+		c.messages.Errorf(at, "set value or valueFrom, not both")
 	}
 	c.exactlyOne(sourceAt, "secretKeyRef, configMapKeyRef or fieldRef")
 	switch {
@@ -72,7 +72,7 @@ func (c *compiler) validateFieldPath(at *yamltree.Node, fieldPath string) {
 	}
 	keyed := strings.HasPrefix(fieldPath, "metadata.labels['") || strings.HasPrefix(fieldPath, "metadata.annotations['")
 	if !keyed && !slices.Contains(plain, fieldPath) {
-		c.report.Errorf(at, "%s", yamltree.Unknown("field path", fieldPath, plain))
+		c.messages.Errorf(at, "%s", yamltree.Unknown("field path", fieldPath, plain))
 	}
 }
 

@@ -33,13 +33,13 @@ func (c *compiler) resolveFiles(workload *plan.Workload, at *yamltree.Node, file
 		case field.Value.Kind == yamltree.Null:
 			continue
 		case !path.IsAbs(field.Key) || path.Clean(field.Key) != field.Key || folder == "/" || !dataKey.accepts(path.Base(field.Key)):
-			c.report.KeyErrorf(field, "expected a path such as /config/train.py: absolute, in a folder, and with a name of %s", dataKey.rule)
+			c.messages.KeyErrorf(field, "expected a path such as /config/train.py: absolute, in a folder, and with a name of %s", dataKey.rule)
 		case strings.HasPrefix(folder+"/", plan.AgentDir+"/"):
-			c.report.KeyErrorf(field, "%s is where the runner mounts its own files; choose another path", plan.AgentDir)
+			c.messages.KeyErrorf(field, "%s is where the runner mounts its own files; choose another path", plan.AgentDir)
 		case slices.ContainsFunc(mounts, func(m corev1.VolumeMount) bool { return strings.HasPrefix(path.Clean(m.MountPath)+"/", folder+"/") }):
-			c.report.KeyErrorf(field, "a volume is mounted at or below %s; move the file or the mount", folder)
+			c.messages.KeyErrorf(field, "a volume is mounted at or below %s; move the file or the mount", folder)
 		case aboveFiles[folder]:
-			c.report.KeyErrorf(field, "other files lie in a folder below %s; use folders that lie side by side", folder)
+			c.messages.KeyErrorf(field, "other files lie in a folder below %s; use folders that lie side by side", folder)
 		}
 	}
 }

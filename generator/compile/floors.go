@@ -33,7 +33,7 @@ func (c *compiler) measuredAs(entry loader.Entry, layers []*yamltree.Node, value
 		return measured{}
 	}
 	layers = slices.DeleteFunc(slices.Clone(layers), func(layer *yamltree.Node) bool { return layer == nil || layer.Layer.Site && !entry.IsSites() })
-	return measured{entry, values, loader.Substitute(recipe.Merge(&c.report, layers...), values)}
+	return measured{entry, values, loader.Substitute(recipe.Merge(&c.messages, layers...), values)}
 }
 
 // misfit is a floor that a check does not get, with the setting to blame.
@@ -61,7 +61,7 @@ func (c *compiler) resolveSpeed(s *step, m measured) {
 		} else {
 			s.Demands.Floors = append(s.Demands.Floors, floor)
 			if m.entry.IsSites() && s.Scope == plan.ScopeFleet && !floor.AcrossRacks {
-				c.report.Noticef(m.entry.FloorAt(i), "this holds for a gang of %s only if it lies within one rack; add a floor with scope: fleet for the others", s.Name)
+				c.messages.Noticef(m.entry.FloorAt(i), "this holds for a gang of %s only if it lies within one rack; add a floor with scope: fleet for the others", s.Name)
 			}
 		}
 	}
@@ -204,7 +204,7 @@ func (c *compiler) noticeDropped(s *step, dropped []misfit) {
 		if !isUsers(at) {
 			at = s.at
 		}
-		// The report drops the repeats.
-		c.report.Noticef(at, "%s is not held to the catalog's floor (%s) when %s; set expect to give it your own", s.Name, strings.Join(floors, ", "), first.why)
+		// Repeated notices are dropped.
+		c.messages.Noticef(at, "%s is not held to the catalog's floor (%s) when %s; set expect to give it your own", s.Name, strings.Join(floors, ", "), first.why)
 	}
 }

@@ -17,19 +17,19 @@ func (c *compiler) extendLibrary() bool {
 	if len(c.spec.Fragments) > 0 {
 		own = own.With("fragments", c.specNode.Get("fragments"))
 	}
-	before := c.report.Count()
-	c.library = c.library.WithSite([]*yamltree.Node{own}, &c.report)
+	before := c.messages.Count()
+	c.library = c.library.WithSite([]*yamltree.Node{own}, &c.messages)
 	for _, fragment := range c.library.Fragments {
 		c.fragments = append(c.fragments, FragmentUse{Name: fragment.Name})
 	}
-	return c.report.Count() == before
+	return c.messages.Count() == before
 }
 
 // fragmentsFor returns the settings of the fragments that match a check, and notes why each did or did not.
 func (c *compiler) fragmentsFor(check string, subject fragment.Subject) []*yamltree.Node {
 	var layers []*yamltree.Node
 	for i, fragment := range c.library.Fragments {
-		match, use := fragment.Match(subject, &c.report), &c.fragments[i]
+		match, use := fragment.Match(subject, &c.messages), &c.fragments[i]
 		same := slices.IndexFunc(use.Decisions, func(d Decision) bool { return d.Matched == match.Holds && d.Why == match.Why })
 		if same < 0 {
 			same, use.Decisions = len(use.Decisions), append(use.Decisions, Decision{Matched: match.Holds, Why: match.Why})
@@ -38,7 +38,7 @@ func (c *compiler) fragmentsFor(check string, subject fragment.Subject) []*yamlt
 		if match.Holds {
 			layers = append(layers, fragment.Settings)
 			if fragment.Notice != "" {
-				c.report.Noticef(c.specNode.At("platform"), "%s: %s", fragment.Name, text.Line(fragment.Notice, 1000))
+				c.messages.Noticef(c.specNode.At("platform"), "%s: %s", fragment.Name, text.Line(fragment.Notice, 1000))
 			}
 		}
 	}

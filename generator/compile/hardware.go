@@ -48,7 +48,7 @@ func (c *compiler) resolveHardware() {
 	c.platformBasis = basisOf(c.options.Platform, string(c.spec.Platform), c.detected.Platform)
 	c.gpuBasis = basisOf(c.options.GPU, string(c.gpu), knownGPU)
 	if err := c.options.override(&c.spec.Platform, &c.gpu); err != nil {
-		c.report.Errorf(c.specNode, "%v", err)
+		c.messages.Errorf(c.specNode, "%v", err)
 	}
 	if c.gpuBasis == ByNodes {
 		c.gpu = gpus.Type(knownGPU)
@@ -57,11 +57,11 @@ func (c *compiler) resolveHardware() {
 	switch c.platformBasis {
 	case "":
 		c.spec.Platform, c.platformBasis = recipe.OnPrem, Assumption
-		c.report.Noticef(c.specNode, "no platform is set, so %s is assumed; set spec.platform or pass --platform", recipe.OnPrem)
+		c.messages.Noticef(c.specNode, "no platform is set, so %s is assumed; set spec.platform or pass --platform", recipe.OnPrem)
 	case ByNodes:
 		c.spec.Platform = recipe.Platform(c.detected.Platform)
 		if c.detected.Metal3 && c.spec.Platform == recipe.OnPrem {
-			c.report.Noticef(c.specNode, "Metal3 nodes count as %s; --platform mistral selects that site's pinned adapters instead", recipe.OnPrem)
+			c.messages.Noticef(c.specNode, "Metal3 nodes count as %s; --platform mistral selects that site's pinned adapters instead", recipe.OnPrem)
 		}
 	case ByFlag, ByRecipe, Assumption:
 	}
@@ -69,7 +69,7 @@ func (c *compiler) resolveHardware() {
 		return f.When.Platform.Names(c.spec.Platform) && f.When.GPU.Allows(c.gpu)
 	}
 	if c.gpu != "" && c.spec.Platform != recipe.OnPrem && !slices.ContainsFunc(c.library.Fragments, covers) {
-		c.report.Noticef(c.specNode.At("platform"), "no network settings for %s on %s are built in; give its NICs, tolerations and environment under spec.defaults", c.gpu, c.spec.Platform)
+		c.messages.Noticef(c.specNode.At("platform"), "no network settings for %s on %s are built in; give its NICs, tolerations and environment under spec.defaults", c.gpu, c.spec.Platform)
 	}
 }
 

@@ -28,7 +28,7 @@ func (c *compiler) pull(image string) string {
 	}
 	moved := registry + "/" + withoutRegistry(image)
 	if other := c.images[moved]; other != "" && other != image && other != moved {
-		c.report.Errorf(c.specNode.At("imageRegistry"), "%s and %s would both become %s; name one of them by its own place in the mirror", other, image, moved)
+		c.messages.Errorf(c.specNode.At("imageRegistry"), "%s and %s would both become %s; name one of them by its own place in the mirror", other, image, moved)
 	}
 	c.images[moved] = image
 	return moved

@@ -31,13 +31,13 @@ func (c *compiler) validateAnnotations(at *yamltree.Node, annotations map[string
 	}
 	c.refuseReservedKeys(at)
 	if err := apivalidation.ValidateAnnotationsSize(annotations); err != nil {
-		c.report.Errorf(at, "%v", err)
+		c.messages.Errorf(at, "%v", err)
 	}
 }
 
 func (c *compiler) validateKey(field yamltree.Field, key string) {
 	if problem := labelKey.problem(key); problem != "" {
-		c.report.KeyErrorf(field, "%s", problem)
+		c.messages.KeyErrorf(field, "%s", problem)
 	}
 }
 
@@ -45,7 +45,7 @@ func (c *compiler) refuseReservedKeys(mapping *yamltree.Node) {
 	for _, field := range fieldsOf(mapping) {
 		for _, prefix := range reservedKeyPrefixes {
 			if strings.HasPrefix(field.Key, prefix) {
-				c.report.KeyErrorf(field, "keys that start with %s are reserved; choose another prefix", prefix)
+				c.messages.KeyErrorf(field, "keys that start with %s are reserved; choose another prefix", prefix)
 			}
 		}
 	}

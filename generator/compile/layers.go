@@ -22,17 +22,17 @@ func (c *compiler) usableDefaults() bool {
 	if defaults == nil {
 		return true
 	}
-	before := c.report.Count()
+	before := c.messages.Count()
 	shared := yamltree.Keys[recipe.Defaults]()
 	var misplaced []string
 	for _, field := range defaults.Fields {
 		if slices.Contains(yamltree.Keys[recipe.Check](), field.Key) && !slices.Contains(shared, field.Key) {
-			c.report.KeyErrorf(field, "%s cannot have a default; set it on each check", field.Key)
+			c.messages.KeyErrorf(field, "%s cannot have a default; set it on each check", field.Key)
 			misplaced = append(misplaced, field.Key)
 		}
 	}
-	yamltree.Decode(recipe.Merge(&c.report, defaults.Without(misplaced...)), new(recipe.Defaults), &c.report)
-	return c.report.Count() == before
+	yamltree.Decode(recipe.Merge(&c.messages, defaults.Without(misplaced...)), new(recipe.Defaults), &c.messages)
+	return c.messages.Count() == before
 }
 
 // mergeLayers lays a check over its catalog entry, the matching fragments and the recipe's defaults.
@@ -42,8 +42,8 @@ func (c *compiler) mergeLayers(name string, entry loader.Entry, own *yamltree.No
 	values := c.parameters(entry, own)
 	own = own.Without("name", "use", "with")
 	var shape recipe.Settings
-	first := recipe.Merge(&c.report, entry.Settings, c.spec.Defaults, own)
-	if !yamltree.Decode(loader.Substitute(first, values), &shape, &c.report) {
+	first := recipe.Merge(&c.messages, entry.Settings, c.spec.Defaults, own)
+	if !yamltree.Decode(loader.Substitute(first, values), &shape, &c.messages) {
 		return nil, floors, false
 	}
 	scope := plan.Scope(shape.Scope)
@@ -53,13 +53,13 @@ func (c *compiler) mergeLayers(name string, entry loader.Entry, own *yamltree.No
 	}
 
 	subject := fragment.Subject{Platform: c.spec.Platform, GPU: c.gpu, Family: entry.Family, Check: entry.Name, Scope: shape.Scope}
-	layers := entry.SettingsFor(subject, values, &c.report)
+	layers := entry.SettingsFor(subject, values, &c.messages)
 	if !formsGangs(scope) {
 		c.refuseFields(own, yamltree.Keys[recipe.Gang](), "applies only to scopes rack and fleet")
 	}
 	if holdsGPUs {
 		subject.Launcher = recipe.Launcher(plan.LauncherExec)
-		yamltree.Decode(recipe.Merge(&c.report, append(slices.Clone(layers), own)...).Get("launcher"), &subject.Launcher, &c.report)
+		yamltree.Decode(recipe.Merge(&c.messages, append(slices.Clone(layers), own)...).Get("launcher"), &subject.Launcher, &c.messages)
 		layers = append(layers, c.fragmentsFor(name, subject)...)
 	} else {
 		if ptr.Deref(shape.GPUsPerNode, 0) == 0 {
@@ -68,14 +68,14 @@ func (c *compiler) mergeLayers(name string, entry loader.Entry, own *yamltree.No
 		c.refuseFields(own, yamltree.Keys[recipe.Devices](), "applies only to checks that hold GPUs, and this one holds none")
 	}
 
-	merged := recipe.Merge(&c.report, append(layers, c.defaultsFor(entry, scope, holdsGPUs), own)...)
+	merged := recipe.Merge(&c.messages, append(layers, c.defaultsFor(entry, scope, holdsGPUs), own)...)
 	var gpus int
-	yamltree.Decode(merged.Get("gpusPerNode"), &gpus, &c.report)
+	yamltree.Decode(merged.Get("gpusPerNode"), &gpus, &c.messages)
 	if holdsGPUs && gpus == 0 {
-		c.report.Errorf(own, "gpusPerNode was removed; give a number, or 0 for a check that holds no GPU")
+		c.messages.Errorf(own, "gpusPerNode was removed; give a number, or 0 for a check that holds no GPU")
 	}
 	parallel := 1
-	yamltree.Decode(merged.Get("tensorParallel"), &parallel, &c.report)
+	yamltree.Decode(merged.Get("tensorParallel"), &parallel, &c.messages)
 	values["gpusPerNode"], values["tensorParallel"] = strconv.Itoa(gpus), strconv.Itoa(parallel)
 	values["runnerImage"] = c.runnerImage()
 	maps.Copy(values, formats.Scripts())
@@ -103,9 +103,9 @@ func formsGangs(scope plan.Scope) bool { return scope != plan.ScopeOnce && scope
 // parameters returns the value of each of the entry's parameters for a check.
 func (c *compiler) parameters(entry loader.Entry, check *yamltree.Node) map[string]string {
 	with := check.Get("with")
-	values := entry.On(c.gpu).Values(with, &c.report)
+	values := entry.On(c.gpu).Values(with, &c.messages)
 	if len(entry.NeedsOneOf) > 0 && !slices.ContainsFunc(entry.NeedsOneOf, func(key string) bool { return isGiven(with.Get(key)) }) {
-		c.report.Errorf(check, "%s has nothing to check; give it %s under `with`", entry.Name, strings.Join(entry.NeedsOneOf, " or "))
+		c.messages.Errorf(check, "%s has nothing to check; give it %s under `with`", entry.Name, strings.Join(entry.NeedsOneOf, " or "))
 	}
 	return values
 }
@@ -118,12 +118,12 @@ func (c *compiler) acceptsShape(entry loader.Entry, at *yamltree.Node, scope pla
 	entryScope := entry.Settings.Get("scope")
 	switch {
 	case scope == "":
-		c.report.Errorf(at, "a check of your own needs a scope: once, node, rack or fleet (or name a catalog check with `use`)")
+		c.messages.Errorf(at, "a check of your own needs a scope: once, node, rack or fleet (or name a catalog check with `use`)")
 	case holdsGPUs && c.gpu == "":
-		c.report.Errorf(c.specNode.At("gpu"), "%s", c.missingGPU())
+		c.messages.Errorf(c.specNode.At("gpu"), "%s", c.missingGPU())
 		return true // so that the check's other mistakes are found too
 	case !holdsGPUs && entryScope != nil && entryScope.Text != string(plan.ScopeOnce) && entry.Settings.At("gpusPerNode").Text != "0":
-		c.report.Errorf(at, "%s needs GPUs, so it cannot have scope once or gpusPerNode 0", entry.Name)
+		c.messages.Errorf(at, "%s needs GPUs, so it cannot have scope once or gpusPerNode 0", entry.Name)
 	default:
 		return true
 	}
@@ -133,7 +133,7 @@ func (c *compiler) acceptsShape(entry loader.Entry, at *yamltree.Node, scope pla
 func (c *compiler) refuseFields(own *yamltree.Node, keys []string, reason string) {
 	for _, key := range keys {
 		if value := own.Get(key); value != nil {
-			c.report.Errorf(value, "%s %s", key, reason)
+			c.messages.Errorf(value, "%s %s", key, reason)
 		}
 	}
 }

@@ -8,12 +8,12 @@ import (
 
 func (c *compiler) claimName(name string, at *yamltree.Node) {
 	if name == "" {
-		c.report.Errorf(at, "a name is required")
+		c.messages.Errorf(at, "a name is required")
 		return
 	}
 	c.require(shortName, at, name)
 	if first, taken := c.names[name]; taken {
-		c.report.Errorf(at, "the name %q is already taken on line %d; give this one a `name` of its own", name, first.Line)
+		c.messages.Errorf(at, "the name %q is already taken on line %d; give this one a `name` of its own", name, first.Line)
 		return
 	}
 	c.names[name] = at
@@ -29,17 +29,17 @@ const (
 func (c *compiler) refuseTakenNames(at *yamltree.Node, pod recipe.Pod, scope plan.Scope) {
 	for i, container := range pod.InitContainers {
 		if container.Name == mainContainer {
-			c.report.Errorf(at.At("initContainers").Item(i).At("name"), "%s is the name of the pod's main container; choose another", mainContainer)
+			c.messages.Errorf(at.At("initContainers").Item(i).At("name"), "%s is the name of the pod's main container; choose another", mainContainer)
 		}
 	}
 	for _, key := range []string{"job-name", "controller-uid"} {
 		if value := at.Get("labels", key); value != nil {
-			c.report.Errorf(value, "Kubernetes sets this label on a Job's pods, and refuses a Job that sets it otherwise; choose another key")
+			c.messages.Errorf(value, "Kubernetes sets this label on a Job's pods, and refuses a Job that sets it otherwise; choose another key")
 		}
 	}
 	variable, set := pod.Env[indexVariable]
 	harmless := variable.ValueFrom != nil || (variable.Value == "0" && (scope == plan.ScopeOnce || scope == plan.ScopeNode))
 	if set && !harmless {
-		c.report.Errorf(at.At("env", indexVariable), "Kubernetes sets this variable, and a gang's pods know their rank by it; remove it")
+		c.messages.Errorf(at.At("env", indexVariable), "Kubernetes sets this variable, and a gang's pods know their rank by it; remove it")
 	}
 }

@@ -31,7 +31,7 @@ func (c *compiler) order(checks []step) []step {
 		trail = append(trail, check.Name)
 		for i, name := range check.Needs {
 			if start := slices.Index(trail, name); start >= 0 {
-				c.report.Errorf(check.at.At("needs").Item(i), "these checks need each other: %s > %s; remove one of the needs", strings.Join(trail[start:], " > "), name)
+				c.messages.Errorf(check.at.At("needs").Item(i), "these checks need each other: %s > %s; remove one of the needs", strings.Join(trail[start:], " > "), name)
 			} else if needed, found := byName[name]; found {
 				place(needed, trail)
 			}
@@ -47,7 +47,7 @@ func (c *compiler) order(checks []step) []step {
 
 func (c *compiler) validateNeeds(check step, byName map[string]step, written []string) {
 	if len(check.Needs) > MaxSteps {
-		c.report.Errorf(check.at.At("needs"), "this names more checks than the limit of %d for a recipe", MaxSteps)
+		c.messages.Errorf(check.at.At("needs"), "this names more checks than the limit of %d for a recipe", MaxSteps)
 		return
 	}
 	for i, name := range check.Needs {
@@ -55,15 +55,15 @@ func (c *compiler) validateNeeds(check step, byName map[string]step, written []s
 		needed, resolved := byName[name]
 		switch {
 		case !slices.Contains(written, name) && c.names[name] != nil:
-			c.report.Errorf(at, "%s is a setup step, which every check already waits for; remove it", name)
+			c.messages.Errorf(at, "%s is a setup step, which every check already waits for; remove it", name)
 		case !slices.Contains(written, name):
-			c.report.Errorf(at, "%s", yamltree.Unknown("check", name, written))
+			c.messages.Errorf(at, "%s", yamltree.Unknown("check", name, written))
 		case slices.Index(check.Needs, name) != i:
-			c.report.Errorf(at, "%q is listed twice", name)
+			c.messages.Errorf(at, "%q is listed twice", name)
 		case resolved && needed.Exclusive:
-			c.report.Errorf(at, "%s runs among the fleet checks in the order written, and no check can need it; remove it", name)
+			c.messages.Errorf(at, "%s runs among the fleet checks in the order written, and no check can need it; remove it", name)
 		case resolved && stage(needed.Scope) > stage(check.Scope):
-			c.report.Errorf(at, "a %s check cannot need %s, because %s checks run after it", check.Scope, name, needed.Scope)
+			c.messages.Errorf(at, "a %s check cannot need %s, because %s checks run after it", check.Scope, name, needed.Scope)
 		}
 	}
 }

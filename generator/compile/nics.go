@@ -27,7 +27,7 @@ func (c *compiler) resolveNICs(s *step, devices recipe.Devices) {
 	case devices.DetectNIC:
 		s.DetectNIC = &wish
 	case wish.CountIsSet && len(devices.NICNetwork) == 0:
-		c.report.Noticef(countAt, "no NIC is requested, because nicResource is not set")
+		c.messages.Noticef(countAt, "no NIC is requested, because nicResource is not set")
 	}
 	c.attachNetworks(s, devices.NICNetwork, wish)
 }
@@ -37,9 +37,9 @@ func (c *compiler) requestNamedNICs(s *step, names recipe.Names, wish plan.NICWi
 	for i, name := range names {
 		switch item := at.Item(i); {
 		case corev1.ResourceName(name) == fleet.GPUResource:
-			c.report.Errorf(item, "%s is the GPU resource; name the NICs' resource, such as rdma/ib", fleet.GPUResource)
+			c.messages.Errorf(item, "%s is the GPU resource; name the NICs' resource, such as rdma/ib", fleet.GPUResource)
 		case slices.Index(names, name) != i:
-			c.report.Errorf(item, "%q is listed twice", name)
+			c.messages.Errorf(item, "%q is listed twice", name)
 		default:
 			c.require(extendedResource, item, name)
 			wish.Resources = append(wish.Resources, corev1.ResourceName(name))
@@ -48,7 +48,7 @@ func (c *compiler) requestNamedNICs(s *step, names recipe.Names, wish plan.NICWi
 	// A name in the recipe's defaults is not meant for the checks that look at no NIC.
 	forOtherChecks := at.Layer != s.at.Layer && s.format().IgnoresNICs
 	if wish.PerNode == 0 && !wish.CountIsSet && isUsers(at) && !forOtherChecks {
-		c.report.Errorf(at, "there is no default number of NICs here; set nicsPerNode too")
+		c.messages.Errorf(at, "there is no default number of NICs here; set nicsPerNode too")
 	}
 	for _, name := range wish.Resources {
 		c.requestDevices(s, name, wish.Each(len(names)), "nicsPerNode")
@@ -71,7 +71,7 @@ func (c *compiler) attachNetworks(s *step, networks recipe.Names, wish plan.NICW
 		return
 	}
 	if s.NamedNIC != nil && len(s.NamedNIC.Resources) > 1 && len(networks) != len(s.NamedNIC.Resources) {
-		c.report.Errorf(at, "nicResource has %d rails, and nicNetwork %d; list one network for each rail, or set nicNetwork: null", len(s.NamedNIC.Resources), len(networks))
+		c.messages.Errorf(at, "nicResource has %d rails, and nicNetwork %d; list one network for each rail, or set nicNetwork: null", len(s.NamedNIC.Resources), len(networks))
 	}
 	if open := cmp.Or(s.DetectNIC, s.NamedNIC); open != nil && !open.CountIsSet && len(networks) == 1 {
 		s.Workload.NICNetworks = networks

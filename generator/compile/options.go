@@ -56,6 +56,6 @@ func (o Options) override(platform *recipe.Platform, gpu *gpus.Type) error {
 	return nil
 }
 
-func (o Options) convert(document *yamltree.Node, report *yamltree.Messages) *convert.Recipe {
-	return convert.Document(document, o.Conversion, convert.Flags{Platform: o.Platform, GPU: o.GPU, Namespace: o.Namespace, RunnerImage: o.RunnerImage}, report)
+func (o Options) convert(document *yamltree.Node, messages *yamltree.Messages) *convert.Recipe {
+	return convert.Document(document, o.Conversion, convert.Flags{Platform: o.Platform, GPU: o.GPU, Namespace: o.Namespace, RunnerImage: o.RunnerImage}, messages)
 }

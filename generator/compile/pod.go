@@ -16,7 +16,7 @@ import (
 func (c *compiler) validatePod(at *yamltree.Node, pod recipe.Pod) {
 	c.validateImage(at, pod.Image)
 	if pod.WorkingDir != "" && !path.IsAbs(pod.WorkingDir) {
-		c.report.Errorf(at.At("workingDir"), "expected an absolute path, found %.60q", pod.WorkingDir)
+		c.messages.Errorf(at.At("workingDir"), "expected an absolute path, found %.60q", pod.WorkingDir)
 	}
 	c.validatePullSecrets(at.At("imagePullSecrets"), pod.ImagePullSecrets)
 	c.validateEnvFrom(at.At("envFrom"), pod.EnvFrom)
@@ -38,7 +38,7 @@ func (c *compiler) validatePod(at *yamltree.Node, pod recipe.Pod) {
 
 func (c *compiler) validateImage(container *yamltree.Node, image string) {
 	if image == "" {
-		c.report.Errorf(container.At("image"), "an image is required")
+		c.messages.Errorf(container.At("image"), "an image is required")
 	}
 	c.optional(imageReference, container.At("image"), image)
 }
@@ -46,7 +46,7 @@ func (c *compiler) validateImage(container *yamltree.Node, image string) {
 func (c *compiler) validatePartName(at *yamltree.Node, name string) {
 	c.require(dnsLabel, at, name)
 	if strings.HasPrefix(name, plan.ReservedName) {
-		c.report.Errorf(at, "names that start with %s are the runner's; choose another", plan.ReservedName)
+		c.messages.Errorf(at, "names that start with %s are the runner's; choose another", plan.ReservedName)
 	}
 }
 
@@ -79,11 +79,11 @@ func (c *compiler) validateTolerations(at *yamltree.Node, tolerations []corev1.T
 		c.oneOf(item.Get("effect"), "effect", "NoSchedule", "PreferNoSchedule", "NoExecute")
 		switch exists := toleration.Operator == corev1.TolerationOpExists; {
 		case exists && toleration.Value != "":
-			c.report.Errorf(item.At("value"), "operator Exists matches any value; remove the value or use Equal")
+			c.messages.Errorf(item.At("value"), "operator Exists matches any value; remove the value or use Equal")
 		case !exists && toleration.Key == "":
-			c.report.Errorf(item, "a toleration needs a key, or operator Exists to tolerate every taint")
+			c.messages.Errorf(item, "a toleration needs a key, or operator Exists to tolerate every taint")
 		case toleration.TolerationSeconds != nil && toleration.Effect != corev1.TaintEffectNoExecute:
-			c.report.Errorf(item.At("tolerationSeconds"), "tolerationSeconds needs effect NoExecute")
+			c.messages.Errorf(item.At("tolerationSeconds"), "tolerationSeconds needs effect NoExecute")
 		}
 	}
 }
@@ -93,10 +93,10 @@ func (c *compiler) validateSecurity(at *yamltree.Node, security *corev1.Security
 		return
 	}
 	if ptr.Deref(security.Privileged, false) && !ptr.Deref(security.AllowPrivilegeEscalation, true) {
-		c.report.Errorf(at.At("allowPrivilegeEscalation"), "a privileged container always allows privilege escalation; remove one of the two")
+		c.messages.Errorf(at.At("allowPrivilegeEscalation"), "a privileged container always allows privilege escalation; remove one of the two")
 	}
 	if ptr.Deref(security.RunAsUser, 0) < 0 || ptr.Deref(security.RunAsGroup, 0) < 0 {
-		c.report.Errorf(at, "runAsUser and runAsGroup cannot be negative")
+		c.messages.Errorf(at, "runAsUser and runAsGroup cannot be negative")
 	}
 	c.oneOf(at.Get("seccompProfile", "type"), "type", "RuntimeDefault", "Unconfined", "Localhost")
 }

@@ -15,6 +15,6 @@ func (c *compiler) resolveQueue(s *step, queue recipe.Queue) {
 	fitted := s.Clock.Worst() <= longestStep
 	s.MaxConcurrent, s.Clock.Queue = *queue.MaxConcurrent, queue.QueueTimeout.Or(defaultQueue)
 	if fitted && s.Clock.Worst() > longestStep {
-		c.report.Errorf(s.at.At("queueTimeout"), "this could take longer than a year; lower its queueTimeout or retries")
+		c.messages.Errorf(s.at.At("queueTimeout"), "this could take longer than a year; lower its queueTimeout or retries")
 	}
 }

@@ -33,12 +33,12 @@ func (c *compiler) settleResources(owner string, at *yamltree.Node, resources *c
 		switch requestAt, limitAt := at.At("requests", string(name)), at.At("limits", string(name)); {
 		case requestAt.Layer.BuiltIn:
 			resources.Requests[name] = limit
-			c.report.Noticef(limitAt, "%s requests %s of %s instead of the default %s, which Kubernetes would refuse with this limit", owner, &limit, name, &request)
+			c.messages.Noticef(limitAt, "%s requests %s of %s instead of the default %s, which Kubernetes would refuse with this limit", owner, &limit, name, &request)
 		case limitAt.Layer.BuiltIn:
 			resources.Limits[name] = request
-			c.report.Noticef(requestAt, "%s is limited to %s of %s instead of the default %s, which Kubernetes would refuse with this request", owner, &request, name, &limit)
+			c.messages.Noticef(requestAt, "%s is limited to %s of %s instead of the default %s, which Kubernetes would refuse with this request", owner, &request, name, &limit)
 		default:
-			c.report.Errorf(requestAt, "the request of %s %s the limit of %s (%s); change one of them", &request, conflict, &limit, limitAt.Position)
+			c.messages.Errorf(requestAt, "the request of %s %s the limit of %s (%s); change one of them", &request, conflict, &limit, limitAt.Position)
 		}
 	}
 	for name, limit := range resources.Limits {
@@ -72,22 +72,22 @@ func (c *compiler) validateQuantities(at *yamltree.Node, list corev1.ResourceLis
 		case isExtended(name):
 			c.require(extendedResource, value, string(name))
 			if quantity.MilliValue()%1000 != 0 {
-				c.report.Errorf(value, "devices come in whole numbers, not %s", &quantity)
+				c.messages.Errorf(value, "devices come in whole numbers, not %s", &quantity)
 			}
 		case isHugePages(name):
 			page, err := resource.ParseQuantity(strings.TrimPrefix(string(name), corev1.ResourceHugePagesPrefix))
 			if err != nil || page.Value() <= 0 || quantity.Value()%page.Value() != 0 {
-				c.report.Errorf(value, "expected a whole number of pages, such as hugepages-2Mi: 512Mi")
+				c.messages.Errorf(value, "expected a whole number of pages, such as hugepages-2Mi: 512Mi")
 			}
 		case name == corev1.ResourceMemory || name == corev1.ResourceEphemeralStorage:
 			if strings.HasSuffix(value.Text, "m") {
-				c.report.Errorf(value, "m means thousandths of a byte here; write %si", strings.ToUpper(value.Text))
+				c.messages.Errorf(value, "m means thousandths of a byte here; write %si", strings.ToUpper(value.Text))
 			}
 		case name != corev1.ResourceCPU:
-			c.report.Errorf(value, "%s (a device has a prefix, as in rdma/ib)", yamltree.Unknown("resource", string(name), []string{"cpu", "memory", "ephemeral-storage", "hugepages-2Mi"}))
+			c.messages.Errorf(value, "%s (a device has a prefix, as in rdma/ib)", yamltree.Unknown("resource", string(name), []string{"cpu", "memory", "ephemeral-storage", "hugepages-2Mi"}))
 		}
 		if quantity.Sign() < 0 {
-			c.report.Errorf(value, "a quantity cannot be negative")
+			c.messages.Errorf(value, "a quantity cannot be negative")
 		}
 	}
 }

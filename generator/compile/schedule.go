@@ -28,26 +28,26 @@ func (c *compiler) resolveSchedule(result *Result) {
 	if written == nil {
 		return
 	}
-	before := c.report.Count()
+	before := c.messages.Count()
 	schedule := &plan.Schedule{Cron: withNumbers(written.Cron), Timezone: cmp.Or(written.Timezone, "UTC")}
 	if _, err := time.LoadLocation(schedule.Timezone); err != nil || schedule.Timezone == "Local" {
-		c.report.Errorf(at.At("timezone"), "unknown time zone %.60q; use a name such as Europe/Paris or UTC", schedule.Timezone)
+		c.messages.Errorf(at.At("timezone"), "unknown time zone %.60q; use a name such as Europe/Paris or UTC", schedule.Timezone)
 	}
 	// The parser would take a zone from the line, and panics on one with nothing after it.
 	firings, err := cron.ParseStandard(strings.ReplaceAll(schedule.Cron, "=", ""))
 	switch {
 	case strings.Contains(schedule.Cron, "=") || strings.HasPrefix(schedule.Cron, "@every"):
-		c.report.Errorf(at.At("cron"), "expected five fields, as in \"0 2 * * *\"; the zone goes in timezone")
+		c.messages.Errorf(at.At("cron"), "expected five fields, as in \"0 2 * * *\"; the zone goes in timezone")
 	case err != nil:
-		c.report.Errorf(at.At("cron"), "%v; expected minute, hour, day, month and weekday (0 is Sunday), as in \"0 2 * * *\"", err)
+		c.messages.Errorf(at.At("cron"), "%v; expected minute, hour, day, month and weekday (0 is Sunday), as in \"0 2 * * *\"", err)
 	case firings.Next(anyYear).IsZero():
-		c.report.Errorf(at.At("cron"), "no date matches this, so it would never run")
+		c.messages.Errorf(at.At("cron"), "no date matches this, so it would never run")
 	}
 	finishBy := plan.TimeOfDay{Clock: written.FinishBy, Zone: "UTC"}
 	if _, err := time.Parse(plan.TimeOfDayLayout, written.FinishBy); written.FinishBy != "" && err != nil {
-		c.report.Errorf(at.At("finishBy"), "expected a time on the 24-hour clock, such as 06:00, found %.60q", written.FinishBy)
+		c.messages.Errorf(at.At("finishBy"), "expected a time on the 24-hour clock, such as 06:00, found %.60q", written.FinishBy)
 	}
-	if c.report.Count() > before {
+	if c.messages.Count() > before {
 		return
 	}
 
@@ -59,7 +59,7 @@ func (c *compiler) resolveSchedule(result *Result) {
 		result.Plan.Outline.FinishBy = plan.TimeOfDay{Clock: written.FinishBy, Zone: schedule.Timezone}
 	}
 	if total := result.Budget.Total(); total > gap {
-		c.report.Noticef(at.At("cron"), "a run can take %s, and runs are %s apart; a run that is due while the last goes on is skipped", total, gap)
+		c.messages.Noticef(at.At("cron"), "a run can take %s, and runs are %s apart; a run that is due while the last goes on is skipped", total, gap)
 	}
 }
 

@@ -18,14 +18,14 @@ func (c *compiler) validateNarrowing(at *yamltree.Node, target recipe.Target) {
 		switch expression.Operator {
 		case metav1.LabelSelectorOpIn, metav1.LabelSelectorOpNotIn:
 			if len(expression.Values) == 0 {
-				c.report.Errorf(item, "operator %s needs values", expression.Operator)
+				c.messages.Errorf(item, "operator %s needs values", expression.Operator)
 			}
 		case metav1.LabelSelectorOpExists, metav1.LabelSelectorOpDoesNotExist:
 			if len(expression.Values) > 0 {
-				c.report.Errorf(item.At("values"), "operator %s takes no values; remove them", expression.Operator)
+				c.messages.Errorf(item.At("values"), "operator %s takes no values; remove them", expression.Operator)
 			}
 		default:
-			c.report.Errorf(item.At("operator"), "%s", yamltree.Unknown("operator", string(expression.Operator), []string{"In", "NotIn", "Exists", "DoesNotExist"}))
+			c.messages.Errorf(item.At("operator"), "%s", yamltree.Unknown("operator", string(expression.Operator), []string{"In", "NotIn", "Exists", "DoesNotExist"}))
 		}
 	}
 	for i, taint := range target.Taints {
@@ -41,7 +41,7 @@ func (c *compiler) validateSelector(selector *yamltree.Node) {
 	c.validateLabels(selector)
 	for _, field := range fieldsOf(selector) {
 		if field.Value.Kind == yamltree.Null {
-			c.report.Noticef(field.Value, `this key has no value, so it is ignored; write "" to select a label that is empty, or remove the key`)
+			c.messages.Noticef(field.Value, `this key has no value, so it is ignored; write "" to select a label that is empty, or remove the key`)
 		}
 	}
 }

@@ -10,24 +10,24 @@ func (c *compiler) enforceTaskSizes(result *Result, steps []step) {
 	sizeOf := func(task plan.Task) int {
 		literal, err := plan.Literal(task)
 		if err != nil {
-			c.report.Errorf(c.specNode, "%v", err)
+			c.messages.Errorf(c.specNode, "%v", err)
 		}
 		return len(literal)
 	}
 
 	outline := sizeOf(result.FrameTask(plan.RoleDiscover))
 	if outline > plan.MaxTaskBytes {
-		c.report.Errorf(c.specNode.At("target"), "the target and the list of checks take %d KiB, above the limit of %d KiB; select nodes by label rather than by name", outline>>10, plan.MaxTaskBytes>>10)
+		c.messages.Errorf(c.specNode.At("target"), "the target and the list of checks take %d KiB, above the limit of %d KiB; select nodes by label rather than by name", outline>>10, plan.MaxTaskBytes>>10)
 	}
 	total := outlineCopies * outline
 	for _, s := range steps {
 		size := sizeOf(result.StepTask(plan.RoleTeardown, s.Step))
 		if size > plan.MaxTaskBytes {
-			c.report.Errorf(s.at, "the settings of %s take %d KiB, above the limit of %d KiB; move long scripts into the image or a ConfigMap", s.Name, size>>10, plan.MaxTaskBytes>>10)
+			c.messages.Errorf(s.at, "the settings of %s take %d KiB, above the limit of %d KiB; move long scripts into the image or a ConfigMap", s.Name, size>>10, plan.MaxTaskBytes>>10)
 		}
 		total += size
 	}
-	if total > MaxRecipeTaskBytes && c.report.Count() == 0 {
-		c.report.Errorf(c.specNode, "the settings of all steps take %d KiB, above the limit of %d KiB that keeps a Workflow storable; split the recipe, select nodes by label, or move long scripts into a ConfigMap", total>>10, MaxRecipeTaskBytes>>10)
+	if total > MaxRecipeTaskBytes && c.messages.Count() == 0 {
+		c.messages.Errorf(c.specNode, "the settings of all steps take %d KiB, above the limit of %d KiB that keeps a Workflow storable; split the recipe, select nodes by label, or move long scripts into a ConfigMap", total>>10, MaxRecipeTaskBytes>>10)
 	}
 }

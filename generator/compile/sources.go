@@ -23,7 +23,7 @@ func Sources(sources []Source, options Options) ([]*Result, error) {
 			c.refuseNamesake(result, results)
 			results = append(results, result)
 		}
-		return c.report.Errors()
+		return c.messages.Errors()
 	})
 	if err != nil {
 		return nil, err
@@ -66,9 +66,9 @@ func Library(catalog []Source) (*loader.Library, error) {
 		read, unreadable := yamltree.Read(source.Name, source.Data)
 		documents, mistakes = append(documents, read...), append(mistakes, unreadable...)
 	}
-	var report yamltree.Messages
-	site := builtIn.WithSite(documents, &report)
-	if mistakes = append(mistakes, report.Errors().Explained(documents...)...); len(mistakes) > 0 {
+	var messages yamltree.Messages
+	site := builtIn.WithSite(documents, &messages)
+	if mistakes = append(mistakes, messages.Errors().Explained(documents...)...); len(mistakes) > 0 {
 		return nil, mistakes
 	}
 	return site, nil
@@ -85,7 +85,7 @@ func readSource(source Source) ([]*yamltree.Node, yamltree.Errors) {
 func (c *compiler) refuseNamesake(result *Result, earlier []*Result) {
 	for _, other := range earlier {
 		if other.Metadata.Name == result.Metadata.Name {
-			c.report.Errorf(c.root.At("metadata", "name"), "the recipe at %s is also named %q; rename one", other.At.Position, other.Metadata.Name)
+			c.messages.Errorf(c.root.At("metadata", "name"), "the recipe at %s is also named %q; rename one", other.At.Position, other.Metadata.Name)
 		}
 	}
 }

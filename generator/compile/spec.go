@@ -24,7 +24,7 @@ const (
 func (c *compiler) validateMetadata(metadata recipe.Metadata) {
 	at := c.root.At("metadata")
 	if metadata.Name == "" {
-		c.report.Errorf(at.At("name"), "metadata.name is required; it names the WorkflowTemplate")
+		c.messages.Errorf(at.At("name"), "metadata.name is required; it names the WorkflowTemplate")
 	}
 	c.optional(shortName, at.At("name"), metadata.Name)
 	c.optional(dnsLabel, at.At("namespace"), metadata.Namespace)
@@ -40,13 +40,13 @@ func (c *compiler) validateSpec() {
 	target, at := c.spec.Target, c.specNode.At("target")
 	c.validateSelector(at.Get("nodeSelector"))
 	if at.Has("nodes") && len(target.Nodes) == 0 {
-		c.report.Errorf(at.At("nodes"), "an empty list names no node; remove it to test every GPU node")
+		c.messages.Errorf(at.At("nodes"), "an empty list names no node; remove it to test every GPU node")
 	}
 	listed := map[string]bool{}
 	for i, name := range target.Nodes {
 		c.require(objectName, at.At("nodes").Item(i), name)
 		if listed[name] {
-			c.report.Errorf(at.At("nodes").Item(i), "%q is listed twice", name)
+			c.messages.Errorf(at.At("nodes").Item(i), "%q is listed twice", name)
 		}
 		listed[name] = true
 	}
@@ -71,7 +71,7 @@ func (c *compiler) resolveRunner() {
 	hardware := fragment.Subject{Platform: c.spec.Platform, GPU: c.gpu}
 	for _, fragment := range c.library.Fragments {
 		c.validateTolerations(fragment.At.At("runner", "tolerations"), fragment.Runner.Tolerations)
-		if len(fragment.Runner.Tolerations) > 0 && fragment.Match(hardware, &c.report).Holds {
+		if len(fragment.Runner.Tolerations) > 0 && fragment.Match(hardware, &c.messages).Holds {
 			tolerations = withTolerations(tolerations, fragment.Runner.Tolerations)
 		}
 	}

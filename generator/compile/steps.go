@@ -41,7 +41,7 @@ func (c *compiler) resolveChecks() []step {
 		resolved, ok := c.check(node)
 		// Defaults and catalog entries count once for each check, so a small file can make a vast recipe.
 		if size += leastBytes(resolved.at); size > MaxRecipeTaskBytes {
-			c.report.Errorf(node, "up to here, the settings of the checks are far above the limit of %d KiB for a recipe; split it, or move long scripts into a ConfigMap", MaxRecipeTaskBytes>>10)
+			c.messages.Errorf(node, "up to here, the settings of the checks are far above the limit of %d KiB for a recipe; split it, or move long scripts into a ConfigMap", MaxRecipeTaskBytes>>10)
 		}
 		return resolved, ok
 	})
@@ -49,13 +49,13 @@ func (c *compiler) resolveChecks() []step {
 
 func (c *compiler) check(node *yamltree.Node) (step, bool) {
 	if node.Kind == yamltree.Scalar {
-		c.report.Errorf(node, "expected a mapping; for a catalog check write `use: %.60s`", node.Text)
+		c.messages.Errorf(node, "expected a mapping; for a catalog check write `use: %.60s`", node.Text)
 		return step{}, false
 	}
 	node.SetLayer(yamltree.Layer{Name: "check"})
 	var written recipe.Check
 	node = c.withoutStrayParameters(node)
-	understood := yamltree.Decode(recipe.Merge(&c.report, node), &written, &c.report)
+	understood := yamltree.Decode(recipe.Merge(&c.messages, node), &written, &c.messages)
 	name := cmp.Or(written.Name, written.Use)
 	if node.Kind == yamltree.Map {
 		c.claimName(name, cmp.Or(node.Get("name"), node.At("use")))
@@ -66,7 +66,7 @@ func (c *compiler) check(node *yamltree.Node) (step, bool) {
 	}
 	at, floors, ok := c.mergeLayers(name, entry, node)
 	var settings recipe.Settings
-	if !ok || !yamltree.Decode(at, &settings, &c.report) {
+	if !ok || !yamltree.Decode(at, &settings, &c.messages) {
 		return step{at: at}, false
 	}
 	if settings.Skip == "" {
@@ -83,7 +83,7 @@ func (c *compiler) check(node *yamltree.Node) (step, bool) {
 		Expect:      settings.Expect,
 	}}
 	if reason := at.Get("skip"); reason != nil && slices.Contains([]string{"", "true", "false"}, strings.ToLower(reason.Text)) {
-		c.report.Errorf(reason, "skip takes the reason, which the report shows; remove it to run the check")
+		c.messages.Errorf(reason, "skip takes the reason, which the report shows; remove it to run the check")
 	}
 	c.validateJudging(at, settings)
 	c.resolveGang(&resolved, settings.Gang)
@@ -103,7 +103,7 @@ func (c *compiler) withoutStrayParameters(check *yamltree.Node) *yamltree.Node {
 	entry, _ := c.library.Entry(use.Text)
 	for _, field := range check.Fields {
 		if _, isParameter := entry.Parameters[field.Key]; isParameter && !slices.Contains(yamltree.Keys[recipe.Check](), field.Key) {
-			c.report.KeyErrorf(field, "%s is a parameter of %s; write it under `with`", field.Key, entry.Name)
+			c.messages.KeyErrorf(field, "%s is a parameter of %s; write it under `with`", field.Key, entry.Name)
 			check = check.Without(field.Key)
 		}
 	}
@@ -114,13 +114,13 @@ func (c *compiler) withoutStrayParameters(check *yamltree.Node) *yamltree.Node {
 func (c *compiler) entry(written recipe.Check, node *yamltree.Node) (loader.Entry, bool) {
 	if written.Use == "" {
 		if node.Has("with") {
-			c.report.Errorf(node.At("with"), "`with` sets the parameters of a catalog check, so it needs `use`")
+			c.messages.Errorf(node.At("with"), "`with` sets the parameters of a catalog check, so it needs `use`")
 		}
 		return loader.Entry{}, !node.Has("with")
 	}
 	entry, found := c.library.Entry(written.Use)
 	if !found {
-		c.report.Errorf(node.At("use"), "%s (`seatrial catalog` lists them)", yamltree.Unknown("check", written.Use, c.library.Names()))
+		c.messages.Errorf(node.At("use"), "%s (`seatrial catalog` lists them)", yamltree.Unknown("check", written.Use, c.library.Names()))
 	}
 	return entry, found
 }
@@ -132,16 +132,16 @@ func (c *compiler) setupStep(node *yamltree.Node) (step, bool) {
 func (c *compiler) teardownStep(node *yamltree.Node) (step, bool) {
 	resolved, ok := c.lifecycleStep(node, teardownClock)
 	if plan.RoleTeardown.Template(resolved.Name) == plan.TeardownEntrypoint {
-		c.report.Errorf(node.At("name"), "this name would clash with the template %s; choose another", plan.TeardownEntrypoint)
+		c.messages.Errorf(node.At("name"), "this name would clash with the template %s; choose another", plan.TeardownEntrypoint)
 	}
 	return resolved, ok
 }
 
 func (c *compiler) lifecycleStep(node *yamltree.Node, defaults plan.Clock) (step, bool) {
 	node.SetLayer(yamltree.Layer{Name: "step"})
-	at := recipe.Merge(&c.report, node)
+	at := recipe.Merge(&c.messages, node)
 	var written recipe.Step
-	understood := yamltree.Decode(at, &written, &c.report)
+	understood := yamltree.Decode(at, &written, &c.messages)
 	c.claimName(written.Name, at.At("name"))
 	if !understood {
 		return step{}, false
@@ -178,14 +178,14 @@ func (c *compiler) clock(at *yamltree.Node, settings recipe.Settings, defaults p
 	retriesFit := c.inRange(at.At("retries"), settings.Retries, 0, maxRetries)
 	repeatFits := c.inRange(at.At("repeat"), settings.Repeat, 1, maxRepeat)
 	if retriesFit && repeatFits && clock.Worst() > longestStep {
-		c.report.Errorf(at, "this could take longer than a year; lower its timeout, retries or repeat")
+		c.messages.Errorf(at, "this could take longer than a year; lower its timeout, retries or repeat")
 	}
 	return clock
 }
 
 func (c *compiler) retriesFailures(at *yamltree.Node, retryOn []recipe.Outcome) bool {
 	if retryOn != nil && !slices.Contains(retryOn, recipe.OutcomeError) {
-		c.report.Errorf(at.At("retryOn"), "errors are always retried, so write [error] or [error, failed]; `retries: 0` turns retries off")
+		c.messages.Errorf(at.At("retryOn"), "errors are always retried, so write [error] or [error, failed]; `retries: 0` turns retries off")
 	}
 	return slices.Contains(retryOn, recipe.OutcomeFailed)
 }
@@ -193,17 +193,17 @@ func (c *compiler) retriesFailures(at *yamltree.Node, retryOn []recipe.Outcome) 
 func (c *compiler) validateJudging(at *yamltree.Node, settings recipe.Settings) {
 	format, known := formats.Describe(settings.Parser)
 	if format.OfOneNode && plan.Launcher(settings.Launcher) == plan.LauncherMPI && plan.Scope(settings.Scope) != plan.ScopeNode {
-		c.report.Noticef(at.At("launcher"), "parser %s needs each node's own output, so under mpi a gang of several nodes ends as an error; use exec", settings.Parser)
+		c.messages.Noticef(at.At("launcher"), "parser %s needs each node's own output, so under mpi a gang of several nodes ends as an error; use exec", settings.Parser)
 	}
 	switch {
 	case settings.Parser != "" && !known:
-		c.report.Errorf(at.At("parser"), "%s", yamltree.Unknown("parser", settings.Parser, formats.Names()))
+		c.messages.Errorf(at.At("parser"), "%s", yamltree.Unknown("parser", settings.Parser, formats.Names()))
 	case settings.Parser == "" && len(settings.Expect) > 0:
-		c.report.Errorf(at.At("expect"), "expect needs metrics; set parser to one of %s", strings.Join(formats.Names(), ", "))
+		c.messages.Errorf(at.At("expect"), "expect needs metrics; set parser to one of %s", strings.Join(formats.Names(), ", "))
 	default:
 		for i, source := range settings.Expect {
 			if _, err := expect.Compile(source, format); err != nil {
-				c.report.Errorf(at.At("expect").Item(i), "%v", err)
+				c.messages.Errorf(at.At("expect").Item(i), "%v", err)
 			}
 		}
 	}
@@ -218,6 +218,6 @@ func (c *compiler) resolveGang(check *step, gang recipe.Gang) {
 	check.NodesPerJob = ptr.Deref(gang.NodesPerJob, 0)
 	check.MinNodes = ptr.Deref(gang.MinNodes, min(ptr.Deref(gang.NodesPerJob, 2), 2))
 	if check.NodesPerJob > 0 && check.MinNodes > check.NodesPerJob {
-		c.report.Errorf(check.at.At("minNodes"), "no gang of %s can reach %d nodes when nodesPerJob is %d", check.Name, check.MinNodes, check.NodesPerJob)
+		c.messages.Errorf(check.at.At("minNodes"), "no gang of %s can reach %d nodes when nodesPerJob is %d", check.Name, check.MinNodes, check.NodesPerJob)
 	}
 }

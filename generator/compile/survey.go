@@ -19,21 +19,21 @@ func (c *compiler) survey(result *Result) {
 	survey, err := fleet.Take(c.options.Nodes, outline, fleet.Narrowing{})
 	switch {
 	case err != nil && len(result.Plan.Setup) > 0:
-		c.report.Noticef(at, "unless setup adds the nodes, %v", err)
+		c.messages.Noticef(at, "unless setup adds the nodes, %v", err)
 		return
 	case err != nil:
-		c.report.Errorf(at, "%v", err)
+		c.messages.Errorf(at, "%v", err)
 		return
 	}
 	result.Survey = survey
 	for _, notice := range slices.Concat(survey.Problems, survey.Notices) {
-		c.report.Noticef(at, "%s", notice)
+		c.messages.Noticef(at, "%s", notice)
 	}
 	if untested := slices.Concat(survey.Failed, survey.LeftOut); len(untested) > 0 {
-		c.report.Noticef(at, "%d of %s would not be tested, such as %s (%s); `seatrial plan` lists them",
+		c.messages.Noticef(at, "%d of %s would not be tested, such as %s (%s); `seatrial plan` lists them",
 			len(untested), text.Count(survey.Targeted, "node"), untested[0].Node, untested[0].Reason)
 	}
 	for _, notice := range survey.NICForecast(result.Plan.Checks) {
-		c.report.Noticef(c.specNode.At("checks"), "%s", notice)
+		c.messages.Noticef(c.specNode.At("checks"), "%s", notice)
 	}
 }

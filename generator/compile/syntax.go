@@ -67,7 +67,7 @@ var (
 
 func (c *compiler) require(rule syntax, at *yamltree.Node, text string) {
 	if problem := rule.problem(text); problem != "" {
-		c.report.Errorf(at, "%s", problem)
+		c.messages.Errorf(at, "%s", problem)
 	}
 }
 
@@ -81,7 +81,7 @@ func (c *compiler) optional(rule syntax, at *yamltree.Node, text string) {
 func (c *compiler) inRange(at *yamltree.Node, number *int, lowest, highest int) bool {
 	fits := number == nil || *number >= lowest && *number <= highest
 	if !fits {
-		c.report.Errorf(at, "expected a number from %d to %d, found %d", lowest, highest, *number)
+		c.messages.Errorf(at, "expected a number from %d to %d, found %d", lowest, highest, *number)
 	}
 	return fits
 }
@@ -89,7 +89,7 @@ func (c *compiler) inRange(at *yamltree.Node, number *int, lowest, highest int) 
 // oneOf checks a word of a Kubernetes type, where case matters. It accepts an absent or empty one.
 func (c *compiler) oneOf(value *yamltree.Node, what string, choices ...string) {
 	if value != nil && value.Text != "" && !slices.Contains(choices, value.Text) {
-		c.report.Errorf(value, "%s", yamltree.Unknown(what, value.Text, choices))
+		c.messages.Errorf(value, "%s", yamltree.Unknown(what, value.Text, choices))
 	}
 }
 
@@ -102,6 +102,6 @@ func (c *compiler) exactlyOne(union *yamltree.Node, examples string) {
 		}
 	}
 	if set != 1 {
-		c.report.Errorf(union, "expected exactly one source, such as %s; found %d", examples, set)
+		c.messages.Errorf(union, "expected exactly one source, such as %s; found %d", examples, set)
 	}
 }

@@ -23,7 +23,7 @@ func (c *compiler) validateVolume(at *yamltree.Node, volume corev1.Volume) {
 		c.require(objectName, at.At("persistentVolumeClaim", "claimName"), volume.PersistentVolumeClaim.ClaimName)
 	case volume.HostPath != nil:
 		if !path.IsAbs(volume.HostPath.Path) || slices.Contains(strings.Split(volume.HostPath.Path, "/"), "..") {
-			c.report.Errorf(at.At("hostPath", "path"), "expected an absolute path without .., found %.60q", volume.HostPath.Path)
+			c.messages.Errorf(at.At("hostPath", "path"), "expected an absolute path without .., found %.60q", volume.HostPath.Path)
 		}
 		c.oneOf(at.Get("hostPath", "type"), "type", "Directory", "DirectoryOrCreate", "File", "FileOrCreate", "Socket", "CharDevice", "BlockDevice")
 	case volume.EmptyDir != nil && !strings.HasPrefix(string(volume.EmptyDir.Medium), "HugePages-"):
@@ -42,7 +42,7 @@ func (c *compiler) mounts(at *yamltree.Node, mounts []corev1.VolumeMount, volume
 		item := at.Item(i)
 		if !slices.Contains(names, mount.Name) {
 			if !item.Layer.BuiltIn {
-				c.report.Errorf(item.At("name"), "%s", yamltree.Unknown("volume", mount.Name, names))
+				c.messages.Errorf(item.At("name"), "%s", yamltree.Unknown("volume", mount.Name, names))
 			}
 			continue
 		}
@@ -55,15 +55,15 @@ func (c *compiler) mounts(at *yamltree.Node, mounts []corev1.VolumeMount, volume
 func (c *compiler) validateMount(at *yamltree.Node, mount corev1.VolumeMount) {
 	switch clean := path.Clean(mount.MountPath); {
 	case !path.IsAbs(clean) || clean == "/":
-		c.report.Errorf(at.At("mountPath"), "expected an absolute path below /, found %.60q", mount.MountPath)
+		c.messages.Errorf(at.At("mountPath"), "expected an absolute path below /, found %.60q", mount.MountPath)
 	case strings.HasPrefix(clean+"/", plan.AgentDir+"/"):
-		c.report.Errorf(at.At("mountPath"), "%s is where the runner mounts its own files; choose another path", plan.AgentDir)
+		c.messages.Errorf(at.At("mountPath"), "%s is where the runner mounts its own files; choose another path", plan.AgentDir)
 	}
 	if path.IsAbs(mount.SubPath) || slices.Contains(strings.Split(mount.SubPath, "/"), "..") {
-		c.report.Errorf(at.At("subPath"), "subPath must be relative, and may not contain ..")
+		c.messages.Errorf(at.At("subPath"), "subPath must be relative, and may not contain ..")
 	}
 	if mount.SubPath != "" && mount.SubPathExpr != "" {
-		c.report.Errorf(at.At("subPathExpr"), "set subPath or subPathExpr, not both")
+		c.messages.Errorf(at.At("subPathExpr"), "set subPath or subPathExpr, not both")
 	}
 	c.oneOf(at.Get("mountPropagation"), "propagation", "None", "HostToContainer", "Bidirectional")
 }

@@ -38,10 +38,10 @@ func (c *compiler) workload(at *yamltree.Node, settings recipe.Settings) plan.Wo
 		SchedulerName:      settings.SchedulerName,
 	}
 	if len(settings.Command) == 0 || settings.Command[0] == "" {
-		c.report.Errorf(at.At("command"), "a command is required, because the runner replaces the image's entrypoint")
+		c.messages.Errorf(at.At("command"), "a command is required, because the runner replaces the image's entrypoint")
 	}
 	if settings.Verify != nil && (len(settings.Verify) == 0 || settings.Verify[0] == "") {
-		c.report.Errorf(at.At("verify"), "verify needs a command; remove it to verify nothing")
+		c.messages.Errorf(at.At("verify"), "verify needs a command; remove it to verify nothing")
 	}
 	c.resolveLauncher(&workload, at, settings)
 	c.resolveEnv(&workload, at, settings.Env)
@@ -54,17 +54,17 @@ func (c *compiler) resolveLauncher(workload *plan.Workload, at *yamltree.Node, s
 	if workload.Launcher == plan.LauncherExec {
 		for _, key := range []string{"launcherPath", "launcherArgs"} {
 			if value := at.Get(key); value != nil && !value.Layer.BuiltIn {
-				c.report.Errorf(value, "%s needs launcher mpi or torch", key)
+				c.messages.Errorf(value, "%s needs launcher mpi or torch", key)
 			}
 		}
 		return
 	}
 	workload.LauncherPath, workload.LauncherArgs = settings.LauncherPath, settings.LauncherArgs
 	if plan.Scope(settings.Scope) == plan.ScopeOnce {
-		c.report.Errorf(at.At("launcher"), "launcher %s starts ranks on nodes, so it needs scope node, rack or fleet", workload.Launcher)
+		c.messages.Errorf(at.At("launcher"), "launcher %s starts ranks on nodes, so it needs scope node, rack or fleet", workload.Launcher)
 	}
 	if at.Has("verify") {
-		c.report.Errorf(at.At("verify"), "verify needs launcher exec; make it a check of its own that needs this one")
+		c.messages.Errorf(at.At("verify"), "verify needs launcher exec; make it a check of its own that needs this one")
 	}
 }
 
@@ -75,10 +75,10 @@ func (c *compiler) resolveContract(s *step, settings recipe.Settings) {
 	}
 	s.Exclusive, s.Workload.Contract = true, plan.Contract(settings.Contract)
 	if s.Scope != plan.ScopeOnce {
-		c.report.Errorf(s.at.At("scope"), "an AICR validator is one pod, so it needs scope once")
+		c.messages.Errorf(s.at.At("scope"), "an AICR validator is one pod, so it needs scope once")
 	}
 	if settings.ServiceAccountName == "" && s.Skip == "" {
-		c.report.Errorf(s.at, "an AICR validator needs wide rights; give this check the serviceAccountName of an account that has them")
+		c.messages.Errorf(s.at, "an AICR validator needs wide rights; give this check the serviceAccountName of an account that has them")
 	}
 	c.refuseFields(s.at, []string{"verify", "parser"}, "cannot be used with an AICR validator, whose exit code is its verdict")
 }

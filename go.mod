@@ -24,10 +24,7 @@ require (
 	sigs.k8s.io/yaml v1.4.0
 )
 
-require (
-	github.com/go-json-experiment/json v1.27.2
-	github.com/google/jsonschema-go v0.4.3
-)
+require github.com/google/jsonschema-go v0.4.3
 
 require (
 	github.com/jmespath-community/go-jmespath v1.1.1

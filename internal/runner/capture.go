@@ -11,6 +11,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/utils/ptr"
 
 	"github.com/seatrial/seatrial/internal/fleet"
@@ -90,15 +91,13 @@ func (c *capturer) readWorkflow(ctx context.Context) {
 
 // awaitRunners matters after a stop or a deadline, when Argo starts the exit handler while steps are still dying.
 func (c *capturer) awaitRunners(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, dyingRunners)
-	defer cancel()
-	for alive := true; alive; {
-		alive = false
+	_ = wait.PollUntilContextTimeout(ctx, time.Second, dyingRunners, true, func(ctx context.Context) (bool, error) {
+		alive := false
 		err := workload.EachPod(ctx, c.home, labelWorkflow+"="+c.run.Name+",workflows.argoproj.io/on-exit!=true", func(pod *corev1.Pod) {
 			alive = alive || (pod.Name != c.pod && mainState(pod).Running != nil)
 		})
-		alive = alive && err == nil && kube.Pause(ctx, time.Second)
-	}
+		return !alive, err
+	})
 }
 
 // clear leaves nothing of the run in a cluster, and keeps its events.

@@ -10,9 +10,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/seatrial/seatrial/internal/evidence/cause"
-	"github.com/seatrial/seatrial/internal/kube"
 	"github.com/seatrial/seatrial/internal/plan"
 )
 
@@ -62,18 +62,17 @@ func (r *runner) workingContext() (context.Context, func()) {
 
 // startDelay is how much of the pod's deadline had gone when this process began.
 // Both times are the kubelet's, so no other clock can distort it.
-func (r *runner) startDelay(ctx context.Context) (time.Duration, bool) {
-	for {
-		if pod, err := r.ownPod(ctx); err == nil && pod.Status.StartTime != nil {
-			if running := mainState(pod).Running; running != nil {
-				// The second that both times were rounded down from.
-				return running.StartedAt.Sub(pod.Status.StartTime.Time) + time.Second, true
-			}
+func (r *runner) startDelay(ctx context.Context) (delay time.Duration, known bool) {
+	err := wait.PollUntilContextCancel(ctx, time.Second, true, func(ctx context.Context) (bool, error) {
+		pod, err := r.ownPod(ctx)
+		if err != nil || pod.Status.StartTime == nil || mainState(pod).Running == nil {
+			return false, nil //nolint:nilerr // it asks again
 		}
-		if !kube.Pause(ctx, time.Second) {
-			return 0, false
-		}
-	}
+		// The second that both times were rounded down from.
+		delay = mainState(pod).Running.StartedAt.Sub(pod.Status.StartTime.Time) + time.Second
+		return true, nil
+	})
+	return delay, err == nil
 }
 
 func mainState(pod *corev1.Pod) corev1.ContainerState {

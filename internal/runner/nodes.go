@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
+
 	"github.com/seatrial/seatrial/internal/evidence/cause"
 	"github.com/seatrial/seatrial/internal/fleet"
 	"github.com/seatrial/seatrial/internal/fleet/live"
@@ -21,13 +23,13 @@ const (
 )
 
 // steady reads nodes until none may yet recover, or for as long as its patience lasts.
-func steady(ctx context.Context, patience time.Duration, mayRecover func(fleet.Node) bool, read func() ([]fleet.Node, error)) ([]fleet.Node, error) {
-	for limit := time.Now().Add(patience); ; {
-		nodes, err := read()
-		if !slices.ContainsFunc(nodes, mayRecover) || time.Now().After(limit) || !kube.Pause(ctx, 3*time.Second) {
-			return nodes, err
-		}
-	}
+func steady(ctx context.Context, patience time.Duration, mayRecover func(fleet.Node) bool, read func() ([]fleet.Node, error)) (nodes []fleet.Node, err error) {
+	limit := time.Now().Add(patience)
+	_ = wait.PollUntilContextCancel(ctx, 3*time.Second, true, func(context.Context) (bool, error) {
+		nodes, err = read()
+		return !slices.ContainsFunc(nodes, mayRecover) || time.Now().After(limit), nil
+	})
+	return nodes, err
 }
 
 // pluginIsDown holds for a node that has offered GPUs, and for now offers none.

@@ -2,7 +2,6 @@ package probe
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -12,17 +11,17 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/dynamic"
-	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/pager"
 
 	"github.com/seatrial/seatrial/catalog/param"
 	"github.com/seatrial/seatrial/internal/kube"
 )
 
 const (
-	pageSize = 500
+	pageSize = 250
 	// callsPerSecond is modest, because a check may poll for many minutes.
 	callsPerSecond = 20
 )
@@ -32,25 +31,16 @@ var errNotServed = errors.New("the cluster does not serve this kind")
 
 // cluster reads objects of any kind.
 type cluster struct {
-	core    corev1client.CoreV1Interface
-	dynamic dynamic.Interface
+	api *kube.Cluster
 	// answered is set once the server has answered anything.
 	answered atomic.Bool
 	kinds    sync.Map // schema.GroupVersionKind to metav1.APIResource
 }
 
 func connect(config *rest.Config) (*cluster, error) {
-	config.QPS, config.Burst = callsPerSecond, callsPerSecond
-	config.UserAgent, config.WarningHandler = "seatrial-probe", rest.NoWarnings{}
-	core, err := corev1client.NewForConfig(config)
-	if err != nil {
-		return nil, fmt.Errorf("connecting to the cluster: %w", err)
-	}
-	objects, err := dynamic.NewForConfig(config)
-	if err != nil {
-		return nil, fmt.Errorf("connecting to the cluster: %w", err)
-	}
-	return &cluster{core: core, dynamic: objects}, nil
+	config.QPS, config.Burst, config.UserAgent = callsPerSecond, callsPerSecond, "seatrial-probe"
+	api, err := kube.Connect(config, "")
+	return &cluster{api: api}, err
 }
 
 // ask outlasts a short outage. One that lasts to the budget's end stays a transport error.
@@ -76,42 +66,27 @@ func ask[T any](ctx context.Context, c *cluster, call func(context.Context) (T, 
 	return value, err
 }
 
-// pages visits a list a page at a time.
-func pages[L metav1.ListInterface](ctx context.Context, c *cluster, options metav1.ListOptions,
-	list func(context.Context, metav1.ListOptions) (L, error), visit func(L),
+// each visits the objects of a list, which it asks for a page at a time.
+func each[L, T runtime.Object](ctx context.Context, c *cluster, options metav1.ListOptions,
+	list func(context.Context, metav1.ListOptions) (L, error), visit func(T),
 ) error {
-	for options.Limit = pageSize; ; {
-		page, err := ask(ctx, c, func(ctx context.Context) (L, error) { return list(ctx, options) })
-		if err != nil {
-			return err
-		}
-		visit(page)
-		if options.Continue = page.GetContinue(); options.Continue == "" {
-			return nil
-		}
-	}
+	pages := pager.ListPager{PageSize: pageSize, PageFn: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+		return ask(ctx, c, func(ctx context.Context) (L, error) { return list(ctx, options) })
+	}}
+	return pages.EachListItem(ctx, options, func(object runtime.Object) error { visit(object.(T)); return nil })
 }
 
-// read decodes one of the server's own documents, for which the discovery client would be a heavy way.
-func read[T any](ctx context.Context, c *cluster, path string) (T, error) {
-	var document T
-	body, err := ask(ctx, c, c.core.RESTClient().Get().AbsPath(path).SetHeader("Accept", "application/json").DoRaw)
-	if err == nil {
-		err = json.Unmarshal(body, &document)
-	}
-	return document, err
-}
-
+// resolve asks about one group's version. A RESTMapper asks about all, and takes one that is down for one that is not served.
 func (c *cluster) resolve(ctx context.Context, kind schema.GroupVersionKind) (metav1.APIResource, error) {
 	if known, ok := c.kinds.Load(kind); ok {
 		return known.(metav1.APIResource), nil
 	}
-	path := "/apis/" + kind.GroupVersion().String()
-	if kind.Group == "" {
-		path = "/api/" + kind.Version
-	}
-	served, err := read[metav1.APIResourceList](ctx, c, path)
-	if err != nil && !apierrors.IsNotFound(err) {
+	served, err := ask(ctx, c, func(ctx context.Context) (*metav1.APIResourceList, error) {
+		return c.api.Resources(ctx, kind.GroupVersion().String())
+	})
+	if apierrors.IsNotFound(err) {
+		served = &metav1.APIResourceList{}
+	} else if err != nil {
 		return metav1.APIResource{}, err
 	}
 	for _, resource := range served.APIResources {
@@ -135,10 +110,10 @@ func (c *cluster) find(ctx context.Context, wanted param.Resource, options metav
 	case wanted.Namespace == "" && wanted.Name != "":
 		return nil, fmt.Errorf("a %s is in a namespace; name it in the recipe", wanted.Kind)
 	}
-	client := c.dynamic.Resource(kind.GroupVersion().WithResource(resource.Name)).Namespace(wanted.Namespace)
+	client := c.api.Dynamic.Resource(kind.GroupVersion().WithResource(resource.Name)).Namespace(wanted.Namespace)
 	if wanted.Name == "" {
 		var objects []unstructured.Unstructured
-		err := pages(ctx, c, options, client.List, func(page *unstructured.UnstructuredList) { objects = append(objects, page.Items...) })
+		err := each(ctx, c, options, client.List, func(object *unstructured.Unstructured) { objects = append(objects, *object) })
 		if apierrors.IsNotFound(err) {
 			err = errNotServed
 		}

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/version"
 
 	"github.com/seatrial/seatrial/catalog/param"
+	"github.com/seatrial/seatrial/internal/kube"
 	"github.com/seatrial/seatrial/internal/text"
 )
 
@@ -25,8 +26,13 @@ func checkConstraints(ctx context.Context, c *cluster, s settings, progress io.W
 		look := func(ctx context.Context) (state, error) {
 			switch constraint.Name {
 			case param.Kubernetes:
-				server, err := read[version.Info](ctx, c, "/version")
-				return meets(constraint, readings{server.GitVersion: {"the API server"}}, ""), err
+				server, err := ask(ctx, c, func(ctx context.Context) (*version.Info, error) {
+					return kube.Within(ctx, c.api.Discovery().ServerVersion)
+				})
+				if err != nil {
+					return state{}, err
+				}
+				return meets(constraint, readings{server.GitVersion: {"the API server"}}, ""), nil
 			case param.GPUOperator:
 				operators, err := c.operators(ctx, s.operatorNamespace)
 				return meets(constraint, operatorVersions(operators), noOperator), err

@@ -24,11 +24,8 @@ func (c *cluster) nodes(ctx context.Context, selector map[string]string) ([]node
 	var all []fleet.Node
 	infos := map[string]corev1.NodeSystemInfo{}
 	options := metav1.ListOptions{LabelSelector: labels.SelectorFromSet(selector).String()}
-	err := pages(ctx, c, options, c.core.Nodes().List, func(page *corev1.NodeList) {
-		for i := range page.Items {
-			all = append(all, fleet.NodeOf(&page.Items[i]))
-			infos[page.Items[i].Name] = page.Items[i].Status.NodeInfo
-		}
+	err := each(ctx, c, options, c.api.CoreV1().Nodes().List, func(n *corev1.Node) {
+		all, infos[n.Name] = append(all, fleet.NodeOf(n)), n.Status.NodeInfo
 	})
 	var targeted []node
 	for _, n := range fleet.Targeted(all, plan.Target{NodeSelector: selector}) {

@@ -124,13 +124,13 @@ func (s Standing) drain(ctx context.Context, patience time.Duration) error {
 		return err
 	}
 	changed := pods.subscribe(s.name)
-	version, err := pods.list(ctx)
-	if err != nil || !running() {
+	watching, stop := context.WithCancel(ctx)
+	defer stop()
+	if err := pods.start(watching); err != nil {
 		return err
 	}
 	waiting, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	go pods.keepUp(waiting, version)
 	for running() {
 		select {
 		case <-changed:

@@ -9,11 +9,11 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 	core "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/utils/ptr"
 
 	"github.com/seatrial/seatrial/internal/agent"
-	"github.com/seatrial/seatrial/internal/kube"
 	"github.com/seatrial/seatrial/internal/results/logs"
 	"github.com/seatrial/seatrial/internal/text"
 )
@@ -36,12 +36,10 @@ type stream struct {
 
 // follow reads until the agent's last line or the end of the context, whatever breaks in between.
 func (s *stream) follow(ctx context.Context) {
-	for {
+	_ = wait.PollUntilContextCancel(ctx, time.Second, true, func(ctx context.Context) (bool, error) {
 		_ = s.read(ctx, &corev1.PodLogOptions{Follow: true}) // catchUp reports what stays wrong
-		if s.atEnd.Load() || !kube.Pause(ctx, time.Second) {
-			return
-		}
-	}
+		return s.atEnd.Load(), nil
+	})
 }
 
 // lastLines is how much of a log is fetched when following it fell short.
@@ -57,11 +55,11 @@ func (s *stream) catchUp(ctx context.Context, printed int64) {
 		options.TailLines = ptr.To[int64](lastLines)
 	}
 	var err error
-	for range 3 {
-		if err = s.read(ctx, options); err == nil || !kube.Pause(ctx, time.Second/2) {
-			break
-		}
-	}
+	tries := 0
+	_ = wait.PollUntilContextCancel(ctx, time.Second/2, true, func(ctx context.Context) (bool, error) {
+		err, tries = s.read(ctx, options), tries+1
+		return err == nil || tries == 3, nil
+	})
 	if missed := printed - s.lines.Load(); err != nil {
 		s.to.Text(s.source, fmt.Sprintf("%sthe end of this log could not be read: %v", agent.MarkerPrefix, err))
 	} else if missed > 0 {

@@ -11,8 +11,12 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
 	core "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/tools/cache"
+	"k8s.io/klog/v2"
 
 	"github.com/seatrial/seatrial/internal/kube"
 )
@@ -21,6 +25,8 @@ import (
 type podWatch struct {
 	client   core.PodInterface
 	selector string
+	// listed holds the outcome of the first list.
+	listed chan error
 
 	mu      sync.Mutex
 	byGang  map[string]map[string]podState
@@ -30,51 +36,70 @@ type podWatch struct {
 // Watch must be called before RunGang. It follows the attempt's pods until the context ends.
 func (a *Attempt) Watch(ctx context.Context) error {
 	a.pods = newPodWatch(a.Cluster, labelAttempt+"="+a.digest())
-	version, err := a.pods.list(ctx)
-	if err != nil {
+	if err := a.pods.start(ctx); err != nil {
 		return fmt.Errorf("listing pods: %w", err)
 	}
-	go a.pods.keepUp(ctx, version)
 	return nil
 }
 
 func newPodWatch(cluster *kube.Cluster, selector string) *podWatch {
 	return &podWatch{
-		client: cluster.CoreV1().Pods(cluster.Namespace), selector: selector,
+		client: cluster.CoreV1().Pods(cluster.Namespace), selector: selector, listed: make(chan error, 1),
 		byGang: map[string]map[string]podState{}, changes: map[string]chan struct{}{},
 	}
 }
 
-// keepUp follows the pods from a list's version on, and lists them again whenever the watch breaks.
-func (w *podWatch) keepUp(ctx context.Context, version string) {
-	var err error
-	for ctx.Err() == nil {
-		if err == nil {
-			w.follow(ctx, version)
+// start returns once it has listed the pods, and follows them until the context ends.
+func (w *podWatch) start(ctx context.Context) error {
+	source := &cache.ListWatch{ListWithContextFunc: w.page, WatchFuncWithContext: w.open}
+	reflector := cache.NewReflector(source, &corev1.Pod{}, w, time.Hour) // a period of 0 would stop the clock of a synctest
+	reflector.WatchListPageSize = 100
+	// The reflector's own loop logs, and stays away for up to a minute after an outage while a check's clocks run.
+	go wait.UntilWithContext(klog.NewContext(ctx, klog.Logger{}), func(ctx context.Context) {
+		if err := reflector.ListAndWatchWithContext(ctx); err != nil {
+			offer(w.listed, err)
 		}
-		if kube.Pause(ctx, time.Second) {
-			version, err = w.list(ctx)
-		}
+	}, time.Second)
+	select {
+	case err := <-w.listed:
+		return err
+	case <-ctx.Done():
+		return context.Cause(ctx)
 	}
 }
 
-// list takes a pod that it knew and no longer finds for deleted.
-func (w *podWatch) list(ctx context.Context) (version string, err error) {
-	found := map[string]bool{}
-	list := func(ctx context.Context, options metav1.ListOptions) (*corev1.PodList, error) {
-		page, err := w.client.List(ctx, options)
-		if err == nil {
-			version = page.ResourceVersion
-		}
-		return page, err
-	}
-	err = kube.Each(ctx, metav1.ListOptions{LabelSelector: w.selector}, 100, list, func(pod *corev1.Pod) error {
-		found[pod.Name] = true
-		w.update(pod, false)
-		return nil
-	})
+// page takes in its pods at once and passes on only their names, since the reflector holds a whole list.
+func (w *podWatch) page(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+	// With a version, a stale cache could answer, and a new pod would be taken for deleted.
+	options.LabelSelector, options.ResourceVersion = w.selector, ""
+	page, err := kube.Call(ctx, func(ctx context.Context) (*corev1.PodList, error) { return w.client.List(ctx, options) })
 	if err != nil {
-		return "", err
+		return nil, err
+	}
+	for i := range page.Items {
+		w.update(&page.Items[i], false)
+		page.Items[i] = corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: page.Items[i].Name}}
+	}
+	return page, nil
+}
+
+// open keeps the watch out of the call's context, which ends when the call returns.
+func (w *podWatch) open(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+	options.LabelSelector = w.selector
+	return kube.Call(ctx, func(context.Context) (watch.Interface, error) { return w.client.Watch(ctx, options) })
+}
+
+// Add, with the four methods after it, makes the watch a reflector's store.
+func (w *podWatch) Add(pod any) error    { return w.Update(pod) }
+func (w *podWatch) Update(pod any) error { w.update(pod.(*corev1.Pod), false); return nil }
+func (w *podWatch) Delete(pod any) error { w.update(pod.(*corev1.Pod), true); return nil }
+func (w *podWatch) Resync() error        { return nil }
+
+// Replace takes a pod that it knew and that is no longer listed for deleted.
+func (w *podWatch) Replace(listed []any, _ string) error {
+	found := map[string]bool{}
+	for _, pod := range listed {
+		found[pod.(*corev1.Pod).Name] = true
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -82,26 +107,12 @@ func (w *podWatch) list(ctx context.Context) (version string, err error) {
 		for name, pod := range pods {
 			if !found[name] {
 				pods[name] = pod.vanished()
-				w.notify(gang)
+				offer(w.changes[gang], struct{}{})
 			}
 		}
 	}
-	return version, nil
-}
-
-func (w *podWatch) follow(ctx context.Context, version string) {
-	events, err := w.client.Watch(ctx, metav1.ListOptions{LabelSelector: w.selector, ResourceVersion: version})
-	if err != nil {
-		return
-	}
-	defer events.Stop()
-	for event := range events.ResultChan() {
-		pod, ok := event.Object.(*corev1.Pod)
-		if !ok {
-			return
-		}
-		w.update(pod, event.Type == watch.Deleted)
-	}
+	offer(w.listed, nil)
+	return nil
 }
 
 func (w *podWatch) update(pod *corev1.Pod, deleted bool) {
@@ -121,12 +132,13 @@ func (w *podWatch) update(pod *corev1.Pod, deleted bool) {
 		state = before
 	}
 	w.byGang[gang][pod.Name] = state
-	w.notify(gang)
+	offer(w.changes[gang], struct{}{})
 }
 
-func (w *podWatch) notify(gang string) {
+// offer sends unless the channel is full or nil.
+func offer[T any](to chan T, value T) {
 	select {
-	case w.changes[gang] <- struct{}{}:
+	case to <- value:
 	default:
 	}
 }

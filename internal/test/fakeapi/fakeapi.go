@@ -112,11 +112,16 @@ func (s *Server) deletePods(action clienttesting.Action) (bool, runtime.Object, 
 	return true, nil, err
 }
 
-// watch starts now, whatever version it is asked for. The only field that it selects by is the name.
+// watch starts now, whatever version it is asked for, so it repeats the pods that exist: one may be newer than its caller's list.
+// The only field that it selects by is the name.
 func (s *Server) watch(action clienttesting.Action) (bool, watch.Interface, error) {
 	all, err := s.Typed.Tracker().Watch(action.GetResource(), action.GetNamespace())
 	if err != nil {
 		return true, nil, err
+	}
+	if action.GetResource().Resource == "pods" {
+		pods, _ := s.Typed.Tracker().List(action.GetResource(), corev1.SchemeGroupVersion.WithKind("Pod"), action.GetNamespace())
+		_ = meta.EachListItem(pods, func(pod runtime.Object) error { all.(*watch.RaceFreeFakeWatcher).Modify(pod); return nil })
 	}
 	only := action.(clienttesting.WatchAction).GetWatchRestrictions()
 	selected := make(chan watch.Event)

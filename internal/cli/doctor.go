@@ -53,15 +53,15 @@ func diagnose(c *cli.Context) error {
 		cluster.Namespace = cmp.Or(patient.Recipe.Metadata.Namespace, cluster.Namespace)
 	}
 
-	findings := patient.Examine(c.Context)
-	write := writeFindings
+	diagnoses := patient.Examine(c.Context)
+	write := writeDiagnoses
 	if c.String("format") == "json" {
 		write = printJSON
 	}
-	if err := write(c.App.Writer, findings); err != nil {
+	if err := write(c.App.Writer, diagnoses); err != nil {
 		return err
 	}
-	return exitOf(findings)
+	return exitOf(diagnoses)
 }
 
 // compileForDoctor does without the nodes if they are what is wrong, so that the other gaps are found too.
@@ -81,24 +81,24 @@ func compileForDoctor(c *cli.Context, recipes []compile.Source, options compile.
 	return compiled.Recipes[0], nil
 }
 
-func writeFindings(out io.Writer, findings []doctor.Finding) error {
+func writeDiagnoses(out io.Writer, diagnoses []doctor.Diagnosis) error {
 	table := newTable(out)
-	for _, finding := range findings {
-		fmt.Fprintf(table, "%s\t%s\t%s\n", finding.State, finding.Subject, finding.Detail)
-		if finding.Remedy != "" {
-			fmt.Fprintf(table, "\t\tremedy: %s\n", finding.Remedy)
+	for _, diagnosis := range diagnoses {
+		fmt.Fprintf(table, "%s\t%s\t%s\n", diagnosis.State, diagnosis.Subject, diagnosis.Detail)
+		if diagnosis.Remedy != "" {
+			fmt.Fprintf(table, "\t\tremedy: %s\n", diagnosis.Remedy)
 		}
 	}
 	return table.Flush()
 }
 
-func exitOf(findings []doctor.Finding) error {
+func exitOf(diagnoses []doctor.Diagnosis) error {
 	var exit error
-	for _, finding := range findings {
-		if finding.State == doctor.Gap {
+	for _, diagnosis := range diagnoses {
+		if diagnosis.State == doctor.Gap {
 			return exitError{code: exitFailed}
 		}
-		if finding.State == doctor.Unknown {
+		if diagnosis.State == doctor.Unknown {
 			exit = exitError{code: exitCouldNotTest}
 		}
 	}

@@ -19,7 +19,7 @@ import (
 // readings maps each value that was found to where it was found. The empty value stands for unknown.
 type readings map[string][]string
 
-func checkConstraints(ctx context.Context, c *cluster, s settings, progress io.Writer) []finding {
+func checkConstraints(ctx context.Context, c *cluster, s settings, progress io.Writer) []result {
 	nodes := sync.OnceValues(func() ([]node, error) { return c.nodes(ctx, s.nodeSelector) })
 	var items []item
 	for _, constraint := range s.constraints {

@@ -65,8 +65,8 @@ type poller struct {
 	progress  io.Writer
 }
 
-// run returns one finding for each item, in order. The context ends with the budget.
-func (p poller) run(ctx context.Context, items []item) []finding {
+// run returns one result for each item, in order. The context ends with the budget.
+func (p poller) run(ctx context.Context, items []item) []result {
 	all := make([]*watched, len(items))
 	for i := range items {
 		all[i] = &watched{item: items[i]}
@@ -136,38 +136,38 @@ func cutShort(ctx context.Context, err error) bool {
 
 func (p poller) steady(w *watched) bool { return w.healthy && w.seenAt.Sub(w.since) >= p.steadyFor }
 
-func (p poller) conclude(all []*watched, round int, outOfTime bool) []finding {
-	findings := make([]finding, len(all))
+func (p poller) conclude(all []*watched, round int, outOfTime bool) []result {
+	results := make([]result, len(all))
 	for i, w := range all {
-		findings[i] = p.judge(w, outOfTime)
+		results[i] = p.judge(w, outOfTime)
 	}
-	if passes(findings) {
+	if passes(results) {
 		for i, w := range all {
 			if w.round < round {
-				findings[i] = finding{probe.ItemUnreached, w.name, exhausted + " before it could be read again"}
+				results[i] = result{probe.ItemUnreached, w.name, exhausted + " before it could be read again"}
 			}
 		}
 	}
-	return findings
+	return results
 }
 
-func (p poller) judge(w *watched, outOfTime bool) finding {
+func (p poller) judge(w *watched, outOfTime bool) result {
 	progress := fmt.Sprintf("steady for %s of %s", plan.Seconds(w.seenAt.Sub(w.since).Seconds()), plan.SecondsOf(p.steadyFor))
 	switch {
 	case w.err != nil:
-		return finding{probe.ItemError, w.name, w.err.Error()}
+		return result{probe.ItemError, w.name, w.err.Error()}
 	case w.round == 0:
-		return finding{probe.ItemUnreached, w.name, exhausted}
+		return result{probe.ItemUnreached, w.name, exhausted}
 	case p.steady(w):
-		return finding{probe.ItemPassed, w.name, w.detail}
+		return result{probe.ItemPassed, w.name, w.detail}
 	case !w.healthy && w.warns:
-		return finding{probe.ItemWarning, w.name, w.detail}
+		return result{probe.ItemWarning, w.name, w.detail}
 	case !w.healthy:
-		return finding{probe.ItemFailed, w.name, w.detail}
+		return result{probe.ItemFailed, w.name, w.detail}
 	case !outOfTime:
-		return finding{probe.ItemUnreached, w.name, "not evaluated: another item ended the check; " + progress}
+		return result{probe.ItemUnreached, w.name, "not evaluated: another item ended the check; " + progress}
 	case w.lapse != "":
-		return finding{probe.ItemFailed, w.name, progress + " when the budget ran out; before that, " + w.lapse}
+		return result{probe.ItemFailed, w.name, progress + " when the budget ran out; before that, " + w.lapse}
 	}
-	return finding{probe.ItemUnreached, w.name, exhausted + "; " + progress}
+	return result{probe.ItemUnreached, w.name, exhausted + "; " + progress}
 }

@@ -33,9 +33,9 @@ func poll(t *testing.T, steadyFor, budget time.Duration, items ...item) ([]strin
 	return lines(poller{steadyFor: steadyFor, progress: io.Discard}.run(ctx, items)), time.Since(start)
 }
 
-func lines(findings []finding) []string {
+func lines(results []result) []string {
 	var all []string
-	for _, f := range findings {
+	for _, f := range results {
 		all = append(all, string(f.status)+" "+sentence(f.name, f.detail))
 	}
 	return all
@@ -189,7 +189,7 @@ func TestAnOutageUntilTheBudgetEndsIsAnError(t *testing.T) {
 }
 
 func TestTheParserAgreesWithTheExitCode(t *testing.T) {
-	for problem, findings := range map[string][]finding{
+	for problem, results := range map[string][]result{
 		"":                 {{probe.ItemPassed, "a", "up\nSEATRIAL_ITEM failed b"}, {probe.ItemWarning, "b", "old"}},
 		"nothing to check": nil,
 		"a: down":          {{probe.ItemFailed, "a", "down"}},
@@ -197,7 +197,7 @@ func TestTheParserAgreesWithTheExitCode(t *testing.T) {
 		"a: forbidden":     {{probe.ItemError, "a", "forbidden"}},
 	} {
 		var log bytes.Buffer
-		code := report(&log, findings)
+		code := printResults(&log, results)
 		parser, err := formats.New("probe", evidence.Want{})
 		require.NoError(t, err)
 		shown, err := evidence.Read(parser, &log)

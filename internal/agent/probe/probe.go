@@ -19,7 +19,7 @@ const Command = "probe"
 
 const envTimeout = "SEATRIAL_CHECK_TIMEOUT"
 
-type check func(ctx context.Context, c *cluster, s settings, progress io.Writer) []finding
+type check func(ctx context.Context, c *cluster, s settings, progress io.Writer) []result
 
 var checks = map[string]check{
 	"constraints":        checkConstraints,
@@ -30,14 +30,14 @@ var checks = map[string]check{
 
 // Main runs the check that args name in the cluster that the pod is in, and returns the exit code.
 func Main(args []string, out io.Writer) int {
-	findings, err := run(args, out)
+	results, err := run(args, out)
 	if err != nil {
-		findings = []finding{{probe.ItemError, "probe", err.Error()}}
+		results = []result{{probe.ItemError, "probe", err.Error()}}
 	}
-	return report(out, findings)
+	return printResults(out, results)
 }
 
-func run(args []string, out io.Writer) ([]finding, error) {
+func run(args []string, out io.Writer) ([]result, error) {
 	chosen, s, err := readArgs(args)
 	if err != nil {
 		return nil, err

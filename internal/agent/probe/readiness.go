@@ -16,7 +16,7 @@ import (
 	"github.com/seatrial/seatrial/internal/text"
 )
 
-func checkReadiness(ctx context.Context, c *cluster, s settings, progress io.Writer) []finding {
+func checkReadiness(ctx context.Context, c *cluster, s settings, progress io.Writer) []result {
 	return poller{steadyFor: s.steadyFor, progress: progress}.run(ctx, readinessItems(c, s))
 }
 

@@ -13,7 +13,7 @@ import (
 	"github.com/seatrial/seatrial/internal/text"
 )
 
-func checkResources(ctx context.Context, c *cluster, s settings, progress io.Writer) []finding {
+func checkResources(ctx context.Context, c *cluster, s settings, progress io.Writer) []result {
 	var resources []param.Resource
 	for _, name := range s.namespaces {
 		resources = append(resources, param.Resource{APIVersion: "v1", Kind: "Namespace", Name: name})

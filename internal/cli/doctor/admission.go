@@ -11,7 +11,7 @@ import (
 )
 
 // admission offers the API server each step's pod in a dry run, since policies are not all written on the namespace.
-func (p *Patient) admission(ctx context.Context) []Finding {
+func (p *Patient) admission(ctx context.Context) []Diagnosis {
 	const subject = "admission"
 	steps := p.steps()
 	if p.Recipe != nil && p.Recipe.Plan.Outline.Target.KubeconfigSecret != "" {
@@ -25,26 +25,26 @@ func (p *Patient) admission(ctx context.Context) []Finding {
 	}
 	var refused text.Groups[string]
 	for _, step := range steps {
-		// The lack of either is a finding of its own, and would hide a policy's answer.
+		// The lack of either is a diagnosis of its own, and would hide a policy's answer.
 		step.Workload.ServiceAccountName, step.Workload.PriorityClassName = "", ""
 		reason, err := workload.Rehearse(ctx, p.Cluster, &step, *p.Recipe.StepTask(plan.RoleCheck, step).Agent)
 		if err != nil {
-			return []Finding{unknown(subject, err)}
+			return []Diagnosis{unknown(subject, err)}
 		}
 		if reason != "" {
 			refused.Add(reason, step.Name)
 		}
 	}
-	var findings []Finding
+	var diagnoses []Diagnosis
 	for reason, names := range refused.All() {
 		remedy := "change the steps' pod settings, or exempt the namespace from the policy"
 		if strings.Contains(reason, "PodSecurity") {
 			remedy = "kubectl label --overwrite namespace " + p.Cluster.Namespace + " pod-security.kubernetes.io/enforce=privileged"
 		}
-		findings = append(findings, gap(subject, text.Some(names, 5)+": "+text.Line(reason, 400), remedy))
+		diagnoses = append(diagnoses, gap(subject, text.Some(names, 5)+": "+text.Line(reason, 400), remedy))
 	}
-	if findings == nil {
-		return []Finding{ok(subject, "this namespace admits the pods of "+text.Count(len(steps), "step"))}
+	if diagnoses == nil {
+		return []Diagnosis{ok(subject, "this namespace admits the pods of "+text.Count(len(steps), "step"))}
 	}
-	return findings
+	return diagnoses
 }

@@ -52,7 +52,7 @@ func (p *Patient) configMap(ctx context.Context, namespace, name string) (*corev
 }
 
 // existence words the answer to a request for an object.
-func existence(subject, name, remedy string, err error) Finding {
+func existence(subject, name, remedy string, err error) Diagnosis {
 	switch {
 	case apierrors.IsNotFound(err):
 		return gap(subject, name+" does not exist", remedy)

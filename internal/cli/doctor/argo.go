@@ -20,7 +20,7 @@ const (
 
 var oldestArgo = version.MajorMinor(3, 6)
 
-func (p *Patient) argoAPI(ctx context.Context) Finding {
+func (p *Patient) argoAPI(ctx context.Context) Diagnosis {
 	const subject = "Argo's resources"
 	for _, resource := range []string{"workflows", "workflowtemplates", "workflowtaskresults"} {
 		served, err := p.serves(ctx, argoVersion, resource)
@@ -74,13 +74,13 @@ func (c controller) watches(namespace string) bool {
 	return !namespaced || c.flag("--managed-namespace", c.namespace) == namespace
 }
 
-func argoController(controllers []controller, err error) Finding {
+func argoController(controllers []controller, err error) Diagnosis {
 	const subject = "Argo's controller"
 	if err != nil {
 		return unknown(subject, err)
 	}
 	if len(controllers) == 0 {
-		return Finding{subject, Unknown, "no Deployment runs one for this namespace", "unless it runs outside the cluster, " + installArgo}
+		return Diagnosis{subject, Unknown, "no Deployment runs one for this namespace", "unless it runs outside the cluster, " + installArgo}
 	}
 	c := controllers[max(0, slices.IndexFunc(controllers, func(c controller) bool { return c.available }))]
 	where := c.namespace + "/" + c.name
@@ -91,7 +91,7 @@ func argoController(controllers []controller, err error) Finding {
 	case !c.available:
 		return gap(subject, where+" has no available pod", fmt.Sprintf("see why with `kubectl -n %s describe deployment %s`", c.namespace, c.name))
 	case err != nil:
-		return Finding{subject, Unknown, "the image " + c.image + " of " + where + " names no version", "check with `argo version` that it is 3.6 or later"}
+		return Diagnosis{subject, Unknown, "the image " + c.image + " of " + where + " names no version", "check with `argo version` that it is 3.6 or later"}
 	case running.LessThan(oldestArgo):
 		return gap(subject, where+" runs "+tag, "upgrade Argo Workflows to 3.6 or later")
 	}

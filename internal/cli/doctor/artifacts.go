@@ -9,7 +9,7 @@ import (
 )
 
 // artifactRepository looks where Argo does: in the run's namespace, then in the controller's configuration.
-func (p *Patient) artifactRepository(ctx context.Context, controllers []controller) []Finding {
+func (p *Patient) artifactRepository(ctx context.Context, controllers []controller) []Diagnosis {
 	const subject = "artifact repository"
 	if p.Recipe == nil || !p.Recipe.Plan.Outline.Results.Artifacts {
 		return nil
@@ -17,26 +17,26 @@ func (p *Patient) artifactRepository(ctx context.Context, controllers []controll
 	const remedy = "create the ConfigMap artifact-repositories with a default key in the run's namespace, or set results.artifacts to false"
 	own, err := p.configMap(ctx, p.Cluster.Namespace, "artifact-repositories")
 	if err != nil {
-		return []Finding{unknown(subject, err)}
+		return []Diagnosis{unknown(subject, err)}
 	}
 	if own != nil {
 		if key := own.Annotations["workflows.argoproj.io/default-artifact-repository"]; own.Data[key] != "" {
-			return []Finding{ok(subject, key+" is configured in the ConfigMap artifact-repositories")}
+			return []Diagnosis{ok(subject, key+" is configured in the ConfigMap artifact-repositories")}
 		}
 	}
 	if len(controllers) == 0 {
-		return []Finding{{subject, Unknown, "the namespace configures none, and the controller's configuration was not found", remedy}}
+		return []Diagnosis{{subject, Unknown, "the namespace configures none, and the controller's configuration was not found", remedy}}
 	}
 	for _, c := range controllers {
 		config, err := p.configMap(ctx, c.namespace, c.flag("--configmap", "workflow-controller-configmap"))
 		if err != nil {
-			return []Finding{unknown(subject, err)}
+			return []Diagnosis{unknown(subject, err)}
 		}
 		if config != nil && configuresRepository(config.Data) {
-			return []Finding{ok(subject, "one is configured in "+c.namespace+"/"+config.Name)}
+			return []Diagnosis{ok(subject, "one is configured in "+c.namespace+"/"+config.Name)}
 		}
 	}
-	return []Finding{gap(subject, "the recipe sets results.artifacts, and none is configured", remedy)}
+	return []Diagnosis{gap(subject, "the recipe sets results.artifacts, and none is configured", remedy)}
 }
 
 // configuresRepository reads both forms of the controller's configuration: a key each, or all under "config".

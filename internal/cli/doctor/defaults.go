@@ -9,22 +9,22 @@ import (
 )
 
 // workflowDefaults looks for a retryStrategy that Argo would give to every template, under which a run refuses to start.
-func (p *Patient) workflowDefaults(ctx context.Context, controllers []controller) []Finding {
+func (p *Patient) workflowDefaults(ctx context.Context, controllers []controller) []Diagnosis {
 	const subject = "Argo's workflowDefaults"
-	var findings []Finding
+	var diagnoses []Diagnosis
 	for _, c := range controllers {
 		config, err := p.configMap(ctx, c.namespace, c.flag("--configmap", "workflow-controller-configmap"))
 		switch {
 		case err != nil:
-			findings = append(findings, unknown(subject, err))
+			diagnoses = append(diagnoses, unknown(subject, err))
 		case config != nil && retriesByDefault(config.Data):
-			findings = append(findings, gap(subject, c.namespace+"/"+config.Name+" sets a retryStrategy, which would give a failed node a second chance, so every run refuses to start",
+			diagnoses = append(diagnoses, gap(subject, c.namespace+"/"+config.Name+" sets a retryStrategy, which would give a failed node a second chance, so every run refuses to start",
 				"move it from workflowDefaults to the workflows that want it"))
 		default:
-			findings = append(findings, ok(subject, "those of "+c.namespace+"/"+c.name+" set no retryStrategy"))
+			diagnoses = append(diagnoses, ok(subject, "those of "+c.namespace+"/"+c.name+" set no retryStrategy"))
 		}
 	}
-	return findings
+	return diagnoses
 }
 
 // retriesByDefault reads both forms of the controller's configuration: a key each, or all under "config".

@@ -24,24 +24,26 @@ const (
 	Unknown State = "unknown"
 )
 
-// Finding is one line of the diagnosis. Each that is not OK has a remedy.
-type Finding struct {
+// Diagnosis is what the doctor says of one subject. Each that is not OK has a remedy.
+type Diagnosis struct {
 	Subject string `json:"subject"`
 	State   State  `json:"state"`
 	Detail  string `json:"detail"`
 	Remedy  string `json:"remedy,omitempty"`
 }
 
-func ok(subject, detail string) Finding { return Finding{Subject: subject, State: OK, Detail: detail} }
+func ok(subject, detail string) Diagnosis {
+	return Diagnosis{Subject: subject, State: OK, Detail: detail}
+}
 
-func gap(subject, detail, remedy string) Finding { return Finding{subject, Gap, detail, remedy} }
+func gap(subject, detail, remedy string) Diagnosis { return Diagnosis{subject, Gap, detail, remedy} }
 
-func unknown(subject string, err error) Finding {
+func unknown(subject string, err error) Diagnosis {
 	remedy := "run this again once the API server answers"
 	if apierrors.IsForbidden(err) {
 		remedy = "run this as a user who may look, such as a cluster administrator"
 	}
-	return Finding{subject, Unknown, text.Line(err.Error(), 400), remedy}
+	return Diagnosis{subject, Unknown, text.Line(err.Error(), 400), remedy}
 }
 
 // Patient is a cluster, and what is asked of it.
@@ -55,10 +57,10 @@ type Patient struct {
 }
 
 // Examine looks at everything, whatever it finds on the way.
-func (p *Patient) Examine(ctx context.Context) []Finding {
+func (p *Patient) Examine(ctx context.Context) []Diagnosis {
 	controllers, err := p.controllers(ctx)
 	return slices.Concat(
-		[]Finding{p.argoAPI(ctx), argoController(controllers, err), p.account(ctx), p.rights(ctx)},
+		[]Diagnosis{p.argoAPI(ctx), argoController(controllers, err), p.account(ctx), p.rights(ctx)},
 		p.workflowDefaults(ctx, controllers), p.named(ctx), p.admission(ctx), p.hardware(ctx), p.configMaps(ctx), p.artifactRepository(ctx, controllers), p.environments(ctx),
 	)
 }

@@ -58,9 +58,9 @@ func TestArgoVersion(t *testing.T) {
 		"example.com/workflow-controller:latest":              Unknown,
 		"example.com:5000/workflow-controller@sha256:4567890": Unknown,
 	} {
-		finding := argoController([]controller{{image: image, available: true}}, nil)
-		require.Equal(t, want, finding.State, image)
-		require.Equal(t, want != OK, finding.Remedy != "", image)
+		diagnosis := argoController([]controller{{image: image, available: true}}, nil)
+		require.Equal(t, want, diagnosis.State, image)
+		require.Equal(t, want != OK, diagnosis.Remedy != "", image)
 	}
 	require.Equal(t, Gap, argoController([]controller{{image: "workflow-controller:v3.7.18"}}, nil).State)
 	require.Equal(t, Unknown, argoController(nil, nil).State)

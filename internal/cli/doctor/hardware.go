@@ -18,15 +18,15 @@ const (
 	subjectDomain = "ComputeDomain"
 )
 
-func (p *Patient) hardware(ctx context.Context) []Finding {
+func (p *Patient) hardware(ctx context.Context) []Diagnosis {
 	if p.Recipe == nil {
 		return p.anyHardware(ctx)
 	}
 	target := p.Recipe.Plan.Outline.Target
 	if target.KubeconfigSecret != "" {
-		return []Finding{{subjectGPUs, Unknown, "the recipe tests the cluster that the Secret " + target.KubeconfigSecret + " names", "run `seatrial doctor` against that cluster"}}
+		return []Diagnosis{{subjectGPUs, Unknown, "the recipe tests the cluster that the Secret " + target.KubeconfigSecret + " names", "run `seatrial doctor` against that cluster"}}
 	}
-	var findings []Finding
+	var diagnoses []Diagnosis
 	classes := sets.New[string]()
 	perNode, domain := 0, false
 	for _, step := range p.steps() {
@@ -39,32 +39,32 @@ func (p *Patient) hardware(ctx context.Context) []Finding {
 		}
 	}
 	if perNode > 0 {
-		findings = append(findings, p.gpus(target, perNode))
+		diagnoses = append(diagnoses, p.gpus(target, perNode))
 	}
 	for _, class := range sets.List(classes) {
-		findings = append(findings, p.deviceClass(ctx, class))
+		diagnoses = append(diagnoses, p.deviceClass(ctx, class))
 	}
 	if domain {
-		findings = append(findings, p.computeDomain(ctx))
+		diagnoses = append(diagnoses, p.computeDomain(ctx))
 	}
-	return findings
+	return diagnoses
 }
 
 // anyHardware lets the nodes say whether a ComputeDomain is needed.
-func (p *Patient) anyHardware(ctx context.Context) []Finding {
-	findings := []Finding{p.gpus(plan.Target{}, 1)}
+func (p *Patient) anyHardware(ctx context.Context) []Diagnosis {
+	diagnoses := []Diagnosis{p.gpus(plan.Target{}, 1)}
 	gpu := fleet.Detect(fleet.Targeted(p.Nodes, plan.Target{})).GPU
 	if model, _ := gpus.OfType(gpu); gpu != "" && !model.RackFabric {
-		return findings
+		return diagnoses
 	}
 	domain := p.computeDomain(ctx)
 	if gpu == "" && domain.State == Gap {
 		domain.State, domain.Detail = Unknown, domain.Detail+", which matters if the GPUs are GB200 or GB300"
 	}
-	return append(findings, domain)
+	return append(diagnoses, domain)
 }
 
-func (p *Patient) gpus(target plan.Target, perNode int) Finding {
+func (p *Patient) gpus(target plan.Target, perNode int) Diagnosis {
 	if p.NodesErr != nil {
 		return unknown(subjectGPUs, p.NodesErr)
 	}
@@ -81,7 +81,7 @@ func (p *Patient) gpus(target plan.Target, perNode int) Finding {
 	return ok(subjectGPUs, fmt.Sprintf("%s (%s) with %s", text.Count(len(targeted), "node"), cmp.Or(fleet.Detect(targeted).GPU, "type unlabelled"), fleet.GPUResource))
 }
 
-func (p *Patient) computeDomain(ctx context.Context) Finding {
+func (p *Patient) computeDomain(ctx context.Context) Diagnosis {
 	served, err := p.serves(ctx, "resource.nvidia.com/v1beta1", "computedomains")
 	switch {
 	case err != nil:
@@ -92,7 +92,7 @@ func (p *Patient) computeDomain(ctx context.Context) Finding {
 	return ok(subjectDomain, "resource.nvidia.com/v1beta1 is served")
 }
 
-func (p *Patient) deviceClass(ctx context.Context, class string) Finding {
+func (p *Patient) deviceClass(ctx context.Context, class string) Diagnosis {
 	const remedy = "install its DRA driver on Kubernetes 1.34 or later, or change gpuClass or nicClass"
 	_, err := p.metadata(ctx, deviceClasses, "", class)
 	return existence("device class", class, remedy, err)

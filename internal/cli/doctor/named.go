@@ -15,7 +15,7 @@ const (
 )
 
 // named looks for the accounts and priority classes that the recipe names, without which no pod is admitted.
-func (p *Patient) named(ctx context.Context) []Finding {
+func (p *Patient) named(ctx context.Context) []Diagnosis {
 	if p.Recipe == nil {
 		return nil
 	}
@@ -24,14 +24,14 @@ func (p *Patient) named(ctx context.Context) []Finding {
 		accounts.Insert(step.Workload.ServiceAccountName)
 		classes.Insert(step.Workload.PriorityClassName)
 	}
-	var findings []Finding
+	var diagnoses []Diagnosis
 	for _, name := range sets.List(accounts.Delete("")) {
 		remedy := "kubectl -n " + p.Cluster.Namespace + " create serviceaccount " + name + ", and give it the rights that the step needs"
 		if name == chartProbeAccount {
 			remedy = p.helmCommand()
 		}
 		_, err := p.metadata(ctx, serviceAccounts, p.Cluster.Namespace, name)
-		findings = append(findings, existence("a step's account", name, remedy, err))
+		diagnoses = append(diagnoses, existence("a step's account", name, remedy, err))
 	}
 	for _, name := range sets.List(classes.Delete("")) {
 		remedy := "kubectl create priorityclass " + name + " --value=NUMBER"
@@ -39,15 +39,15 @@ func (p *Patient) named(ctx context.Context) []Finding {
 			remedy = p.helmCommand() + " --set nightlyPriorityClass=true"
 		}
 		_, err := p.metadata(ctx, priorityClasses, "", name)
-		findings = append(findings, existence("priority class", name, remedy, err))
+		diagnoses = append(diagnoses, existence("priority class", name, remedy, err))
 	}
-	return findings
+	return diagnoses
 }
 
 // configMaps finds the inputs that checks mount, such as Azure's topology file. Setup may make them, so then it cannot tell.
-func (p *Patient) configMaps(ctx context.Context) []Finding {
+func (p *Patient) configMaps(ctx context.Context) []Diagnosis {
 	const subject = "ConfigMap"
-	var findings []Finding
+	var diagnoses []Diagnosis
 	seen := map[string]bool{}
 	for _, step := range p.steps() {
 		for _, volume := range step.Workload.Volumes {
@@ -57,20 +57,20 @@ func (p *Patient) configMaps(ctx context.Context) []Finding {
 			}
 			seen[source.Name] = true
 			object, err := p.configMap(ctx, p.Cluster.Namespace, source.Name)
-			finding := ok(subject, source.Name+" exists")
+			diagnosis := ok(subject, source.Name+" exists")
 			if err != nil {
-				finding = unknown(subject, err)
+				diagnosis = unknown(subject, err)
 			} else if lack := lacks(object, source); lack != "" {
-				finding = gap(subject, fmt.Sprintf("%s, which %s mounts, %s", source.Name, step.Name, lack),
+				diagnosis = gap(subject, fmt.Sprintf("%s, which %s mounts, %s", source.Name, step.Name, lack),
 					fmt.Sprintf("kubectl -n %s create configmap %s --from-file=KEY=FILE", p.Cluster.Namespace, source.Name))
 				if len(p.Recipe.Plan.Setup) > 0 {
-					finding.State, finding.Remedy = Unknown, "unless setup creates it, "+finding.Remedy
+					diagnosis.State, diagnosis.Remedy = Unknown, "unless setup creates it, "+diagnosis.Remedy
 				}
 			}
-			findings = append(findings, finding)
+			diagnoses = append(diagnoses, diagnosis)
 		}
 	}
-	return findings
+	return diagnoses
 }
 
 func lacks(object *corev1.ConfigMap, source *corev1.ConfigMapVolumeSource) string {

@@ -78,13 +78,13 @@ func (p *Patient) helmCommand() string {
 	return command
 }
 
-func (p *Patient) account(ctx context.Context) Finding {
+func (p *Patient) account(ctx context.Context) Diagnosis {
 	name := p.accountName()
 	_, err := p.metadata(ctx, serviceAccounts, p.Cluster.Namespace, name)
 	return existence("service account", p.Cluster.Namespace+"/"+name, p.installChart(), err)
 }
 
-func (p *Patient) rights(ctx context.Context) Finding {
+func (p *Patient) rights(ctx context.Context) Diagnosis {
 	const subject = "rights"
 	var denied []string
 	for _, r := range chartRights {

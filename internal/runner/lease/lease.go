@@ -75,7 +75,7 @@ func (h *Hold) take(ctx context.Context, subject string) error {
 		},
 		Spec: coordinationv1.LeaseSpec{HolderIdentity: &h.holder.Identity, LeaseDurationSeconds: ptr.To(int32(h.term.Seconds()))},
 	}
-	var seen sighting
+	var seen tenure
 	for {
 		mine, err := kube.Call(ctx, func(ctx context.Context) (bool, error) { return h.try(ctx, want.DeepCopy(), &seen) })
 		if mine {
@@ -99,7 +99,7 @@ func (h *Hold) take(ctx context.Context, subject string) error {
 }
 
 // sawChange waits for a Lease to be renewed or released, until it expires.
-func (h *Hold) sawChange(ctx context.Context, name string, seen sighting) bool {
+func (h *Hold) sawChange(ctx context.Context, name string, seen tenure) bool {
 	ctx, cancel := context.WithDeadline(ctx, seen.expires)
 	defer cancel()
 	events, err := h.holder.Leases.Watch(ctx, metav1.ListOptions{FieldSelector: "metadata.name=" + name, ResourceVersion: seen.version})
@@ -116,14 +116,14 @@ func (h *Hold) sawChange(ctx context.Context, name string, seen sighting) bool {
 	}
 }
 
-// sighting is a Lease as last seen. It expires by the local clock alone, since no two clocks agree.
-type sighting struct {
+// tenure is the hold on a Lease as last seen. It expires by the local clock alone, since no two clocks agree.
+type tenure struct {
 	run, version string
 	expires      time.Time
 	told         bool
 }
 
-func (h *Hold) try(ctx context.Context, want *coordinationv1.Lease, seen *sighting) (bool, error) {
+func (h *Hold) try(ctx context.Context, want *coordinationv1.Lease, seen *tenure) (bool, error) {
 	want.Spec.RenewTime = ptr.To(metav1.NowMicro())
 	_, err := h.holder.Leases.Create(ctx, want, metav1.CreateOptions{})
 	if !apierrors.IsAlreadyExists(err) {
@@ -163,7 +163,7 @@ func (h *Hold) renew(ctx context.Context, lost func(error)) {
 	for kube.Pause(ctx, h.term/4) {
 		for _, want := range h.held() {
 			// A renewal that fails is tried again next time; only another run's hold is a loss.
-			var seen sighting
+			var seen tenure
 			_, _ = kube.Call(ctx, func(ctx context.Context) (bool, error) { return h.try(ctx, want.DeepCopy(), &seen) })
 			if seen.run != "" {
 				lost(fmt.Errorf("run %s took over the Lease on %s", seen.run, want.Annotations[annotationSubject]))

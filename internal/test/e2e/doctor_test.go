@@ -16,20 +16,20 @@ import (
 )
 
 // diagnosis returns the doctor's findings by subject, and asserts that its exit code agrees with them.
-func (s *scenario) diagnosis(args ...string) map[string]doctor.Finding {
+func (s *scenario) diagnosis(args ...string) map[string]doctor.Diagnosis {
 	s.t.Helper()
 	cmd := exec.CommandContext(s.t.Context(), cli, append([]string{"doctor", "--namespace", s.namespace, "--format", "json"}, args...)...)
 	out, err := cmd.Output()
-	var findings []doctor.Finding
+	var findings []doctor.Diagnosis
 	require.NoError(s.t, json.Unmarshal(out, &findings), "doctor: %v", err)
-	bySubject := map[string]doctor.Finding{}
+	bySubject := map[string]doctor.Diagnosis{}
 	for _, finding := range findings {
 		bySubject[finding.Subject] = finding
 	}
 	// The lab runs Argo's controller outside the cluster.
 	assert.Equal(s.t, doctor.Unknown, bySubject["Argo's controller"].State)
 	code := 3
-	if slices.ContainsFunc(findings, func(f doctor.Finding) bool { return f.State == doctor.Gap }) {
+	if slices.ContainsFunc(findings, func(f doctor.Diagnosis) bool { return f.State == doctor.Gap }) {
 		code = 1
 	}
 	assert.Equal(s.t, code, cmd.ProcessState.ExitCode())
@@ -73,7 +73,7 @@ func TestDoctorFindsNothingLacking(t *testing.T) {
 // The levels are those of docs/pod-security.md.
 func TestDoctorKnowsWhichPodsAreRefused(t *testing.T) {
 	s := shared(t)
-	admission := func(spec string) doctor.Finding { return s.diagnosis(s.recipeFile(spec))["admission"] }
+	admission := func(spec string) doctor.Diagnosis { return s.diagnosis(s.recipeFile(spec))["admission"] }
 	const gpuChecks = "\nchecks: [{use: gpu-inventory}, {use: nccl-all-reduce}, {use: nemotron5-8b}]"
 	const ownStep = "\nchecks: [{name: own, scope: once, image: " + standinImage + ", command: [act, pass]}]"
 

@@ -15,8 +15,8 @@ const (
 	maxDetailBytes = 4000
 )
 
-// finding is the last word on one item.
-type finding struct {
+// result is the last word on one item.
+type result struct {
 	status       probe.ItemStatus
 	name, detail string
 }
@@ -26,22 +26,22 @@ func sentence(name, detail string) string {
 	return text.Line(name, maxNameBytes) + ": " + text.Line(detail, maxDetailBytes)
 }
 
-func passes(findings []finding) bool {
-	return len(findings) > 0 && !slices.ContainsFunc(findings, func(f finding) bool {
+func passes(results []result) bool {
+	return len(results) > 0 && !slices.ContainsFunc(results, func(f result) bool {
 		return f.status != probe.ItemPassed && f.status != probe.ItemWarning
 	})
 }
 
-// report prints the findings for the probe parser, and returns the exit code.
-func report(out io.Writer, findings []finding) int {
-	if len(findings) == 0 {
-		findings = []finding{{probe.ItemFailed, "parameters", "there is nothing to check; say what to check under `with`"}}
+// printResults writes for the probe parser, and returns the exit code.
+func printResults(out io.Writer, results []result) int {
+	if len(results) == 0 {
+		results = []result{{probe.ItemFailed, "parameters", "there is nothing to check; say what to check under `with`"}}
 	}
-	for _, f := range findings {
+	for _, f := range results {
 		fmt.Fprintln(out, probe.ItemLine(f.status, sentence(f.name, f.detail)))
 	}
-	fmt.Fprintln(out, probe.EndLine(len(findings)))
-	if passes(findings) {
+	fmt.Fprintln(out, probe.EndLine(len(results)))
+	if passes(results) {
 		return 0
 	}
 	return 1

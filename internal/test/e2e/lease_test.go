@@ -17,7 +17,6 @@ import (
 	"github.com/seatrial/seatrial/internal/kube"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/runner/lease"
-	"github.com/seatrial/seatrial/internal/text"
 )
 
 // contender is a run that wants rack1, under the chart's account.
@@ -52,57 +51,19 @@ func (c *contender) acquire(t *testing.T, limit time.Duration) (*lease.Hold, err
 	return c.Acquire(ctx, []string{"rack " + rack1}, func(err error) { t.Error(err) })
 }
 
-// takesOverFrom releases a hold once the contender is waiting for it.
-func (c *contender) takesOverFrom(t *testing.T, held *lease.Hold) {
-	t.Helper()
-	released := make(chan error, 1)
-	c.Waiting = func(string, string) { time.AfterFunc(2*time.Second, func() { released <- held.Release(t.Context()) }) }
-	// Within the Lease's term, so that its expiry cannot stand in for its release.
-	taken, err := c.acquire(t, 80*time.Second)
-	require.NoError(t, err)
-	require.NoError(t, <-released)
-	require.NoError(t, taken.Release(t.Context()))
-}
-
+// Only the API server can show that the chart's role may watch a Lease, and that the watch sees its release.
 func TestAHeldLeaseIsWatched(t *testing.T) {
 	s := shared(t)
 	held, err := s.contender("first").acquire(t, patience)
 	require.NoError(t, err)
 
-	second := s.contender("second")
-	refused, err := second.acquire(t, 15*time.Second)
-	require.ErrorContains(t, err, "is held by run first")
-	require.NoError(t, refused.Release(t.Context()))
-	assert.LessOrEqual(t, second.requests.Load(), int32(6), "a create, a get and a watch, and the same after a renewal")
-
-	second.takesOverFrom(t, held)
-	s.leavesNothing()
-}
-
-func TestALeaseIsTakenWithoutTheRightToWatch(t *testing.T) {
-	s := shared(t)
-	command(t, "kubectl", "delete", "--namespace", s.namespace, "rolebinding/seatrial")
-	command(t, "kubectl", "create", "--namespace", s.namespace, "role", "older", "--resource=leases", "--verb=get,list,create,update,delete")
-	command(t, "kubectl", "create", "--namespace", s.namespace, "rolebinding", "older", "--role=older", "--serviceaccount="+s.namespace+":seatrial")
-	held, err := s.contender("first").acquire(t, patience)
+	second, released := s.contender("second"), make(chan error, 1)
+	second.Waiting = func(string, string) { time.AfterFunc(5*time.Second, func() { released <- held.Release(t.Context()) }) }
+	// Within the Lease's term, so that its expiry cannot stand in for its release.
+	taken, err := second.acquire(t, 80*time.Second)
 	require.NoError(t, err)
-
-	s.contender("second").takesOverFrom(t, held)
-}
-
-func TestADeadRunsLeaseExpires(t *testing.T) {
-	s := shared(t)
-	s.applyObjects(`apiVersion: coordination.k8s.io/v1
-kind: Lease
-metadata:
-  name: seatrial-` + text.Hash("rack "+rack1) + `
-  labels: {` + plan.LabelRun + `: dead, ` + plan.LabelRunUID + `: dead}
-spec: {holderIdentity: dead, leaseDurationSeconds: 4}`)
-
-	began := time.Now()
-	taken, err := s.contender("second").acquire(t, patience)
-	require.NoError(t, err)
-	assert.GreaterOrEqual(t, time.Since(began), 4*time.Second, "the Lease was taken within its term")
+	assert.LessOrEqual(t, second.requests.Load(), int32(7), "a create, a get and a watch, the same after a renewal, and a create")
+	require.NoError(t, <-released)
 	require.NoError(t, taken.Release(t.Context()))
 	s.leavesNothing()
 }

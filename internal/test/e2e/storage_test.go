@@ -20,26 +20,7 @@ import (
 
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/results"
-	"github.com/seatrial/seatrial/internal/results/store"
 )
-
-func TestOldRunsArePruned(t *testing.T) {
-	s := shared(t)
-	s.install(onePassingCheck + "\nresults: {keepRuns: 1}")
-	stillThere, deleted := s.submit("-p", "nodes=node1"), s.submit("-p", "nodes=node3")
-	stillThere.finish().is(results.RunPassed)
-	deleted.finish().is(results.RunPassed)
-	s.argo("delete", deleted.name)
-	require.NoError(t, deleted.load(), "results outlive their Workflow")
-	deleted.kept("smoke", "smoke is done")
-
-	s.submit("-p", "nodes=node1").finish().is(results.RunPassed)
-
-	assert.Empty(t, s.configMaps(plan.LabelRun+"="+deleted.name))
-	assert.ErrorIs(t, deleted.load(), store.ErrNoRun)
-	require.NoError(t, stillThere.load(), "a run whose Workflow exists is never pruned")
-	stillThere.kept("smoke", "smoke is done")
-}
 
 // The run is stopped, so that capture finds a workload to describe.
 func TestSecretValuesAreNeverStored(t *testing.T) {

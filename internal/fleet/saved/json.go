@@ -1,6 +1,7 @@
 package saved
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/json"
 	"errors"
@@ -13,23 +14,40 @@ type jsonReader struct {
 	found *collection
 }
 
-// lineEnds counts those that are written to it.
-type lineEnds int
-
-func (l *lineEnds) Write(text []byte) (int, error) {
-	*l += lineEnds(bytes.Count(text, []byte("\n")))
-	return len(text), nil
+// lines hands over one line at a time, so that a mistake is in the last. It leaves out the indentation, which is
+// half of what kubectl writes, and the byte-order marks of files that cat has joined.
+type lines struct {
+	input  *bufio.Reader
+	found  *collection
+	rest   []byte
+	number int
+	within bool // a line that is longer than the buffer
 }
 
-func readJSON(input io.Reader, found *collection) (line int, err error) {
-	var read, ahead lineEnds
-	room := &io.LimitedReader{R: io.TeeReader(input, &read), N: MaxNodeBytes}
-	found.added = func() { room.N = MaxNodeBytes }
-	r := jsonReader{json.NewDecoder(room), found}
-	for err == nil {
+func (l *lines) Read(buffer []byte) (int, error) {
+	if len(l.rest) == 0 {
+		text, err := l.input.ReadSlice('\n')
+		if l.found.sinceNode += len(text); l.found.sinceNode > MaxNodeBytes {
+			return 0, fmt.Errorf("no node ends within the limit of %d MiB", MaxNodeBytes>>20)
+		} else if len(text) == 0 {
+			return 0, err
+		}
+		if l.rest = text; !l.within {
+			l.rest, l.number = bytes.TrimLeft(bytes.TrimPrefix(text, []byte("\ufeff")), " "), l.number+1
+		}
+		l.within = err != nil
+	}
+	n := copy(buffer, l.rest)
+	l.rest = l.rest[n:]
+	return n, nil
+}
+
+func readJSON(input *bufio.Reader, found *collection) (line int, err error) {
+	text := &lines{input: input, found: found}
+	for r := (jsonReader{json.NewDecoder(text), found}); err == nil; {
 		var opening json.Token
 		switch opening, err = r.Token(); {
-		case errors.Is(err, io.EOF) && room.N > 0:
+		case errors.Is(err, io.EOF):
 			return 0, nil
 		case opening == json.Delim('{'):
 			err = r.document()
@@ -37,17 +55,14 @@ func readJSON(input io.Reader, found *collection) (line int, err error) {
 			err = r.items(opening)
 		}
 	}
-	if room.N == 0 {
-		err = fmt.Errorf("no node ends within the limit of %d MiB from here", MaxNodeBytes>>20)
-	} else if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		return int(read) + 1, errors.New("the JSON is cut short")
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		err = errors.New("the JSON is cut short")
 	} else if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		err = fmt.Errorf("the Node that ends here has an unexpected %s at %q", wrong.Value, wrong.Field)
 	} else if _, ok := errors.AsType[*json.SyntaxError](err); ok {
-		err = fmt.Errorf("not valid JSON, here or in the Node that starts here: %w", err)
+		err = fmt.Errorf("not valid JSON: %w", err)
 	}
-	_, _ = io.Copy(&ahead, r.Buffered()) // from memory
-	return int(read-ahead) + 1, err
+	return text.number, err
 }
 
 // document follows the opening brace. A list's own fields may come after its items.

@@ -1,6 +1,7 @@
 package saved
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -45,6 +46,7 @@ type texts map[string]string
 
 // UnmarshalJSON refuses a duplicate key, and takes a number or a boolean for its text, as YAML does.
 func (t *texts) UnmarshalJSON(data []byte) error {
+	*t = make(texts, bytes.Count(data, []byte(",")))
 	duplicates, err := strict.UnmarshalStrict(data, (*map[string]string)(t))
 	if err == nil {
 		return errors.Join(duplicates...)
@@ -52,7 +54,9 @@ func (t *texts) UnmarshalJSON(data []byte) error {
 	var values map[string]json.RawMessage
 	err = json.Unmarshal(data, &values)
 	for key, value := range values {
-		if value[0] != '"' && value[0] != 'n' {
+		if value[0] == '{' || value[0] == '[' {
+			return fmt.Errorf("the value of %.60q is not text", key)
+		} else if value[0] != '"' && value[0] != 'n' {
 			(*t)[key] = string(value)
 		}
 	}

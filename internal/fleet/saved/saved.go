@@ -38,7 +38,7 @@ func Read(name string, input io.Reader) ([]fleet.Node, error) {
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, fmt.Errorf("reading %s: %w", name, err)
 	}
-	found := &collection{names: map[string]bool{}, added: func() {}}
+	found := &collection{names: map[string]bool{}}
 	var line int
 	switch {
 	case forPeople.Match(head):
@@ -58,9 +58,9 @@ func Read(name string, input io.Reader) ([]fleet.Node, error) {
 }
 
 type collection struct {
-	nodes []fleet.Node
-	names map[string]bool
-	added func() // called after each node
+	nodes     []fleet.Node
+	names     map[string]bool
+	sinceNode int // bytes of JSON
 }
 
 func (c *collection) add(item *object) error {
@@ -73,8 +73,7 @@ func (c *collection) add(item *object) error {
 	case len(c.nodes) == MaxNodes:
 		return fmt.Errorf("there are more nodes than the limit of %d", MaxNodes)
 	}
-	c.names[node.Name], c.nodes = true, append(c.nodes, node)
-	c.added()
+	c.names[node.Name], c.nodes, c.sinceNode = true, append(c.nodes, node), 0
 	return nil
 }
 

@@ -39,6 +39,7 @@ func TestEveryFormGivesTheSameNodes(t *testing.T) {
 	unquote := strings.NewReplacer(`"4"`, "4", `"true"`, "true", `"1.10"`, "1.10")
 	require.Contains(t, list, `"true"`)
 	for form, text := range map[string]string{
+		"JSON after cat":  "\uFEFF" + strings.Join(asJSON, "\r\n\uFEFF"),
 		"JSON escapes":    strings.ReplaceAll(list, "/", `\/`),
 		"JSON with tabs":  "\t" + strings.ReplaceAll(list, ",", ",\n\t"),
 		"YAML items only": bareItems,
@@ -103,6 +104,7 @@ func TestMistakesHaveAPlaceAndARemedy(t *testing.T) {
 		`{"items": `:                                             "nodes:1: the JSON is cut short",
 		"[\n{\"metadata\": }]":                                   "nodes:2: not valid JSON",
 		`{"metadata": {"labels": {"a": "1", "a": "2"}}}`:         `nodes:1: duplicate field "a"`,
+		`{"metadata": {"labels": {"a": [1]}}}`:                   `the value of "a" is not text`,
 		`[{"metadata": {"labels": 4}}]`:                          `nodes:1: the Node that ends here has an unexpected number`,
 		node + "\n7":                                             "nodes:2: expected a list of Nodes",
 		"metadata: {name: a}\nspec: {taints: [{effect: never}]}": `the effect "never"`,

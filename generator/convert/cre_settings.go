@@ -81,7 +81,7 @@ func (c *converter) nics(out *Settings, name, count *yamltree.Node) {
 	out.NICResource, out.NICsPerNode = name, count
 	gpu, platform := strings.ToLower(cmp.Or(c.flags.GPU, c.out.Spec.GPU)), strings.ToLower(cmp.Or(c.flags.Platform, string(recipe.OnPrem)))
 	if model, _ := gpus.OfType(gpu); platform != string(recipe.OnPrem) || !model.CRENICs {
-		c.note(name, "this is requested on any hardware, where CRE ignores it except on premises with GB200, GB300, B200 or B300")
+		c.note(name, "this is requested on any hardware, where CRE ignores it except on premises with %s", gpus.Named(func(m gpus.Model) bool { return m.CRENICs }))
 	}
 }
 

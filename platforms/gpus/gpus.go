@@ -48,6 +48,17 @@ var models = sync.OnceValue(func() (all []Model) {
 // Types lists the types in alphabetical order.
 func Types() []string { return distinct(func(m Model) string { return m.Type }) }
 
+// Named words the types that have a trait, as in "GB200 or GB300".
+func Named(has func(Model) bool) string {
+	var names []string
+	for _, name := range Types() {
+		if model, _ := OfType(name); has(model) {
+			names = append(names, strings.ToUpper(name))
+		}
+	}
+	return strings.Join(names, " or ")
+}
+
 // Forms lists the form factors in alphabetical order.
 func Forms() []string { return distinct(func(m Model) string { return m.Form }) }
 

@@ -59,7 +59,7 @@ func (p *Patient) anyHardware(ctx context.Context) []Diagnosis {
 	}
 	domain := p.computeDomain(ctx)
 	if gpu == "" && domain.State == Gap {
-		domain.State, domain.Detail = Unknown, domain.Detail+", which matters if the GPUs are GB200 or GB300"
+		domain.State, domain.Detail = Unknown, domain.Detail+", which matters if the GPUs are "+gpus.Named(func(m gpus.Model) bool { return m.RackFabric })
 	}
 	return append(diagnoses, domain)
 }

@@ -38,6 +38,9 @@ func explain(file string, text []byte, fault error) Message {
 	if tab := bytes.IndexByte(lines[i], '\t'); tab >= 0 && strings.Contains(problem, "character") && len(bytes.Trim(lines[i][:tab], " -")) == 0 {
 		return Message{Position: Position{file, i + 1, tab + 1}, Text: "not valid YAML: a tab; indent with spaces"}
 	}
+	if i > 0 && strings.Contains(problem, "mapping values") && bytes.ContainsAny(lines[i-1], falseSpaces) {
+		i-- // a line that was taken for plain text shows as an error only in the next
+	}
 	if stray := bytes.IndexAny(lines[i], curlyQuotes+falseSpaces); stray >= 0 {
 		return Message{Position: Position{file, i + 1, 1}.after(lines[i][:stray]), Text: "not valid YAML: " + retype(string(lines[i][stray:]))}
 	}
@@ -52,7 +55,7 @@ func explain(file string, text []byte, fault error) Message {
 // remedies are by a part of the parser's message.
 var remedies = []struct{ problem, remedy string }{
 	{"cannot start any token", "quote text that starts with @, % or `, and remove any Markdown fence"},
-	{"mapping values are not allowed", `check the indentation, put a plain space after a key's colon, start a comment with #, and quote text that holds ": "`},
+	{"mapping values are not allowed", `check the indentation, put a space after a key's colon, start a comment with #, and quote text that holds ": "`},
 	{"expected key", "check the indentation and the quotes"},
 	{"expected '-' indicator", "line it up with the other items, or with the keys of its own"},
 	{"expected ':'", "write key: value, with a space after the colon"},

@@ -58,7 +58,7 @@ func TestMistypedTextGetsItsPlaceAndCause(t *testing.T) {
 		"a: [‘x, y’]":                               "f:1:5: a[0]: a curly quote",
 		"“a”: 1":                                    "f:1:1: “a”: a curly quote",
 		"a: “x: y”":                                 "f:1:4: not valid YAML: a curly quote",
-		"a:\u00a01\nb: 2":                           "put a plain space after a key's colon",
+		"a:\u00a01\nb: 2":                           "f:1:3: not valid YAML: a no-break or invisible space (U+00A0)",
 		"a: 1\nb:\u00a02\nc: 3":                     "f:2:3: not valid YAML: a no-break or invisible space (U+00A0)",
 		"a:\n\u00a0\u00a0b: 1":                      "f:2:1: \u00a0\u00a0b: a no-break or invisible space (U+00A0)",
 		"a: {b:\u00a01}":                            "f:1:5: a.b:\u00a01: a no-break or invisible space (U+00A0)",

@@ -86,7 +86,10 @@ func (o *object) node() (fleet.Node, error) {
 		}
 	}
 	for _, condition := range o.Status.Conditions {
-		since, _ := time.Parse(time.RFC3339, condition.LastTransitionTime) // without one, a node has only just stopped being Ready
+		since, err := time.Parse(time.RFC3339, condition.LastTransitionTime)
+		if err != nil && condition.LastTransitionTime != "" { // without one, a node has only just stopped being Ready
+			return fleet.Node{}, fmt.Errorf("node %s: lastTransitionTime is %.60q, not a time such as 2026-03-01T02:00:00Z", node.Name, condition.LastTransitionTime)
+		}
 		node.Status.Conditions = append(node.Status.Conditions, corev1.NodeCondition{Type: condition.Type, Status: condition.Status, LastTransitionTime: metav1.NewTime(since)})
 		words = append(words, string(condition.Status))
 	}

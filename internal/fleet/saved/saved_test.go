@@ -108,6 +108,7 @@ func TestMistakesHaveAPlaceAndARemedy(t *testing.T) {
 		`[{"metadata": {"labels": 4}}]`:                          `nodes:1: the Node that ends here has an unexpected number`,
 		node + "\n7":                                             "nodes:2: expected a list of Nodes",
 		"metadata: {name: a}\nspec: {taints: [{effect: never}]}": `the effect "never"`,
+		"metadata: {name: a}\nstatus: {conditions: [{lastTransitionTime: 2026/03/01}]}": `lastTransitionTime is "2026/03/01"`,
 		`[{}]`: "without metadata.name",
 		`{"metadata": {"continue": "x"}, "items": [` + node + `]}`:  "one page of a longer list",
 		"metadata: {name: a}\nstatus: {allocatable: {cpu: lots}}":   `allocatable cpu is "lots"`,

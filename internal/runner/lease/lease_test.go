@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -128,15 +129,22 @@ func TestADeadHoldersLeaseExpiresByTheWaitersOwnClock(t *testing.T) {
 	})
 }
 
-func TestOnlyOneOfTwoWaitersTakesAnExpiredLease(t *testing.T) {
+func TestALeaseRenewedAtTheLastMomentIsNotTakenOver(t *testing.T) {
 	inContest(t, func(t *testing.T, c contest) {
-		c.acquire("dead", "p", "a").stop()
-		outcomes := make(chan error)
-		for _, run := range []string{"second", "third"} {
-			go func() { outcomes <- c.acquire(run, "p", "a").err }()
-		}
-		require.NoError(t, <-outcomes)
-		require.ErrorContains(t, <-outcomes, "a is held by run")
+		c.acquire("slow", "p", "a").stop()
+		// The renewal comes between the waiter's look at the expired Lease and its update.
+		var renewal sync.Once
+		c.Typed.PrependReactor("update", "leases", func(action clienttesting.Action) (_ bool, _ runtime.Object, err error) {
+			renewal.Do(func() {
+				renewed := action.(clienttesting.UpdateAction).GetObject().(*coordinationv1.Lease).DeepCopy()
+				renewed.ResourceVersion, renewed.Labels = "renewed", labels.Set{plan.LabelRun: "slow", plan.LabelRunUID: "slow"}
+				err = c.Typed.Tracker().Update(action.GetResource(), renewed, fakeapi.Namespace)
+			})
+			return err != nil, nil, err
+		})
+		second := c.acquire("second", "p", "a")
+		require.NoError(t, second.err)
+		assert.GreaterOrEqual(t, second.took, 2*shortestTerm)
 	})
 }
 

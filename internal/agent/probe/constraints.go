@@ -12,21 +12,27 @@ import (
 	"k8s.io/apimachinery/pkg/version"
 
 	"github.com/seatrial/seatrial/catalog/param"
+	"github.com/seatrial/seatrial/internal/kube"
 	"github.com/seatrial/seatrial/internal/text"
 )
 
 // readings maps each value that was found to where it was found. The empty value stands for unknown.
 type readings map[string][]string
 
-func checkConstraints(ctx context.Context, c *cluster, s settings, progress io.Writer) []finding {
+func checkConstraints(ctx context.Context, c *cluster, s settings, progress io.Writer) []result {
 	nodes := sync.OnceValues(func() ([]node, error) { return c.nodes(ctx, s.nodeSelector) })
 	var items []item
 	for _, constraint := range s.constraints {
 		look := func(ctx context.Context) (state, error) {
 			switch constraint.Name {
 			case param.Kubernetes:
-				server, err := read[version.Info](ctx, c, "/version")
-				return meets(constraint, readings{server.GitVersion: {"the API server"}}, ""), err
+				server, err := ask(ctx, c, func(ctx context.Context) (*version.Info, error) {
+					return kube.Within(ctx, c.api.Discovery().ServerVersion)
+				})
+				if err != nil {
+					return state{}, err
+				}
+				return meets(constraint, readings{server.GitVersion: {"the API server"}}, ""), nil
 			case param.GPUOperator:
 				operators, err := c.operators(ctx, s.operatorNamespace)
 				return meets(constraint, operatorVersions(operators), noOperator), err

@@ -1,6 +1,7 @@
 package saved
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -45,6 +46,7 @@ type texts map[string]string
 
 // UnmarshalJSON refuses a duplicate key, and takes a number or a boolean for its text, as YAML does.
 func (t *texts) UnmarshalJSON(data []byte) error {
+	*t = make(texts, bytes.Count(data, []byte(",")))
 	duplicates, err := strict.UnmarshalStrict(data, (*map[string]string)(t))
 	if err == nil {
 		return errors.Join(duplicates...)
@@ -52,7 +54,9 @@ func (t *texts) UnmarshalJSON(data []byte) error {
 	var values map[string]json.RawMessage
 	err = json.Unmarshal(data, &values)
 	for key, value := range values {
-		if value[0] != '"' && value[0] != 'n' {
+		if value[0] == '{' || value[0] == '[' {
+			return fmt.Errorf("the value of %.60q is not text", key)
+		} else if value[0] != '"' && value[0] != 'n' {
 			(*t)[key] = string(value)
 		}
 	}
@@ -82,7 +86,10 @@ func (o *object) node() (fleet.Node, error) {
 		}
 	}
 	for _, condition := range o.Status.Conditions {
-		since, _ := time.Parse(time.RFC3339, condition.LastTransitionTime) // without one, a node has only just stopped being Ready
+		since, err := time.Parse(time.RFC3339, condition.LastTransitionTime)
+		if err != nil && condition.LastTransitionTime != "" { // without one, a node has only just stopped being Ready
+			return fleet.Node{}, fmt.Errorf("node %s: lastTransitionTime is %.60q, not a time such as 2026-03-01T02:00:00Z", node.Name, condition.LastTransitionTime)
+		}
 		node.Status.Conditions = append(node.Status.Conditions, corev1.NodeCondition{Type: condition.Type, Status: condition.Status, LastTransitionTime: metav1.NewTime(since)})
 		words = append(words, string(condition.Status))
 	}

@@ -33,14 +33,14 @@ checks:
   - {name: across, scope: fleet, command: [x]}`, func(s *stage) {
 		s.act = func(j job, node string) *agent.Result { return failIf(j.step == "first" && node == "n3", node) }
 		s.is(s.submit(), results.RunFailed, "Bad nodes\n  n3 (rack r2): first: it broke", "it needs first")
-		assert.Equal(t, "n1 passed, n2 passed; n4 passed, n3 not evaluated", s.tried("second"))
-		assert.Equal(t, "failed: rack r2 (n3): it broke", s.endings["first r2"].message)
-		assert.Contains(t, s.output(), "first, attempt 1, on n3")
+		assert.Equal(s.t, "n1 passed, n2 passed; n4 passed, n3 not evaluated", s.tried("second"))
+		assert.Equal(s.t, "failed: rack r2 (n3): it broke", s.endings["first r2"].message)
+		assert.Contains(s.t, s.output(), "first, attempt 1, on n3")
 
 		s.act = pass
 		s.is(s.retry(), results.RunPassed, "failed, then passed")
-		assert.Equal(t, "n1 passed, n2 passed; n3 failed, n4 passed; n3 passed", s.tried("first"))
-		assert.Equal(t, "n1n2n4 passed, n3 not evaluated; n1n2n3n4 passed", s.tried("across"))
+		assert.Equal(s.t, "n1 passed, n2 passed; n3 failed, n4 passed; n3 passed", s.tried("first"))
+		assert.Equal(s.t, "n1n2n4 passed, n3 not evaluated; n1n2n3n4 passed", s.tried("across"))
 	})
 }
 
@@ -49,7 +49,7 @@ func TestEveryRepeatMustPass(t *testing.T) {
 		rounds := 0
 		s.act = func(_ job, node string) *agent.Result { rounds++; return failIf(rounds == 2, node) }
 		s.is(s.submit(), results.RunFailed, "round 2 of 3")
-		assert.Equal(t, 2, rounds)
+		assert.Equal(s.t, 2, rounds)
 	})
 }
 
@@ -68,9 +68,9 @@ func TestAFailureOutlivesItsRunner(t *testing.T) {
 			}
 		}
 		s.is(s.submit(), results.RunFailed)
-		assert.Equal(t, "n1 failed, n2 error; n2 passed", s.tried("smoke"))
-		assert.Contains(t, s.output(), "smoke, attempt 1, on n1")
-		assert.Contains(t, s.output(), "smoke, attempt 1, on n2")
+		assert.Equal(s.t, "n1 failed, n2 error; n2 passed", s.tried("smoke"))
+		assert.Contains(s.t, s.output(), "smoke, attempt 1, on n1")
+		assert.Contains(s.t, s.output(), "smoke, attempt 1, on n2")
 	})
 }
 
@@ -87,8 +87,8 @@ func TestAFailureThatCannotBeStoredIsLeftToBeSalvaged(t *testing.T) {
 			return failIf(j.attempt == 1 && node == "n2", node)
 		}
 		s.is(s.submit(), results.RunFailed, "n2 (rack r1), a suspect only")
-		assert.Equal(t, "n1n2 failed", s.tried("gang"))
-		assert.Contains(t, s.output(), "gang, attempt 1, on n2")
+		assert.Equal(s.t, "n1n2 failed", s.tried("gang"))
+		assert.Contains(s.t, s.output(), "gang, attempt 1, on n2")
 	})
 }
 
@@ -114,7 +114,7 @@ checks:
 		s.is(s.retry(), results.RunFailed, "Bad nodes\n  n1", "not tested since: the workflow was stopped")
 		last := s.retry()
 		s.is(last, results.RunError, "failOnFlaky", "bad, rack r1 (n1): failed, then passed")
-		assert.NotContains(t, last.Text(), "Flaky\n")
+		assert.NotContains(s.t, last.Text(), "Flaky\n")
 	})
 }
 
@@ -132,8 +132,8 @@ checks:
 			}
 			r := s.submit()
 			s.is(r, results.RunFailed, "Bad nodes\n  n2", "3 allocatable, 4 needed")
-			assert.Len(t, r.BadNodes, 1)
-			assert.Empty(t, r.LeftOut)
+			assert.Len(s.t, r.BadNodes, 1)
+			assert.Empty(s.t, r.LeftOut)
 		})
 	}
 }
@@ -163,7 +163,7 @@ schedule: {cron: "0 0 * * *", finishBy: "00:10"}`+smoke, func(s *stage) {
 		s.act = func(_ job, node string) *agent.Result { return map[string]*agent.Result{"n1": {}}[node] }
 		due := time.Now().Add(10 * time.Minute) // the fake clock starts at midnight
 		s.is(s.submit(), results.RunPassed, "covering 1 of 2 nodes", "n2: smoke: the GPUs were due back")
-		assert.WithinRange(t, s.stored().Attempts[0].Finished, due.Add(-time.Minute), due)
+		assert.WithinRange(s.t, s.stored().Attempts[0].Finished, due.Add(-time.Minute), due)
 	})
 }
 
@@ -174,7 +174,7 @@ checks: [{name: across, scope: fleet, isolate: true, command: [x]}]`, func(s *st
 		s.act = func(j job, node string) *agent.Result { return failIf(slices.Contains(j.nodes, "n2"), node) }
 		r := s.submit()
 		s.is(r, results.RunFailed, "rack n2 failed beside a proven partner", "n2 (rack n2), a suspect only")
-		assert.Len(t, r.BadNodes, 1)
+		assert.Len(s.t, r.BadNodes, 1)
 	})
 }
 
@@ -185,12 +185,12 @@ checks:
   - {name: skipped, scope: node, command: [x], skip: not on this site}
   - {name: filtered, scope: node, command: [x]}`, func(s *stage) {
 		s.is(s.submit(plan.EnvChecks, "skipped"), results.RunError, "no check passed", "not on this site")
-		assert.Equal(t, plan.OutcomeSkipped, s.endings["skipped r1"].outcome)
-		assert.Equal(t, plan.OutcomeUnselected, s.endings["filtered r1"].outcome)
-		assert.Empty(t, s.stored().Attempts)
+		assert.Equal(s.t, plan.OutcomeSkipped, s.endings["skipped r1"].outcome)
+		assert.Equal(s.t, plan.OutcomeUnselected, s.endings["filtered r1"].outcome)
+		assert.Empty(s.t, s.stored().Attempts)
 
 		s.is(s.submit(plan.EnvChecks, "api,skipped"), results.RunError, "no check ran on the nodes", "covering 0 of 1 node")
 		s.is(s.submit(plan.EnvChecks, "filtered"), results.RunPassed)
-		assert.Equal(t, plan.OutcomePartial, s.endings["verdict"].outcome)
+		assert.Equal(s.t, plan.OutcomePartial, s.endings["verdict"].outcome)
 	})
 }

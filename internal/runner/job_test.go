@@ -35,11 +35,11 @@ func TestJobsAreAsTheirGoldenFiles(t *testing.T) {
 			s.submit()
 			path := filepath.Join("../../testdata/jobs", name+".yaml")
 			if *update {
-				require.NoError(t, os.WriteFile(path, got, 0o644))
+				require.NoError(s.t, os.WriteFile(path, got, 0o644))
 			}
 			want, err := os.ReadFile(path)
-			require.NoError(t, err)
-			assert.Equal(t, string(want), string(got), "%s is out of date; run `go test ./internal/runner -update`", path)
+			require.NoError(s.t, err)
+			assert.Equal(s.t, string(want), string(got), "%s is out of date; run `go test ./internal/runner -update`", path)
 		})
 	}
 }

@@ -30,12 +30,12 @@ func TestTeardownFollowsASetupThatFailed(t *testing.T) {
 	staged(t, onOneNode+smoke+withEnvironment, func(s *stage) {
 		s.act = failing("build")
 		s.is(s.submit(), results.RunFailed, "smoke: not reached")
-		assert.Equal(t, "failed; failed", s.tried("build"))
-		assert.Equal(t, "passed", s.tried("destroy"))
+		assert.Equal(s.t, "failed; failed", s.tried("build"))
+		assert.Equal(s.t, "passed", s.tried("destroy"))
 
 		s.act = pass
 		s.is(s.retry(), results.RunPassed)
-		assert.Equal(t, "passed; passed", s.tried("destroy"), "setup began again, so there is more to remove")
+		assert.Equal(s.t, "passed; passed", s.tried("destroy"), "setup began again, so there is more to remove")
 	})
 }
 
@@ -45,8 +45,8 @@ func TestRetryCannotGoOnAfterTeardown(t *testing.T) {
 		s.is(s.submit(), results.RunFailed)
 		s.act = pass
 		s.is(s.retry(), results.RunFailed, "argo submit")
-		assert.Contains(t, s.endings["smoke r1"].message, "start a new run: argo submit")
-		assert.Equal(t, "n1 failed", s.tried("smoke"))
+		assert.Contains(s.t, s.endings["smoke r1"].message, "start a new run: argo submit")
+		assert.Equal(s.t, "n1 failed", s.tried("smoke"))
 	})
 }
 
@@ -63,12 +63,12 @@ func TestEachTeardownAnswersForOneRun(t *testing.T) {
 		}
 		for _, standing := range [][]bool{{true, false}, {false, false}} {
 			s.is(s.submit(plan.EnvTeardownOnly, "true"), results.RunPassed)
-			headers, err := s.store.Headers(t.Context(), nil)
-			require.NoError(t, err)
-			assert.Equal(t, standing, []bool{headers[0].Leaked(), headers[1].Leaked()})
+			headers, err := s.store.Headers(s.t.Context(), nil)
+			require.NoError(s.t, err)
+			assert.Equal(s.t, standing, []bool{headers[0].Leaked(), headers[1].Leaked()})
 		}
-		assert.Equal(t, []string{"trial-2", "trial-1"}, removed)
-		assert.Equal(t, plan.OutcomeTeardownOnly, s.endings["verdict"].outcome)
+		assert.Equal(s.t, []string{"trial-2", "trial-1"}, removed)
+		assert.Equal(s.t, plan.OutcomeTeardownOnly, s.endings["verdict"].outcome)
 	})
 }
 
@@ -76,10 +76,10 @@ func TestWrongParametersAreRefusedBeforeSetup(t *testing.T) {
 	staged(t, smoke+withEnvironment, func(s *stage) {
 		for _, variable := range []string{plan.EnvChecks, plan.EnvKeepEnvironment} {
 			s.is(s.submit(variable, "nonsense"), results.RunError, "nonsense")
-			assert.Empty(t, s.stored().Attempts)
+			assert.Empty(s.t, s.stored().Attempts)
 		}
 		s.is(s.submit(plan.EnvRacks, "nonsense"), results.RunError, "nonsense")
-		assert.Empty(t, s.tried("smoke"))
+		assert.Empty(s.t, s.tried("smoke"))
 	})
 }
 
@@ -92,7 +92,7 @@ func TestEachRunFindsItsOwnNodes(t *testing.T) {
 		s.plan.Outline.Hardware.GPUIsSet = false
 		s.changeNode("n9", func(n *corev1.Node) { n.Labels["nvidia.com/gpu.product"] = "NVIDIA-GB200" })
 		s.is(s.submit(), results.RunError, "no longer matches", "gb200")
-		assert.Empty(t, s.stored().Attempts)
+		assert.Empty(s.t, s.stored().Attempts)
 	})
 }
 
@@ -101,14 +101,14 @@ func TestANICIsRequestedUnlessThereAreTwoToChooseFrom(t *testing.T) {
 		var requests corev1.ResourceList
 		s.meanwhile = func(j job) { requests = j.pod.Containers[0].Resources.Requests }
 		s.is(s.submit(), results.RunPassed)
-		assert.Equal(t, "4", new(requests["rdma/ib"]).String())
+		assert.Equal(s.t, "4", new(requests["rdma/ib"]).String())
 
 		s.changeNode("n1", func(n *corev1.Node) { n.Status.Allocatable["rdma/roce"] = resource.MustParse("4") })
 		s.is(s.submit(), results.RunPassed, "rdma/ib, rdma/roce", "set nicResource")
-		assert.NotContains(t, requests, corev1.ResourceName("rdma/ib"))
-		events, err := s.api.CoreV1().Events(fakeapi.Namespace).List(t.Context(), metav1.ListOptions{})
-		require.NoError(t, err)
-		assert.Contains(t, events.Items[len(events.Items)-1].Message, "rdma/ib, rdma/roce")
+		assert.NotContains(s.t, requests, corev1.ResourceName("rdma/ib"))
+		events, err := s.api.CoreV1().Events(fakeapi.Namespace).List(s.t.Context(), metav1.ListOptions{})
+		require.NoError(s.t, err)
+		assert.Contains(s.t, events.Items[len(events.Items)-1].Message, "rdma/ib, rdma/roce")
 	})
 }
 
@@ -118,7 +118,7 @@ func TestCaptureFindsASwappedTray(t *testing.T) {
 			s.changeNode(j.nodes[0], func(n *corev1.Node) { n.Status.NodeInfo.SystemUUID = map[string]string{"n2": "new"}[n.Name] })
 		}
 		s.is(s.submit(), results.RunError, "(n2): the node was replaced under the same name, so its earlier pass does not count")
-		assert.Contains(t, s.output(), "node n2: Ready=True")
+		assert.Contains(s.t, s.output(), "node n2: Ready=True")
 	})
 }
 
@@ -128,13 +128,13 @@ func TestDriftFromABaselineFailsTheRun(t *testing.T) {
 		s.act = func(job, string) *agent.Result {
 			return &agent.Result{Evidence: &evidence.Evidence{Seen: true, Complete: true, Metrics: map[string]float64{"busBandwidthGBps": speed}}}
 		}
-		require.NoError(t, s.store.Pin(t.Context(), s.submit().Digest()))
+		require.NoError(s.t, s.store.Pin(s.t.Context(), s.submit().Digest()))
 		speed = 830
 		s.is(s.submit(), results.RunPassed, "Outliers (warnings)", "below baseline trial-1")
 		speed = 800
 		slow := s.submit()
 		s.is(slow, results.RunFailed, "below baseline trial-1", "argo submit")
-		assert.NotRegexp(t, "argo retry|Problems", slow.Text())
+		assert.NotRegexp(s.t, "argo retry|Problems", slow.Text())
 	})
 }
 
@@ -145,7 +145,7 @@ results: {labelNodes: true}
 checks: [{name: smoke, scope: node, retryOn: [error, failed], command: [x]}]`, func(s *stage) {
 		s.act = func(j job, node string) *agent.Result { return failIf(node == "n1" && j.attempt == 1, node) }
 		s.is(s.submit(), results.RunError, "failOnFlaky")
-		assert.Equal(t, []string{"flaky", "passed"}, []string{s.node("n1").Labels["seatrial.dev/trial"], s.node("n2").Labels["seatrial.dev/trial"]})
+		assert.Equal(s.t, []string{"flaky", "passed"}, []string{s.node("n1").Labels["seatrial.dev/trial"], s.node("n2").Labels["seatrial.dev/trial"]})
 
 		s.act = pass
 		s.api.Typed.PrependReactor("patch", "nodes", func(clienttesting.Action) (bool, runtime.Object, error) {
@@ -153,5 +153,18 @@ checks: [{name: smoke, scope: node, retryOn: [error, failed], command: [x]}]`, f
 			return false, nil, nil
 		})
 		s.is(s.submit(), results.RunUnfinished)
+	})
+}
+
+func TestOnlyRunsWhoseWorkflowsAreGoneArePruned(t *testing.T) {
+	staged(t, onOneNode+smoke+"\nresults: {keepRuns: 1}", func(s *stage) {
+		s.submit()
+		s.submit()
+		require.NoError(s.t, s.api.Untyped.Tracker().Delete(workflows, fakeapi.Namespace, "trial-2"))
+		s.submit()
+		headers, err := s.store.Headers(s.t.Context(), nil)
+		require.NoError(s.t, err)
+		require.Len(s.t, headers, 2)
+		assert.Equal(s.t, "trial-1", headers[0].Name)
 	})
 }

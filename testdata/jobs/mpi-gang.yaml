@@ -1,0 +1,231 @@
+metadata:
+  annotations:
+    seatrial.dev/attempt: '{"step":"nccl-all-reduce","lane":"r1","number":1}'
+    seatrial.dev/terms: '{"nodes":["n1","n2"],"parser":"nccl","expect":["busBandwidthGBps
+      \u003e= 757"],"launcher":"mpi","clock":{"startupTimeout":"10m","timeout":"1h","repeat":1,"retries":1,"backoff":"10s","headroom":{"runnerStart":"2m","grace":"30s","margin":"1m"}},"limits":{"nvidia.com/gpu":"4"}}'
+  creationTimestamp: null
+  labels:
+    seatrial.dev/attempt: dda255569132
+    seatrial.dev/check: nccl-all-reduce
+    seatrial.dev/gang: st-4e65d3-nccl-all-reduce-dcf89cdbd7
+    seatrial.dev/lane: 82f3e9c695dc
+    seatrial.dev/recipe: trial
+    seatrial.dev/run: trial-1
+    seatrial.dev/run-uid: run-1
+    seatrial.dev/scope: rack
+  name: st-4e65d3-nccl-all-reduce-dcf89cdbd7
+  ownerReferences:
+  - apiVersion: argoproj.io/v1alpha1
+    kind: Workflow
+    name: trial-1
+    uid: run-1
+spec:
+  activeDeadlineSeconds: 4470
+  backoffLimitPerIndex: 0
+  completionMode: Indexed
+  completions: 2
+  parallelism: 2
+  template:
+    metadata:
+      creationTimestamp: null
+      labels:
+        seatrial.dev/attempt: dda255569132
+        seatrial.dev/check: nccl-all-reduce
+        seatrial.dev/gang: st-4e65d3-nccl-all-reduce-dcf89cdbd7
+        seatrial.dev/lane: 82f3e9c695dc
+        seatrial.dev/recipe: trial
+        seatrial.dev/run: trial-1
+        seatrial.dev/run-uid: run-1
+        seatrial.dev/scope: rack
+    spec:
+      affinity:
+        nodeAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+            nodeSelectorTerms:
+            - matchFields:
+              - key: metadata.name
+                operator: In
+                values:
+                - n1
+            - matchFields:
+              - key: metadata.name
+                operator: In
+                values:
+                - n2
+        podAntiAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+          - labelSelector:
+              matchLabels:
+                seatrial.dev/gang: st-4e65d3-nccl-all-reduce-dcf89cdbd7
+            topologyKey: kubernetes.io/hostname
+      automountServiceAccountToken: false
+      containers:
+      - command:
+        - /.seatrial/bin/seatrial-runner
+        - agent
+        env:
+        - name: NCCL_CUMEM_ENABLE
+          value: "1"
+        - name: NCCL_DEBUG
+          value: INFO
+        - name: NCCL_IB_PCI_RELAXED_ORDERING
+          value: "1"
+        - name: NCCL_MNNVL_ENABLE
+          value: "1"
+        - name: NCCL_NVLS_ENABLE
+          value: "1"
+        - name: NCCL_P2P_NET_CHUNKSIZE
+          value: "2097152"
+        - name: OMPI_MCA_btl_openib_warn_default_gid_prefix
+          value: "0"
+        - name: OMPI_MCA_coll_hcoll_enable
+          value: "0"
+        - name: OMPI_MCA_coll_ucc_enable
+          value: "0"
+        - name: PMIX_MCA_gds
+          value: ^ds12
+        - name: SHARP_COLL_ENABLE_PCI_RELAXED_ORDERING
+          value: "1"
+        - name: UCX_TLS
+          value: tcp
+        - name: SEATRIAL_AGENT
+          value: |
+            {
+             "command": [
+              "/usr/local/bin/all_reduce_perf_mpi",
+              "-b",
+              "8",
+              "-e",
+              "16G",
+              "-f",
+              "2",
+              "-n",
+              "100",
+              "-N",
+              "10"
+             ],
+             "launcher": "mpi",
+             "launcherPath": "/usr/local/mpi/bin/mpirun",
+             "clock": {
+              "startupTimeout": "10m",
+              "timeout": "1h",
+              "repeat": 1,
+              "retries": 1,
+              "backoff": "10s",
+              "headroom": {
+               "runnerStart": "2m",
+               "grace": "30s",
+               "margin": "1m"
+              }
+             },
+             "nodes": [
+              "n1",
+              "n2"
+             ],
+             "leader": "st-4e65d3-nccl-all-reduce-dcf89cdbd7-0.st-4e65d3-nccl-all-reduce-dcf89cdbd7:29400",
+             "gpusPerNode": 4,
+             "parser": "nccl",
+             "want": {
+              "nodes": 2,
+              "gpusPerNode": 4,
+              "command": [
+               "/usr/local/bin/all_reduce_perf_mpi",
+               "-b",
+               "8",
+               "-e",
+               "16G",
+               "-f",
+               "2",
+               "-n",
+               "100",
+               "-N",
+               "10"
+              ],
+              "oneNVLinkDomain": true
+             },
+             "reportBytes": 4096
+            }
+        - name: SEATRIAL_NODE
+          valueFrom:
+            fieldRef:
+              fieldPath: spec.nodeName
+        - name: SEATRIAL_RUN
+          value: trial-1
+        - name: SEATRIAL_CHECK
+          value: nccl-all-reduce
+        - name: SEATRIAL_GANG
+          value: 3fcb62bb8041
+        - name: SEATRIAL_ATTEMPT
+          value: "1"
+        - name: SEATRIAL_CHECK_TIMEOUT
+          value: "3600"
+        image: tools:1
+        name: check
+        resources:
+          claims:
+          - name: seatrial-channel
+          limits:
+            nvidia.com/gpu: "4"
+            rdma/ib: "4"
+          requests:
+            cpu: 100m
+            memory: 256Mi
+            nvidia.com/gpu: "4"
+            rdma/ib: "4"
+        securityContext:
+          capabilities:
+            add:
+            - IPC_LOCK
+        volumeMounts:
+        - mountPath: /dev/shm
+          name: dshm
+        - mountPath: /.seatrial/bin
+          name: seatrial-agent
+        - mountPath: /.seatrial/key
+          name: seatrial-key
+          readOnly: true
+      enableServiceLinks: false
+      initContainers:
+      - command:
+        - /seatrial-runner
+        - install
+        image: seatrial-runner:0.1.0
+        name: seatrial-install
+        resources: {}
+        securityContext:
+          allowPrivilegeEscalation: false
+          capabilities:
+            drop:
+            - ALL
+          readOnlyRootFilesystem: true
+          runAsNonRoot: true
+          seccompProfile:
+            type: RuntimeDefault
+        volumeMounts:
+        - mountPath: /.seatrial/bin
+          name: seatrial-agent
+      resourceClaims:
+      - name: seatrial-channel
+        resourceClaimTemplateName: st-4e65d3-nccl-all-reduce-dcf89cdbd7
+      restartPolicy: Never
+      subdomain: st-4e65d3-nccl-all-reduce-dcf89cdbd7
+      terminationGracePeriodSeconds: 30
+      tolerations:
+      - effect: NoSchedule
+        key: kubernetes.io/arch
+        operator: Equal
+        value: arm64
+      - effect: NoSchedule
+        key: nvidia.com/gpu
+        operator: Exists
+      volumes:
+      - emptyDir:
+          medium: Memory
+        name: dshm
+      - emptyDir: {}
+        name: seatrial-agent
+      - name: seatrial-key
+        secret:
+          secretName: st-4e65d3-nccl-all-reduce-dcf89cdbd7
+  ttlSecondsAfterFinished: 86400
+status: {}

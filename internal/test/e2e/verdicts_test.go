@@ -102,7 +102,7 @@ func TestARetryStrategyInArgosDefaultsIsRefused(t *testing.T) {
 		lab(t, "restart-controller")
 	}
 	t.Cleanup(func() { configure("null") })
-	configure(`"spec: {retryStrategy: {limit: 1}}"`)
+	configure(`"spec:\n  retryStrategy: {limit: 1}"`)
 	s.install(onOneNode + "\nchecks: [{name: marginal, scope: node, command: [act, fail-once]}]")
 	r := s.submit().finish()
 

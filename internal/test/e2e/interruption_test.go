@@ -11,6 +11,7 @@ import (
 	wfv1 "github.com/argoproj/argo-workflows/v3/pkg/apis/workflow/v1alpha1"
 	"github.com/stretchr/testify/assert"
 
+	"github.com/seatrial/seatrial/internal/evidence/cause"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/results"
 )
@@ -77,6 +78,7 @@ checks:
 	r.finish()
 
 	r.is(results.RunError, "stop")
+	assert.Equal(t, []cause.Code{cause.Stopped}, r.found("held", "node1", results.Error).Causes.Codes())
 	r.found("unreached", "node1", results.NotEvaluated, "stop")
 	r.kept("held", "held is waiting")
 	r.endsCleanly()

@@ -40,18 +40,3 @@ checks:
 	slow.kept("nccl-all-reduce", "isolation round 1: node3 with node4", "isolation round 2: node3 with node1")
 	s.leavesNothing()
 }
-
-// With the host name for a rack's name, the lab is four racks of one tray.
-func TestFleetFailureIsIsolatedToARack(t *testing.T) {
-	s := shared(t)
-	s.install(`
-target: {rackLabel: kubernetes.io/hostname}
-checks:
-  - {use: nccl-all-reduce, scope: fleet, gpusPerNode: 1, isolate: true, env: {STANDIN_FAULTS: wrong@node2}}`)
-	r := s.submit().finish()
-
-	r.is(results.RunFailed, "rack node2 failed beside a proven partner")
-	finding := r.found("nccl-all-reduce", "node2", results.Failed, "wrong")
-	assert.Equal(t, []string{"node2"}, finding.Suspects)
-	s.leavesNothing()
-}

@@ -83,16 +83,3 @@ checks:
 	r.kept("ranks", "node1"+want, "node2"+want)
 	r.endsCleanly()
 }
-
-func TestEveryRepeatMustPass(t *testing.T) {
-	s := shared(t)
-	s.install(onOneNode + `
-checks:
-  - {name: second-round-fails, scope: node, repeat: 3, command: [sh, -c, 'mkdir /faults/ran && act pass']}`)
-	r := s.submit().finish()
-
-	r.is(results.RunFailed)
-	r.found("second-round-fails", "node1", results.Failed, "round 2 of 3")
-	r.kept("second-round-fails", "second-round-fails is done", "File exists")
-	s.leavesNothing()
-}

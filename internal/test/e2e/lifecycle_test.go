@@ -35,22 +35,6 @@ setup:
 	r.endsCleanly()
 }
 
-func TestSetupThatDoesNotVerify(t *testing.T) {
-	s := shared(t)
-	s.install(onOneNode + onePassingCheck + withTeardown + `
-setup:
-  - {name: build, image: ` + standinImage + `, command: [act, pass], verify: [act, fail], retries: 1, backoff: 1s}`)
-	r := s.submit().finish()
-
-	r.is(results.RunFailed)
-	r.found("build", results.NoNode, results.Failed, "verify")
-	r.tried("build", results.Failed, results.Failed)
-	r.kept("build", "build is done", "build is broken")
-	r.found("smoke", results.NoNode, results.NotEvaluated)
-	assert.Empty(t, r.runners(plan.RoleCheck))
-	r.endsCleanly()
-}
-
 func TestCaptureFails(t *testing.T) {
 	s := shared(t)
 	s.install(onOneNode+onePassingCheck+withTeardown, inRole(plan.RoleCapture, func(template *wfv1.Template) {

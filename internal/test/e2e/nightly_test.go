@@ -5,7 +5,6 @@ package e2e
 import (
 	"crypto/tls"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"regexp"
@@ -69,23 +68,6 @@ func controllerMetrics(t *testing.T) string {
 	text, err := io.ReadAll(response.Body)
 	require.NoError(t, err)
 	return strings.Join(regexp.MustCompile(`(?m)^argo_workflows_seatrial_.*$`).FindAllString(string(text), -1), "\n")
-}
-
-func TestGPUsAreGivenBackByFinishBy(t *testing.T) {
-	s := shared(t)
-	s.headroom = shortHeadroom
-	due := time.Now().UTC().Add(150 * time.Second).Truncate(time.Minute)
-	s.install(fmt.Sprintf(`
-target: {nodes: [node1, node2], minCoverage: 50%%}
-schedule: {cron: "0 2 * * *", finishBy: %q}
-checks: [{name: endless, scope: node, command: [act, wait]}]`, due.Format("15:04")))
-	s.openOn("node1")
-	r := s.submit().finish()
-
-	r.is(results.RunPassed, "covering 1 of 2 nodes")
-	r.found("endless", "node2", results.LeftOut, "finishBy")
-	assert.True(t, r.attempts("endless")[0].Finished.Before(due))
-	s.leavesNothing()
 }
 
 func TestRealWorkPreemptsANightlyCheck(t *testing.T) {

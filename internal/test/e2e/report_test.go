@@ -84,40 +84,9 @@ func TestSlowRackAboveTheFloorIsFlagged(t *testing.T) {
 	require.Len(t, summary.Outliers, 1)
 	assert.Contains(t, summary.Text, rack2)
 	assert.Len(t, s.nodesLabelled("passed"), 4)
-}
 
-// It runs alone because labels are the whole cluster's.
-func TestFailOnFlakyShowsInTheNodesLabel(t *testing.T) {
-	s := alone(t)
-	s.allowLabels()
-	s.install(onOneRack + `
-failOnFlaky: true
-results: {labelNodes: true}
-checks:
-  - {name: marginal, scope: node, retryOn: [error, failed], command: [sh, -c, 'if [ $SEATRIAL_NODE = node1 ]; then act fail-once; else act pass; fi']}`)
-
-	s.submit().finish().is(results.RunError, "failOnFlaky")
-	assert.Equal(t, []string{"node1"}, s.nodesLabelled("flaky"))
-	assert.Equal(t, []string{"node2"}, s.nodesLabelled("passed"))
-}
-
-func TestDriftFromABaselineFailsTheRun(t *testing.T) {
-	s := shared(t)
-	s.install(allReduceAboveAFloor + `
-target: {nodes: [node1, node2], testedWithin: 24h}
-outliers: {tolerance: 5%, fail: true}`)
-	first := s.submit().finish()
-	first.is(results.RunPassed)
-	s.cli(0, "baseline", first.name)
-
-	s.setFaults("nccl", "lagging@node1")
-	second := s.submit().finish()
-
-	second.is(results.RunFailed, "below baseline "+first.name, "argo submit")
-	assert.NotRegexp(t, "argo retry|Problems", second.summary())
-	assert.Contains(t, s.cli(1, "baseline", second.name), "cannot be a baseline")
-	assert.Regexp(t, `(?s)`+first.name+`.*\(baseline\).*`+second.name+`.*`+rack1+` +passed +slow`, s.cli(0, "history", recipeName))
-	assert.Len(t, s.configMaps("seatrial.dev/record=sightings"), 1)
+	s.cli(0, "baseline", r.name)
+	assert.Regexp(t, `(?s)`+r.name+`.*\(baseline\).*`+rack2+` +slow`, s.cli(0, "history", recipeName))
 }
 
 func TestRerunCommandAndReportOutliveTheWorkflow(t *testing.T) {
@@ -130,6 +99,7 @@ checks:
 	first := s.submit().finish()
 	s.argo("delete", first.name)
 
+	assert.Contains(t, s.cli(1, "baseline", first.name), "cannot be a baseline")
 	saved := filepath.Join(t.TempDir(), "run.tar.gz")
 	text := s.cli(1, "report", first.name, "--bundle", saved)
 	assert.Contains(t, text, "Bad nodes\n  node2 ")

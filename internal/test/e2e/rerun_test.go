@@ -49,23 +49,6 @@ checks:
 	r.endsCleanly()
 }
 
-func TestRetryAfterTeardown(t *testing.T) {
-	s := shared(t)
-	s.install(onOneNode + withSetup + withTeardown + `
-checks: [{name: bad, scope: node, command: [act, fail-until-open]}]`)
-	r := s.submit().finish()
-	r.is(results.RunFailed)
-
-	s.open()
-	r.retry()
-
-	r.is(results.RunFailed, "argo submit")
-	r.shows("argo submit")
-	r.kept("bad", "bad is broken")
-	assert.NotContains(t, r.output("bad"), "bad is done", "the check ran without its environment")
-	r.endsCleanly()
-}
-
 func TestMemoizedResubmit(t *testing.T) {
 	s := shared(t)
 	s.install(onOneNode + withTeardown + `

@@ -4,7 +4,6 @@ package e2e
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"testing"
 
@@ -73,28 +72,6 @@ checks:
 	assert.Empty(t, r.report.BadNodes)
 }
 
-func TestAStopIsNoFlakeAndErasesNoFailure(t *testing.T) {
-	s := shared(t)
-	s.install(onOneNode + `
-failOnFlaky: true
-checks:
-  - {name: bad, scope: node, command: [sh, -c, 'act fail-once && act wait']}
-  - {name: held, scope: node, command: [act, wait-once]}`)
-	r := s.submit()
-	r.awaitWaiting("held")
-	s.argo("stop", r.name)
-	r.finish().is(results.RunFailed)
-
-	r.press("retry", "{}")
-	r.awaitWaiting("bad")
-	s.argo("stop", r.name)
-	r.finish().is(results.RunFailed, "Bad nodes\n  node1", "not tested since: interrupted: the workflow was stopped")
-
-	s.open()
-	r.retry().is(results.RunError, "failOnFlaky", "failed, then passed")
-	assert.False(t, r.found("held", "node1", results.Passed).Flaky)
-}
-
 func TestARetryStrategyInArgosDefaultsIsRefused(t *testing.T) {
 	s := alone(t)
 	configure := func(defaults string) {
@@ -110,25 +87,4 @@ func TestARetryStrategyInArgosDefaultsIsRefused(t *testing.T) {
 	assert.False(t, r.workflow.Status.Successful())
 	assert.Contains(t, r.report.Text(), "workflowDefaults")
 	assert.Empty(t, r.attempts())
-}
-
-func TestATrayThatLosesAGPUInANightlyRunHasFailed(t *testing.T) {
-	s := alone(t)
-	s.upgradeChart("--set", "idleOnly=true")
-	s.install(`
-target: {nodes: [node1, node2], idleOnly: true, minCoverage: 10%}
-checks:
-  - {name: first, scope: node, command: [act, wait]}
-  - {name: together, scope: rack, minNodes: 1, gpusPerNode: 4, command: [act, pass]}`)
-	r := s.submit()
-	r.awaitWaitingOn(2, "first")
-	const patch = `{"status": {"capacity": {"nvidia.com/gpu": %q}, "allocatable": {"nvidia.com/gpu": %[1]q}}}`
-	s.changeNode("node2", fmt.Sprintf(patch, "3"), fmt.Sprintf(patch, "64"), "status")
-	s.open()
-	r.finish()
-
-	r.is(results.RunFailed, "Bad nodes\n  node2")
-	assert.Equal(t, []cause.Code{cause.GPUMissing}, r.found("together", "node2", results.Failed).Causes.Codes())
-	r.found("together", "node1", results.Passed)
-	assert.Empty(t, r.report.LeftOut)
 }

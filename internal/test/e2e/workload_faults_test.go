@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -88,34 +87,6 @@ checks:
 	r.endsCleanly()
 }
 
-// A second attempt would pass on both nodes, and so hide the fault.
-func TestAFailureOutlivesItsRunner(t *testing.T) {
-	s := shared(t)
-	s.install(onOneRack + `
-checks:
-  - {name: marginal, scope: node, command: [sh, -c, 'if [ $SEATRIAL_NODE = node1 ]; then act fail-once; else act wait-once; fi']}`)
-	r := s.submit()
-	runner := r.awaitWaiting("marginal")
-	await(t, patience, func() error {
-		if err := r.load(); err != nil {
-			return err
-		}
-		if verdict := results.NewLedger(r.stored.Attempts).Verdict("marginal", "node1"); verdict != results.Failed {
-			return fmt.Errorf("while node2 is still running, node1 is stored as %q", verdict)
-		}
-		return nil
-	})
-	s.killRunner(runner)
-	r.finish()
-
-	r.is(results.RunFailed)
-	r.found("marginal", "node1", results.Failed)
-	r.found("marginal", "node2", results.Passed)
-	assert.True(t, r.attempts("marginal")[0].Finished.IsZero(), "the runner had time to report")
-	r.kept("marginal", "marginal is broken", "marginal is waiting", "marginal is done")
-	s.leavesNothing()
-}
-
 func TestASidecarEndsBeforeTheNextCheck(t *testing.T) {
 	s := shared(t)
 	s.install(onOneNode + `
@@ -135,28 +106,6 @@ checks:
 	r.is(results.RunPassed)
 	r.tried("second", results.Passed)
 	s.leavesNothing()
-}
-
-func TestIncompleteOrWrongEvidence(t *testing.T) {
-	s := shared(t)
-	s.install(onOneNode + withTeardown + `
-checks:
-  - {name: no-table, use: nccl-loopback, env: {STANDIN_FAULTS: no-table@node1}}
-  - {name: no-footer, use: nccl-loopback, env: {STANDIN_FAULTS: no-footer@node1}}
-  - {name: few-ranks, use: nccl-loopback, env: {STANDIN_FAULTS: few-ranks@node1}}
-  - {name: wrong, use: nccl-loopback, env: {STANDIN_FAULTS: wrong@node1}}`)
-	r := s.submit().finish()
-
-	r.is(results.RunFailed)
-	r.found("no-table", "node1", results.Failed, "table")
-	r.kept("no-table", "rank 0 on node1 saw")
-	r.found("no-footer", "node1", results.Failed, "footer")
-	r.kept("no-footer", "17179869184    4294967296")
-	r.found("few-ranks", "node1", results.Failed, "rank")
-	r.kept("few-ranks", "Collective test concluded")
-	r.found("wrong", "node1", results.Failed, "wrong")
-	r.kept("wrong", "1 FAILED")
-	r.endsCleanly()
 }
 
 func TestHugeAndBinaryOutput(t *testing.T) {

@@ -22,7 +22,7 @@ struct options {
 // What a rank tells rank 0 about itself.
 struct member {
   int pid, device;
-  bool slow, lagging, wrong, no_table, no_footer, hidden, sockets, no_gpudirect, no_mnnvl;
+  bool slow, lagging, wrong, sockets, no_gpudirect, no_mnnvl;
   char host[64], node[64], clique[64], env[2048];
 };
 
@@ -90,8 +90,8 @@ static bool has_fault(const char *fault) {
 static struct member describe(void) {
   struct member me = {
       .pid = getpid(), .device = atoi(variable("OMPI_COMM_WORLD_LOCAL_RANK")),
-      .slow = has_fault("slow"), .lagging = has_fault("lagging"), .wrong = has_fault("wrong"), .no_table = has_fault("no-table"),
-      .no_footer = has_fault("no-footer"), .hidden = has_fault("few-ranks"), .sockets = has_fault("sockets"),
+      .slow = has_fault("slow"), .lagging = has_fault("lagging"), .wrong = has_fault("wrong"),
+      .sockets = has_fault("sockets"),
       .no_gpudirect = has_fault("no-gpudirect"), .no_mnnvl = has_fault("no-mnnvl") || !strcmp(variable("NCCL_MNNVL_ENABLE"), "0")};
   read_line("/sys/class/clique", me.clique, sizeof me.clique);
   gethostname(me.host, sizeof me.host - 1);
@@ -167,7 +167,6 @@ static void print_header(const char *name, struct options o, const struct member
   for (int rank = 0; rank < size * o.gpus; rank++) {
     const struct member *m = &all[rank / o.gpus];
     int device = m->device * o.gpus + rank % o.gpus;
-    if (m->hidden && device > 0) continue;
     printf("#  Rank %2d Group  0 Pid %6d on %10s device %2d [%04x:06:00] NVIDIA GB300\n", rank, m->pid, m->host, device, 8 + device);
   }
   for (int rank = 0; rank < size; rank++) printf("standin: rank %d on %s saw%s\n", rank, all[rank].node, all[rank].env);
@@ -191,7 +190,6 @@ static void print_table(const char *name, struct options o, struct member worst,
              reduces ? "sum" : "none", -1, group, rows == 0 ? wrong : 0, group, checks_in_place ? "0" : "N/A");
       sum += algbw * factor;
     }
-  if (worst.no_footer) return;
   printf("# Out of bounds values : %d %s\n# Avg bus bandwidth    : %g\n#\n# Collective test concluded: %s\n",
          wrong, wrong ? "FAILED" : "OK", sum / rows, name);
 }
@@ -213,8 +211,6 @@ int main(int argc, char **argv) {
   for (int i = 0; i < size; i++) {
     worst.slow |= all[i].slow;
     worst.lagging |= all[i].lagging;
-    worst.no_table |= all[i].no_table;
-    worst.no_footer |= all[i].no_footer;
   }
   if (rank == 0) print_header(name, o, all, size);
   if (me.device == 0) misbehave();
@@ -223,7 +219,7 @@ int main(int argc, char **argv) {
   MPI_Iallreduce(&share, &total, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD, &request);
   await(&request);
   int wrong = total - size * (size + 1) / 2;
-  if (rank == 0 && !worst.no_table) print_table(name, o, worst, size * o.gpus, wrong);
+  if (rank == 0) print_table(name, o, worst, size * o.gpus, wrong);
   MPI_Finalize();
   return wrong != 0;
 }

@@ -2,18 +2,17 @@ package saved
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"regexp"
 	"strings"
 	"time"
 
+	jsoniter "github.com/json-iterator/go"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	strict "sigs.k8s.io/json"
 
 	"github.com/seatrial/seatrial/internal/fleet"
 )
@@ -44,21 +43,24 @@ type object struct {
 // texts are labels or quantities.
 type texts map[string]string
 
-// UnmarshalJSON refuses a duplicate key, and takes a number or a boolean for its text, as YAML does.
-func (t *texts) UnmarshalJSON(data []byte) error {
+// UnmarshalJSON refuses a duplicate key, and takes a number or a boolean for its text, as YAML does. encoding/json does neither.
+func (t *texts) UnmarshalJSON(data []byte) (err error) {
 	*t = make(texts, bytes.Count(data, []byte(",")))
-	duplicates, err := strict.UnmarshalStrict(data, (*map[string]string)(t))
-	if err == nil {
-		return errors.Join(duplicates...)
-	}
-	var values map[string]json.RawMessage
-	err = json.Unmarshal(data, &values)
-	for key, value := range values {
-		if value[0] == '{' || value[0] == '[' {
-			return fmt.Errorf("the value of %.60q is not text", key)
-		} else if value[0] != '"' && value[0] != 'n' {
-			(*t)[key] = string(value)
+	values := jsoniter.ParseBytes(jsoniter.ConfigDefault, data)
+	values.ReadMapCB(func(_ *jsoniter.Iterator, key string) bool {
+		if _, repeated := (*t)[key]; repeated {
+			err = fmt.Errorf("duplicate key %.60q", key)
 		}
+		switch values.WhatIsNext() {
+		case jsoniter.NumberValue, jsoniter.BoolValue:
+			(*t)[key] = string(values.SkipAndReturnBytes())
+		default:
+			(*t)[key] = values.ReadString()
+		}
+		return values.Error == nil
+	})
+	if values.Error != nil {
+		return errors.New("the labels or allocatable of the Node that ends here are not a mapping of texts")
 	}
 	return err
 }

@@ -98,7 +98,7 @@ func (s *scratch) tryBlock(language, text string) error {
 		}
 		return nil
 	}
-	return fmt.Errorf("cannot tell how to test a block of language %q; see the comment of package manual", language)
+	return fmt.Errorf("cannot tell how to test a block of language %q; see the comment of package docs", language)
 }
 
 // trySession runs each "$ " line, and compares what it printed with the lines below it.

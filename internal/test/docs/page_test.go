@@ -38,7 +38,7 @@ func allPages(t *testing.T) []page {
 	paths, err := filepath.Glob(filepath.Join(root, "docs/*.md"))
 	require.NoError(t, err)
 	require.NotEmpty(t, paths)
-	pages := []page{readPage(t, "README.md")}
+	pages := []page{readPage(t, "README.md"), readPage(t, "CHANGELOG.md"), readPage(t, "CONTRIBUTING.md")}
 	for _, path := range paths {
 		pages = append(pages, readPage(t, "docs/"+filepath.Base(path)))
 	}

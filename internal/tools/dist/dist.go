@@ -39,7 +39,7 @@ func (d dist) build(ctx context.Context, platforms []string) (string, error) {
 		}
 	}
 	platforms = distinct(platforms)
-	manual, err := release.ReadEntries(d.source, "README.md", "docs", "workflows/*.yaml", "workflows/*.json")
+	manual, err := release.ReadEntries(d.source, "*.md", "docs", "workflows/*.yaml", "workflows/*.json")
 	if err != nil {
 		return "", fmt.Errorf("%w; run this from the repository's root", err)
 	}

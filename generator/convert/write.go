@@ -1,7 +1,6 @@
 package convert
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"strings"
@@ -43,13 +42,8 @@ func restoreOrigins(node, source *yamltree.Node) {
 }
 
 func marshal(tree *yamltree.Node) (string, error) {
-	var out bytes.Buffer
-	encoder := yaml.NewEncoder(&out)
-	encoder.SetIndent(2)
-	if err := errors.Join(encoder.Encode(printer{}.node(tree, 0)), encoder.Close()); err != nil {
-		return "", fmt.Errorf("writing YAML: %w", err)
-	}
-	return out.String(), nil
+	out, err := yamltree.Marshal(printer{}.node(tree, 0))
+	return string(out), err
 }
 
 // printer remembers the files that it has written, which several checks may share.

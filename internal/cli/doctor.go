@@ -12,6 +12,7 @@ import (
 	"github.com/seatrial/seatrial/generator/compile"
 	"github.com/seatrial/seatrial/internal/cli/doctor"
 	"github.com/seatrial/seatrial/internal/fleet"
+	"github.com/seatrial/seatrial/internal/report/export"
 )
 
 func doctorCommand() *cli.Command {
@@ -56,7 +57,7 @@ func diagnose(c *cli.Context) error {
 	diagnoses := patient.Examine(c.Context)
 	write := writeDiagnoses
 	if c.String("format") == "json" {
-		write = printJSON
+		write = export.WriteJSON
 	}
 	if err := write(c.App.Writer, diagnoses); err != nil {
 		return err

@@ -1,13 +1,10 @@
 package cli
 
 import (
-	"bytes"
-	"errors"
 	"strings"
 
-	"gopkg.in/yaml.v3"
-
 	"github.com/seatrial/seatrial/generator"
+	"github.com/seatrial/seatrial/internal/yamltree"
 )
 
 type chartValues struct {
@@ -21,9 +18,6 @@ func helmValues(manifests ...generator.File) ([]byte, error) {
 	for _, manifest := range manifests {
 		values.Workflows[strings.TrimSuffix(manifest.Name, ".yaml")] = string(manifest.Data)
 	}
-	out := bytes.NewBufferString(generatedMark + " These are values for its Helm chart. Edit the recipe, not this file.\n")
-	encoder := yaml.NewEncoder(out)
-	encoder.SetIndent(2)
-	err := errors.Join(encoder.Encode(values), encoder.Close())
-	return out.Bytes(), err
+	body, err := yamltree.Marshal(values)
+	return append([]byte(generatedMark+" These are values for its Helm chart. Edit the recipe, not this file.\n"), body...), err
 }

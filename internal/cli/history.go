@@ -9,6 +9,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/seatrial/seatrial/internal/report"
+	"github.com/seatrial/seatrial/internal/report/export"
 	"github.com/seatrial/seatrial/internal/results"
 	"github.com/seatrial/seatrial/internal/results/history"
 	"github.com/seatrial/seatrial/internal/results/store"
@@ -51,7 +52,7 @@ func showHistory(c *cli.Context) error {
 	}
 	table := history.Tabulate(recipe, digests, cmp.Or(pinned, &results.ID{}).UID)
 	if c.String("format") == "json" {
-		return printJSON(c.App.Writer, table)
+		return export.WriteJSON(c.App.Writer, table)
 	}
 	_, err = io.WriteString(c.App.Writer, table.Text())
 	return err

@@ -1,15 +1,14 @@
 package cli
 
 import (
-	"encoding/json"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/seatrial/seatrial/generator/compile"
+	"github.com/seatrial/seatrial/internal/report/export"
 )
 
 func imagesCommand() *cli.Command {
@@ -44,7 +43,7 @@ func listImages(c *cli.Context) error {
 		all.Images, all.URLs = appendNew(all.Images, result.Images), appendNew(all.URLs, result.URLs)
 	}
 	if c.String("format") == "json" {
-		return printJSON(c.App.Writer, all)
+		return export.WriteJSON(c.App.Writer, all)
 	}
 	var lines []string
 	for _, image := range all.Images {
@@ -61,11 +60,4 @@ func appendNew[T comparable](list, more []T) []T {
 		}
 	}
 	return list
-}
-
-func printJSON[T any](out io.Writer, document T) error {
-	encoder := json.NewEncoder(out)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(document)
 }

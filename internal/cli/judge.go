@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"maps"
@@ -16,6 +15,7 @@ import (
 	"github.com/seatrial/seatrial/internal/evidence/cause"
 	"github.com/seatrial/seatrial/internal/evidence/expect"
 	"github.com/seatrial/seatrial/internal/evidence/formats"
+	"github.com/seatrial/seatrial/internal/report/export"
 	"github.com/seatrial/seatrial/internal/results"
 	"github.com/seatrial/seatrial/internal/yamltree"
 	"github.com/seatrial/seatrial/platforms/gpus"
@@ -85,11 +85,11 @@ func judgeLog(c *cli.Context) error {
 	}
 
 	found := judgeEvidence(format.Name, shown, rules, want.Nodes)
-	write := found.writeText
+	write := writeJudgement
 	if c.String("format") == "json" {
-		write = found.writeJSON
+		write = export.WriteJSON
 	}
-	switch err := write(c.App.Writer); {
+	switch err := write(c.App.Writer, found); {
 	case err != nil:
 		return exitError{exitCouldNotTest, err}
 	case found.Verdict == results.Passed:
@@ -160,14 +160,7 @@ func judgeEvidence(parser string, shown evidence.Evidence, rules []*expect.Rule,
 	return found
 }
 
-func (j judgement) writeJSON(out io.Writer) error {
-	encoder := json.NewEncoder(out)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(j)
-}
-
-func (j judgement) writeText(out io.Writer) error {
+func writeJudgement(out io.Writer, j judgement) error {
 	var metrics, facts []string
 	for _, name := range slices.Sorted(maps.Keys(j.Metrics)) {
 		metrics = append(metrics, name+"\t"+strconv.FormatFloat(j.Metrics[name], 'f', -1, 64))

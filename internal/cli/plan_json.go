@@ -7,6 +7,7 @@ import (
 	"github.com/seatrial/seatrial/generator/compile"
 	"github.com/seatrial/seatrial/internal/fleet"
 	"github.com/seatrial/seatrial/internal/plan"
+	"github.com/seatrial/seatrial/internal/report/export"
 )
 
 // planDocument is the JSON form of `seatrial plan`. Within a version, fields are only ever added.
@@ -77,5 +78,5 @@ func writePlanJSON(out io.Writer, result *compile.Result, warnings []string) err
 			document.Fleet.Groups = append(document.Fleet.Groups, groupDocument{rack.Name, rack.Clique, rack.NodeNames()})
 		}
 	}
-	return printJSON(out, document)
+	return export.WriteJSON(out, document)
 }

@@ -2,6 +2,7 @@ package yamltree
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"strings"
 	"unicode"
@@ -9,6 +10,7 @@ import (
 
 	encoding "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+	"gopkg.in/yaml.v3"
 )
 
 // asUTF8 also drops the marks that `cat` leaves at the start of each later file.
@@ -41,4 +43,15 @@ func unreadable(text []byte) (offset int, cause string) {
 		offset += size
 	}
 	return -1, ""
+}
+
+// Marshal writes a value, or a node of the YAML library, indented by two spaces.
+func Marshal(value any) ([]byte, error) {
+	var out bytes.Buffer
+	encoder := yaml.NewEncoder(&out)
+	encoder.SetIndent(2)
+	if err := errors.Join(encoder.Encode(value), encoder.Close()); err != nil {
+		return nil, fmt.Errorf("writing YAML: %w", err)
+	}
+	return out.Bytes(), nil
 }

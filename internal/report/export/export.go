@@ -38,11 +38,11 @@ func Write(out io.Writer, format string, d Document) error {
 		_, err := io.WriteString(out, d.Text())
 		return err
 	case JSON:
-		return writeJSON(out, d.Report)
+		return WriteJSON(out, d.Report)
 	case JUnit:
 		return writeJUnit(out, d)
 	case CTRF:
-		return writeJSON(out, ctrfOf(d))
+		return WriteJSON(out, ctrfOf(d))
 	case Markdown:
 		return writeMarkdown(out, d)
 	case HTML:
@@ -51,7 +51,8 @@ func Write(out io.Writer, format string, d Document) error {
 	return fmt.Errorf("no such format: %s", format)
 }
 
-func writeJSON[T any](out io.Writer, value T) error {
+// WriteJSON writes a value as every command prints JSON: indented, with < and > left readable.
+func WriteJSON[T any](out io.Writer, value T) error {
 	encoder := json.NewEncoder(out)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)

@@ -9,6 +9,7 @@ import (
 	"github.com/seatrial/seatrial/generator/compile"
 	"github.com/seatrial/seatrial/generator/convert"
 	"github.com/seatrial/seatrial/internal/fleet/saved"
+	"github.com/seatrial/seatrial/internal/text"
 	"github.com/seatrial/seatrial/internal/yamltree"
 )
 
@@ -87,7 +88,8 @@ func Compile(options compile.Options, recipes ...compile.Source) (*Compiled, err
 		result.Files = append(result.Files, File{Name: name, Data: manifest})
 		notices = append(notices, recipe.Notices...)
 	}
-	for _, notice := range yamltree.Distinct(notices) {
+	// A file that several recipes share gives each of them the same notices.
+	for _, notice := range text.Distinct(notices) {
 		result.Notices = append(result.Notices, notice.String())
 	}
 	return result, nil

@@ -3,6 +3,7 @@
 package param
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -55,9 +56,7 @@ func Resources(node *yamltree.Node, messages *yamltree.Messages) []Resource {
 	}
 	for i := range resources {
 		resource, at := &resources[i], node.Item(i)
-		if resource.APIVersion == "" {
-			resource.APIVersion = namespacedKinds[resource.Kind]
-		}
+		resource.APIVersion = cmp.Or(resource.APIVersion, namespacedKinds[resource.Kind])
 		if resource.Name == "" {
 			messages.Errorf(at, "a name is required; to select objects by label, use `asserts`")
 		}

@@ -5,12 +5,12 @@ package argo
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
 	wfv1 "github.com/argoproj/argo-workflows/v3/pkg/apis/workflow/v1alpha1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/text"
@@ -76,11 +76,9 @@ func WorkflowTemplate(p plan.Plan) (*wfv1.WorkflowTemplate, error) {
 	metadata := metav1.ObjectMeta{
 		Name:        b.Metadata.Name,
 		Namespace:   b.Metadata.Namespace,
-		Labels:      b.labels(),
-		Annotations: map[string]string{titleAnnotation: b.Metadata.Name, descriptionAnnotation: b.description()},
+		Labels:      labels.Merge(b.labels(), b.Metadata.Labels),
+		Annotations: labels.Merge(labels.Set{titleAnnotation: b.Metadata.Name, descriptionAnnotation: b.description()}, b.Metadata.Annotations),
 	}
-	maps.Copy(metadata.Labels, b.Metadata.Labels)
-	maps.Copy(metadata.Annotations, b.Metadata.Annotations)
 	return &wfv1.WorkflowTemplate{
 		TypeMeta:   metav1.TypeMeta{APIVersion: wfv1.SchemeGroupVersion.String(), Kind: "WorkflowTemplate"},
 		ObjectMeta: metadata,

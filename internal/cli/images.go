@@ -2,13 +2,13 @@ package cli
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/seatrial/seatrial/generator/compile"
 	"github.com/seatrial/seatrial/internal/report/export"
+	"github.com/seatrial/seatrial/internal/text"
 )
 
 func imagesCommand() *cli.Command {
@@ -40,7 +40,7 @@ func listImages(c *cli.Context) error {
 	}
 	var all imagesDocument
 	for _, result := range compiled.Recipes {
-		all.Images, all.URLs = appendNew(all.Images, result.Images), appendNew(all.URLs, result.URLs)
+		all.Images, all.URLs = text.Distinct(append(all.Images, result.Images...)), text.Distinct(append(all.URLs, result.URLs...))
 	}
 	if c.String("format") == "json" {
 		return export.WriteJSON(c.App.Writer, all)
@@ -51,13 +51,4 @@ func listImages(c *cli.Context) error {
 	}
 	_, err = fmt.Fprintln(c.App.Writer, strings.Join(append(lines, all.URLs...), "\n"))
 	return err
-}
-
-func appendNew[T comparable](list, more []T) []T {
-	for _, item := range more {
-		if !slices.Contains(list, item) {
-			list = append(list, item)
-		}
-	}
-	return list
 }

@@ -76,10 +76,4 @@ func calledRails(family []corev1.ResourceName) bool {
 	return strings.Contains(strings.ToLower(string(family[0])), "rail")
 }
 
-func listed(names []corev1.ResourceName) string {
-	texts := make([]string, len(names))
-	for i, name := range names {
-		texts[i] = string(name)
-	}
-	return strings.Join(texts, ", ")
-}
+func listed(names []corev1.ResourceName) string { return strings.Join(text.Strings(names...), ", ") }

@@ -1,6 +1,7 @@
 package recipe
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/seatrial/seatrial/internal/plan"
+	"github.com/seatrial/seatrial/internal/text"
 	"github.com/seatrial/seatrial/internal/yamltree"
 )
 
@@ -32,12 +34,7 @@ func (d *Duration) DecodeScalar(text string) error {
 }
 
 // Or returns the duration, or a default if it is unset.
-func (d Duration) Or(fallback plan.Seconds) plan.Seconds {
-	if d == 0 {
-		return fallback
-	}
-	return plan.Seconds(d)
-}
+func (d Duration) Or(fallback plan.Seconds) plan.Seconds { return cmp.Or(plan.Seconds(d), fallback) }
 
 // Percent is a share above 0 and at most 100. Zero means unset.
 type Percent float64
@@ -126,7 +123,7 @@ func (p *Platform) DecodeScalar(text string) error {
 
 // Choices lists the scopes.
 func (Scope) Choices() []string {
-	return texts(plan.ScopeOnce, plan.ScopeNode, plan.ScopeRack, plan.ScopeFleet)
+	return text.Strings(plan.ScopeOnce, plan.ScopeNode, plan.ScopeRack, plan.ScopeFleet)
 }
 
 // DecodeScalar accepts one of Choices.
@@ -136,7 +133,7 @@ func (s *Scope) DecodeScalar(text string) error {
 
 // Choices lists the launchers.
 func (Launcher) Choices() []string {
-	return texts(plan.LauncherExec, plan.LauncherMPI, plan.LauncherTorch)
+	return text.Strings(plan.LauncherExec, plan.LauncherMPI, plan.LauncherTorch)
 }
 
 // DecodeScalar accepts one of Choices.
@@ -145,7 +142,7 @@ func (l *Launcher) DecodeScalar(text string) error {
 }
 
 // Choices lists the contracts.
-func (Contract) Choices() []string { return texts(plan.ContractAICR) }
+func (Contract) Choices() []string { return text.Strings(plan.ContractAICR) }
 
 // DecodeScalar accepts one of Choices.
 func (c *Contract) DecodeScalar(text string) error {
@@ -153,7 +150,7 @@ func (c *Contract) DecodeScalar(text string) error {
 }
 
 // Choices lists the outcomes.
-func (Outcome) Choices() []string { return texts(OutcomeError, OutcomeFailed) }
+func (Outcome) Choices() []string { return text.Strings(OutcomeError, OutcomeFailed) }
 
 // DecodeScalar accepts one of Choices.
 func (o *Outcome) DecodeScalar(text string) error {
@@ -162,18 +159,10 @@ func (o *Outcome) DecodeScalar(text string) error {
 
 // Choices lists the pull policies.
 func (PullPolicy) Choices() []string {
-	return texts(corev1.PullAlways, corev1.PullIfNotPresent, corev1.PullNever)
+	return text.Strings(corev1.PullAlways, corev1.PullIfNotPresent, corev1.PullNever)
 }
 
 // DecodeScalar accepts one of Choices.
 func (p *PullPolicy) DecodeScalar(text string) error {
 	return yamltree.Choose(p, "pull policy", text, p.Choices())
-}
-
-func texts[T ~string](words ...T) []string {
-	plain := make([]string, len(words))
-	for i, word := range words {
-		plain[i] = string(word)
-	}
-	return plain
 }

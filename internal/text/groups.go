@@ -1,6 +1,9 @@
 package text
 
-import "iter"
+import (
+	"iter"
+	"slices"
+)
 
 // Groups gathers names under what they have in common, so that a message says each thing once. The zero value is empty.
 type Groups[K comparable] struct {
@@ -40,4 +43,14 @@ func Stretches[T any](list []T, alike func(a, b T) bool) [][]T {
 		}
 	}
 	return all
+}
+
+// Distinct drops the repeats of a list, and keeps its order.
+func Distinct[T comparable](list []T) []T {
+	seen := map[T]bool{}
+	return slices.DeleteFunc(slices.Clone(list), func(item T) bool {
+		repeated := seen[item]
+		seen[item] = true
+		return repeated
+	})
 }

@@ -55,3 +55,12 @@ func Pairs(values map[string]string) []string {
 	}
 	return list
 }
+
+// Strings turns words of a type of their own into plain ones.
+func Strings[T ~string](words ...T) []string {
+	plain := make([]string, len(words))
+	for i, word := range words {
+		plain[i] = string(word)
+	}
+	return plain
+}

@@ -93,16 +93,6 @@ func inOrder(messages []Message) []Message {
 	return slices.Compact(sorted)
 }
 
-// Distinct keeps the order of messages, and drops the repeats that come of a file which several recipes share.
-func Distinct(messages []Message) []Message {
-	seen := map[Message]bool{}
-	return slices.DeleteFunc(slices.Clone(messages), func(m Message) bool {
-		repeated := seen[m]
-		seen[m] = true
-		return repeated
-	})
-}
-
 // Choose decodes one of a few words, in any case.
 func Choose[T ~string](into *T, what, text string, choices []string) error {
 	for _, choice := range choices {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/seatrial/seatrial/internal/recipe"
+	"github.com/seatrial/seatrial/internal/text"
 	"github.com/seatrial/seatrial/platforms/gpus"
 )
 
@@ -61,11 +62,7 @@ func (m Matcher[T]) test(fact string, value T) Match {
 	case m.Equals != "" && m.Equals != value:
 		return Match{Why: is + ", not " + string(m.Equals)}
 	case m.In != nil && !slices.Contains(m.In, value):
-		var choices []string
-		for _, choice := range m.In {
-			choices = append(choices, string(choice))
-		}
-		return Match{Why: is + ", not " + strings.Join(choices, " or ")}
+		return Match{Why: is + ", not " + strings.Join(text.Strings(m.In...), " or ")}
 	case slices.Contains(m.NotIn, value):
 		return Match{Why: is + ", which is excluded"}
 	}

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"gopkg.in/yaml.v3"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/seatrial/seatrial/internal/yamltree"
 )
@@ -101,14 +102,8 @@ func Words(name string) []string {
 }
 
 func hasAny(words, names []string) bool {
-	return slices.ContainsFunc(names, func(name string) bool {
-		for word := range strings.FieldsSeq(name) {
-			if !slices.Contains(words, word) {
-				return false
-			}
-		}
-		return true
-	})
+	have := sets.New(words...)
+	return slices.ContainsFunc(names, func(name string) bool { return have.HasAll(strings.Fields(name)...) })
 }
 
 func find(fits func(Model) bool) (Model, bool) {
@@ -119,12 +114,9 @@ func find(fits func(Model) bool) (Model, bool) {
 }
 
 func distinct(field func(Model) string) []string {
-	var values []string
+	values := sets.New[string]()
 	for _, model := range models() {
-		if value := field(model); value != "" {
-			values = append(values, value)
-		}
+		values.Insert(field(model))
 	}
-	slices.Sort(values)
-	return slices.Compact(values)
+	return sets.List(values.Delete(""))
 }

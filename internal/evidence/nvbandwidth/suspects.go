@@ -1,6 +1,7 @@
 package nvbandwidth
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -28,12 +29,7 @@ func suspects(metric string, cells []cell, gpus map[int]bandwidthGPU) []evidence
 	if len(cells) == 0 || len(cells) >= maxCells {
 		return nil
 	}
-	slowest := cells[0]
-	for _, c := range cells {
-		if c.gbps < slowest.gbps {
-			slowest = c
-		}
-	}
+	slowest := slices.MinFunc(cells, func(a, b cell) int { return cmp.Compare(a.gbps, b.gbps) })
 	var found []evidence.Suspect
 	try := func(s evidence.Suspect, holds func(gpu int) bool) {
 		s.Without = math.Inf(1)

@@ -55,10 +55,7 @@ func (e Entry) Values(with *yamltree.Node, messages *yamltree.Messages) map[stri
 			values[name], _ = read.fromDefault(parameter.Default) // checked when the entry was loaded
 		}
 	}
-	if with == nil {
-		return values
-	}
-	for _, field := range with.Fields {
+	for _, field := range with.Entries() {
 		parameter, known := e.Parameters[field.Key]
 		if !known {
 			messages.KeyErrorf(field, "%s", yamltree.Unknown("parameter", field.Key, e.ParameterNames()))

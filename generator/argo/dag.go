@@ -33,12 +33,12 @@ func (b *builder) mainTemplates() []wfv1.Template {
 		last = then(b.add(b.retriedPod(plan.RoleSetup, setup)), nil)
 	}
 	for _, once := range b.stages.Once {
-		then(b.add(b.retriedPod(plan.RoleCheck, once)), checkTasks(once.Needs))
+		then(b.add(b.retriedPod(plan.RoleCheck, once)), plan.RoleCheck.Templates(once.Needs))
 	}
 	if b.stages.Discover {
 		discover := b.openingPod(plan.RoleDiscover)
 		discover.Outputs.Parameters = []wfv1.Parameter{{Name: lanesOutput, ValueFrom: &wfv1.ValueFrom{Path: plan.LanesFile}}}
-		last = then(b.add(discover), checkTasks(b.stages.Gates))
+		last = then(b.add(discover), plan.RoleCheck.Templates(b.stages.Gates))
 	}
 
 	var rack []wfv1.Template
@@ -97,14 +97,6 @@ func dag(name string, tasks []wfv1.DAGTask) wfv1.Template {
 
 func mutex(name string) *wfv1.Synchronization {
 	return &wfv1.Synchronization{Mutexes: []*wfv1.Mutex{{Name: "{{workflow.uid}}-" + name}}}
-}
-
-func checkTasks(checks []string) []string {
-	var tasks []string
-	for _, check := range checks {
-		tasks = append(tasks, plan.RoleCheck.Template(check))
-	}
-	return tasks
 }
 
 func allSucceeded(tasks []string) string {

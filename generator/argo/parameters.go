@@ -20,12 +20,8 @@ const (
 )
 
 func (b *builder) runParameters() []wfv1.Parameter {
-	var checks []string
-	for _, check := range b.Checks {
-		checks = append(checks, check.Name)
-	}
 	return []wfv1.Parameter{
-		listParameter(checksParameter, "Run only these checks, separated by commas. Empty runs all: "+strings.Join(checks, ", ")+"."),
+		listParameter(checksParameter, "Run only these checks, separated by commas. Empty runs all: "+strings.Join(plan.Names(b.Checks), ", ")+"."),
 		listParameter(nodesParameter, "Test only these nodes, separated by commas. Empty tests all."),
 		listParameter(racksParameter, "Test only these racks, separated by commas. Empty tests all."),
 		switchParameter(includeCordonedParameter, "Test cordoned nodes too, as after a repair.", b.Outline.Target.IncludeCordoned),

@@ -94,14 +94,10 @@ func (b *builder) labels() map[string]string {
 
 // description is made of validated names only, since Argo reads {{…}} anywhere in a spec.
 func (b *builder) description() string {
-	var names []string
-	for _, check := range b.Checks {
-		names = append(names, check.Name)
-	}
 	hardware := b.Outline.Hardware
 	subject := "the cluster"
 	if hardware.GPU != "" {
 		subject = strings.ToUpper(hardware.GPU) + " nodes"
 	}
-	return fmt.Sprintf("Tests %s (%s) with %s. The log of the verdict step is the report.", subject, hardware.Platform, text.Some(names, 6))
+	return fmt.Sprintf("Tests %s (%s) with %s. The log of the verdict step is the report.", subject, hardware.Platform, text.Some(plan.Names(b.Checks), 6))
 }

@@ -45,10 +45,10 @@ func newBudget(p plan.Plan) Budget {
 		last = graph.add(stepTerm(plan.RoleSetup, setup), last)
 	}
 	for _, once := range stages.Once {
-		graph.add(stepTerm(plan.RoleCheck, once), slices.Concat(last, checkKeys(once.Needs)))
+		graph.add(stepTerm(plan.RoleCheck, once), slices.Concat(last, plan.RoleCheck.Templates(once.Needs)))
 	}
 	if stages.Discover {
-		last = graph.add(frameTerm(plan.RoleDiscover, frame.Opening), slices.Concat(last, checkKeys(stages.Gates)))
+		last = graph.add(frameTerm(plan.RoleDiscover, frame.Opening), slices.Concat(last, plan.RoleCheck.Templates(stages.Gates)))
 	}
 	// Racks run side by side, but the checks of one rack take turns, and so do the fleet checks.
 	for _, check := range slices.Concat(stages.Rack, stages.Fleet) {
@@ -81,14 +81,6 @@ func stepTerm(role plan.Role, s plan.Step) Term {
 		term.Worst = term.Deadline + plan.ControllerDelay
 	}
 	return term
-}
-
-func checkKeys(names []string) []string {
-	var keys []string
-	for _, name := range names {
-		keys = append(keys, plan.RoleCheck.Template(name))
-	}
-	return keys
 }
 
 // pathGraph finds the longest path through terms that are added after those they wait for.

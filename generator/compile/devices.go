@@ -57,7 +57,7 @@ func (c *compiler) resolveMNNVL(s *step, enabled bool) {
 	if enabled {
 		value = "1"
 	}
-	inEnv := slices.ContainsFunc(fieldsOf(s.at.Get("env")), func(f yamltree.Field) bool { return f.Key == plan.MNNVLEnv })
+	inEnv := slices.ContainsFunc(s.at.Get("env").Entries(), func(f yamltree.Field) bool { return f.Key == plan.MNNVLEnv })
 	if !inEnv {
 		s.Workload.Env[plan.MNNVLEnv] = value
 	} else if at := s.at.At("mnnvl"); !at.Layer.BuiltIn && s.Workload.Env[plan.MNNVLEnv] != value {

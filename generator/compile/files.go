@@ -27,7 +27,7 @@ func (c *compiler) resolveFiles(workload *plan.Workload, at *yamltree.Node, file
 			aboveFiles[above] = true
 		}
 	}
-	for _, field := range fieldsOf(at.Get("files")) {
+	for _, field := range at.Get("files").Entries() {
 		folder := path.Dir(field.Key)
 		switch {
 		case field.Value.Kind == yamltree.Null:

@@ -13,7 +13,7 @@ var reservedKeyPrefixes = []string{"seatrial.dev/", "workflows.argoproj.io/", "b
 
 // validateLabels checks labels or a selector of them.
 func (c *compiler) validateLabels(labels *yamltree.Node) {
-	for _, field := range fieldsOf(labels) {
+	for _, field := range labels.Entries() {
 		c.validateKey(field, field.Key)
 		c.require(labelValue, field.Value, field.Value.Text)
 	}
@@ -26,7 +26,7 @@ func (c *compiler) validateOwnLabels(labels *yamltree.Node) {
 }
 
 func (c *compiler) validateAnnotations(at *yamltree.Node, annotations map[string]string) {
-	for _, field := range fieldsOf(at) {
+	for _, field := range at.Entries() {
 		c.validateKey(field, strings.ToLower(field.Key))
 	}
 	c.refuseReservedKeys(at)
@@ -42,7 +42,7 @@ func (c *compiler) validateKey(field yamltree.Field, key string) {
 }
 
 func (c *compiler) refuseReservedKeys(mapping *yamltree.Node) {
-	for _, field := range fieldsOf(mapping) {
+	for _, field := range mapping.Entries() {
 		for _, prefix := range reservedKeyPrefixes {
 			if strings.HasPrefix(field.Key, prefix) {
 				c.messages.KeyErrorf(field, "keys that start with %s are reserved; choose another prefix", prefix)

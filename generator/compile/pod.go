@@ -100,10 +100,3 @@ func (c *compiler) validateSecurity(at *yamltree.Node, security *corev1.Security
 	}
 	c.oneOf(at.Get("seccompProfile", "type"), "type", "RuntimeDefault", "Unconfined", "Localhost")
 }
-
-func fieldsOf(mapping *yamltree.Node) []yamltree.Field {
-	if mapping == nil {
-		return nil
-	}
-	return mapping.Fields
-}

@@ -39,7 +39,7 @@ func (c *compiler) validateNarrowing(at *yamltree.Node, target recipe.Target) {
 // validateSelector points out a key without a value, which is dropped and so selects more nodes.
 func (c *compiler) validateSelector(selector *yamltree.Node) {
 	c.validateLabels(selector)
-	for _, field := range fieldsOf(selector) {
+	for _, field := range selector.Entries() {
 		if field.Value.Kind == yamltree.Null {
 			c.messages.Noticef(field.Value, `this key has no value, so it is ignored; write "" to select a label that is empty, or remove the key`)
 		}

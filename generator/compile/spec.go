@@ -116,6 +116,8 @@ func (c *compiler) outline(name string, p plan.Plan) plan.Outline {
 			GPU: string(c.gpu), GPUIsSet: c.gpuBasis.isSet(),
 		},
 		Target:      c.target(),
+		Setup:       plan.Names(p.Setup),
+		Teardown:    plan.Names(p.Teardown),
 		FailOnFlaky: c.spec.FailOnFlaky,
 		Results: plan.Results{
 			KeepRuns: ptr.Deref(c.spec.Results.KeepRuns, defaultKeepRuns), Artifacts: c.spec.Results.Artifacts,
@@ -125,12 +127,6 @@ func (c *compiler) outline(name string, p plan.Plan) plan.Outline {
 			Tolerance: float64(c.spec.Outliers.Tolerance), Baseline: c.spec.Outliers.Baseline,
 			Fail: ptr.Deref(c.spec.Outliers.Fail, false), OnlyWarn: !ptr.Deref(c.spec.Outliers.Fail, true),
 		},
-	}
-	for _, setup := range p.Setup {
-		outline.Setup = append(outline.Setup, setup.Name)
-	}
-	for _, teardown := range p.Teardown {
-		outline.Teardown = append(outline.Teardown, teardown.Name)
 	}
 	inRack := 0
 	for _, check := range p.Checks {

@@ -23,7 +23,7 @@ func fitUCX(s *step) {
 	// An RDMA device is written with its port, and has no TCP.
 	devices, literal := w.Env[ucxDevices]
 	isRDMA := strings.Contains(devices, ":")
-	chosen := slices.ContainsFunc(fieldsOf(s.at.Get("env")), func(f yamltree.Field) bool { return f.Key == ucxDevices && isUsers(f.Value) })
+	chosen := slices.ContainsFunc(s.at.Get("env").Entries(), func(f yamltree.Field) bool { return f.Key == ucxDevices && isUsers(f.Value) })
 	switch {
 	case chosen:
 		if isRDMA || (!literal && s.at.Has("env", ucxDevices)) {

@@ -51,7 +51,7 @@ func (c *converter) certification(spec *yamltree.Node) {
 
 // refuseUnmeasured keeps a run from being green without meeting a threshold, unless that may be for a category that was left out.
 func (c *converter) refuseUnmeasured(thresholds *yamltree.Node, used map[*yamltree.Node]bool) {
-	for _, field := range fieldsOf(thresholds) {
+	for _, field := range thresholds.Entries() {
 		if !used[field.Value] && c.threshold(field) != nil && len(c.leftOut) == 0 {
 			c.messages.KeyErrorf(field, "no category that this reaches measures %s; remove it, or add one that does", field.Key)
 		}
@@ -60,7 +60,7 @@ func (c *converter) refuseUnmeasured(thresholds *yamltree.Node, used map[*yamltr
 
 func (c *converter) noteUnused(options *yamltree.Node, used map[*yamltree.Node]bool, notice string) {
 	read[map[string]*yamltree.Node](c, options)
-	for _, field := range fieldsOf(options) {
+	for _, field := range options.Entries() {
 		if !slices.Contains(optionNames, field.Key) {
 			c.messages.KeyErrorf(field, "%s", yamltree.Unknown("option", field.Key, optionNames))
 		} else if !used[field.Value] {

@@ -150,7 +150,7 @@ func (c *converter) refuse(at *yamltree.Node, format string, args ...any) {
 // noteOthers names the fields of a mapping that are not among those handled.
 func (c *converter) noteOthers(mapping *yamltree.Node, why string, handled ...string) {
 	var others []string
-	for _, field := range fieldsOf(mapping.Without(handled...)) {
+	for _, field := range mapping.Without(handled...).Entries() {
 		if field.Value.Kind != yamltree.Null {
 			others = append(others, fmt.Sprintf("%.60q", field.Key))
 		}

@@ -35,7 +35,7 @@ func (c *converter) threshold(field yamltree.Field) *yamltree.Node {
 
 func (c *converter) thresholds(at *yamltree.Node) []yamltree.Field {
 	read[map[string]string](c, at)
-	return fieldsOf(at)
+	return at.Entries()
 }
 
 // profileParsers names the parser for each of CRE's own log profiles.

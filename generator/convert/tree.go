@@ -33,7 +33,7 @@ func merged(layers ...*yamltree.Node) *yamltree.Node {
 			all = layer // the compiler says what is wrong with one that is no mapping
 			continue
 		}
-		for _, field := range fieldsOf(layer) {
+		for _, field := range layer.Entries() {
 			all = all.With(field.Key, field.Value)
 		}
 	}
@@ -45,13 +45,6 @@ func textOf(node *yamltree.Node) string {
 		return ""
 	}
 	return node.Text
-}
-
-func fieldsOf(node *yamltree.Node) []yamltree.Field {
-	if node == nil {
-		return nil
-	}
-	return node.Fields
 }
 
 // given is nil for an empty text, list or mapping, which both formats take as unset.

@@ -78,7 +78,7 @@ var fragmentPlaceholder = regexp.MustCompile(`\$\{(gpusPerNode|runnerImage|tenso
 // only refuses the fields of a patch that a fragment cannot hold, and returns the patch.
 func (c *converter) only(patch *yamltree.Node, keys ...string) *yamltree.Node {
 	read[map[string]*yamltree.Node](c, patch)
-	for _, field := range fieldsOf(patch.Without(keys...)) {
+	for _, field := range patch.Without(keys...).Entries() {
 		c.messages.KeyErrorf(field, "this part of an override cannot be converted (here only %s can); remove it, and add its effect to the recipe that `seatrial convert` prints", strings.Join(keys, ", "))
 	}
 	return patch

@@ -58,8 +58,7 @@ func warningsOf(result *compile.Result, nodes []fleet.Node) []string {
 			warnings = append(warnings, fmt.Sprintf("no run can be green: it would cover %d of %d nodes, below minCoverage of %g%%; bring nodes back, or lower it", reached, survey.Targeted, target.MinCoverage))
 		}
 	}
-	runner := fleet.Placement{NodeSelector: result.Runner.NodeSelector, Tolerations: result.Runner.Tolerations}
-	return append(warnings, fleet.Warnings(nodes, result.Survey, result.Plan, runner)...)
+	return append(warnings, fleet.Warnings(nodes, result.Survey, result.Plan)...)
 }
 
 func newTable(out io.Writer) *tabwriter.Writer { return tabwriter.NewWriter(out, 0, 0, 2, ' ', 0) }

@@ -111,29 +111,29 @@ func TestWarnings(t *testing.T) {
 	cpus := func(count string) corev1.ResourceRequirements {
 		return corev1.ResourceRequirements{Limits: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse(count)}}
 	}
-	for want, change := range map[string]func(*plan.Step, *fleet.Placement){
-		"": func(*plan.Step, *fleet.Placement) {},
-		"c: pods would stay Pending on r001-tray01, r001-tray02, r001-tray03, r001-tray04, r001-tray05 and 13 more: the taint kubernetes.io/arch=arm64:NoSchedule": func(s *plan.Step, _ *fleet.Placement) {
+	for want, change := range map[string]func(*plan.Step, *plan.Runner){
+		"": func(*plan.Step, *plan.Runner) {},
+		"c: pods would stay Pending on r001-tray01, r001-tray02, r001-tray03, r001-tray04, r001-tray05 and 13 more: the taint kubernetes.io/arch=arm64:NoSchedule": func(s *plan.Step, _ *plan.Runner) {
 			s.Workload.Tolerations = nil
 		},
-		"the request for 220 of cpu is above allocatable": func(s *plan.Step, _ *fleet.Placement) {
+		"the request for 220 of cpu is above allocatable": func(s *plan.Step, _ *plan.Runner) {
 			s.Workload.Resources = cpus("100")
 			s.Workload.InitContainers = []corev1.Container{
 				{Resources: cpus("100"), RestartPolicy: new(corev1.ContainerRestartPolicyAlways)}, {Resources: cpus("120")},
 			}
 		},
-		"cannot run in short rack r001 (18)": func(s *plan.Step, _ *fleet.Placement) { s.MinNodes = 19 },
-		"c: no place for its pod": func(s *plan.Step, _ *fleet.Placement) {
+		"cannot run in short rack r001 (18)": func(s *plan.Step, _ *plan.Runner) { s.MinNodes = 19 },
+		"c: no place for its pod": func(s *plan.Step, _ *plan.Runner) {
 			s.Scope, s.Workload.Resources = plan.ScopeOnce, cpus("999")
 		},
-		"runner pods: no place for them: on r001-tray18, for one, the taint": func(_ *plan.Step, p *fleet.Placement) {
+		"runner pods: no place for them: on r001-tray18, for one, the taint": func(_ *plan.Step, p *plan.Runner) {
 			p.NodeSelector = map[string]string{sample.RackLabel: "r001"}
 		},
 	} {
 		nodes, o := nodesOf(t, "nvl72-1rack"), outline()
-		step, runner := plan.Step{Summary: o.Checks[0], Workload: plan.Workload{Tolerations: anyTaint}}, fleet.Placement{}
+		step, runner := plan.Step{Summary: o.Checks[0], Workload: plan.Workload{Tolerations: anyTaint}}, plan.Runner{}
 		change(&step, &runner)
-		warnings := fleet.Warnings(nodes, take(t, nodes, o), plan.Plan{Checks: []plan.Step{step}}, runner)
+		warnings := fleet.Warnings(nodes, take(t, nodes, o), plan.Plan{Checks: []plan.Step{step}, Runner: runner})
 		require.Equal(t, want == "", warnings == nil, warnings)
 		require.Contains(t, strings.Join(warnings, "\n"), want)
 	}

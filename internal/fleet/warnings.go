@@ -15,21 +15,15 @@ import (
 // namesShown is how many nodes or racks a warning names.
 const namesShown = 5
 
-// Placement is where runner pods may go.
-type Placement struct {
-	NodeSelector map[string]string
-	Tolerations  []corev1.Toleration
-}
-
 // Warnings lists what would leave a pod of the plan Pending on these nodes, or a gang short.
 // It knows what nodes offer, not what other pods have taken of that.
-func Warnings(nodes []Node, survey *Survey, p plan.Plan, runner Placement) []string {
+func Warnings(nodes []Node, survey *Survey, p plan.Plan) []string {
 	var found text.Groups[string]
-	selector := labels.SelectorFromSet(runner.NodeSelector)
-	if why := nowhere(nodes, selector, demand{tolerations: runner.Tolerations}); why != "" {
+	selector := labels.SelectorFromSet(p.Runner.NodeSelector)
+	if why := nowhere(nodes, selector, demand{tolerations: p.Runner.Tolerations}); why != "" {
 		found.Add("no place for them: "+why+"; set runner.nodeSelector or runner.tolerations", "runner pods")
 	}
-	for _, step := range slices.Concat(p.Setup, p.Checks, p.Teardown) {
+	for _, step := range p.Steps() {
 		switch {
 		case step.Skip != "":
 		case step.Scope == plan.ScopeOnce:

@@ -32,6 +32,15 @@ type Plan struct {
 // Steps lists setup, checks and teardown together.
 func (p Plan) Steps() []Step { return slices.Concat(p.Setup, p.Checks, p.Teardown) }
 
+// Names lists the names of some steps.
+func Names(steps []Step) []string {
+	var names []string
+	for _, step := range steps {
+		names = append(names, step.Name)
+	}
+	return names
+}
+
 // Schedule is when a CronWorkflow starts the recipe.
 type Schedule struct {
 	Cron, Timezone string

@@ -23,6 +23,15 @@ const (
 // Template is what Argo calls a step. The prefix keeps it from starting with a digit or being one of the frame's names.
 func (r Role) Template(step string) string { return string(r) + "-" + step }
 
+// Templates is Template for several steps.
+func (r Role) Templates(steps []string) []string {
+	var names []string
+	for _, step := range steps {
+		names = append(names, r.Template(step))
+	}
+	return names
+}
+
 // InExitHandler reports whether a role runs after the main DAG, where Argo retries nothing.
 func (r Role) InExitHandler() bool { return r == RoleCapture || r == RoleTeardown || r == RoleVerdict }
 

@@ -52,7 +52,7 @@ type Origin struct {
 	Layer Layer
 }
 
-// Node is one value of a document. Get, Has, Without and Walk accept a nil node as an absent value.
+// Node is one value of a document. Get, Entries, Has, Without and Walk accept a nil node as an absent value.
 type Node struct {
 	Origin
 	Kind   Kind
@@ -84,6 +84,14 @@ func (n *Node) Get(keys ...string) *Node {
 		n = n.Fields[i].Value
 	}
 	return n
+}
+
+// Entries is Fields for a mapping that may be absent.
+func (n *Node) Entries() []Field {
+	if n == nil {
+		return nil
+	}
+	return n.Fields
 }
 
 // Has reports whether Get would find a value.

@@ -2,6 +2,8 @@ package doctor
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,6 +11,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/version"
+	"sigs.k8s.io/yaml"
 
 	"github.com/seatrial/seatrial/internal/kube"
 )
@@ -96,4 +99,12 @@ func argoController(controllers []controller, err error) Diagnosis {
 		return gap(subject, where+" runs "+tag, "upgrade Argo Workflows to 3.6 or later")
 	}
 	return ok(subject, where+" runs "+tag)
+}
+
+// setting reads a key from either form of the controller's configuration: a key each, or all under "config".
+func setting[T any](data map[string]string, key string) (value T, err error) {
+	var all map[string]json.RawMessage
+	err = yaml.Unmarshal([]byte(data["config"]), &all)
+	err = errors.Join(err, yaml.Unmarshal(all[key], &value), yaml.Unmarshal([]byte(data[key]), &value))
+	return value, err
 }

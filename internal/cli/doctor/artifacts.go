@@ -2,10 +2,8 @@ package doctor
 
 import (
 	"context"
-	"errors"
 
 	wfv1 "github.com/argoproj/argo-workflows/v3/pkg/apis/workflow/v1alpha1"
-	"sigs.k8s.io/yaml"
 )
 
 // artifactRepository looks where Argo does: in the run's namespace, then in the controller's configuration.
@@ -39,11 +37,7 @@ func (p *Patient) artifactRepository(ctx context.Context, controllers []controll
 	return []Diagnosis{gap(subject, "the recipe sets results.artifacts, and none is configured", remedy)}
 }
 
-// configuresRepository reads both forms of the controller's configuration: a key each, or all under "config".
 func configuresRepository(data map[string]string) bool {
-	var config struct {
-		ArtifactRepository wfv1.ArtifactRepository `json:"artifactRepository"`
-	}
-	err := errors.Join(yaml.Unmarshal([]byte(data["config"]), &config), yaml.Unmarshal([]byte(data["artifactRepository"]), &config.ArtifactRepository))
-	return err == nil && config.ArtifactRepository.Get() != nil
+	repository, err := setting[wfv1.ArtifactRepository](data, "artifactRepository")
+	return err == nil && repository.Get() != nil
 }

@@ -2,10 +2,8 @@ package doctor
 
 import (
 	"context"
-	"errors"
 
 	wfv1 "github.com/argoproj/argo-workflows/v3/pkg/apis/workflow/v1alpha1"
-	"sigs.k8s.io/yaml"
 )
 
 // workflowDefaults looks for a retryStrategy that Argo would give to every template, under which a run refuses to start.
@@ -27,12 +25,8 @@ func (p *Patient) workflowDefaults(ctx context.Context, controllers []controller
 	return diagnoses
 }
 
-// retriesByDefault reads both forms of the controller's configuration: a key each, or all under "config".
 func retriesByDefault(data map[string]string) bool {
-	var config struct {
-		WorkflowDefaults wfv1.Workflow `json:"workflowDefaults"`
-	}
-	err := errors.Join(yaml.Unmarshal([]byte(data["config"]), &config), yaml.Unmarshal([]byte(data["workflowDefaults"]), &config.WorkflowDefaults))
-	spec := config.WorkflowDefaults.Spec
+	defaults, err := setting[wfv1.Workflow](data, "workflowDefaults")
+	spec := defaults.Spec
 	return err == nil && (spec.RetryStrategy != nil || (spec.TemplateDefaults != nil && spec.TemplateDefaults.RetryStrategy != nil))
 }

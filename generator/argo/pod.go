@@ -54,8 +54,7 @@ func (b *builder) configurePods(spec *wfv1.WorkflowSpec) {
 
 // pod is the template of one runner pod.
 func (b *builder) pod(name string, role plan.Role, task plan.Task) wfv1.Template {
-	literal, err := plan.Literal(task)
-	b.fail(err)
+	literal, _ := plan.Literal(task) // the compiler has encoded it already, to measure it
 	mounts := []corev1.VolumeMount{{Name: outputVolume, MountPath: plan.OutputDir}}
 	if b.Outline.Target.KubeconfigSecret != "" {
 		mounts = append(mounts, corev1.VolumeMount{Name: kubeconfigVolume, MountPath: plan.KubeconfigDir, ReadOnly: true})

@@ -61,8 +61,7 @@ func TestOnlyPortableFieldsAreUsed(t *testing.T) {
 		results, err := compile.Sources([]compile.Source{{Name: path, Data: data}}, compile.Options{})
 		require.NoError(t, err)
 		for _, result := range results {
-			template, err := WorkflowTemplate(result.Plan)
-			require.NoError(t, err)
+			template := WorkflowTemplate(result.Plan)
 			collectFields(reflect.ValueOf(template.Spec), used)
 			if result.Schedule != nil {
 				collectFields(reflect.ValueOf(cronWorkflow(template, result.Schedule).Spec), used)

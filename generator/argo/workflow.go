@@ -3,7 +3,6 @@
 package argo
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -30,10 +29,7 @@ const (
 
 // Manifest returns the YAML of a plan, and the name of its file.
 func Manifest(p plan.Plan) (name string, data []byte, err error) {
-	template, err := WorkflowTemplate(p)
-	if err != nil {
-		return "", nil, err
-	}
+	template := WorkflowTemplate(p)
 	data, err = YAML(template)
 	if err == nil && p.Schedule != nil {
 		var cron []byte
@@ -48,18 +44,14 @@ type builder struct {
 	plan.Plan
 	stages plan.Stages
 	pods   []wfv1.Template
-	err    error
 }
 
 // WorkflowTemplate builds the workflow of a plan.
-func WorkflowTemplate(p plan.Plan) (*wfv1.WorkflowTemplate, error) {
+func WorkflowTemplate(p plan.Plan) *wfv1.WorkflowTemplate {
 	b := &builder{Plan: p, stages: p.Stages()}
 	templates := append(b.mainTemplates(), b.exitHandler())
 	if len(b.Teardown) > 0 {
 		b.addTeardownEntrypoint()
-	}
-	if b.err != nil {
-		return nil, fmt.Errorf("building the workflow of %s: %w", b.Metadata.Name, b.err)
 	}
 
 	spec := wfv1.WorkflowSpec{
@@ -83,10 +75,8 @@ func WorkflowTemplate(p plan.Plan) (*wfv1.WorkflowTemplate, error) {
 		TypeMeta:   metav1.TypeMeta{APIVersion: wfv1.SchemeGroupVersion.String(), Kind: "WorkflowTemplate"},
 		ObjectMeta: metadata,
 		Spec:       spec,
-	}, nil
+	}
 }
-
-func (b *builder) fail(err error) { b.err = errors.Join(b.err, err) }
 
 func (b *builder) labels() map[string]string {
 	return map[string]string{plan.LabelRecipe: b.Metadata.Name}

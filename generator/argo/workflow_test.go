@@ -33,9 +33,7 @@ func build(t *testing.T, options compile.Options) *wfv1.WorkflowTemplate {
 	t.Helper()
 	results, err := compile.Sources([]compile.Source{{Name: "recipe.yaml", Data: []byte(everyStage)}}, options)
 	require.NoError(t, err)
-	template, err := WorkflowTemplate(results[0].Plan)
-	require.NoError(t, err)
-	return template
+	return WorkflowTemplate(results[0].Plan)
 }
 
 func TestOnlyNeededOnceChecksGateDiscovery(t *testing.T) {

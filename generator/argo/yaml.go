@@ -33,10 +33,7 @@ func YAML(object metav1.Object) ([]byte, error) {
 	}
 	decoder := json.NewDecoder(bytes.NewReader(encoded))
 	decoder.UseNumber()
-	root, err := nextNode(decoder)
-	if err != nil {
-		return nil, fmt.Errorf("encoding %s: %w", object.GetName(), err)
-	}
+	root := nextNode(decoder)
 	// Only a controller writes a status.
 	if status := slices.IndexFunc(root.Content, func(key *yaml.Node) bool { return key.Value == "status" }); status >= 0 {
 		root.Content = slices.Delete(root.Content, status, status+2)
@@ -59,31 +56,27 @@ func moveToEnd(mapping *yaml.Node, key string) *yaml.Node {
 	return nil
 }
 
-// nextNode converts one JSON value. Null becomes nil.
-func nextNode(decoder *json.Decoder) (*yaml.Node, error) {
-	token, err := decoder.Token()
-	if err != nil || token == nil {
-		return nil, err
+// nextNode converts one value of JSON that has just been encoded, and so is valid. Null becomes nil.
+func nextNode(decoder *json.Decoder) *yaml.Node {
+	token, _ := decoder.Token()
+	if token == nil {
+		return nil
 	}
 	if text, isText := token.(string); isText {
-		return textNode(text), nil
+		return textNode(text)
 	}
 	if _, opens := token.(json.Delim); !opens {
-		return &yaml.Node{Kind: yaml.ScalarNode, Value: fmt.Sprint(token)}, nil
+		return &yaml.Node{Kind: yaml.ScalarNode, Value: fmt.Sprint(token)}
 	}
 	var children []*yaml.Node
 	for decoder.More() {
-		child, err := nextNode(decoder)
-		if err != nil {
-			return nil, err
-		}
-		children = append(children, child)
+		children = append(children, nextNode(decoder))
 	}
-	_, err = decoder.Token()
+	_, _ = decoder.Token() // the closing bracket
 	if token == json.Delim('{') {
-		return mappingNode(children), err
+		return mappingNode(children)
 	}
-	return sequenceNode(children), err
+	return sequenceNode(children)
 }
 
 func textNode(text string) *yaml.Node {

@@ -20,9 +20,6 @@ func outsideURLs(steps []step) []string {
 			continue
 		}
 		s.at.Without("labels", "annotations").Walk(func(n *yamltree.Node) {
-			if !strings.Contains(n.Text, "://") {
-				return // the pattern is slow to find nothing
-			}
 			for _, text := range urlPattern.FindAllString(n.Text, -1) {
 				if address, err := url.Parse(strings.TrimRight(text, ".,")); err == nil && isOutside(address) {
 					address.User = nil

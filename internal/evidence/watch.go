@@ -45,11 +45,9 @@ func (w *Watch) Read(text string) {
 		w.Running()
 		return
 	}
-	if strings.HasPrefix(text, "Remote daemon") {
-		if host := Captured(lostDaemon.FindStringSubmatch(text)); host != "" {
-			w.add(symptom, cause.New(cause.DaemonLost, "mpirun lost its daemon on %s", host).On(host))
-			return
-		}
+	if host := Captured(lostDaemon.FindStringSubmatch(text)); host != "" {
+		w.add(symptom, cause.New(cause.DaemonLost, "mpirun lost its daemon on %s", host).On(host))
+		return
 	}
 	s := signOf(text)
 	if s == nil {

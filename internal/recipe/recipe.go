@@ -30,8 +30,6 @@ type Recipe struct {
 	Metadata Metadata `json:"metadata"`
 	// What to test, and where. Required.
 	Spec Spec `json:"spec"`
-	// Node is the whole document, for the positions of messages.
-	Node *yamltree.Node `json:"-"`
 }
 
 // Metadata becomes that of the WorkflowTemplate.
@@ -168,7 +166,7 @@ func Read(document *yamltree.Node, messages *yamltree.Messages) *Recipe {
 	document.SetLayer(yamltree.Layer{Name: "recipe"})
 	document.Get("spec", "defaults").SetLayer(yamltree.Layer{Name: "recipe defaults"})
 
-	read := &Recipe{Node: document}
+	read := &Recipe{}
 	yamltree.Decode(document, read, messages)
 	return read
 }

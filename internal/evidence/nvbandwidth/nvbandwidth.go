@@ -102,12 +102,10 @@ func (p *nvbandwidth) read(text string) {
 		p.Seen, p.closed, p.devices, p.version = true, false, 0, strings.TrimSpace(version)
 		return
 	}
-	if strings.HasPrefix(text, "Running ") {
-		if m := nvbandwidthRunning.FindStringSubmatch(text); m != nil {
-			p.endTest()
-			p.Seen, p.closed, p.unfinished, p.test = true, false, true, m[1]
-			return
-		}
+	if m := nvbandwidthRunning.FindStringSubmatch(text); m != nil {
+		p.endTest()
+		p.Seen, p.closed, p.unfinished, p.test = true, false, true, m[1]
+		return
 	}
 	p.watch.Read(text)
 	if !p.Seen {
@@ -132,7 +130,7 @@ func (p *nvbandwidth) read(text string) {
 	case nvbandwidthDevice.MatchString(text):
 		p.devices++
 		p.addGPU(evidence.Integer(evidence.Captured(nvbandwidthDevice.FindStringSubmatch(text))), text)
-	case containsError(text) && nvbandwidthError.MatchString(text):
+	case nvbandwidthError.MatchString(text):
 		p.readError(text)
 	}
 }
@@ -153,12 +151,6 @@ func (p *nvbandwidth) addGPU(index int, text string) {
 		part := cause.Part{Kind: cause.GPU, ID: strings.Clone(m[1]), Address: strings.Clone(m[2])}
 		p.gpus[index] = bandwidthGPU{evidence.Captured(nvbandwidthHostName.FindStringSubmatch(text)), part}
 	}
-}
-
-// containsError spares most lines the slower pattern.
-func containsError(text string) bool {
-	return slices.ContainsFunc([]string{"ERROR", "Error", "Not Found", "ASSERT", "expression", "Invalid"},
-		func(word string) bool { return strings.Contains(text, word) })
 }
 
 func (p *nvbandwidth) readRow(fields []string) {

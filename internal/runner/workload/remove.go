@@ -44,8 +44,9 @@ func FindStanding(ctx context.Context, cluster *kube.Cluster, selector string) (
 			grace:    time.Duration(ptr.Deref(pod.TerminationGracePeriodSeconds, 0)) * time.Second,
 			unmasked: unmasked(pod.InitContainers, pod.Volumes),
 		}
-		attempt, terms := []byte(job.Annotations[annotationAttempt]), []byte(job.Annotations[annotationTerms])
-		if err := errors.Join(json.Unmarshal(attempt, &standing.Attempt), json.Unmarshal(terms, &standing.terms)); err != nil {
+		// A Job without its terms has no gang that a verdict could count for, and must still be removed.
+		_ = json.Unmarshal([]byte(job.Annotations[annotationTerms]), &standing.terms)
+		if err := json.Unmarshal([]byte(job.Annotations[annotationAttempt]), &standing.Attempt); err != nil {
 			return fmt.Errorf("the annotation of Job %s is damaged: %w", job.Name, err)
 		}
 		found = append(found, standing)

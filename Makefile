@@ -17,13 +17,15 @@ CA ?= $(firstword $(wildcard /etc/ssl/certs/ca-certificates.crt /etc/ssl/cert.pe
 CA_FLAG = $(if $(CA),-ca-certificates '$(CA)')
 # make e2e RUN=TestRetry
 RUN ?= .
+# Scenarios that need the cluster to themselves run only by name, or under e2e-all.
+SHORT ?= $(if $(filter .,$(value RUN)),-short)
 PARALLEL ?= 5
 ROUNDS ?= 3
 # The race detector needs cgo, which Go turns off where there is no C compiler.
 CONCURRENT = ./internal/agent ./internal/runner/... ./internal/results/logs ./internal/results/store
 IN_FRESH_LAB = trap '$(LAB) down' EXIT; trap 'exit 130' INT TERM; $(LAB) up && $(MAKE)
 
-.PHONY: build test test-install docs lint vet image dist bench bench-generate bench-cluster e2e e2e-argo4 e2e-up e2e-load e2e-run e2e-down
+.PHONY: build test test-install docs lint vet image dist bench bench-generate bench-cluster e2e e2e-all e2e-argo4 e2e-up e2e-load e2e-run e2e-down
 
 build:
 	go build -o bin/ ./cmd/seatrial
@@ -72,6 +74,9 @@ bench-cluster: e2e-load
 e2e:
 	$(IN_FRESH_LAB) e2e-run
 
+e2e-all:
+	$(MAKE) e2e SHORT=
+
 e2e-argo4:
 	LAB_ARGO=v4.0.5 $(MAKE) e2e RUN='TestAllReduceInEachRackThenAcrossTheFleet|TestRetryAfterRepair|TestArgoKnowsEveryField|TestRestrictedNamespace|TestCronWorkflowFires'
 
@@ -84,7 +89,7 @@ e2e-load: build
 	$(LAB) load dist/e2e-runner.tar
 
 e2e-run: e2e-load
-	go test -tags e2e -exec '$(LAB) run' -count 1 -v -timeout 60m -parallel $(PARALLEL) -run '$(value RUN)' ./internal/test/e2e
+	go test -tags e2e -exec '$(LAB) run' -count 1 -v $(SHORT) -timeout 60m -parallel $(PARALLEL) -run '$(value RUN)' ./internal/test/e2e
 
 e2e-down:
 	$(LAB) down

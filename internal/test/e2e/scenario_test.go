@@ -56,12 +56,20 @@ type scenario struct {
 func shared(t *testing.T) *scenario {
 	t.Helper()
 	t.Parallel()
-	return alone(t)
+	return newScenario(t)
 }
 
 // alone starts a scenario that may disturb the whole cluster, and must restore it.
-// Go runs such tests one by one, before any parallel test resumes.
+// Go runs such tests one by one, before any parallel test resumes, which makes them the slow suite.
 func alone(t testing.TB) *scenario {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("`make e2e-all` runs the scenarios that need the cluster to themselves")
+	}
+	return newScenario(t)
+}
+
+func newScenario(t testing.TB) *scenario {
 	t.Helper()
 	name := regexp.MustCompile(`[^a-z0-9]+`).ReplaceAllString(strings.ToLower(strings.TrimPrefix(t.Name(), "Test")), "-")
 	namespace, err := cluster.kube.CoreV1().Namespaces().Create(t.Context(),

@@ -64,7 +64,7 @@ type outcome struct {
 func TestPlatforms(t *testing.T) {
 	goldenFleets(t, "../testdata/platforms/*.txtar", func(result *compile.Result, out *outcome) {
 		out.Workloads = map[string]plan.Workload{}
-		for _, check := range result.Plan.Checks {
+		for _, check := range result.Checks {
 			out.Workloads[check.Name] = check.Workload
 		}
 	})
@@ -73,7 +73,7 @@ func TestPlatforms(t *testing.T) {
 func TestNICRules(t *testing.T) {
 	goldenFleets(t, "../testdata/nics/*.txtar", func(result *compile.Result, out *outcome) {
 		out.NICs = map[string]string{}
-		for _, check := range result.Plan.Checks {
+		for _, check := range result.Checks {
 			out.NICs[check.Name] = nicsOf(result.Survey, check)
 		}
 	})
@@ -114,7 +114,7 @@ func goldenFleets(t *testing.T, pattern string, describe func(*compile.Result, *
 			compiled, err := generator.Compile(options, compile.Source(recipe))
 			require.NoError(t, err)
 			results := compiled.Recipes
-			out := outcome{Hardware: results[0].Plan.Outline.Hardware}
+			out := outcome{Hardware: results[0].Outline.Hardware}
 			for _, notice := range results[0].Notices {
 				out.Notices = append(out.Notices, notice.Text)
 			}

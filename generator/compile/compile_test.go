@@ -43,7 +43,7 @@ func TestEveryCatalogCheckCompilesForEveryGPU(t *testing.T) {
 			if entry, _ := builtIn.Entry(name); entry.Family == "cluster" {
 				continue // these hold no GPU, and need parameters
 			}
-			check := mustCompile(t, fmt.Sprintf("gpu: %s, checks: [{use: %s}]", gpu, name)).Plan.Checks[0]
+			check := mustCompile(t, fmt.Sprintf("gpu: %s, checks: [{use: %s}]", gpu, name)).Checks[0]
 			require.Equal(t, fmt.Sprint(check.GPUsPerNode), quantities(check.Workload.Resources.Limits)["nvidia.com/gpu"])
 			require.NotContains(t, check.Workload.Env, "NCCL_IB_HCA")
 			require.NotContains(t, check.Workload.Env, "UCX_NET_DEVICES")
@@ -55,20 +55,20 @@ func TestFragmentsReachOwnAndCatalogChecksAlike(t *testing.T) {
 	checks := "checks: [{use: nccl-loopback}, {use: nccl-loopback-nvswitch}, {name: own, scope: rack, " + own + "}]"
 	nvl72 := mustCompile(t, "gpu: gb300, "+checks)
 	require.Len(t, nvl72.Runner.Tolerations, 2)
-	for _, check := range nvl72.Plan.Checks {
+	for _, check := range nvl72.Checks {
 		require.Equal(t, 4, check.GPUsPerNode)
 		require.NotNil(t, check.Workload.ComputeDomain)
 		require.Equal(t, nvl72.Runner.Tolerations, check.Workload.Tolerations)
 		require.Subset(t, check.Workload.Env, map[string]string{"NCCL_MNNVL_ENABLE": "1", "PMIX_MCA_gds": "^ds12"})
 	}
-	require.Subset(t, nvl72.Plan.Checks[0].Workload.Env, map[string]string{"NCCL_SHM_DISABLE": "1", "NCCL_P2P_DISABLE": "1", "NCCL_NVLS_ENABLE": "0"})
-	require.Equal(t, "1", nvl72.Plan.Checks[1].Workload.Env["NCCL_NVLS_ENABLE"])
-	require.Equal(t, "1", nvl72.Plan.Checks[2].Workload.Env["NCCL_NVLS_ENABLE"])
-	require.NotContains(t, nvl72.Plan.Checks[1].Workload.Env, "NCCL_P2P_DISABLE")
+	require.Subset(t, nvl72.Checks[0].Workload.Env, map[string]string{"NCCL_SHM_DISABLE": "1", "NCCL_P2P_DISABLE": "1", "NCCL_NVLS_ENABLE": "0"})
+	require.Equal(t, "1", nvl72.Checks[1].Workload.Env["NCCL_NVLS_ENABLE"])
+	require.Equal(t, "1", nvl72.Checks[2].Workload.Env["NCCL_NVLS_ENABLE"])
+	require.NotContains(t, nvl72.Checks[1].Workload.Env, "NCCL_P2P_DISABLE")
 
 	control := mustCompile(t, "gpu: h100, "+checks)
 	require.Empty(t, control.Runner.Tolerations)
-	for _, check := range control.Plan.Checks {
+	for _, check := range control.Checks {
 		require.Equal(t, 8, check.GPUsPerNode)
 		require.Nil(t, check.Workload.ComputeDomain)
 		require.Nil(t, check.DetectNIC)
@@ -97,8 +97,8 @@ func TestEnvBeatsMNNVL(t *testing.T) {
 	result := mustCompile(t, `gpu: gb300, checks: [
   {name: set, use: nccl-loopback, mnnvl: false, env: {NCCL_MNNVL_ENABLE: 2}},
   {name: removed, use: nccl-loopback, env: {NCCL_MNNVL_ENABLE: null}}]`)
-	require.Equal(t, "2", result.Plan.Checks[0].Workload.Env[plan.MNNVLEnv])
-	require.NotContains(t, result.Plan.Checks[1].Workload.Env, plan.MNNVLEnv)
+	require.Equal(t, "2", result.Checks[0].Workload.Env[plan.MNNVLEnv])
+	require.NotContains(t, result.Checks[1].Workload.Env, plan.MNNVLEnv)
 	require.Len(t, result.Notices, 1)
 	require.Contains(t, result.Notices[0].Text, "mnnvl has no effect on set")
 }
@@ -123,7 +123,7 @@ func TestDeviceDefaultsSkipChecksWithoutGPUs(t *testing.T) {
 	result := mustCompile(t, `gpu: gb300,
   defaults: {gpusPerNode: 4, nicResource: rdma/ib, mnnvl: true, minNodes: 9, resources: {limits: {nvidia.com/gpu: 4}}},
   checks: [{name: once, scope: once, `+own+`}, {name: disk, scope: node, gpusPerNode: 0, `+own+`}]`)
-	for _, check := range result.Plan.Checks {
+	for _, check := range result.Checks {
 		require.Zero(t, check.GPUsPerNode+check.MinNodes)
 		require.Zero(t, check.Workload.Resources)
 		require.Empty(t, check.Workload.Env)
@@ -144,7 +144,7 @@ func TestNICs(t *testing.T) {
 		"nicResource: rdma/ib, nicsPerNode: 0": {},
 		"resources: {limits: {rdma/ib: 1}}":    {requested: "1"},
 	} {
-		check := mustCompile(t, "gpu: gb300, checks: [{use: nccl-loopback, "+settings+"}]").Plan.Checks[0]
+		check := mustCompile(t, "gpu: gb300, checks: [{use: nccl-loopback, "+settings+"}]").Checks[0]
 		require.Equal(t, want.detect, check.DetectNIC, settings)
 		require.Equal(t, want.requested, quantities(check.Workload.Resources.Requests)["rdma/ib"], settings)
 		require.Equal(t, want.requested, quantities(check.Workload.Resources.Limits)["rdma/ib"], settings)
@@ -166,7 +166,7 @@ checks:
 		c := newCompiler(Options{}, sized)
 		result := c.compile(documents[0])
 		require.Empty(t, c.messages.Errors())
-		settled := result.Plan.Checks[0].Workload.Resources
+		settled := result.Checks[0].Workload.Resources
 		require.Equal(t, want.request, quantities(settled.Requests)["memory"], resources)
 		require.Equal(t, want.limit, quantities(settled.Limits)["memory"], resources)
 		if want.notice == "" {
@@ -180,7 +180,7 @@ checks:
 func TestChecksFollowTheirNeedsAndOtherwiseKeepTheirOrder(t *testing.T) {
 	var order []string
 	for _, check := range mustCompile(t, `gpu: h100, checks: [{name: a, use: nccl-loopback}, {name: b, use: nccl-loopback, needs: [d]},
-  {name: c, use: nccl-loopback}, {name: d, use: nccl-loopback}]`).Plan.Checks {
+  {name: c, use: nccl-loopback}, {name: d, use: nccl-loopback}]`).Checks {
 		order = append(order, check.Name)
 	}
 	require.Equal(t, []string{"a", "d", "b", "c"}, order)
@@ -202,7 +202,7 @@ func manyChecks(count int, settings string) string {
 
 func TestLanesShrinkAsChecksGrow(t *testing.T) {
 	for checks, lanes := range map[int]int{1: 128, 10: 128, 11: 116, MaxSteps: 12} {
-		require.Equal(t, lanes, mustCompile(t, manyChecks(checks, "")).Plan.Outline.MaxLanes)
+		require.Equal(t, lanes, mustCompile(t, manyChecks(checks, "")).Outline.MaxLanes)
 	}
 }
 

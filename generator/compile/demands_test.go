@@ -16,7 +16,7 @@ func compileCheck(t *testing.T, gpu, check string) plan.Step {
 	text := "{apiVersion: seatrial.dev/v1, kind: Recipe, metadata: {name: x}, spec: {platform: onprem, gpu: " + gpu + ", checks: [" + check + "]}}"
 	results, err := compile.Sources([]compile.Source{{Name: "x.yaml", Data: []byte(text)}}, compile.Options{})
 	require.NoError(t, err)
-	return results[0].Plan.Checks[0]
+	return results[0].Checks[0]
 }
 
 func TestWhereRDMAIsExpected(t *testing.T) {

@@ -67,7 +67,7 @@ func TestADefaultTakesOnlyTheFloorsThatItsValueChanges(t *testing.T) {
 		result, err := compileSpec(compile.Options{}, "gpu: gb300", "defaults: {"+defaults+"}", checks)
 		require.NoError(t, err, defaults)
 		var kept []float64
-		for _, check := range result.Plan.Checks {
+		for _, check := range result.Checks {
 			nodes := map[plan.Scope]int{plan.ScopeNode: 1, plan.ScopeRack: 18}[check.Scope]
 			kept = append(kept, floorsOf(check, plan.Span{Nodes: nodes, Racks: 1})...)
 		}
@@ -103,8 +103,8 @@ func TestAFloorAppliesOnlyToAComparableRun(t *testing.T) {
 	} {
 		result, err := compileSpec(compile.Options{}, "gpu: gb300", "checks: [{use: nccl-all-reduce, "+settings+"}]")
 		require.NoError(t, err, settings)
-		assert.Equal(t, want.floors, floorsOf(result.Plan.Checks[0], plan.Span{Nodes: 18, Racks: 1}), settings)
-		assert.Empty(t, floorsOf(result.Plan.Checks[0], plan.Span{Nodes: 18, Racks: 2}), settings)
+		assert.Equal(t, want.floors, floorsOf(result.Checks[0], plan.Span{Nodes: 18, Racks: 1}), settings)
+		assert.Empty(t, floorsOf(result.Checks[0], plan.Span{Nodes: 18, Racks: 2}), settings)
 		assert.Contains(t, floorNotices(result), want.notice, settings)
 		assert.Equal(t, want.notice == "", floorNotices(result) == "", settings)
 	}
@@ -117,12 +117,12 @@ func TestAFragmentsValueCountsToo(t *testing.T) {
 	// This platform turns in-switch reduction off, without which no H100 reaches the published figure.
 	result, err := compileSpec(compile.Options{}, "platform: gcp", "gpu: h100", "checks: [{use: nccl-loopback-nvswitch}]")
 	require.NoError(t, err)
-	assert.Empty(t, result.Plan.Checks[0].Demands.Floors)
+	assert.Empty(t, result.Checks[0].Demands.Floors)
 	assert.Regexp(t, `^x\.yaml:7:.*NCCL_NVLS_ENABLE is 0`, floorNotices(result))
 
 	result, err = compileSpec(compile.Options{}, "gpu: gb300", "fragments: [{name: half, settings: {gpusPerNode: 2}}]", "checks: [{use: nccl-alltoall}]")
 	require.NoError(t, err)
-	assert.Empty(t, result.Plan.Checks[0].Demands.Floors)
+	assert.Empty(t, result.Checks[0].Demands.Floors)
 	assert.Regexp(t, `^x\.yaml:6:.*gpusPerNode`, floorNotices(result))
 }
 
@@ -136,7 +136,7 @@ spec:
   enableMNNVL: true
   categories: [{domain: communication, variant: nccl-all-reduce}]`)}}, compile.Options{})
 	require.NoError(t, err)
-	assert.Equal(t, []float64{800}, floorsOf(results[0].Plan.Checks[0], plan.Span{Nodes: 18, Racks: 1}))
+	assert.Equal(t, []float64{800}, floorsOf(results[0].Checks[0], plan.Span{Nodes: 18, Racks: 1}))
 }
 
 func TestTheShippedRecipesFailSlowNVLinkAtAnySizeWithNoPeer(t *testing.T) {
@@ -149,7 +149,7 @@ func TestTheShippedRecipesFailSlowNVLinkAtAnySizeWithNoPeer(t *testing.T) {
 		for _, gpu := range []string{"gb200", "gb300"} {
 			results, err := compile.Sources([]compile.Source{{Name: name, Data: text}}, compile.Options{GPU: gpu})
 			require.NoError(t, err)
-			for _, check := range results[0].Plan.Checks {
+			for _, check := range results[0].Checks {
 				if healthy[check.Name] == 0 {
 					continue
 				}
@@ -204,7 +204,7 @@ func TestASitesFloorIsAppliedOrNoticed(t *testing.T) {
 	} {
 		result, err := compileSiteFloor("parser: metrics, scope: "+test.scope, "metric: score, atLeast: 7, "+test.floor, test.check)
 		require.NoError(t, err, test)
-		check := result.Plan.Checks[0]
+		check := result.Checks[0]
 		assert.True(t, check.Demands.SpeedIsOpen, "a gang that no floor covers gets a note")
 		if test.notice == "" {
 			assert.Equal(t, []float64{7}, floorsOf(check, test.span), test)
@@ -255,7 +255,7 @@ func TestCardsAreSparedTheFloorsOfSXM(t *testing.T) {
 		options := compile.Options{GPU: test.gpu, Nodes: []fleet.Node{fleet.NodeOf(node)}}
 		result, err := compileSpec(options, "checks: [{use: nccl-loopback-nvswitch}, {use: nvbandwidth}]")
 		require.NoError(t, err)
-		for _, check := range result.Plan.Checks {
+		for _, check := range result.Checks {
 			assert.Len(t, floorsOf(check, plan.Span{Nodes: 1, Racks: 1, Card: result.Survey.Racks[0].Cards["n"]}), test.floors, test)
 			assert.Len(t, check.Demands.Floors, 1, "the template still serves an SXM node that joins later")
 		}

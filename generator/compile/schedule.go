@@ -56,7 +56,7 @@ func (c *compiler) resolveSchedule(result *Result) {
 	schedule.StartWithin = max(soonestGiveUp, min(latestStart, gap/2, window/2))
 	result.Schedule = schedule
 	if written.FinishBy != "" {
-		result.Plan.Outline.FinishBy = plan.TimeOfDay{Clock: written.FinishBy, Zone: schedule.Timezone}
+		result.Outline.FinishBy = plan.TimeOfDay{Clock: written.FinishBy, Zone: schedule.Timezone}
 	}
 	if total := result.Budget.Total(); total > gap {
 		c.messages.Noticef(at.At("cron"), "a run can take %s, and runs are %s apart; a run that is due while the last goes on is skipped", total, gap)

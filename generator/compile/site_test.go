@@ -10,7 +10,7 @@ import (
 
 func TestRailsShareTheNICs(t *testing.T) {
 	for count, want := range map[string]string{"": "1", ", nicsPerNode: 1": "1", ", nicsPerNode: 4": "2", ", nicsPerNode: 0": ""} {
-		check := mustCompile(t, "gpu: gb300, checks: [{use: nccl-loopback, nicResource: [a.io/x, a.io/y]"+count+"}]").Plan.Checks[0]
+		check := mustCompile(t, "gpu: gb300, checks: [{use: nccl-loopback, nicResource: [a.io/x, a.io/y]"+count+"}]").Checks[0]
 		limits := quantities(check.Workload.Resources.Limits)
 		require.Equal(t, []string{want, want}, []string{limits["a.io/x"], limits["a.io/y"]}, count)
 	}
@@ -26,7 +26,7 @@ func TestNetworksAreAttached(t *testing.T) {
 		annotated + "'store,a@net7'}":                          "store,a@net7,ns/b",
 		annotated + `'[{"name":"a","mac":"m"}]'}`:              `[{"name":"a","mac":"m"},{"name":"b","namespace":"ns"}]`,
 	} {
-		check := mustCompile(t, "gpu: gb300, checks: [{use: nccl-loopback, "+settings+"}]").Plan.Checks[0]
+		check := mustCompile(t, "gpu: gb300, checks: [{use: nccl-loopback, "+settings+"}]").Checks[0]
 		require.Equal(t, want, check.Workload.Annotations[plan.NetworksAnnotation], settings)
 	}
 }
@@ -61,7 +61,7 @@ func TestMPIsOwnTrafficStaysOnTCP(t *testing.T) {
 		"use: nccl-all-reduce, env: {UCX_NET_DEVICES: 'mlx5_0:1'}":                                 {"", "mlx5_0:1"},
 		"use: nvbandwidth, env: {UCX_NET_DEVICES: {valueFrom: {secretKeyRef: {name: a, key: b}}}}": {"", ""},
 	} {
-		env := mustCompile(t, "gpu: gb300, checks: [{"+check+"}]").Plan.Checks[0].Workload.Env
+		env := mustCompile(t, "gpu: gb300, checks: [{"+check+"}]").Checks[0].Workload.Env
 		require.Equal(t, want, [2]string{env[ucxTransports], env[ucxDevices]}, check)
 	}
 }
@@ -69,6 +69,6 @@ func TestMPIsOwnTrafficStaysOnTCP(t *testing.T) {
 func TestAPlatformsRDMADevicesYieldToTCP(t *testing.T) {
 	results, err := Sources([]Source{source("gpu: gb300, checks: [{use: nccl-all-reduce}, {name: osu, scope: rack, " + own + "}]")}, Options{Platform: "mistral"})
 	require.NoError(t, err)
-	require.NotContains(t, results[0].Plan.Checks[0].Workload.Env, ucxDevices)
-	require.Contains(t, results[0].Plan.Checks[1].Workload.Env, ucxDevices)
+	require.NotContains(t, results[0].Checks[0].Workload.Env, ucxDevices)
+	require.Contains(t, results[0].Checks[1].Workload.Env, ucxDevices)
 }

@@ -12,13 +12,13 @@ func (c *compiler) survey(result *Result) {
 	if c.options.Nodes == nil || !result.Stages().Discover {
 		return
 	}
-	outline, at := result.Plan.Outline, c.specNode.At("target")
+	outline, at := result.Outline, c.specNode.At("target")
 	if len(outline.Target.Nodes) == 0 {
 		outline.Target.Partners = 0 // the trays are named when the run is submitted
 	}
 	survey, err := fleet.Take(c.options.Nodes, outline, fleet.Narrowing{})
 	switch {
-	case err != nil && len(result.Plan.Setup) > 0:
+	case err != nil && len(result.Setup) > 0:
 		c.messages.Noticef(at, "unless setup adds the nodes, %v", err)
 		return
 	case err != nil:
@@ -33,7 +33,7 @@ func (c *compiler) survey(result *Result) {
 		c.messages.Noticef(at, "%d of %s would not be tested, such as %s (%s); `seatrial plan` lists them",
 			len(untested), text.Count(survey.Targeted, "node"), untested[0].Node, untested[0].Reason)
 	}
-	for _, notice := range survey.NICForecast(result.Plan.Checks) {
+	for _, notice := range survey.NICForecast(result.Checks) {
 		c.messages.Noticef(c.specNode.At("checks"), "%s", notice)
 	}
 }

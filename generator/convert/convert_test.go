@@ -135,7 +135,7 @@ func TestPhasesKeepTheirOrderAndValidatorsTakeTheFleetsMutex(t *testing.T) {
 func TestEveryAICRVersion(t *testing.T) {
 	for _, version := range []string{"eidos.nvidia.com/v1alpha1", "aicr.nvidia.com/v1alpha1", "aicr.run/v1alpha2", "aicr.run/v1alpha3", "aicr.run/v1", "aicr.run/v1beta2"} {
 		source := fmt.Sprintf("{apiVersion: %s, kind: recipeResult, criteria: null, validation: {conformance: {checks: [dra-support]}}}", version)
-		files := compiled(t, []compile.Source{{Name: "x.yaml", Data: []byte(source)}}, withAccount).Plan.Checks[0].Workload.Files
+		files := compiled(t, []compile.Source{{Name: "x.yaml", Data: []byte(source)}}, withAccount).Checks[0].Workload.Files
 		assert.Contains(t, files["/data/validation/validation.yaml"], "config:\n  conformance:")
 		assert.Equal(t, !strings.HasPrefix(version, "aicr.run"), files["/data/recipe/recipe.yaml"] != "", version)
 	}

@@ -152,7 +152,7 @@ func compileLive(c *cli.Context, recipes []compile.Source, options *compile.Opti
 	if err != nil {
 		return nil, err
 	}
-	idleOnly := slices.IndexFunc(compiled.Recipes, func(r *compile.Result) bool { return r.Plan.Outline.Target.IdleOnly })
+	idleOnly := slices.IndexFunc(compiled.Recipes, func(r *compile.Result) bool { return r.Outline.Target.IdleOnly })
 	if idleOnly < 0 {
 		return compiled, nil
 	}

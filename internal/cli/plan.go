@@ -53,7 +53,7 @@ func warningsOf(result *compile.Result, nodes []fleet.Node) []string {
 		return nil
 	}
 	var warnings []string
-	if survey, target := result.Survey, result.Plan.Outline.Target; survey != nil {
+	if survey, target := result.Survey, result.Outline.Target; survey != nil {
 		if reached := fleet.CountTargeted(survey.Racks) + len(survey.Failed); !target.Covers(reached, survey.Targeted) {
 			warnings = append(warnings, fmt.Sprintf("no run can be green: it would cover %d of %d nodes, below minCoverage of %g%%; bring nodes back, or lower it", reached, survey.Targeted, target.MinCoverage))
 		}

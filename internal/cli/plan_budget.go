@@ -34,7 +34,7 @@ func writeBudget(table io.Writer, result *compile.Result) {
 	if anyBeside {
 		fmt.Fprintln(table, "A time in brackets runs beside a longer path, and adds nothing.")
 	}
-	for _, check := range result.Plan.Checks {
+	for _, check := range result.Checks {
 		if check.Skip != "" {
 			fmt.Fprintf(table, "%s is skipped: %s\n", check.Name, check.Skip)
 		}

@@ -58,7 +58,7 @@ type termDocument struct {
 }
 
 func writePlanJSON(out io.Writer, result *compile.Result, warnings []string) error {
-	hardware, budget := result.Plan.Outline.Hardware, result.Budget
+	hardware, budget := result.Outline.Hardware, result.Budget
 	document := planDocument{
 		Version: 1, Recipe: result.Metadata.Name, Platform: hardware.Platform, GPU: hardware.GPU,
 		Warnings: warnings, Speeds: speedsOf(result), Explanation: result.Explanation,

@@ -22,7 +22,7 @@ type speedDocument struct {
 
 func speedsOf(result *compile.Result) []speedDocument {
 	var speeds []speedDocument
-	for _, check := range result.Plan.Checks {
+	for _, check := range result.Checks {
 		floors := slices.DeleteFunc(slices.Clone(check.Demands.Floors), func(f plan.Floor) bool { return !fitsSomeNode(f, result.Survey) })
 		if check.Skip == "" && (check.Demands.SpeedIsOpen || len(check.Expect)+len(floors) > 0) {
 			speeds = append(speeds, speedDocument{check.Name, check.Expect, floors, check.Demands.SpeedIsOpen})

@@ -16,7 +16,7 @@ import (
 const mostRows = 20
 
 func writePlanText(out io.Writer, result *compile.Result, warnings []string) error {
-	hardware, explanation := result.Plan.Outline.Hardware, result.Explanation
+	hardware, explanation := result.Outline.Hardware, result.Explanation
 	gpu := "not set"
 	if hardware.GPU != "" {
 		gpu = fmt.Sprintf("%s (%s)", hardware.GPU, explanation.GPUFrom)
@@ -24,7 +24,7 @@ func writePlanText(out io.Writer, result *compile.Result, warnings []string) err
 	table := newTable(out)
 	fmt.Fprintf(table, "Recipe\t%s\nPlatform\t%s (%s)\nGPU\t%s\n", result.Metadata.Name, hardware.Platform, explanation.PlatformFrom, gpu)
 	if result.Survey != nil {
-		writeFleet(table, result.Survey, result.Plan.Outline.Target.MinCoverage)
+		writeFleet(table, result.Survey, result.Outline.Target.MinCoverage)
 	}
 	writeSection(table, "WARNINGS", warnings)
 	writeNICs(table, result)
@@ -71,7 +71,7 @@ func writeSection(table io.Writer, heading string, rows []string) {
 
 func writeNICs(table io.Writer, result *compile.Result) {
 	var rows []string
-	for _, check := range result.Plan.Checks {
+	for _, check := range result.Checks {
 		if check.DetectNIC == nil || check.Skip != "" {
 			continue
 		}

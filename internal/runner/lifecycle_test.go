@@ -61,11 +61,11 @@ func TestEachTeardownAnswersForOneRun(t *testing.T) {
 			removed = append(removed, j.env("SEATRIAL_RUN"))
 			return &agent.Result{}
 		}
-		for _, standing := range [][]bool{{true, false}, {false, false}} {
+		for _, want := range [][]bool{{true, false}, {false, false}} {
 			s.is(s.submit(plan.EnvTeardownOnly, "true"), results.RunPassed)
 			headers, err := s.store.Headers(s.t.Context(), nil)
 			require.NoError(s.t, err)
-			assert.Equal(s.t, standing, []bool{headers[0].Leaked(), headers[1].Leaked()})
+			assert.Equal(s.t, want, []bool{headers[0].Leaked(), headers[1].Leaked()})
 		}
 		assert.Equal(s.t, []string{"trial-2", "trial-1"}, removed)
 		assert.Equal(s.t, plan.OutcomeTeardownOnly, s.endings["verdict"].outcome)

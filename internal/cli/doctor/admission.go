@@ -14,9 +14,9 @@ import (
 func (p *Patient) admission(ctx context.Context) []Diagnosis {
 	const subject = "admission"
 	steps := p.steps()
-	if p.Recipe != nil && p.Recipe.Plan.Outline.Target.KubeconfigSecret != "" {
+	if p.Recipe != nil && p.Recipe.Outline.Target.KubeconfigSecret != "" {
 		steps = slices.DeleteFunc(steps, func(step plan.Step) bool {
-			_, runsElsewhere := p.Recipe.Plan.Outline.Check(step.Name)
+			_, runsElsewhere := p.Recipe.Outline.Check(step.Name)
 			return runsElsewhere
 		})
 	}

@@ -9,7 +9,7 @@ import (
 // artifactRepository looks where Argo does: in the run's namespace, then in the controller's configuration.
 func (p *Patient) artifactRepository(ctx context.Context, controllers []controller) []Diagnosis {
 	const subject = "artifact repository"
-	if p.Recipe == nil || !p.Recipe.Plan.Outline.Results.Artifacts {
+	if p.Recipe == nil || !p.Recipe.Outline.Results.Artifacts {
 		return nil
 	}
 	const remedy = "create the ConfigMap artifact-repositories with a default key in the run's namespace, or set results.artifacts to false"

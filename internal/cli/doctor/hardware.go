@@ -22,7 +22,7 @@ func (p *Patient) hardware(ctx context.Context) []Diagnosis {
 	if p.Recipe == nil {
 		return p.anyHardware(ctx)
 	}
-	target := p.Recipe.Plan.Outline.Target
+	target := p.Recipe.Outline.Target
 	if target.KubeconfigSecret != "" {
 		return []Diagnosis{{subjectGPUs, Unknown, "the recipe tests the cluster that the Secret " + target.KubeconfigSecret + " names", "run `seatrial doctor` against that cluster"}}
 	}

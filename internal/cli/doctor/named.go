@@ -63,7 +63,7 @@ func (p *Patient) configMaps(ctx context.Context) []Diagnosis {
 			} else if lack := lacks(object, source); lack != "" {
 				diagnosis = gap(subject, fmt.Sprintf("%s, which %s mounts, %s", source.Name, step.Name, lack),
 					fmt.Sprintf("kubectl -n %s create configmap %s --from-file=KEY=FILE", p.Cluster.Namespace, source.Name))
-				if len(p.Recipe.Plan.Setup) > 0 {
+				if len(p.Recipe.Setup) > 0 {
 					diagnosis.State, diagnosis.Remedy = Unknown, "unless setup creates it, "+diagnosis.Remedy
 				}
 			}

@@ -52,10 +52,10 @@ func (p *Patient) accountName() string {
 // chartValues lists the chart's values that the recipe needs to be true.
 func (p *Patient) chartValues() []string {
 	var values []string
-	if p.Recipe != nil && p.Recipe.Plan.Outline.Target.MindsOccupants() {
+	if p.Recipe != nil && p.Recipe.Outline.Target.MindsOccupants() {
 		values = append(values, "idleOnly")
 	}
-	if p.Recipe != nil && p.Recipe.Plan.Outline.Results.LabelNodes {
+	if p.Recipe != nil && p.Recipe.Outline.Results.LabelNodes {
 		values = append(values, "labelNodes")
 	}
 	return values

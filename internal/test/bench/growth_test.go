@@ -14,18 +14,17 @@ import (
 
 // BenchmarkTenTimesTheChecks holds a hundred checks to ten times the cost of ten.
 // It also calls the library, where a process's start cannot hide a cost that grows faster.
-// Linear growth gives ten there, so that limit leaves room for noise.
 func BenchmarkTenTimesTheChecks(b *testing.B) {
 	b.Run("process", func(b *testing.B) {
 		seatrial := buildCLI(b)
-		requireLinear(b, 10, func(recipe []byte) func() string {
+		requireLinear(b, func(recipe []byte) func() string {
 			path := filepath.Join(b.TempDir(), "recipe.yaml")
 			require.NoError(b, os.WriteFile(path, recipe, 0o644))
 			return func() string { return output(b, seatrial, "generate", path) }
 		})
 	})
 	b.Run("library", func(b *testing.B) {
-		requireLinear(b, 15, func(recipe []byte) func() string {
+		requireLinear(b, func(recipe []byte) func() string {
 			return func() string {
 				result, err := generator.Generate(generator.Options{}, generator.File{Name: "recipe.yaml", Data: recipe})
 				require.NoError(b, err)
@@ -36,14 +35,14 @@ func BenchmarkTenTimesTheChecks(b *testing.B) {
 }
 
 // requireLinear takes a function that readies a recipe, and returns the call to be timed.
-func requireLinear(b *testing.B, target float64, prepare func(recipe []byte) func() string) {
+func requireLinear(b *testing.B, prepare func(recipe []byte) func() string) {
 	b.Helper()
 	sized := func(checks int) contender {
 		generate := prepare(recipeOf(checks))
 		require.Equal(b, checks, strings.Count(generate(), "args: [check]"))
 		return contender{fmt.Sprint(checks, "-checks"), func() { generate() }}
 	}
-	requireRatio(b, target, sized(100), sized(10))
+	requireRatio(b, 10, sized(100), sized(10))
 }
 
 // tenChecks are catalog checks of every scope, with needs, parameters and an expectation. # stands for the copy's number.

@@ -158,10 +158,9 @@ func countNICs(nodes []*Node, names []corev1.ResourceName, wish plan.NICWish) NI
 		}
 	}
 	for _, name := range names {
-		_, advertised := nodes[0].Allocatable[name]
 		switch usual := median(nodes, name); {
 		case usual >= nic.PerNode:
-		case usual == 0 && len(nodes) == 1 && advertised:
+		case usual == 0 && len(nodes) == 1 && nodes[0].Advertises(name):
 			// With no peer to ask, a resource that has run to 0 is the node's own loss.
 		case usual == 0:
 			return unmet("%s; check its device plugin and its switch, or set nicResource to what the nodes have", Shortfall(nodes, name, 1, namesShown))

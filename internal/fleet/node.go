@@ -78,10 +78,15 @@ func (n *Node) Count(resource corev1.ResourceName) int {
 	return int(quantity.Value())
 }
 
+// Advertises reports whether a device plugin has registered the resource, even if the node now offers none of it.
+func (n *Node) Advertises(resource corev1.ResourceName) bool {
+	_, found := n.Allocatable[resource]
+	return found
+}
+
 // hasGPUs takes any sign of a GPU, so that a tray whose driver or device plugin is down is still targeted.
 func (n *Node) hasGPUs() bool {
-	_, advertised := n.Allocatable[GPUResource]
-	return advertised || n.GPU != "" || n.Labels["nvidia.com/gpu.present"] == "true" || n.Labels[CliqueLabel] != ""
+	return n.Advertises(GPUResource) || n.GPU != "" || n.Labels["nvidia.com/gpu.present"] == "true" || n.Labels[CliqueLabel] != ""
 }
 
 // ByName indexes nodes.

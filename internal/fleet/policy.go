@@ -37,19 +37,19 @@ func policyOf(outline plan.Outline, narrowing Narrowing, targeted []*Node, detec
 
 // judge says why a node is not tested, or nothing. It has failed if any of that is a fault, and is left out otherwise.
 func (p policy) judge(node *Node) cause.List {
-	unavailable := node.Unavailable(p.includeCordoned)
+	unavailable, other, trouble := node.Unavailable(p.includeCordoned), p.otherGPU(node), node.GPUTrouble(p.gpusPerNode)
 	switch {
 	case node.Cordoned && !p.includeCordoned && node.Ready:
 		return unavailable
 	// A driver that is down takes the GPU's labels with it.
-	case p.otherGPU(node) != nil && (node.GPU != "" || !node.hasGPUs() || (node.Ready && node.Count(GPUResource) > 0)):
-		return p.otherGPU(node)
+	case other != nil && (node.GPU != "" || !node.hasGPUs() || (node.Ready && node.Count(GPUResource) > 0)):
+		return other
 	case !node.Ready:
 		return node.Unready()
 	case p.misfit != nil:
 		return p.misfit
-	case node.GPUTrouble(p.gpusPerNode) != nil:
-		return node.GPUTrouble(p.gpusPerNode)
+	case trouble != nil:
+		return trouble
 	case p.idleOnly:
 		return unavailable
 	}
@@ -71,7 +71,7 @@ func gpuMisfit(nodes []*Node, needed int) cause.List {
 	differs := func(n *Node) bool {
 		return len(n.GPUTrouble(needed).Faults()) == 0 || n.Count(GPUResource) != nodes[0].Count(GPUResource)
 	}
-	advertises := func(n *Node) bool { _, found := n.Allocatable[GPUResource]; return found }
+	advertises := func(n *Node) bool { return n.Advertises(GPUResource) }
 	switch {
 	case len(nodes) == 0 || slices.ContainsFunc(nodes, differs):
 	case !slices.ContainsFunc(nodes, advertises):

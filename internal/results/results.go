@@ -32,6 +32,17 @@ func (r *Run) Racks() []fleet.Rack {
 	return racks
 }
 
+// RackOf names the rack of each node of the lanes.
+func (r *Run) RackOf() map[string]string {
+	rackOf := map[string]string{}
+	for _, rack := range r.Racks() {
+		for _, node := range rack.Nodes {
+			rackOf[node.Name] = rack.Name
+		}
+	}
+	return rackOf
+}
+
 // AttemptID names one attempt within a run.
 type AttemptID struct {
 	Step string `json:"step"`

@@ -44,7 +44,7 @@ func (r *runner) newAttempt(stored *results.Run, cluster *kube.Cluster, lane str
 		}
 	}
 	work := &workload.Attempt{
-		Cluster: cluster, Run: r.run, StandsIn: stored.Header.TearsDown.Name, ID: id, Step: step, Agent: *r.task.Agent, RackOf: map[string]string{},
+		Cluster: cluster, Run: r.run, StandsIn: stored.Header.TearsDown.Name, ID: id, Step: step, Agent: *r.task.Agent, RackOf: stored.RackOf(),
 		Owners: r.owners(cluster), IncludeCordoned: stored.Header.IncludesCordoned(),
 	}
 	if stored.Survey != nil {
@@ -53,9 +53,6 @@ func (r *runner) newAttempt(stored *results.Run, cluster *kube.Cluster, lane str
 	cards := map[string]string{}
 	for _, rack := range stored.Racks() {
 		maps.Copy(cards, rack.Cards)
-		for _, node := range rack.Nodes {
-			work.RackOf[node.Name] = rack.Name
-		}
 	}
 	return &attempt{runner: r, stored: stored, work: work, cards: cards, record: results.Attempt{
 		AttemptID: id, Pod: r.pod, Generation: stored.Header.Environment.Generation,

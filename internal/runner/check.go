@@ -43,7 +43,8 @@ func (r *runner) checkNodes(ctx context.Context) ending {
 	}
 	attempt := r.newAttempt(run, cluster, lane)
 	attempt.clearLeftovers(ctx, startBy)
-	now, err := r.nodesNow(ctx, run, cluster)
+	ledger := results.NewLedger(run.Attempts)
+	now, err := r.nodesNow(ctx, run, ledger, cluster)
 	if err != nil {
 		return couldNotTest(err)
 	}
@@ -54,7 +55,7 @@ func (r *runner) checkNodes(ctx context.Context) ending {
 		ctx, cancel = context.WithDeadlineCause(ctx, header.FinishBy.Add(-step.Clock.Headroom.Margin.Duration()), errFinishBy)
 		defer cancel()
 	}
-	m := gangChooser{step: step, run: run, ledger: results.NewLedger(run.Attempts), now: now, keepFailures: isArgoRetry() && !step.RetryFailed}
+	m := gangChooser{step: step, run: run, ledger: ledger, now: now, keepFailures: isArgoRetry() && !step.RetryFailed}
 	if toRun, settled := m.gangs(); len(toRun)+len(settled) > 0 {
 		record, err := attempt.perform(ctx, toRun, settled, startBy)
 		if err != nil {

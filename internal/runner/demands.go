@@ -14,11 +14,7 @@ import (
 
 // round applies to some nodes the demands that depend on how far they reach. The notes say how speed is judged.
 func (a *attempt) round(nodes []string, number int, startBy time.Time, expect []string) (round workload.Round, notes []string) {
-	racks := map[string]bool{}
-	for _, node := range nodes {
-		racks[a.work.RackOf[node]] = true
-	}
-	demands, span := a.work.Step.Demands, plan.Span{Nodes: len(nodes), Racks: len(racks)}
+	demands, span := a.work.Step.Demands, spanOf(nodes, a.work.RackOf)
 	for _, node := range nodes {
 		span.Card = cmp.Or(span.Card, a.cards[node])
 	}
@@ -43,4 +39,13 @@ func (a *attempt) round(nodes []string, number int, startBy time.Time, expect []
 		notes = []string{"speed was not judged: no published figure is comparable; set expect"}
 	}
 	return round, notes
+}
+
+// spanOf is how far a gang reaches.
+func spanOf(nodes []string, rackOf map[string]string) plan.Span {
+	racks := map[string]bool{}
+	for _, node := range nodes {
+		racks[rackOf[node]] = true
+	}
+	return plan.Span{Nodes: len(nodes), Racks: len(racks)}
 }

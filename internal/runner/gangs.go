@@ -32,12 +32,13 @@ func (m *gangChooser) gangs() (toRun, settled []results.Gang) {
 		return []results.Gang{{}}, nil
 	}
 	pools, settled := m.pools()
+	rackOf := m.run.RackOf()
 	for _, p := range pools {
 		for _, nodes := range m.cut(p.nodes) {
 			if m.isDone(nodes) {
 				continue
 			}
-			if gang := m.misfit(p, nodes); gang.Verdict == "" {
+			if gang := m.misfit(p, nodes, spanOf(nodes, rackOf)); gang.Verdict == "" {
 				toRun = append(toRun, gang)
 			} else {
 				settled = append(settled, gang)
@@ -77,10 +78,10 @@ func (m *gangChooser) pools() (pools []pool, settled []results.Gang) {
 }
 
 // misfit makes a gang of some nodes, with a verdict if the check cannot run on them.
-func (m *gangChooser) misfit(p pool, nodes []string) results.Gang {
+func (m *gangChooser) misfit(p pool, nodes []string, span plan.Span) results.Gang {
 	gang := results.Gang{Rack: p.rack, Nodes: nodes}
 	gpus, parallel := len(nodes)*m.step.GPUsPerNode, max(1, m.step.Demands.TensorParallel)
-	span, nic := plan.Span{Nodes: len(nodes), Racks: m.racksOf(nodes)}, m.run.Survey.NICs[m.step.Name]
+	nic := m.run.Survey.NICs[m.step.Name]
 	switch {
 	case m.step.Scope != plan.ScopeNode && len(nodes) < m.step.MinNodes:
 		gang.Settle(m.tooFew(p), cause.New(cause.TooFewNodes, "only %s could run it, and minNodes is %d", text.Count(len(nodes), "node"), m.step.MinNodes))
@@ -96,14 +97,6 @@ func (m *gangChooser) misfit(p pool, nodes []string) results.Gang {
 		gang.Judge(fleet.NoNIC(m.step, nic)...)
 	}
 	return gang
-}
-
-func (m *gangChooser) racksOf(nodes []string) int {
-	if m.step.Scope != plan.ScopeFleet {
-		return 1
-	}
-	members := sets.New(nodes...)
-	return len(slices.DeleteFunc(m.run.Racks(), func(rack fleet.Rack) bool { return !members.HasAny(rack.NodeNames()...) }))
 }
 
 // hasSeveralRacks counts the racks that the run was meant for. The groups of a fleet without racks are none.

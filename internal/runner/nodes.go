@@ -34,12 +34,11 @@ func steady(ctx context.Context, patience time.Duration, mayRecover func(fleet.N
 
 // pluginIsDown holds for a node that has offered GPUs, and for now offers none.
 func pluginIsDown(node fleet.Node, needed int) bool {
-	_, known := node.Allocatable[fleet.GPUResource]
-	return known && node.Ready && !node.Cordoned && node.GPUTrouble(needed).Has(cause.GPUsNotOffered)
+	return node.Advertises(fleet.GPUResource) && node.Ready && !node.Cordoned && node.GPUTrouble(needed).Has(cause.GPUsNotOffered)
 }
 
 // nodesNow reads the check's nodes as they are now.
-func (r *runner) nodesNow(ctx context.Context, run *results.Run, cluster *kube.Cluster) (map[string]*fleet.Node, error) {
+func (r *runner) nodesNow(ctx context.Context, run *results.Run, ledger *results.Ledger, cluster *kube.Cluster) (map[string]*fleet.Node, error) {
 	step := r.task.Step
 	if step.Scope == plan.ScopeOnce {
 		return nil, nil
@@ -48,7 +47,6 @@ func (r *runner) nodesNow(ctx context.Context, run *results.Run, cluster *kube.C
 	for _, rack := range run.Racks() {
 		names = append(names, rack.NodeNames()...)
 	}
-	ledger := results.NewLedger(run.Attempts)
 	// A node that an earlier check has waited for in vain does not hold up every later one.
 	mayRecover := func(node fleet.Node) bool {
 		down := node.Unready().Has(cause.NodeRecentlyUnready) || pluginIsDown(node, step.PluginGPUs()) || run.Survey.NICs[step.Name].Lacking(&node) != nil
@@ -76,7 +74,8 @@ func brokenNodes(run *results.Run, now map[string]*fleet.Node) []fleet.Exclusion
 	if run.Capture != nil && run.Ending != nil {
 		broken = slices.DeleteFunc(slices.Clone(run.Capture.Failed), func(node fleet.Exclusion) bool { return passedSince(run, node.Node, run.Ending.Finished) })
 	}
-	examine := func(node *fleet.Node, rack string, needed int) {
+	needed := run.Header.Outline.GPUsPerNode()
+	examine := func(node *fleet.Node, rack string) {
 		causes := node.Unready()
 		if node.Ready && (!node.Cordoned || run.Header.IncludesCordoned()) {
 			causes = node.GPUTrouble(needed)
@@ -88,15 +87,15 @@ func brokenNodes(run *results.Run, now map[string]*fleet.Node) []fleet.Exclusion
 	for _, rack := range run.Racks() {
 		for _, node := range rack.Nodes {
 			if fleet.ChangeSince(node, now[node.Name]) == nil {
-				examine(now[node.Name], rack.Name, run.Header.Outline.GPUsPerNode())
+				examine(now[node.Name], rack.Name)
 			}
 		}
 	}
 	for _, left := range run.Survey.LeftOut {
-		node, needed := now[left.Node], run.Header.Outline.GPUsPerNode()
+		node := now[left.Node]
 		// One that has just come back may not have its device plugin yet.
 		if node != nil && !left.Causes.Has(cause.OtherGPU, cause.GPUsNotAsAsked) && (!node.Ready || node.Count(fleet.GPUResource) > 0) {
-			examine(node, left.Rack, needed)
+			examine(node, left.Rack)
 		}
 	}
 	return broken

@@ -13,6 +13,16 @@ type Step struct {
 	Parser      string   `json:"parser,omitempty"`
 	Expect      []string `json:"expect,omitempty"`
 	Demands     Demands  `json:"demands,omitzero"`
+	// Witness is nil for a step that holds no GPUs, or has turned it off.
+	Witness *Witness `json:"witness,omitempty"`
+}
+
+// Witness says how a step's pods watch their nodes.
+type Witness struct {
+	// KernelLog gives each pod a container that may read the kernel log. It is false for a step that has given up the built-in capabilities.
+	KernelLog bool `json:"kernelLog,omitempty"`
+	// Required makes it an error if the kernel log or the GPUs' state goes unread.
+	Required bool `json:"required,omitempty"`
 }
 
 // Launcher says how a command becomes the processes of a gang.

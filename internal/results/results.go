@@ -6,6 +6,7 @@ import (
 
 	"github.com/seatrial/seatrial/internal/evidence"
 	"github.com/seatrial/seatrial/internal/evidence/cause"
+	"github.com/seatrial/seatrial/internal/evidence/witness"
 	"github.com/seatrial/seatrial/internal/fleet"
 	"github.com/seatrial/seatrial/internal/text"
 )
@@ -83,6 +84,10 @@ type Gang struct {
 	Curve     []evidence.Point   `json:"curve,omitempty"`
 	Facts     map[string]string  `json:"facts,omitempty"`
 	Notes     []string           `json:"notes,omitempty"`
+	// Victims are the nodes that lost traffic, or need a reset, only because of another's fault.
+	Victims []string `json:"victims,omitempty"`
+	// Witnessed has an entry for each node of which the witness has something to keep.
+	Witnessed []witness.Observed `json:"witnessed,omitempty"`
 }
 
 // longestReason keeps the attempt of a whole fleet within its room.

@@ -51,12 +51,22 @@ const (
 // Part is a component of a node.
 type Part struct {
 	Kind PartKind `json:"kind"`
-	// ID is the tool's own name for it, such as 2 or mlx5_1.
+	// ID is the tool's own name for it, such as 2 or mlx5_1. An NVLink link's is its number, after its GPU's index if that is known: 2/11.
 	ID     string `json:"id,omitempty"`
 	UUID   string `json:"uuid,omitempty"`
 	Serial string `json:"serial,omitempty"`
 	// Address is its PCI address.
 	Address string `json:"address,omitempty"`
+	// Module is a GPU's position in its tray.
+	Module string `json:"module,omitempty"`
+}
+
+// Link is the number of an NVLink link, and empty for any other part.
+func (p Part) Link() string {
+	if p.Kind != NVLink {
+		return ""
+	}
+	return p.ID[strings.LastIndex(p.ID, "/")+1:]
 }
 
 // String names the part as a technician looks for it, as in "gpu 2 (serial 1650012)".

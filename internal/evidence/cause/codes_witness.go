@@ -1,0 +1,25 @@
+package cause
+
+// What the witness sees while a check runs.
+var (
+	GPUHung = define("gpu-hung", Hardware, Reboot,
+		"nvidia-smi stopped answering, as it does on a sick GPU.", "save nvidia-bug-report.sh's output, then reboot the node")
+	GPUSlowdown = define("gpu-slowdown", Hardware, Investigate,
+		"Heat or a power brake slowed a GPU down.", "check the tray's cooling and power")
+	NVLinkErrors = define("nvlink-errors", Hardware, InspectLink,
+		"An NVLink link fell, or its error counters rose.", "inspect the link, then reset the GPU")
+	NVLinkFarEnd = define("nvlink-far-end", Hardware, InspectLink,
+		"An NVLink link of one tray fell because of its far end.", "inspect the link and its switch port, then reset the GPU")
+	SwitchFault = define("switch-fault", Hardware, Investigate,
+		"NVLink links of several trays fell at their far end, or an NVSwitch reported a fatal error.", "inspect the NVLink switch and its log, then reset the GPUs, one tray at a time")
+	TrafficLost = define("traffic-lost", Unknown, Investigate,
+		"GPUs or NICs lost traffic because of a fault that lies elsewhere.", "look for the fault on the rack's other trays and its switches")
+	PortErrors = define("port-errors", Hardware, InspectLink,
+		"An RDMA port lost its link, or its error counters rose.", "inspect the port's cable, optics and switch port")
+	PCIeErrors = define("pcie-errors", Hardware, Investigate,
+		"A PCIe link had uncorrected errors or many replays, or runs below its width.", "reseat the tray, and replace it if the errors return")
+	HostFault = define("host-fault", Hardware, Replace,
+		"The kernel reported an uncorrected error of the node's memory or processors.", "read the BMC's event log, and replace the part that it names")
+	Unwitnessed = define("unwitnessed", Setup, FixSetup,
+		"The kernel log or the GPUs' state went unread, and the check requires it.", "allow what the detail names, or take `witness: required` and the witness's metrics out of the check")
+)

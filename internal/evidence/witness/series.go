@@ -1,0 +1,55 @@
+package witness
+
+import "time"
+
+// Gauges are a tray's worst GPU at one moment. One that was not read is nil.
+type Gauges struct {
+	// Margin is the lowest distance below the temperature limit in °C, Watts the highest power, and MHz the lowest SM clock.
+	Margin *int `json:"margin,omitempty"`
+	Watts  *int `json:"watts,omitempty"`
+	MHz    *int `json:"mhz,omitempty"`
+}
+
+// Point is the worst of the readings since the point before it.
+type Point struct {
+	// Seconds counts from the start of the check, on the node's own clock.
+	Seconds int `json:"seconds"`
+	Gauges
+	// Errors is the sum so far of the Xids and the ECC, NVLink, NIC and PCIe errors.
+	Errors int `json:"errors,omitempty"`
+}
+
+// MostPoints bounds a Series.
+const MostPoints = 48
+
+// Series is a tray's readings over a check of any length. Its JSON is stored.
+type Series []Point
+
+// ShortestSeries is how long a check must run for its series to be worth keeping.
+const ShortestSeries = 2 * time.Minute
+
+// With adds a reading. Points get wider as time goes on, and none hides its worst value.
+func (s Series) With(point Point) Series {
+	width := 1
+	for point.Seconds/width >= MostPoints {
+		width *= 2
+	}
+	var merged Series
+	for _, p := range append(s[:len(s):len(s)], point) {
+		if last := len(merged) - 1; last >= 0 && merged[last].Seconds/width == p.Seconds/width {
+			before := merged[last]
+			p.Gauges = Gauges{worse(before.Margin, p.Margin, -1), worse(before.Watts, p.Watts, 1), worse(before.MHz, p.MHz, -1)}
+			merged = merged[:last]
+		}
+		merged = append(merged, p)
+	}
+	return merged
+}
+
+// worse takes the sign of the direction in which a gauge gets worse.
+func worse(a, b *int, sign int) *int {
+	if a == nil || (b != nil && sign**b > sign**a) {
+		return b
+	}
+	return a
+}

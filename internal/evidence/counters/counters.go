@@ -14,8 +14,8 @@ type source struct{}
 // NVLink watches nvidia-smi nvlink -e.
 func NVLink(smi witness.SMI) witness.Source { return source{} }
 
-// Ports watches the RDMA ports under sys, which is /sys. ignored is the value of SEATRIAL_IGNORE_PORTS.
-func Ports(sys, ignored string, now func() time.Time) witness.Source { return source{} }
+// Ports watches the RDMA ports under sys, which is /sys. ignored holds the words of SEATRIAL_IGNORE_PORTS.
+func Ports(sys string, now func() time.Time, ignored []string) witness.Source { return source{} }
 
 // PCIe watches the AER totals of the GPUs and NICs under sys, which is /sys.
 func PCIe(sys string, now func() time.Time) witness.Source { return source{} }

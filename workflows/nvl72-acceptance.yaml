@@ -9,7 +9,7 @@ spec:
   gpu: gb300
   # Add target.expectNodes, or with.racks below, so that a rack that vanished fails the run.
   maxDuration: 48h
-  defaults: {isolate: true}
+  defaults: {isolate: true, witness: required}
   checks:
     - use: rack-inventory
     - use: gpu-inventory

@@ -11,7 +11,7 @@ spec:
     includeCordoned: true
     # Idle rack-mates, so that the trays' links are tested too. Three let isolation name one bad tray.
     partners: 3
-  defaults: {isolate: true}
+  defaults: {isolate: true, witness: required}
   checks:
     - use: gpu-inventory
     - use: dcgm-diag

@@ -11,6 +11,7 @@ import (
 
 	"github.com/seatrial/seatrial/catalog/loader"
 	"github.com/seatrial/seatrial/internal/evidence/expect"
+	"github.com/seatrial/seatrial/internal/evidence/witness"
 	"github.com/seatrial/seatrial/internal/fleet"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/recipe"
@@ -91,10 +92,11 @@ func testsNICs(s *step) bool {
 		s.Workload.Env[plan.MNNVLEnv] == "0" && s.Demands.RDMA.Used != ""
 }
 
+// expectedMetrics leaves out the witness's, since a rule on those says nothing of speed.
 func expectedMetrics(s *step) (named []string) {
 	for _, source := range s.Expect {
-		if rule, err := expect.Compile(source, s.format()); err == nil {
-			named = append(named, rule.Metrics()...)
+		if rule, err := expect.Compile(source, witness.With(s.format())); err == nil {
+			named = append(named, slices.DeleteFunc(rule.Metrics(), witness.Gives)...)
 		}
 	}
 	return named

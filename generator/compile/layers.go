@@ -31,7 +31,10 @@ func (c *compiler) usableDefaults() bool {
 			misplaced = append(misplaced, field.Key)
 		}
 	}
-	yamltree.Decode(recipe.Merge(&c.messages, defaults.Without(misplaced...)), new(recipe.Defaults), &c.messages)
+	var written recipe.Defaults
+	if yamltree.Decode(recipe.Merge(&c.messages, defaults.Without(misplaced...)), &written, &c.messages) {
+		c.validateDefaultRules(defaults.At("expect"), written.Expect)
+	}
 	return c.messages.Count() == before
 }
 
@@ -69,6 +72,9 @@ func (c *compiler) mergeLayers(name string, entry loader.Entry, own *yamltree.No
 	}
 
 	merged := recipe.Merge(&c.messages, append(layers, c.defaultsFor(entry, scope, holdsGPUs), own)...)
+	if holdsGPUs {
+		merged = c.withJoinedRules(merged, layers, own)
+	}
 	var gpus int
 	yamltree.Decode(merged.Get("gpusPerNode"), &gpus, &c.messages)
 	if holdsGPUs && gpus == 0 {
@@ -84,7 +90,7 @@ func (c *compiler) mergeLayers(name string, entry loader.Entry, own *yamltree.No
 
 // defaultsFor leaves out the recipe's defaults that cannot apply to a check.
 func (c *compiler) defaultsFor(entry loader.Entry, scope plan.Scope, holdsGPUs bool) *yamltree.Node {
-	defaults := c.spec.Defaults
+	defaults := c.spec.Defaults.Without("expect") // which withJoinedRules adds
 	if entry.Settings.Has("serviceAccountName") || entry.Settings.Has("contract") {
 		// Such a check is made for its own account and image, where the defaults are meant for workloads.
 		defaults = defaults.Without("image", "serviceAccountName")

@@ -8,7 +8,6 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/seatrial/seatrial/catalog/loader"
-	"github.com/seatrial/seatrial/internal/evidence/expect"
 	"github.com/seatrial/seatrial/internal/evidence/formats"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/recipe"
@@ -85,9 +84,11 @@ func (c *compiler) check(node *yamltree.Node) (step, bool) {
 	if reason := at.Get("skip"); reason != nil && slices.Contains([]string{"", "true", "false"}, strings.ToLower(reason.Text)) {
 		c.messages.Errorf(reason, "skip takes the reason, which the report shows; remove it to run the check")
 	}
-	c.validateJudging(at, settings)
+	c.validateParser(at, settings)
 	c.resolveGang(&resolved, settings.Gang)
 	c.resolveDevices(&resolved, settings.Devices)
+	c.resolveWitness(&resolved, settings.Witness)
+	c.validateRules(&resolved)
 	c.resolveDemands(&resolved, settings, floors)
 	c.resolveQueue(&resolved, settings.Queue)
 	c.resolveContract(&resolved, settings)
@@ -190,22 +191,13 @@ func (c *compiler) retriesFailures(at *yamltree.Node, retryOn []recipe.Outcome) 
 	return slices.Contains(retryOn, recipe.OutcomeFailed)
 }
 
-func (c *compiler) validateJudging(at *yamltree.Node, settings recipe.Settings) {
+func (c *compiler) validateParser(at *yamltree.Node, settings recipe.Settings) {
 	format, known := formats.Describe(settings.Parser)
 	if format.OfOneNode && plan.Launcher(settings.Launcher) == plan.LauncherMPI && plan.Scope(settings.Scope) != plan.ScopeNode {
 		c.messages.Noticef(at.At("launcher"), "parser %s needs each node's own output, so under mpi a gang of several nodes ends as an error; use exec", settings.Parser)
 	}
-	switch {
-	case settings.Parser != "" && !known:
+	if settings.Parser != "" && !known {
 		c.messages.Errorf(at.At("parser"), "%s", yamltree.Unknown("parser", settings.Parser, formats.Names()))
-	case settings.Parser == "" && len(settings.Expect) > 0:
-		c.messages.Errorf(at.At("expect"), "expect needs metrics; set parser to one of %s", strings.Join(formats.Names(), ", "))
-	default:
-		for i, source := range settings.Expect {
-			if _, err := expect.Compile(source, format); err != nil {
-				c.messages.Errorf(at.At("expect").Item(i), "%v", err)
-			}
-		}
 	}
 }
 

@@ -67,8 +67,8 @@ func withDefaults(tree *yamltree.Node) *yamltree.Node {
 		differs := func(check *yamltree.Node) bool {
 			return !check.Has(field.Key) || !check.Get(field.Key).Equal(field.Value)
 		}
-		// An entry that is made for its own account takes none from the defaults.
-		if field.Key == "serviceAccountName" || !slices.Contains(yamltree.Keys[recipe.Defaults](), field.Key) || slices.ContainsFunc(checks.Items, differs) {
+		// An entry that is made for its own account takes none from the defaults, whose rules are only for the witness.
+		if field.Key == "serviceAccountName" || field.Key == "expect" || !slices.Contains(yamltree.Keys[recipe.Defaults](), field.Key) || slices.ContainsFunc(checks.Items, differs) {
 			continue
 		}
 		defaults = defaults.With(field.Key, field.Value)

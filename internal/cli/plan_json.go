@@ -20,6 +20,8 @@ type planDocument struct {
 	Fleet    *fleetDocument  `json:"fleet,omitempty"`
 	Warnings []string        `json:"warnings,omitempty"`
 	Speeds   []speedDocument `json:"speeds,omitempty"`
+	// Witness has an entry for each check that is watched.
+	Witness map[string]*plan.Witness `json:"witness,omitempty"`
 	compile.Explanation
 }
 
@@ -61,8 +63,13 @@ func writePlanJSON(out io.Writer, result *compile.Result, warnings []string) err
 	hardware, budget := result.Outline.Hardware, result.Budget
 	document := planDocument{
 		Version: 1, Recipe: result.Metadata.Name, Platform: hardware.Platform, GPU: hardware.GPU,
-		Warnings: warnings, Speeds: speedsOf(result), Explanation: result.Explanation,
+		Warnings: warnings, Speeds: speedsOf(result), Witness: map[string]*plan.Witness{}, Explanation: result.Explanation,
 		Budget: budgetDocument{WorstPath: int64(budget.WorstPath), ExitHandler: int64(budget.ExitHandler), Total: int64(budget.Total())},
+	}
+	for _, check := range result.Checks {
+		if check.Witness != nil && check.Skip == "" {
+			document.Witness[check.Name] = check.Witness
+		}
 	}
 	for _, term := range slices.Concat(budget.Main, budget.Exit) {
 		clock := term.Clock

@@ -29,6 +29,7 @@ func writePlanText(out io.Writer, result *compile.Result, warnings []string) err
 	writeSection(table, "WARNINGS", warnings)
 	writeNICs(table, result)
 	writeSpeeds(table, result)
+	writeWitness(table, result)
 	writeFragments(table, explanation.Fragments)
 	writeSettings(table, explanation.Steps)
 	writeBudget(table, result)
@@ -82,6 +83,28 @@ func writeNICs(table io.Writer, result *compile.Result) {
 		rows = append(rows, check.Name+"\t"+request)
 	}
 	writeSection(table, "CHECK\tDETECTED NICS", rows)
+}
+
+func writeWitness(table io.Writer, result *compile.Result) {
+	var checks text.Groups[string]
+	for _, check := range result.Checks {
+		switch watch := check.Witness; {
+		case check.GPUsPerNode == 0 || check.Skip != "":
+		case watch == nil:
+			checks.Add("off", check.Name)
+		case watch.Required:
+			checks.Add("required", check.Name)
+		case watch.KernelLog:
+			checks.Add("on", check.Name)
+		default:
+			checks.Add("on, without the kernel log", check.Name)
+		}
+	}
+	var rows []string
+	for state, names := range checks.All() {
+		rows = append(rows, state+"\t"+text.Some(names, 5))
+	}
+	writeSection(table, "WITNESS\tCHECKS", rows)
 }
 
 func writeFragments(table io.Writer, fragments []compile.FragmentUse) {

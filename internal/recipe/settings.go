@@ -36,8 +36,6 @@ type Settings struct {
 	Skip string `json:"skip"`
 	// What [reads the log](judging.md) for evidence and metrics.
 	Parser string `json:"parser"`
-	// [Rules](judging.md#expect) on the parser's metrics. They are checked when the recipe is compiled.
-	Expect []string `json:"expect"`
 	// What starts the command: `exec`, `mpi` or `torch`. Default: `exec`.
 	Launcher Launcher `json:"launcher"`
 	// The launcher's program. Default: `mpirun` or `torchrun`.
@@ -71,6 +69,9 @@ type Demands struct {
 
 // Defaults are the settings that make sense across checks.
 type Defaults struct {
+	// [Rules](judging.md#expect) on the metrics of the parser and of the witness. They are checked when the recipe is compiled.
+	// Those in `defaults` are on the witness's metrics, and [join a check's own](#rules-for-every-check).
+	Expect []string `json:"expect"`
 	// Rounds in one attempt. Each must pass, and the metrics of the last are kept. Default: `1`.
 	Repeat *int `json:"repeat"`
 	// The verdicts that are retried. Add `failed` to retry faults as well. Default: `[error]`.
@@ -128,6 +129,9 @@ type Gang struct {
 type Devices struct {
 	// GPUs to hold on each node. 0 makes a check that holds none, and so gets no fragment's settings. Default: by GPU type.
 	GPUsPerNode *int `json:"gpusPerNode"`
+	// Whether the [witness](witness.md) watches the kernel log, the GPUs and the error counters.
+	// With `required`, a kernel log or GPU state that goes unread is an error. Default: `true`.
+	Witness Witness `json:"witness"`
 	// NVLink between nodes. Sets `NCCL_MNNVL_ENABLE`, unless `env` sets or removes it. Default: by GPU type.
 	MNNVL *bool `json:"mnnvl"`
 	// Give each gang a ComputeDomain, whose `numNodes` is the size of the gang.

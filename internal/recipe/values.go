@@ -97,6 +97,15 @@ type (
 	Outcome string
 	// PullPolicy is a corev1.PullPolicy.
 	PullPolicy corev1.PullPolicy
+	// Witness says whether a check's nodes are watched. Empty means true.
+	Witness string
+)
+
+// The values of witness.
+const (
+	WitnessOn       Witness = "true"
+	WitnessOff      Witness = "false"
+	WitnessRequired Witness = "required"
 )
 
 // OnPrem is the platform of a cluster that belongs to no cloud.
@@ -165,4 +174,12 @@ func (PullPolicy) Choices() []string {
 // DecodeScalar accepts one of Choices.
 func (p *PullPolicy) DecodeScalar(text string) error {
 	return yamltree.Choose(p, "pull policy", text, p.Choices())
+}
+
+// Choices lists the values of witness.
+func (Witness) Choices() []string { return text.Strings(WitnessOn, WitnessOff, WitnessRequired) }
+
+// DecodeScalar accepts one of Choices.
+func (w *Witness) DecodeScalar(text string) error {
+	return yamltree.Choose(w, "value", text, w.Choices())
 }

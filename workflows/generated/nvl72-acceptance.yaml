@@ -773,6 +773,10 @@ spec:
                   "vbiosVersion",
                   "rdmaPorts"
                  ]
+                },
+                "witness": {
+                 "kernelLog": true,
+                 "required": true
                 }
                },
                "agent": {
@@ -958,7 +962,11 @@ spec:
                   }
                  }
                 },
-                "parser": "dcgm"
+                "parser": "dcgm",
+                "witness": {
+                 "kernelLog": true,
+                 "required": true
+                }
                },
                "agent": {
                 "image": "seatrial-runner:0.1.0"
@@ -1159,6 +1167,10 @@ spec:
                  "rdma": {
                   "used": "across racks"
                  }
+                },
+                "witness": {
+                 "kernelLog": true,
+                 "required": true
                 }
                },
                "agent": {
@@ -1353,6 +1365,10 @@ spec:
                  "rdma": {
                   "used": "always"
                  }
+                },
+                "witness": {
+                 "kernelLog": true,
+                 "required": true
                 }
                },
                "agent": {
@@ -1563,6 +1579,10 @@ spec:
                   "used": "across racks"
                  },
                  "nvlinkInRack": true
+                },
+                "witness": {
+                 "kernelLog": true,
+                 "required": true
                 }
                },
                "agent": {
@@ -1768,6 +1788,10 @@ spec:
                   "used": "across racks"
                  },
                  "nvlinkInRack": true
+                },
+                "witness": {
+                 "kernelLog": true,
+                 "required": true
                 }
                },
                "agent": {
@@ -1961,6 +1985,10 @@ spec:
                  "rdma": {
                   "used": "across nodes"
                  }
+                },
+                "witness": {
+                 "kernelLog": true,
+                 "required": true
                 }
                },
                "agent": {
@@ -2194,6 +2222,10 @@ spec:
                   "firstStepTimeout": "20m",
                   "stallTimeout": "5m"
                  }
+                },
+                "witness": {
+                 "kernelLog": true,
+                 "required": true
                 }
                },
                "agent": {
@@ -2401,6 +2433,10 @@ spec:
                   "used": "across racks"
                  },
                  "nvlinkInRack": true
+                },
+                "witness": {
+                 "kernelLog": true,
+                 "required": true
                 }
                },
                "agent": {

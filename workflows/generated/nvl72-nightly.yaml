@@ -380,6 +380,9 @@ spec:
                   "vbiosVersion",
                   "rdmaPorts"
                  ]
+                },
+                "witness": {
+                 "kernelLog": true
                 }
                },
                "agent": {
@@ -566,7 +569,10 @@ spec:
                  },
                  "priorityClassName": "seatrial-low"
                 },
-                "parser": "dcgm"
+                "parser": "dcgm",
+                "witness": {
+                 "kernelLog": true
+                }
                },
                "agent": {
                 "image": "seatrial-runner:0.1.0"
@@ -777,6 +783,9 @@ spec:
                   "used": "across racks"
                  },
                  "nvlinkInRack": true
+                },
+                "witness": {
+                 "kernelLog": true
                 }
                },
                "agent": {
@@ -971,6 +980,9 @@ spec:
                  "rdma": {
                   "used": "across nodes"
                  }
+                },
+                "witness": {
+                 "kernelLog": true
                 }
                },
                "agent": {

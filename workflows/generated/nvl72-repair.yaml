@@ -389,6 +389,10 @@ spec:
                   "vbiosVersion",
                   "rdmaPorts"
                  ]
+                },
+                "witness": {
+                 "kernelLog": true,
+                 "required": true
                 }
                },
                "agent": {
@@ -574,7 +578,11 @@ spec:
                   }
                  }
                 },
-                "parser": "dcgm"
+                "parser": "dcgm",
+                "witness": {
+                 "kernelLog": true,
+                 "required": true
+                }
                },
                "agent": {
                 "image": "seatrial-runner:0.1.0"
@@ -775,6 +783,10 @@ spec:
                  "rdma": {
                   "used": "across racks"
                  }
+                },
+                "witness": {
+                 "kernelLog": true,
+                 "required": true
                 }
                },
                "agent": {
@@ -985,6 +997,10 @@ spec:
                   "used": "across racks"
                  },
                  "nvlinkInRack": true
+                },
+                "witness": {
+                 "kernelLog": true,
+                 "required": true
                 }
                },
                "agent": {
@@ -1178,6 +1194,10 @@ spec:
                  "rdma": {
                   "used": "across nodes"
                  }
+                },
+                "witness": {
+                 "kernelLog": true,
+                 "required": true
                 }
                },
                "agent": {

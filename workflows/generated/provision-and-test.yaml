@@ -715,6 +715,9 @@ spec:
                   "vbiosVersion",
                   "rdmaPorts"
                  ]
+                },
+                "witness": {
+                 "kernelLog": true
                 }
                },
                "agent": {
@@ -925,6 +928,9 @@ spec:
                   "used": "across racks"
                  },
                  "nvlinkInRack": true
+                },
+                "witness": {
+                 "kernelLog": true
                 }
                },
                "agent": {

@@ -5,6 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/seatrial/seatrial/internal/evidence"
+	"github.com/seatrial/seatrial/internal/evidence/expect"
+	"github.com/seatrial/seatrial/internal/evidence/witness"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/runner/workload"
 	"github.com/seatrial/seatrial/internal/text"
@@ -23,15 +26,20 @@ func (p *Patient) admission(ctx context.Context) []Diagnosis {
 	if len(steps) == 0 {
 		return nil
 	}
-	var refused text.Groups[string]
+	var refused, unwitnessed text.Groups[string]
 	for _, step := range steps {
 		// The lack of either is a diagnosis of its own, and would hide a policy's answer.
 		step.Workload.ServiceAccountName, step.Workload.PriorityClassName = "", ""
-		reason, err := workload.Rehearse(ctx, p.Cluster, &step, *p.Recipe.StepTask(plan.RoleCheck, step).Agent)
+		reason, onlySidecar, err := p.rehearse(ctx, step)
 		if err != nil {
 			return []Diagnosis{unknown(subject, err)}
 		}
-		if reason != "" {
+		switch {
+		case onlySidecar && needsKernelLog(step):
+			refused.Add("the check requires the kernel log, and its reader is refused: "+reason, step.Name)
+		case onlySidecar:
+			unwitnessed.Add(reason, step.Name)
+		case reason != "":
 			refused.Add(reason, step.Name)
 		}
 	}
@@ -44,7 +52,50 @@ func (p *Patient) admission(ctx context.Context) []Diagnosis {
 		diagnoses = append(diagnoses, gap(subject, text.Some(names, 5)+": "+text.Line(reason, 400), remedy))
 	}
 	if diagnoses == nil {
-		return []Diagnosis{ok(subject, "this namespace admits the pods of "+text.Count(len(steps), "step"))}
+		diagnoses = []Diagnosis{ok(subject, "this namespace admits the pods of "+text.Count(len(steps), "step"))}
+	}
+	for reason, names := range unwitnessed.All() {
+		diagnoses = append(diagnoses, warning(kernelLogSubject,
+			"the kernel log will go unread in "+text.Some(names, 5)+", because its reader is refused: "+text.Line(reason, 400),
+			"let the container seatrial-kernel-log run as root with the capability SYSLOG"))
 	}
 	return diagnoses
+}
+
+// rehearse gives the reason why a step's pod is refused, and whether it is admitted without the reader of the kernel log.
+func (p *Patient) rehearse(ctx context.Context, step plan.Step) (reason string, onlySidecar bool, err error) {
+	agent := *p.Recipe.StepTask(plan.RoleCheck, step).Agent
+	reason, err = workload.Rehearse(ctx, p.Cluster, &step, agent)
+	if err != nil || reason == "" || step.Witness == nil || !step.Witness.KernelLog {
+		return reason, false, err
+	}
+	step.Witness = &plan.Witness{}
+	without, err := workload.Rehearse(ctx, p.Cluster, &step, agent)
+	return reason, without == "", err
+}
+
+// needsKernelLog holds for a step that cannot pass without it.
+func needsKernelLog(step plan.Step) bool {
+	return step.Witness.Required || slices.ContainsFunc(step.Expect, func(source string) bool {
+		rule, err := expect.Compile(source, evidence.Format{Open: true})
+		return err == nil && slices.Contains(rule.Metrics(), witness.MetricXids)
+	})
+}
+
+const kernelLogSubject = "kernel log"
+
+// kernelLog warns of the steps whose own settings keep the witness from the kernel log.
+func (p *Patient) kernelLog() []Diagnosis {
+	var names []string
+	for _, step := range p.steps() {
+		if step.Witness != nil && !step.Witness.KernelLog {
+			names = append(names, step.Name)
+		}
+	}
+	if names == nil {
+		return nil
+	}
+	return []Diagnosis{warning(kernelLogSubject,
+		"the kernel log will go unread in "+text.Some(names, 5)+", because the recipe removes the built-in capabilities",
+		"to see Xids, remove `add: null` from securityContext.capabilities, and allow the Pod Security level privileged")}
 }

@@ -17,9 +17,10 @@ import (
 // State is how a look at one thing came out.
 type State string
 
-// What the doctor could not look at is Unknown, never OK.
+// What the doctor could not look at is Unknown, never OK. A run goes ahead despite a Warning, but proves less.
 const (
 	OK      State = "ok"
+	Warning State = "warning"
 	Gap     State = "gap"
 	Unknown State = "unknown"
 )
@@ -37,6 +38,10 @@ func ok(subject, detail string) Diagnosis {
 }
 
 func gap(subject, detail, remedy string) Diagnosis { return Diagnosis{subject, Gap, detail, remedy} }
+
+func warning(subject, detail, remedy string) Diagnosis {
+	return Diagnosis{subject, Warning, detail, remedy}
+}
 
 func unknown(subject string, err error) Diagnosis {
 	remedy := "run this again once the API server answers"
@@ -61,7 +66,7 @@ func (p *Patient) Examine(ctx context.Context) []Diagnosis {
 	controllers, err := p.controllers(ctx)
 	return slices.Concat(
 		[]Diagnosis{p.argoAPI(ctx), argoController(controllers, err), p.account(ctx), p.rights(ctx)},
-		p.workflowDefaults(ctx, controllers), p.named(ctx), p.admission(ctx), p.hardware(ctx), p.configMaps(ctx), p.artifactRepository(ctx, controllers), p.environments(ctx),
+		p.workflowDefaults(ctx, controllers), p.named(ctx), p.admission(ctx), p.kernelLog(), p.hardware(ctx), p.configMaps(ctx), p.artifactRepository(ctx, controllers), p.environments(ctx),
 	)
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/google/cel-go/common/types"
 
 	"github.com/seatrial/seatrial/internal/evidence"
+	"github.com/seatrial/seatrial/internal/evidence/witness"
 	"github.com/seatrial/seatrial/internal/yamltree"
 )
 
@@ -107,17 +108,36 @@ func checkMetrics(metrics []string, format evidence.Format) error {
 	if format.Open {
 		return nil
 	}
-	var valid []string
+	valid := []string{nodesVariable}
 	for _, metric := range format.Metrics {
 		valid = append(valid, metric.Name)
 	}
 	for _, name := range metrics {
 		if !slices.Contains(valid, name) {
-			return fmt.Errorf("unknown metric %q%s (the %s parser gives %s)",
-				name, yamltree.DidYouMean(name, append([]string{nodesVariable}, valid...)), format.Name, strings.Join(valid, ", "))
+			return fmt.Errorf("unknown metric %q%s (%s)", name, yamltree.DidYouMean(name, valid), offered(format))
 		}
 	}
 	return nil
+}
+
+// offered words where a format's metrics come from.
+func offered(format evidence.Format) string {
+	var parsed, witnessed []string
+	for _, metric := range format.Metrics {
+		if slices.Contains(witness.Metrics, metric) {
+			witnessed = append(witnessed, metric.Name)
+		} else {
+			parsed = append(parsed, metric.Name)
+		}
+	}
+	var sources []string
+	if parsed != nil {
+		sources = append(sources, fmt.Sprintf("the %s parser gives %s", format.Name, strings.Join(parsed, ", ")))
+	}
+	if witnessed != nil {
+		sources = append(sources, "the witness gives "+strings.Join(witnessed, ", "))
+	}
+	return strings.Join(sources, "; ")
 }
 
 func firstIssue(issues *cel.Issues) string {

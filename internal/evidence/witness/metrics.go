@@ -1,6 +1,10 @@
 package witness
 
-import "github.com/seatrial/seatrial/internal/evidence"
+import (
+	"slices"
+
+	"github.com/seatrial/seatrial/internal/evidence"
+)
 
 // The witness's metrics. One whose source went unread is absent.
 const (
@@ -22,4 +26,20 @@ var Metrics = []evidence.Metric{
 	{Name: MetricNVLinkErrors, Description: "New errors and recoveries of NVLink links"},
 	{Name: MetricNICErrors, Description: "New errors of RDMA ports"},
 	{Name: MetricPCIeErrors, Description: "New PCIe errors of GPUs and NICs, corrected ones included"},
+}
+
+// With adds to a format the witness's metrics that it lacks. The zero Format stands for a check without a parser.
+func With(format evidence.Format) evidence.Format {
+	format.Metrics = slices.Clone(format.Metrics)
+	for _, metric := range Metrics {
+		if !slices.ContainsFunc(format.Metrics, func(own evidence.Metric) bool { return own.Name == metric.Name }) {
+			format.Metrics = append(format.Metrics, metric)
+		}
+	}
+	return format
+}
+
+// Gives reports whether a name is that of one of the witness's metrics.
+func Gives(name string) bool {
+	return slices.ContainsFunc(Metrics, func(m evidence.Metric) bool { return m.Name == name })
 }

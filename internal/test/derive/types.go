@@ -60,6 +60,11 @@ func (b *builder) schemaOf(t reflect.Type) *jsonschema.Schema {
 		return b.define("names", func() *jsonschema.Schema {
 			return &jsonschema.Schema{Types: append(text().Types, "array"), Items: b.present(text())}
 		})
+	case *recipe.Witness:
+		return b.define(nameOf(t), func() *jsonschema.Schema {
+			words := word(anyCase(value.Choices()...), value.Choices())
+			return &jsonschema.Schema{Types: []string{"boolean", "string", "null"}, AnyOf: []*jsonschema.Schema{{Type: "boolean"}, words}}
+		})
 	case recipe.Word:
 		return b.define(nameOf(t), func() *jsonschema.Schema { return word(anyCase(value.Choices()...), value.Choices()) })
 	case yamltree.Shorthand:

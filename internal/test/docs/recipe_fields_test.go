@@ -59,7 +59,7 @@ func TestRecipeFieldTables(t *testing.T) {
 		"gangs":    slices.Concat(yamltree.Keys[recipe.Queue](), yamltree.Keys[recipe.Gang]()),
 		"devices":  yamltree.Keys[recipe.Devices](),
 		"pod":      yamltree.Keys[recipe.Pod](),
-		"attempts": yamltree.Keys[recipe.Defaults](),
+		"attempts": slices.DeleteFunc(slices.Clone(yamltree.Keys[recipe.Defaults]()), func(key string) bool { return key == "expect" }),
 		"check":    yamltree.Keys[recipe.Check](),
 	}
 	for _, field := range recipeFields(t, reflect.TypeFor[recipe.Check]()) {

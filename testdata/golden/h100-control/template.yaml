@@ -270,6 +270,9 @@ spec:
                 "parser": "nccl",
                 "demands": {
                  "speedIsOpen": true
+                },
+                "witness": {
+                 "kernelLog": true
                 }
                },
                "agent": {

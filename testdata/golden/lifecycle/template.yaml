@@ -940,6 +940,9 @@ spec:
                  "rdma": {
                   "used": "across racks"
                  }
+                },
+                "witness": {
+                 "kernelLog": true
                 }
                },
                "agent": {

@@ -385,6 +385,9 @@ spec:
                  "rdma": {
                   "used": "always"
                  }
+                },
+                "witness": {
+                 "kernelLog": true
                 }
                },
                "agent": {
@@ -587,6 +590,9 @@ spec:
                   "used": "across racks"
                  },
                  "nvlinkInRack": true
+                },
+                "witness": {
+                 "kernelLog": true
                 }
                },
                "agent": {
@@ -785,6 +791,9 @@ spec:
                   "used": "across racks"
                  },
                  "nvlinkInRack": true
+                },
+                "witness": {
+                 "kernelLog": true
                 }
                },
                "agent": {

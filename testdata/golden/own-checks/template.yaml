@@ -342,7 +342,10 @@ spec:
                   }
                  }
                 },
-                "retryFailed": true
+                "retryFailed": true,
+                "witness": {
+                 "kernelLog": true
+                }
                },
                "agent": {
                 "image": "seatrial-runner:0.1.0"

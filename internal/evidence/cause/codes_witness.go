@@ -10,6 +10,10 @@ var (
 		"An NVLink link fell, or its error counters rose.", "inspect the link, then reset the GPU")
 	NVLinkFarEnd = define("nvlink-far-end", Hardware, InspectLink,
 		"An NVLink link of one tray fell because of its far end.", "inspect the link and its switch port, then reset the GPU")
+	NVLinkInterrupted = define("nvlink-interrupted", Setup, ResetGPU,
+		"Software or an operator took an NVLink link down, or injected an error.", "find out what changed the fabric, then reset the GPU and test again")
+	UnknownXid = define("unknown-xid", Unknown, Investigate,
+		"The driver logged an Xid that Seatrial has no rule for.", "look the number up in NVIDIA's Xid catalog")
 	SwitchFault = define("switch-fault", Hardware, Investigate,
 		"NVLink links of several trays fell at their far end, or an NVSwitch reported a fatal error.", "inspect the NVLink switch and its log, then reset the GPUs, one tray at a time")
 	TrafficLost = define("traffic-lost", Unknown, Investigate,

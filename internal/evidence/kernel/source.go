@@ -1,0 +1,63 @@
+package kernel
+
+import (
+	"context"
+	"regexp"
+	"strings"
+
+	"github.com/seatrial/seatrial/internal/evidence"
+	"github.com/seatrial/seatrial/internal/evidence/witness"
+)
+
+const (
+	maxEvents     = 200
+	maxEventBytes = 1024
+	// firstUserPriority is the lowest priority whose facility is not the kernel's. User space cannot write a lower one.
+	firstUserPriority = 8
+)
+
+// livePrefix is what syslog(2) puts before a message: its priority, and on most kernels its time and on some its caller.
+var livePrefix = regexp.MustCompile(`^(<(\d{1,4})>)?(?:\[ *\d+\.\d+\])?(?:\[ *[TC]\d+\])? *`)
+
+// ofLiveLine also returns the line without its priority.
+func ofLiveLine(line string) (m message, event string, ok bool) {
+	if !isMarked(line) {
+		return message{}, "", false
+	}
+	prefix := livePrefix.FindStringSubmatch(line)
+	if evidence.Integer(prefix[2]) >= firstUserPriority {
+		return message{}, "", false
+	}
+	m, ok = recognise(strings.TrimSpace(line[len(prefix[0]):]))
+	return m, line[len(prefix[1]):], ok
+}
+
+// Recognises reports whether a source needs a line, as syslog(2) gives it.
+func Recognises(line string) bool {
+	_, _, ok := ofLiveLine(line)
+	return ok
+}
+
+type source struct {
+	account
+	next   func(context.Context) ([]string, error)
+	events int
+}
+
+// NewSource follows a live log. next gives the lines that were logged since its last call.
+// If it returns an error beside them, they count, and the source returns its reading beside that error.
+func NewSource(next func(context.Context) ([]string, error)) witness.Source {
+	return &source{next: next}
+}
+
+func (s *source) Read(ctx context.Context) (witness.Reading, error) {
+	lines, err := s.next(ctx)
+	var events []string
+	for _, line := range lines {
+		if m, event, ok := ofLiveLine(line); ok && (s.take(m) || s.events < maxEvents) {
+			events = append(events, evidence.Clip(event, maxEventBytes))
+			s.events++
+		}
+	}
+	return witness.Reading{Account: s.summary(), Events: events}, err
+}

@@ -57,7 +57,7 @@ $(HELM_DIR)/bin/helm:
 	micromamba create -y -q -p $(HELM_DIR) -c conda-forge kubernetes-helm
 
 image:
-	go run ./internal/tools/image $(CA_FLAG) -platforms $(PLATFORMS) -push=$(PUSH) $(if $(IMAGE),-name $(IMAGE))
+	go run ./internal/tools/dist -image seatrial-runner.tar $(CA_FLAG) -platforms $(PLATFORMS) -push=$(PUSH) $(if $(IMAGE),-name $(IMAGE))
 
 dist:
 	go run ./internal/tools/dist $(CA_FLAG)
@@ -85,7 +85,7 @@ e2e-up:
 
 # Gives the cluster that e2e-up started the runner as it is now.
 e2e-load: build
-	go run ./internal/tools/image $(CA_FLAG) -platforms linux/$$(go env GOARCH) -o dist/e2e-runner.tar
+	go run ./internal/tools/dist -image e2e-runner.tar $(CA_FLAG) -platforms linux/$$(go env GOARCH)
 	$(LAB) load dist/e2e-runner.tar
 
 e2e-run: e2e-load

@@ -2,7 +2,6 @@ package main
 
 import (
 	"bytes"
-	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -12,11 +11,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-
-	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"time"
 
 	"github.com/seatrial/seatrial/internal/results/tarfile"
-	"github.com/seatrial/seatrial/internal/tools/release"
 	"github.com/seatrial/seatrial/internal/version"
 )
 
@@ -24,108 +21,101 @@ const checksumsFile = "SHA256SUMS"
 
 var supportedPlatforms = []string{"darwin/amd64", "darwin/arm64", "linux/amd64", "linux/arm64"}
 
+// modified is the time of every file in a release, so that the same source gives the same bytes. Some versions of tar warn about 1970.
+var modified = time.Date(2000, time.January, 1, 0, 0, 0, 0, time.UTC)
+
 type dist struct {
-	source  fs.FS
-	folder  string
-	image   release.Image
-	compile release.Compiler
+	source    fs.FS
+	folder    string
+	imageName string
+	roots     string // a PEM file
+	push      bool
+	compile   func(program, system, arch string) ([]byte, error)
+	// checksums cover only what this build has written: other commands write into the same folder.
+	checksums []byte
 }
 
-// build returns the checksums, which cover only what this build made: other commands write into the same folder.
-func (d dist) build(ctx context.Context, platforms []string) (string, error) {
+func (d dist) build(platforms []string, imageOnly string) error {
 	for _, platform := range platforms {
 		if !slices.Contains(supportedPlatforms, platform) {
-			return "", fmt.Errorf("-platforms: %q is not one of %s", platform, strings.Join(supportedPlatforms, ", "))
+			return fmt.Errorf("-platforms: %q is not one of %s", platform, strings.Join(supportedPlatforms, ", "))
 		}
 	}
-	platforms = distinct(platforms)
-	manual, err := release.ReadEntries(d.source, "*.md", "docs", "workflows/*.yaml", "workflows/*.json")
-	if err != nil {
-		return "", fmt.Errorf("%w; run this from the repository's root", err)
+	if imageOnly != "" {
+		return d.writeImage(imageOnly, platforms)
+	}
+	chartFolder, _ := fs.Sub(d.source, "charts/seatrial") // a valid path
+	chart, noChart := readEntries(chartFolder, "*")
+	manual, noManual := readEntries(d.source, "*.md", "docs", "workflows/*.yaml", "workflows/*.json")
+	if err := errors.Join(noChart, noManual); err != nil {
+		return fmt.Errorf("%w; run this from the repository's root", err)
 	}
 	// A build that fails halfway must not look finished.
-	if err := errors.Join(os.MkdirAll(d.folder, 0o777), os.RemoveAll(filepath.Join(d.folder, checksumsFile))); err != nil {
-		return "", err
+	if err := os.RemoveAll(filepath.Join(d.folder, checksumsFile)); err != nil {
+		return err
 	}
-
-	chart, err := d.writeChart()
-	if err != nil {
-		return "", err
+	// This is what `helm package` writes, without its timestamps.
+	if err := d.writeTarGz("seatrial-"+version.Version+".tgz", "seatrial", chart); err != nil {
+		return err
 	}
-	image, err := d.writeImage(ctx, platforms)
-	if err != nil {
-		return "", err
+	if err := d.writeImage("seatrial-runner-"+version.Version+".tar", platforms); err != nil {
+		return err
 	}
-	made := []string{chart, image}
-	for _, platform := range platforms {
-		archive, err := d.writeCLI(ctx, platform, manual)
+	for _, platform := range distinct(platforms) {
+		system, arch, _ := strings.Cut(platform, "/")
+		binary, err := d.compile("seatrial", system, arch)
 		if err != nil {
-			return "", err
+			return err
 		}
-		made = append(made, archive)
+		top := strings.Join([]string{"seatrial", version.Version, system, arch}, "-")
+		if err := d.writeTarGz(top+".tar.gz", top, append([]tarfile.Entry{{Name: "seatrial", Mode: 0o755, Content: binary}}, manual...)); err != nil {
+			return err
+		}
 	}
-	return d.writeChecksums(made)
+	return d.write(checksumsFile, d.checksums)
 }
 
 func distinct(texts []string) []string { return slices.Compact(slices.Sorted(slices.Values(texts))) }
 
-// writeChart does what `helm package` does, without its timestamps.
-func (d dist) writeChart() (string, error) {
-	chart, err := fs.Sub(d.source, "charts/seatrial")
-	if err != nil {
-		return "", err
-	}
-	entries, err := release.ReadEntries(chart, "*")
-	if err != nil {
-		return "", fmt.Errorf("reading the chart: %w", err)
-	}
-	name := "seatrial-" + version.Version + ".tgz"
-	return name, d.writeTarGz(name, "seatrial", entries)
-}
-
-func (d dist) writeImage(ctx context.Context, platforms []string) (string, error) {
-	var onLinux []string
-	for _, platform := range platforms {
-		onLinux = append(onLinux, "linux/"+path.Base(platform))
-	}
-	name := "seatrial-runner-" + version.Version + ".tar"
-	d.image.Platforms, d.image.Archive = distinct(onLinux), filepath.Join(d.folder, name)
-	_, err := d.image.Build(ctx, d.compile)
-	return name, err
-}
-
-func (d dist) writeCLI(ctx context.Context, platform string, manual []tarfile.Entry) (string, error) {
-	system, arch, _ := strings.Cut(platform, "/")
-	binary, err := d.compile(ctx, "seatrial", v1.Platform{OS: system, Architecture: arch})
-	if err != nil {
-		return "", err
-	}
-	top := strings.Join([]string{"seatrial", version.Version, system, arch}, "-")
-	name := top + ".tar.gz"
-	return name, d.writeTarGz(name, top, append([]tarfile.Entry{{Name: "seatrial", Mode: 0o755, Content: binary}}, manual...))
-}
-
 // writeTarGz writes an archive that unpacks into the one folder top.
-func (d dist) writeTarGz(name, top string, entries []tarfile.Entry) error {
-	entries = slices.Clone(entries)
+func (d *dist) writeTarGz(name, top string, entries []tarfile.Entry) error {
 	for i := range entries {
-		entries[i].Name = top + "/" + entries[i].Name
+		entries[i].Name = path.Join(top, entries[i].Name)
 	}
 	var archive bytes.Buffer
-	if err := tarfile.WriteGzip(&archive, release.Modified, entries); err != nil {
+	if err := tarfile.WriteGzip(&archive, modified, entries); err != nil {
 		return err
 	}
-	return os.WriteFile(filepath.Join(d.folder, name), archive.Bytes(), 0o666)
+	return d.write(name, archive.Bytes())
 }
 
-func (d dist) writeChecksums(names []string) (string, error) {
-	var checksums strings.Builder
-	for _, name := range names {
-		data, err := os.ReadFile(filepath.Join(d.folder, name))
-		if err != nil {
-			return "", err
+func (d *dist) write(name string, data []byte) error {
+	fmt.Println(filepath.Join(d.folder, name))
+	d.checksums = fmt.Appendf(d.checksums, "%x  %s\n", sha256.Sum256(data), name)
+	return errors.Join(os.MkdirAll(d.folder, 0o777), os.WriteFile(filepath.Join(d.folder, name), data, 0o666))
+}
+
+// readEntries reads the files and folders that the patterns match, without hidden files and editors' backups.
+func readEntries(files fs.FS, patterns ...string) ([]tarfile.Entry, error) {
+	var entries []tarfile.Entry
+	read := func(path string, file fs.DirEntry, err error) error {
+		if err != nil || file.IsDir() || strings.Contains("/"+path, "/.") || strings.HasSuffix(path, "~") {
+			return err
 		}
-		fmt.Fprintf(&checksums, "%x  %s\n", sha256.Sum256(data), name)
+		content, err := fs.ReadFile(files, path)
+		entries = append(entries, tarfile.Entry{Name: path, Mode: 0o644, Content: content})
+		return err
 	}
-	return checksums.String(), os.WriteFile(filepath.Join(d.folder, checksumsFile), []byte(checksums.String()), 0o666)
+	for _, pattern := range patterns {
+		matches, _ := fs.Glob(files, pattern) // only a malformed pattern is an error
+		if len(matches) == 0 {
+			return nil, fmt.Errorf("no file matches %s", pattern)
+		}
+		for _, match := range matches {
+			if err := fs.WalkDir(files, match, read); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return entries, nil
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"compress/gzip"
-	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -13,11 +12,9 @@ import (
 	"testing/fstest"
 	"time"
 
-	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/stretchr/testify/require"
 
 	"github.com/seatrial/seatrial/internal/results/tarfile"
-	"github.com/seatrial/seatrial/internal/tools/release"
 	"github.com/seatrial/seatrial/internal/version"
 )
 
@@ -33,11 +30,12 @@ func testDist(t *testing.T, modified time.Time) dist {
 	roots := filepath.Join(t.TempDir(), "roots.pem")
 	require.NoError(t, os.WriteFile(roots, []byte("roots"), 0o666))
 	return dist{
-		source: source,
-		folder: filepath.Join(t.TempDir(), "dist"),
-		image:  release.Image{Name: "runner:1", Roots: roots},
-		compile: func(_ context.Context, program string, platform v1.Platform) ([]byte, error) {
-			return fmt.Appendf(nil, "%s for %s", program, platform), nil
+		source:    source,
+		folder:    filepath.Join(t.TempDir(), "dist"),
+		imageName: "seatrial-runner:1.2.3",
+		roots:     roots,
+		compile: func(program, system, arch string) ([]byte, error) {
+			return fmt.Appendf(nil, "%s for %s/%s", program, system, arch), nil
 		},
 	}
 }
@@ -61,7 +59,7 @@ func listArchive(t *testing.T, path string) []string {
 
 func TestArchivesHoldWhatAUserNeeds(t *testing.T) {
 	d := testDist(t, time.Now())
-	_, err := d.build(t.Context(), supportedPlatforms)
+	err := d.build(supportedPlatforms, "")
 	require.NoError(t, err)
 
 	for _, platform := range supportedPlatforms {
@@ -79,21 +77,26 @@ func TestArchivesHoldWhatAUserNeeds(t *testing.T) {
 }
 
 func TestBuildIsReproducible(t *testing.T) {
-	first, err := testDist(t, time.Unix(1e9, 0)).build(t.Context(), []string{"linux/amd64", "linux/arm64"})
-	require.NoError(t, err)
-	second, err := testDist(t, time.Now()).build(t.Context(), []string{"linux/arm64", "linux/amd64", "linux/arm64"})
-	require.NoError(t, err)
+	checksums := func(d dist, platforms ...string) string {
+		require.NoError(t, d.build(platforms, ""))
+		text, err := os.ReadFile(filepath.Join(d.folder, checksumsFile))
+		require.NoError(t, err)
+		return string(text)
+	}
+	first := checksums(testDist(t, time.Unix(1e9, 0)), "linux/amd64", "linux/arm64")
+	second := checksums(testDist(t, time.Now()), "linux/arm64", "linux/amd64", "linux/arm64")
+	require.Contains(t, first, "seatrial-runner-")
 	require.Equal(t, first, second)
 }
 
 func TestChecksumsCoverOnlyThisBuild(t *testing.T) {
 	d := testDist(t, time.Now())
-	_, err := d.build(t.Context(), supportedPlatforms)
+	err := d.build(supportedPlatforms, "")
 	require.NoError(t, err)
 	foreign := filepath.Join(d.folder, "e2e-runner.tar")
 	require.NoError(t, os.WriteFile(foreign, nil, 0o666))
 
-	_, err = d.build(t.Context(), []string{"darwin/arm64"})
+	err = d.build([]string{"darwin/arm64"}, "")
 	require.NoError(t, err)
 	var want strings.Builder
 	for _, pattern := range []string{"seatrial-%s.tgz", "seatrial-runner-%s.tar", "seatrial-%s-darwin-arm64.tar.gz"} {
@@ -110,22 +113,22 @@ func TestChecksumsCoverOnlyThisBuild(t *testing.T) {
 
 func TestFailedBuildLeavesNoChecksums(t *testing.T) {
 	d := testDist(t, time.Now())
-	_, err := d.build(t.Context(), supportedPlatforms)
+	err := d.build(supportedPlatforms, "")
 	require.NoError(t, err)
 
-	d.compile = func(context.Context, string, v1.Platform) ([]byte, error) { return nil, errors.New("does not compile") }
-	_, err = d.build(t.Context(), supportedPlatforms)
+	d.compile = func(_, _, _ string) ([]byte, error) { return nil, errors.New("does not compile") }
+	err = d.build(supportedPlatforms, "")
 	require.ErrorContains(t, err, "does not compile")
 	require.NoFileExists(t, filepath.Join(d.folder, checksumsFile))
 }
 
 func TestMistakesAreRefusedBeforeWriting(t *testing.T) {
 	d := testDist(t, time.Now())
-	_, err := d.build(t.Context(), []string{"linux/amd64", "macos/arm64"})
+	err := d.build([]string{"linux/amd64", "macos/arm64"}, "")
 	require.ErrorContains(t, err, `"macos/arm64" is not one of darwin/amd64`)
 
 	d.source = fstest.MapFS{}
-	_, err = d.build(t.Context(), supportedPlatforms)
+	err = d.build(supportedPlatforms, "")
 	require.ErrorContains(t, err, "from the repository's root")
 	require.NoDirExists(t, d.folder)
 }

@@ -1,8 +1,7 @@
-package release
+package main
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"io"
 	"log"
@@ -10,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/google/go-containerregistry/pkg/name"
 	"github.com/google/go-containerregistry/pkg/registry"
@@ -23,27 +23,14 @@ import (
 	"github.com/seatrial/seatrial/internal/results/tarfile"
 )
 
-func testImage(t *testing.T) Image {
+// buildImage returns the path of the archive, which is all that it may write.
+func buildImage(t *testing.T, d dist) string {
 	t.Helper()
-	dir := t.TempDir()
-	roots := filepath.Join(dir, "roots.pem")
-	require.NoError(t, os.WriteFile(roots, []byte("roots"), 0o644))
-	return Image{
-		Name:      "seatrial-runner:1.2.3",
-		Platforms: []string{"linux/amd64", "linux/arm64"},
-		Roots:     roots,
-		Archive:   filepath.Join(dir, "dist", "image.tar"),
-	}
-}
-
-func compileName(_ context.Context, program string, platform v1.Platform) ([]byte, error) {
-	return []byte(program + " for " + platform.Architecture), nil
-}
-
-func build(t *testing.T, image Image) {
-	t.Helper()
-	_, err := image.Build(t.Context(), compileName)
+	require.NoError(t, d.build([]string{"linux/amd64", "linux/arm64"}, "image.tar"))
+	written, err := filepath.Glob(filepath.Join(d.folder, "*"))
 	require.NoError(t, err)
+	require.Equal(t, []string{filepath.Join(d.folder, "image.tar")}, written)
+	return written[0]
 }
 
 func readTar(t *testing.T, r io.Reader) []tarfile.Entry {
@@ -75,10 +62,7 @@ func openArchive(t *testing.T, path string) (v1.ImageIndex, v1.Descriptor) {
 }
 
 func TestArchiveHoldsTheRunnerForEachPlatform(t *testing.T) {
-	spec := testImage(t)
-	build(t, spec)
-
-	index, descriptor := openArchive(t, spec.Archive)
+	index, descriptor := openArchive(t, buildImage(t, testDist(t, time.Now())))
 	require.NoError(t, validate.Index(index))
 	require.Regexp(t, `^docker\.\w+/library/seatrial-runner:1\.2\.3$`, descriptor.Annotations["io.containerd.image.name"])
 	manifest, err := index.IndexManifest()
@@ -94,23 +78,11 @@ func TestArchiveHoldsTheRunnerForEachPlatform(t *testing.T) {
 		require.Equal(t, []string{"/seatrial-runner"}, config.Config.Entrypoint)
 		require.Equal(t, "65532:65532", config.Config.User)
 		require.Subset(t, readTar(t, mutate.Extract(image)), []tarfile.Entry{
-			{Name: "seatrial-runner", Mode: 0o755, Content: []byte("seatrial-runner for " + arch)},
+			{Name: "seatrial-runner", Mode: 0o755, Content: []byte("seatrial-runner for linux/" + arch)},
 			{Name: "etc/ssl/certs/ca-certificates.crt", Mode: 0o644, Content: []byte("roots")},
 			{Name: "tmp", Mode: 0o1777, Content: []byte{}},
 		})
 	}
-}
-
-func TestArchiveIsReproducible(t *testing.T) {
-	archive := func() []byte {
-		spec := testImage(t)
-		build(t, spec)
-		data, err := os.ReadFile(spec.Archive)
-		require.NoError(t, err)
-		return data
-	}
-	first, second := archive(), archive()
-	require.Equal(t, first, second)
 }
 
 func TestPushSendsWhatTheArchiveHolds(t *testing.T) {
@@ -118,34 +90,32 @@ func TestPushSendsWhatTheArchiveHolds(t *testing.T) {
 	defer server.Close()
 	t.Setenv("HOME", t.TempDir())
 	t.Setenv("DOCKER_CONFIG", t.TempDir())
-	spec := testImage(t)
-	spec.Name, spec.Push = server.Listener.Addr().String()+"/seatrial-runner:1.2.3", true
-	build(t, spec)
+	d := testDist(t, time.Now())
+	d.imageName, d.push = server.Listener.Addr().String()+"/seatrial-runner:1.2.3", true
+	archive := buildImage(t, d)
 
-	tag, err := name.NewTag(spec.Name)
+	tag, err := name.NewTag(d.imageName)
 	require.NoError(t, err)
 	pushed, err := remote.Head(tag)
 	require.NoError(t, err)
 	index, err := remote.Index(tag)
 	require.NoError(t, err)
 	require.NoError(t, validate.Index(index), "every layer of every platform arrived")
-	_, archived := openArchive(t, spec.Archive)
+	_, archived := openArchive(t, archive)
 	require.Equal(t, archived.Digest, pushed.Digest)
-	require.Equal(t, spec.Name, archived.Annotations["io.containerd.image.name"])
+	require.Equal(t, d.imageName, archived.Annotations["io.containerd.image.name"])
 }
 
 func TestBadOptionsAreRefusedBeforeCompiling(t *testing.T) {
-	for message, spoil := range map[string]func(*Image){
-		"-name":                  func(o *Image) { o.Name = "Not A Name" },
-		"linux/ARCH":             func(o *Image) { o.Platforms = []string{"linux/amd64", "arm64"} },
-		"-ca-certificates":       func(o *Image) { o.Roots += ".missing" },
-		"includes your registry": func(o *Image) { o.Push = true },
+	for message, spoil := range map[string]func(*dist){
+		"-name":                  func(d *dist) { d.imageName = "Not A Name" },
+		"-ca-certificates":       func(d *dist) { d.roots += ".missing" },
+		"includes your registry": func(d *dist) { d.push = true },
 	} {
-		spec := testImage(t)
-		spoil(&spec)
-		_, err := spec.Build(t.Context(), func(context.Context, string, v1.Platform) ([]byte, error) {
-			return nil, errors.New("compiled")
-		})
-		require.ErrorContains(t, err, message)
+		d := testDist(t, time.Now())
+		d.compile = func(_, _, _ string) ([]byte, error) { return nil, errors.New("compiled") }
+		spoil(&d)
+		require.ErrorContains(t, d.build([]string{"linux/amd64"}, "image.tar"), message)
+		require.ErrorContains(t, d.build([]string{"linux/amd64", "arm64"}, "image.tar"), `"arm64" is not one of`)
 	}
 }

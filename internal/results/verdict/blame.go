@@ -6,6 +6,7 @@ import (
 
 	"github.com/seatrial/seatrial/internal/evidence"
 	"github.com/seatrial/seatrial/internal/evidence/cause"
+	"github.com/seatrial/seatrial/internal/evidence/witness"
 	"github.com/seatrial/seatrial/internal/results"
 	"github.com/seatrial/seatrial/internal/text"
 )
@@ -20,6 +21,7 @@ type BadNode struct {
 	Causes  cause.List `json:"causes,omitempty"`
 	// Facts are the serials and versions that any check recorded.
 	Facts map[string]string `json:"facts,omitempty"`
+	Tray  witness.Tray      `json:"tray,omitzero"`
 
 	// failed is false for a node that passed its checks, and is bad only as an outlier.
 	failed bool

@@ -26,6 +26,7 @@ type judge struct {
 	leftOut sets.Set[string]
 	// seats says where each node of the lanes stands.
 	seats map[string]seat
+	trays trayHistory
 }
 
 type seat struct {
@@ -54,6 +55,7 @@ func Decide(run *results.Run) *Decision {
 		j.judgeSetup()
 		j.judgeSurvey()
 		j.judgeChecks()
+		j.noteUnread()
 		j.judgeCapture()
 		j.judgeSpeeds()
 		j.findCommonFailures()
@@ -78,7 +80,7 @@ func newJudge(run *results.Run) *judge {
 	j := &judge{
 		Decision: &Decision{Findings: []Finding{}, Partial: run.Header.Parameters.Partial(), Changed: map[string]cause.List{}},
 		run:      run, outline: run.Header.Outline, ledger: results.NewLedger(run.Attempts),
-		leftOut: sets.New[string](), seats: seatsOf(run.Racks()),
+		leftOut: sets.New[string](), seats: seatsOf(run.Racks()), trays: run.TrayHistory(),
 	}
 	if run.Ending != nil && run.Ending.Attempts == len(run.Attempts) {
 		j.ending = run.Ending

@@ -32,6 +32,8 @@ type Decision struct {
 	Coverage Coverage          `json:"coverage"`
 	LeftOut  []fleet.Exclusion `json:"leftOut,omitempty"`
 	Notices  []string          `json:"notices,omitempty"`
+	// Unread is what the witness could not read. Each has a notice too.
+	Unread []Unread `json:"unread,omitempty"`
 	// Nodes holds every targeted or borrowed node, by rack and name.
 	Nodes []Node `json:"nodes,omitempty"`
 

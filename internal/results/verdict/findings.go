@@ -104,8 +104,10 @@ func (j *judge) judgeOnNodes(check string) {
 			if _, seen := index[key]; !seen {
 				index[key] = len(j.Findings)
 				j.Findings = append(j.Findings, finding)
+				finding.Witnessed = nil
 			}
 			merged := &j.Findings[index[key]]
+			merged.Witnessed = append(merged.Witnessed, finding.Witnessed...)
 			merged.Nodes = append(merged.Nodes, node.Name)
 			merged.charge(finding.Gang, node.Name)
 			merged.Flaky, merged.Retesting = merged.Flaky || finding.Flaky, merged.Retesting || finding.Retesting
@@ -144,6 +146,7 @@ func (j *judge) finding(role plan.Role, step, node string) Finding {
 		finding.Gang = outcome(results.NotEvaluated, cause.New(cause.NotReached, "its attempt has not finished"))
 	default:
 		finding.Gang, finding.Ran = *entry.Gang, entry.Gang
+		finding.Witnessed = observedOn(entry.Gang, node)
 	}
 	finding.Lane = entry.Attempt.Lane
 	if attempt := entry.Attempt; !attempt.Started.IsZero() && attempt.Finished.After(attempt.Started) {

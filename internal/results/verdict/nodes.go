@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/seatrial/seatrial/internal/evidence/witness"
 	"github.com/seatrial/seatrial/internal/fleet"
 	"github.com/seatrial/seatrial/internal/results"
 	"github.com/seatrial/seatrial/internal/text"
@@ -17,6 +18,8 @@ type Node struct {
 	Rack    string              `json:"rack,omitempty"`
 	Verdict results.NodeVerdict `json:"verdict"`
 	Partner bool                `json:"partner,omitempty"`
+	// Tray is the latest that the witness saw of its place and parts.
+	Tray witness.Tray `json:"tray,omitzero"`
 	// Label is the value for results.labelNodes. It is empty for a node whose label must stay as it is.
 	Label string `json:"-"`
 }
@@ -27,7 +30,7 @@ func (j *judge) judgeNodes() {
 	j.addFacts(bad)
 	verdicts := j.nodeVerdicts(bad)
 	for name, seat := range j.seats {
-		j.Nodes = append(j.Nodes, Node{Identity: seat.Identity, Rack: seat.rack, Verdict: cmp.Or(verdicts[name], results.NodeNotEvaluated), Partner: seat.partner})
+		j.Nodes = append(j.Nodes, Node{Identity: seat.Identity, Rack: seat.rack, Verdict: cmp.Or(verdicts[name], results.NodeNotEvaluated), Partner: seat.partner, Tray: j.trays.of(name)})
 	}
 	if survey := j.run.Survey; survey != nil {
 		for _, node := range slices.Concat(survey.Failed, survey.LeftOut) {
@@ -40,7 +43,7 @@ func (j *judge) judgeNodes() {
 	for _, suspects := range []bool{false, true} {
 		for _, node := range j.Nodes {
 			if entry := bad[node.Name]; entry != nil && entry.Suspect == suspects {
-				entry.Rack = node.Rack
+				entry.Rack, entry.Tray = node.Rack, node.Tray
 				j.BadNodes = append(j.BadNodes, *entry)
 			}
 		}

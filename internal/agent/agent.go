@@ -9,17 +9,16 @@ import (
 	"sync"
 	"time"
 
+	"github.com/seatrial/seatrial/internal/agent/observer"
 	"github.com/seatrial/seatrial/internal/evidence"
 	"github.com/seatrial/seatrial/internal/evidence/formats"
 	"github.com/seatrial/seatrial/internal/evidence/rdma"
+	"github.com/seatrial/seatrial/internal/evidence/witness"
 	"github.com/seatrial/seatrial/internal/plan"
 )
 
 // settle lets a command end by itself, and say why, after the gang has heard of a fault.
 const settle = 5 * time.Second
-
-// portClass lists the RDMA devices that a pod can see.
-const portClass = "/sys/class/infiniband"
 
 // ownPod is where an agent runs.
 type ownPod struct {
@@ -29,8 +28,8 @@ type ownPod struct {
 	listen, dir, keyDir, self string
 	env                       []string
 	stdout                    io.Writer
-	// messagePath is the container's termination message.
-	messagePath string
+	// messagePath is the container's termination message, and sys is where sysfs is.
+	messagePath, sys string
 }
 
 type agent struct {
@@ -38,6 +37,8 @@ type agent struct {
 	pod  ownPod
 	out  *output
 	gang *gang
+	// observer is nil without the witness.
+	observer *observer.Observer
 	// halt ends the command.
 	halt context.CancelFunc
 
@@ -57,21 +58,31 @@ func runPod(ctx context.Context, spec Spec, pod ownPod) Result {
 	if a.out, err = newOutput(pod.stdout, secretsOf(pod.env, spec.MaskPaths)); err != nil {
 		return Result{Own: &Fault{Cause: Unstarted, Node: pod.node, Detail: err.Error()}}
 	}
+	lastMoment, giveUp := context.WithCancel(context.WithoutCancel(ctx))
+	defer giveUp()
 	forget := context.AfterFunc(ctx, func() {
 		a.fail(Stopped, "its pod was told to stop")
 		halt()
+		time.AfterFunc(spec.Clock.Headroom.Grace.Duration()*5/6, giveUp)
 	})
+	if spec.Witness != nil {
+		a.observer = a.startWitness(work)
+	}
 	if err := a.work(work); err != nil && work.Err() == nil {
 		a.fail(Unstarted, err.Error())
 	}
+	shown, lastLine := a.out.finish(spec.Clock.KillAfter().Duration() / 2)
+	var record *witness.Record
+	if a.observer != nil {
+		record = a.finishWitness(lastMoment)
+	}
 	forget()
 
-	shown, lastLine := a.out.finish(spec.Clock.KillAfter().Duration() / 2)
 	a.mu.Lock()
 	result := a.result
 	a.mu.Unlock()
 	a.out.note(MarkerEnd + result.summary())
-	result.Evidence, result.LastLine, result.Lines = shown, lastLine, a.out.count()
+	result.Evidence, result.Witness, result.LastLine, result.Lines = shown, record, lastLine, a.out.count()
 	return result
 }
 
@@ -103,6 +114,9 @@ func (a *agent) work(ctx context.Context) error {
 		return err
 	}
 	budget.Stop()
+	if a.observer != nil {
+		a.observer.End() // beside the workers' last readings, for which the leader waits
+	}
 	a.gang.leave(ctx)
 	return nil
 }
@@ -121,7 +135,7 @@ func (a *agent) startParser() (evidence.Parser, error) {
 	}
 	a.out.parseWith(parser)
 	if a.Want.LineRate != "" {
-		a.out.show(rdma.PortLines(portClass))
+		a.out.show(rdma.PortLines(filepath.Join(a.pod.sys, "class/infiniband")))
 	}
 	return parser, nil
 }

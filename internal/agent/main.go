@@ -12,6 +12,8 @@ import (
 	"syscall"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/seatrial/seatrial/internal/agent/kernellog"
 )
 
 // Main runs one of the commands of a workload pod, and returns its exit code.
@@ -25,6 +27,8 @@ func Main(command string, args []string) int {
 		code, err = rsh(args)
 	case CommandRank:
 		code, err = rank()
+	case CommandKernelLog:
+		readKernelLog()
 	default:
 		code, err = supervise()
 	}
@@ -45,13 +49,25 @@ func supervise() (int, error) {
 	result := runPod(ctx, spec, ownPod{
 		node: os.Getenv(EnvNode), leads: os.Getenv(EnvIndex) == "0", listen: fmt.Sprintf(":%d", Port),
 		dir: filepath.Dir(Binary), keyDir: KeyDir, self: Binary, env: withCUDACompat(ctx, os.Environ()), stdout: os.Stdout,
-		messagePath: corev1.TerminationMessagePathDefault,
+		messagePath: corev1.TerminationMessagePathDefault, sys: "/sys",
 	})
 	err := os.WriteFile(corev1.TerminationMessagePathDefault, []byte(result.Encode(spec.ReportBytes)), 0o600)
 	if result.First != nil || result.Own != nil {
 		return 1, err
 	}
 	return 0, err
+}
+
+// readKernelLog lasts until its pod ends, whatever happens: a sidecar that exits is restarted, and can hold up the check's start.
+func readKernelLog() {
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
+	defer stop()
+	go func() {
+		if err := kernellog.Serve(ctx, filepath.Join(filepath.Dir(Binary), kernelSocket)); err != nil {
+			fmt.Fprintln(os.Stderr, MarkerPrefix+err.Error())
+		}
+	}()
+	<-ctx.Done()
 }
 
 // install copies the running binary to where a workload's own image can run it.

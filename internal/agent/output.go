@@ -121,7 +121,10 @@ func (o *output) write(line []byte) {
 
 // note adds a line of the agent's own, which the parser does not see.
 func (o *output) note(content string) {
-	content = text.Line(o.mask(content), 2000)
+	o.noteWhole(text.Line(o.mask(content), 2000))
+}
+
+func (o *output) noteWhole(content string) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.write([]byte(content))

@@ -3,16 +3,8 @@
 package agent
 
 import (
-	"bytes"
-	"compress/flate"
-	"encoding/base64"
-	"encoding/json"
-	"strings"
-
 	"github.com/seatrial/seatrial/internal/evidence"
-	"github.com/seatrial/seatrial/internal/evidence/cause"
 	"github.com/seatrial/seatrial/internal/plan"
-	"github.com/seatrial/seatrial/internal/text"
 )
 
 // What the runner puts in a workload pod for the agent.
@@ -36,6 +28,8 @@ const (
 	CommandAgent   = "agent"
 	CommandRsh     = "rsh"
 	CommandRank    = "rank"
+	// CommandKernelLog runs in a container of its own.
+	CommandKernelLog = "kernel-log"
 )
 
 // Lines of the agent's own in a pod's log.
@@ -43,6 +37,9 @@ const (
 	MarkerPrefix  = "[seatrial] "
 	MarkerTimeout = MarkerPrefix + "the budget ran out"
 	MarkerEnd     = MarkerPrefix + "ended: "
+	// MarkerWitness begins a reading or a kernel line, and MarkerRecord the witness's record so far, packed.
+	MarkerWitness = MarkerPrefix + "witness: "
+	MarkerRecord  = MarkerPrefix + "record: "
 )
 
 // untestedPrefix begins a line by which a command that then fails says that this proves nothing about the hardware.
@@ -64,9 +61,10 @@ type Spec struct {
 	Leader      string   `json:"leader,omitempty"`
 	GPUsPerNode int      `json:"gpusPerNode,omitempty"`
 
-	Parser string        `json:"parser,omitempty"`
-	Want   evidence.Want `json:"want,omitzero"`
-	Stall  plan.Stall    `json:"stall,omitzero"`
+	Parser  string        `json:"parser,omitempty"`
+	Want    evidence.Want `json:"want,omitzero"`
+	Stall   plan.Stall    `json:"stall,omitzero"`
+	Witness *plan.Witness `json:"witness,omitempty"`
 	// MaskPaths are mounts of Secrets, whose content must not be printed.
 	MaskPaths []string `json:"maskPaths,omitempty"`
 	// ReportBytes is this container's part of the kubelet's room for termination messages.
@@ -76,10 +74,11 @@ type Spec struct {
 // Cause is why a pod's work ended badly.
 type Cause string
 
-// The causes. The first two are evidence of a fault; the others mean that nothing was proven.
+// The causes. The first three are evidence of a fault; the others mean that nothing was proven.
 const (
 	Crashed   Cause = "crashed"
 	TimedOut  Cause = "timed out"
+	Witnessed Cause = "witnessed"
 	Unstarted Cause = "unstarted"
 	Stopped   Cause = "stopped"
 	Lost      Cause = "lost"
@@ -97,71 +96,4 @@ type Fault struct {
 	Detail string `json:"detail"`
 	// ExitCode is set for a command that ended by itself.
 	ExitCode int `json:"exitCode,omitempty"`
-}
-
-// Result is an agent's last word. It travels in the container's termination message, so a verdict
-// depends neither on log rotation nor on a log stream that broke.
-type Result struct {
-	// Own is this pod's fault. First is the first that the gang heard of, which the others may only follow from.
-	// Both are nil after a clean run.
-	Own   *Fault `json:"own,omitempty"`
-	First *Fault `json:"first,omitempty"`
-	// Evidence is nil without a parser, and on a pod that only served MPI ranks.
-	Evidence *evidence.Evidence `json:"evidence,omitempty"`
-	LastLine string             `json:"lastLine,omitempty"`
-	// Skipped is why the command says that it does not apply here. Only a contract lets it.
-	Skipped string `json:"skipped,omitempty"`
-	// Lines is how many lines the agent wrote, by which the runner knows what it missed.
-	Lines int64 `json:"lines"`
-}
-
-const resultPrefix = "seatrial-report-1:"
-
-// summary is the result for people.
-func (r *Result) summary() string {
-	switch {
-	case r.Own != nil:
-		return r.Own.Detail
-	case r.First != nil:
-		return "stopped because of " + r.First.Node + ": " + r.First.Detail
-	case r.Skipped != "":
-		return "skipped: " + r.Skipped
-	}
-	return "exit code 0"
-}
-
-// Encode fits the result into limit bytes. Evidence that cannot fit becomes a reason not to judge.
-func (r Result) Encode(limit int) string {
-	message := r.pack()
-	if len(message) > limit && r.Evidence != nil {
-		lean := *r.Evidence
-		lean.Curve, lean.Notes, r.Evidence = nil, nil, &lean
-		message = r.pack()
-	}
-	if len(message) > limit {
-		tooLarge := cause.New(cause.EvidenceTooLarge, "the evidence takes %d bytes and a termination message holds %d", len(message), limit)
-		r.Evidence = &evidence.Evidence{Seen: true, Causes: cause.List{tooLarge}}
-		message = r.pack()
-	}
-	return message
-}
-
-func (r Result) pack() string {
-	var packed bytes.Buffer
-	deflater, _ := flate.NewWriter(&packed, flate.BestCompression) // the level is valid
-	if err := json.NewEncoder(deflater).Encode(r); err != nil {
-		return "the agent could not encode its report: " + err.Error()
-	}
-	_ = deflater.Close() // a bytes.Buffer cannot fail
-	return text.Line(r.summary(), 120) + "\n" + resultPrefix + base64.StdEncoding.EncodeToString(packed.Bytes())
-}
-
-// DecodeResult returns nil unless the message holds a whole result.
-func DecodeResult(message string) *Result {
-	_, encoded, found := strings.Cut(message, "\n"+resultPrefix)
-	result := &Result{}
-	if !found || json.NewDecoder(flate.NewReader(base64.NewDecoder(base64.StdEncoding, strings.NewReader(encoded)))).Decode(result) != nil {
-		return nil
-	}
-	return result
 }

@@ -81,6 +81,9 @@ func (c Clock) Attempts() int { return c.Retries + 1 }
 // KillAfter is how long a check has between SIGTERM and SIGKILL. It leaves the rest of the grace for its report to arrive.
 func (c Clock) KillAfter() Seconds { return max(1, c.Headroom.Grace/2) }
 
+// SMIPatience is how long nvidia-smi may take before the witness calls it hung. A healthy one takes seconds.
+const SMIPatience Seconds = 60
+
 // WindDown is the end of the timeout that an AICR validator is not told of, so that it can clean up and say why it gave up.
 const WindDown Seconds = 60
 

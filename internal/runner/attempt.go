@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/seatrial/seatrial/internal/evidence/cause"
+	"github.com/seatrial/seatrial/internal/evidence/witness"
 	"github.com/seatrial/seatrial/internal/kube"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/results"
@@ -29,6 +30,8 @@ type attempt struct {
 	work   *workload.Attempt
 	// cards holds fleet.Node.Card by name.
 	cards map[string]string
+	// trays is what the run knew of each tray before this attempt.
+	trays map[string]witness.Tray
 	// despiteStore goes on even if nothing can be stored, as a teardown must.
 	despiteStore bool
 	// unsaved says that a failure or its log could not be stored. Its workload is then left for the next runner to salvage.
@@ -54,7 +57,7 @@ func (r *runner) newAttempt(stored *results.Run, cluster *kube.Cluster, lane str
 	for _, rack := range stored.Racks() {
 		maps.Copy(cards, rack.Cards)
 	}
-	return &attempt{runner: r, stored: stored, work: work, cards: cards, record: results.Attempt{
+	return &attempt{runner: r, stored: stored, work: work, cards: cards, trays: stored.Trays(), record: results.Attempt{
 		AttemptID: id, Pod: r.pod, Generation: stored.Header.Environment.Generation,
 		Started: time.Now().UTC(), Unrecorded: id.Number == 1 && isArgoRetry(), SameInRack: step.Demands.SameInRack,
 	}}
@@ -202,6 +205,7 @@ func (a *attempt) runRounds(ctx context.Context, gang *results.Gang, startBy tim
 		round, notes := a.round(gang.Nodes, number, startBy, a.work.Step.Expect)
 		*gang = a.work.RunGang(ctx, round)
 		gang.Rack, gang.Notes = rack, append(gang.Notes, notes...)
+		a.dropKnownTrays(gang)
 		if gang.Verdict != results.Passed && clock.Repeat > 1 {
 			gang.Reason = fmt.Sprintf("round %d of %d: %s", number, clock.Repeat, gang.Reason)
 		}
@@ -213,6 +217,18 @@ func (a *attempt) runRounds(ctx context.Context, gang *results.Gang, startBy tim
 		cancel()
 		startBy = time.Now().Add(clock.Startup.Duration())
 	}
+}
+
+// dropKnownTrays stores each tray once in a run, and not once for each check.
+func (a *attempt) dropKnownTrays(gang *results.Gang) {
+	for i, seen := range gang.Witnessed {
+		if known := a.trays[seen.Node]; known.Updated(seen.Tray).Equal(known) {
+			gang.Witnessed[i].Tray = witness.Tray{}
+		}
+	}
+	gang.Witnessed = slices.DeleteFunc(gang.Witnessed, func(seen witness.Observed) bool {
+		return seen.Tray.IsZero() && len(seen.Series)+len(seen.Unread) == 0
+	})
 }
 
 // conclude stores the logs first: a pass without its log is not one.

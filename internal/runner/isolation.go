@@ -19,7 +19,6 @@ import (
 
 // isolateFailures looks for the culprits of each failed gang. The verdicts are already stored, and stay as they are.
 func (a *attempt) isolateFailures(ctx context.Context, gangs []results.Gang, pods int) {
-	isolable := func(gang results.Gang) bool { return gang.Verdict == results.Failed && len(gang.Nodes) > 1 }
 	if !a.work.Step.Clock.Isolate || ctx.Err() != nil || !slices.ContainsFunc(gangs, isolable) {
 		return
 	}
@@ -40,6 +39,13 @@ func (a *attempt) isolateFailures(ctx context.Context, gangs []results.Gang, pod
 	searches.Wait()
 	a.warn(a.keepLogs(a.finishing, &a.stored.Header, a.record.AttemptID, "isolation", a.work.Logs, nil))
 	a.warn(a.save(a.finishing))
+}
+
+// isolable reports whether a search could add anything. It cannot where the evidence convicts every node that it names.
+func isolable(gang results.Gang) bool {
+	convicted := gang.Causes.Where(func(c cause.Cause) bool { return c.Blame == cause.Hardware }).Nodes()
+	direct := len(convicted) > 0 && len(convicted) == len(gang.Causes.Nodes())
+	return gang.Verdict == results.Failed && len(gang.Nodes) > 1 && !direct
 }
 
 // search is the isolation of one gang, whose members are its racks if it spans several, and else its nodes.

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/seatrial/seatrial/internal/evidence/witness"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/results"
 	"github.com/seatrial/seatrial/internal/results/logs"
@@ -33,6 +34,9 @@ func (r *runner) keepLogs(ctx context.Context, header *results.Header, id result
 	clips := collector.Clips()
 	var outputs []store.Output
 	for _, source := range slices.Sorted(maps.Keys(clips)) {
+		if node, ofWitness := strings.CutSuffix(source, witness.LogSuffix); ofWitness && passing[node] {
+			continue // the room is better spent on the tool's output
+		}
 		outputs = append(outputs, store.Output{Source: source, Clip: clips[source], Passed: passing[source]})
 	}
 	return r.store.PutLogs(ctx, header, id, writer, outputs)

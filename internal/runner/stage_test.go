@@ -153,7 +153,10 @@ func (s *stage) startPods(action clienttesting.Action) (bool, runtime.Object, er
 			pod.UID, pod.Annotations = types.UID(pod.Name), map[string]string{batchv1.JobCompletionIndexAnnotation: strconv.Itoa(i)}
 			state, log := corev1.ContainerState{Running: &corev1.ContainerStateRunning{}}, []string{fmt.Sprintf("%s, attempt %d, on %s", j.step, j.attempt, pod.Spec.NodeName)}
 			if result := s.act(j, pod.Spec.NodeName); result != nil {
-				log, result.Lines = append(log, agent.MarkerEnd), 2
+				if result.Witness != nil {
+					log = append(log, agent.MarkerWitness+"before: "+pod.Spec.NodeName)
+				}
+				log, result.Lines = append(log, agent.MarkerEnd), int64(len(log)+1)
 				state = corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{Message: result.Encode(4096)}}
 			}
 			pod.Status.ContainerStatuses = []corev1.ContainerStatus{{Name: pod.Spec.Containers[0].Name, State: state}}

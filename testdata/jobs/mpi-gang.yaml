@@ -2,7 +2,7 @@ metadata:
   annotations:
     seatrial.dev/attempt: '{"step":"nccl-all-reduce","lane":"r1","number":1}'
     seatrial.dev/terms: '{"nodes":["n1","n2"],"parser":"nccl","expect":["busBandwidthGBps
-      \u003e= 757"],"launcher":"mpi","clock":{"startupTimeout":"10m","timeout":"1h","repeat":1,"retries":1,"backoff":"10s","headroom":{"runnerStart":"2m","grace":"30s","margin":"1m"}},"limits":{"nvidia.com/gpu":"4"}}'
+      \u003e= 757"],"launcher":"mpi","clock":{"startupTimeout":"10m","timeout":"1h","repeat":1,"retries":1,"backoff":"10s","headroom":{"runnerStart":"2m","grace":"30s","margin":"1m"}},"limits":{"nvidia.com/gpu":"4"},"witness":{"kernelLog":true}}'
   creationTimestamp: null
   labels:
     seatrial.dev/attempt: dda255569132
@@ -143,6 +143,9 @@ spec:
               ],
               "oneNVLinkDomain": true
              },
+             "witness": {
+              "kernelLog": true
+             },
              "reportBytes": 4096
             }
         - name: SEATRIAL_NODE
@@ -186,6 +189,27 @@ spec:
           readOnly: true
       enableServiceLinks: false
       initContainers:
+      - command:
+        - /seatrial-runner
+        - kernel-log
+        image: seatrial-runner:0.1.0
+        name: seatrial-kernel-log
+        resources: {}
+        restartPolicy: Always
+        securityContext:
+          allowPrivilegeEscalation: false
+          capabilities:
+            add:
+            - SYSLOG
+            drop:
+            - ALL
+          readOnlyRootFilesystem: true
+          runAsUser: 0
+          seccompProfile:
+            type: RuntimeDefault
+        volumeMounts:
+        - mountPath: /.seatrial/bin
+          name: seatrial-agent
       - command:
         - /seatrial-runner
         - install

@@ -1,7 +1,7 @@
 metadata:
   annotations:
     seatrial.dev/attempt: '{"step":"own","lane":"r1","number":1}'
-    seatrial.dev/terms: '{"nodes":["n1"],"launcher":"exec","clock":{"startupTimeout":"10m","timeout":"30m","repeat":1,"retries":1,"backoff":"10s","headroom":{"runnerStart":"2m","grace":"30s","margin":"1m"}},"limits":{"nvidia.com/gpu":"4"}}'
+    seatrial.dev/terms: '{"nodes":["n1"],"launcher":"exec","clock":{"startupTimeout":"10m","timeout":"30m","repeat":1,"retries":1,"backoff":"10s","headroom":{"runnerStart":"2m","grace":"30s","margin":"1m"}},"limits":{"nvidia.com/gpu":"4"},"witness":{"kernelLog":true}}'
   creationTimestamp: null
   labels:
     seatrial.dev/attempt: c318cc97da71
@@ -104,6 +104,9 @@ spec:
                "echo \u0024(HOME) \u0024\u0024"
               ]
              },
+             "witness": {
+              "kernelLog": true
+             },
              "reportBytes": 4096
             }
         - name: SEATRIAL_NODE
@@ -150,6 +153,27 @@ spec:
       enableServiceLinks: false
       hostNetwork: true
       initContainers:
+      - command:
+        - /seatrial-runner
+        - kernel-log
+        image: seatrial-runner:0.1.0
+        name: seatrial-kernel-log
+        resources: {}
+        restartPolicy: Always
+        securityContext:
+          allowPrivilegeEscalation: false
+          capabilities:
+            add:
+            - SYSLOG
+            drop:
+            - ALL
+          readOnlyRootFilesystem: true
+          runAsUser: 0
+          seccompProfile:
+            type: RuntimeDefault
+        volumeMounts:
+        - mountPath: /.seatrial/bin
+          name: seatrial-agent
       - command:
         - /seatrial-runner
         - install

@@ -33,3 +33,11 @@ type Record struct {
 // LogSuffix follows a node's name in the source of the log that holds its kernel lines, and its readings before and after.
 // That log is stored only for a node that did not pass.
 const LogSuffix = " (witness)"
+
+// Errors is the sum of the record's Xids and error counts.
+func (r Record) Errors() (sum int) {
+	for _, name := range []string{MetricXids, MetricCorrectedECC, MetricNVLinkErrors, MetricNICErrors, MetricPCIeErrors} {
+		sum += int(r.Metrics[name])
+	}
+	return sum
+}

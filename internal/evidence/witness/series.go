@@ -1,6 +1,9 @@
 package witness
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Gauges are a tray's worst GPU at one moment. One that was not read is nil.
 type Gauges struct {
@@ -29,13 +32,19 @@ type Series []Point
 const ShortestSeries = 2 * time.Minute
 
 // With adds a reading. Points get wider as time goes on, and none hides its worst value.
-func (s Series) With(point Point) Series {
+func (s Series) With(point Point) Series { return append(slices.Clip(s), point).Within(MostPoints) }
+
+// Within merges neighbours until at most so many points are left.
+func (s Series) Within(points int) Series {
+	if len(s) == 0 || points == 0 {
+		return nil
+	}
 	width := 1
-	for point.Seconds/width >= MostPoints {
+	for s[len(s)-1].Seconds/width >= points {
 		width *= 2
 	}
 	var merged Series
-	for _, p := range append(s[:len(s):len(s)], point) {
+	for _, p := range s {
 		if last := len(merged) - 1; last >= 0 && merged[last].Seconds/width == p.Seconds/width {
 			before := merged[last]
 			p.Gauges = Gauges{worse(before.Margin, p.Margin, -1), worse(before.Watts, p.Watts, 1), worse(before.MHz, p.MHz, -1)}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/seatrial/seatrial/internal/evidence/witness"
 	"github.com/seatrial/seatrial/internal/results"
 	"github.com/seatrial/seatrial/internal/text"
 )
@@ -30,15 +31,15 @@ func (s *Store) PutAttempt(ctx context.Context, header *results.Header, attempt 
 }
 
 // PutGang stores only the part of an attempt that holds one of its gangs.
-// A part that is larger than the attempt's share of the run's room loses the curves of its passing gangs.
+// A part that is larger than the attempt's share of the run's room loses the curves of its passing gangs, and their series get coarser.
 func (s *Store) PutGang(ctx context.Context, header *results.Header, attempt results.Attempt, gang int) error {
 	part, parts := attemptPart{attempt, gang / gangsInPart}, 1+len(attempt.Gangs)/gangsInPart
 	first := part.Part * gangsInPart
 	part.Gangs = slices.Clone(attempt.Gangs[first:min(first+gangsInPart, len(attempt.Gangs))])
-	if len(encode(part))*parts > shareOf(header) {
+	for points := witness.MostPoints; points >= fewestPoints && len(encode(part))*parts > shareOf(header); points /= 2 {
 		for i := range part.Gangs {
 			if part.Gangs[i].Verdict == results.Passed {
-				part.Gangs[i].Curve = nil
+				part.Gangs[i] = coarser(part.Gangs[i], points)
 			}
 		}
 	}
@@ -49,6 +50,17 @@ func (s *Store) PutGang(ctx context.Context, header *results.Header, attempt res
 	object := newRecord(header.ID, kindAttempt, part, key...)
 	object.Labels[labelLane] = text.Hash(attempt.Lane)
 	return s.put(ctx, object)
+}
+
+// fewestPoints still show a trend.
+const fewestPoints = 6
+
+func coarser(gang results.Gang, points int) results.Gang {
+	gang.Curve, gang.Witnessed = nil, slices.Clone(gang.Witnessed)
+	for i, seen := range gang.Witnessed {
+		gang.Witnessed[i].Series = seen.Series.Within(points)
+	}
+	return gang
 }
 
 func attemptKey(id results.AttemptID) []string {

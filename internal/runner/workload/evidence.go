@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/seatrial/seatrial/internal/evidence"
 	"github.com/seatrial/seatrial/internal/evidence/cause"
 	"github.com/seatrial/seatrial/internal/evidence/expect"
 	"github.com/seatrial/seatrial/internal/evidence/formats"
@@ -28,7 +27,7 @@ func (f toolOutput) telling() cause.List {
 }
 
 // evidence judges every pod that printed the tool's format, and copies the measurements into the outcome.
-func (s *observation) evidence(outcome *results.Gang) toolOutput {
+func (s *observation) evidence(outcome *results.Gang, testimony testimony) toolOutput {
 	if s.step.Parser == "" {
 		return toolOutput{}
 	}
@@ -41,12 +40,12 @@ func (s *observation) evidence(outcome *results.Gang) toolOutput {
 		seen = all[:1]
 	}
 	format, _ := formats.Describe(s.step.Parser)
-	rules, invalid := s.rules(format)
-	found := toolOutput{causes: invalid, complete: true}
+	found := toolOutput{complete: true}
 	for _, pod := range seen {
-		evidence := pod.result.Evidence
+		evidence := *pod.result.Evidence
+		evidence.Metrics = filled(evidence.Metrics, testimony.metrics)
 		found.complete = found.complete && evidence.Complete
-		for _, c := range expect.Judge(*evidence, rules, len(s.nodes)) {
+		for _, c := range expect.Judge(evidence, testimony.toolRules, len(s.nodes)) {
 			// Only mpirun brings other nodes' lines into a pod's log.
 			own := format.OfOneNode || (c.Code == cause.GPUFault && s.step.Workload.Launcher != plan.LauncherMPI)
 			if c = s.inNodeNames(c); own && c.Node == "" {
@@ -56,7 +55,7 @@ func (s *observation) evidence(outcome *results.Gang) toolOutput {
 		}
 		outcome.Notes = appendNew(outcome.Notes, evidence.Notes...)
 		// Where pods report the same name, the one of the lowest index is kept.
-		outcome.Metrics, outcome.Facts = filled(outcome.Metrics, evidence.Metrics), filled(outcome.Facts, evidence.Facts)
+		outcome.Metrics, outcome.Facts = filled(outcome.Metrics, pod.result.Evidence.Metrics), filled(outcome.Facts, evidence.Facts)
 		if outcome.Curve == nil {
 			outcome.Curve = evidence.Curve
 		}
@@ -110,17 +109,6 @@ func (s *observation) unexamined() *ruling {
 		return nil
 	}
 	return ruled(causes...)
-}
-
-func (s *observation) rules(format evidence.Format) (rules []*expect.Rule, invalid cause.List) {
-	for _, source := range s.expect {
-		if rule, err := expect.Compile(source, format); err != nil {
-			invalid = append(invalid, cause.New(cause.CannotApply, "expect %q: %v", source, err))
-		} else {
-			rules = append(rules, rule)
-		}
-	}
-	return rules, invalid
 }
 
 func appendNew(list []string, items ...string) []string {

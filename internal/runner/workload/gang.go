@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -64,6 +65,8 @@ type Attempt struct {
 	Logs            *logs.Collector
 
 	pods *podWatch
+	// readerRefused says that the cluster's policy admits no container that can read the kernel log.
+	readerRefused atomic.Bool
 }
 
 func (a *Attempt) digest() string {
@@ -88,17 +91,22 @@ type Round struct {
 // gang is one Indexed Job with a pod on each of its nodes, or one pod anywhere if it has no nodes.
 type gang struct {
 	*Attempt
-	name   string
-	nodes  []string
-	want   evidence.Want
-	expect []string
+	name    string
+	nodes   []string
+	want    evidence.Want
+	expect  []string
+	witness *plan.Witness
 }
 
 func (a *Attempt) newGang(round Round) *gang {
 	// With a pod's index added, the name must still be a DNS label.
 	step := strings.TrimRight(a.ID.Step[:min(len(a.ID.Step), 32)], "-")
 	unique := text.Hash(append([]string{a.digest(), strconv.Itoa(round.Number)}, round.Nodes...)...)[:10]
-	return &gang{Attempt: a, name: NamePrefix(a.Run.UID) + step + "-" + unique, nodes: round.Nodes, want: round.Want, expect: round.Expect}
+	g := &gang{Attempt: a, name: NamePrefix(a.Run.UID) + step + "-" + unique, nodes: round.Nodes, want: round.Want, expect: round.Expect, witness: a.Step.Witness}
+	if a.readerRefused.Load() {
+		g.witness = &plan.Witness{}
+	}
+	return g
 }
 
 func (g *gang) size() int { return max(1, len(g.nodes)) }

@@ -19,6 +19,8 @@ type ruling struct {
 	causes cause.List
 	// suspects adds to the nodes that the causes name.
 	suspects []string
+	// byWitness means that the witness stopped the gang, so that its testimony says more than the causes do.
+	byWitness bool
 }
 
 func ruled(causes ...cause.Cause) *ruling { return &ruling{causes: causes} }
@@ -27,11 +29,16 @@ func ruled(causes ...cause.Cause) *ruling { return &ruling{causes: causes} }
 // crashes, which may only follow from it; a pass comes last, and needs every pod's clean report.
 func (s *observation) judge() results.Gang {
 	outcome := results.Gang{Nodes: s.nodes}
-	evidence := s.evidence(&outcome)
-	found := cmp.Or(s.disturbance(), s.outOfMemory(), s.missedStart(), s.badEnding(evidence), s.unexamined(), s.dissent(), s.gapInProof())
-	switch skipped := s.skipped(); {
+	testimony := s.testimony(&outcome)
+	evidence := s.evidence(&outcome, testimony)
+	outcome.Metrics = filled(outcome.Metrics, testimony.metrics)
+	found := cmp.Or(s.disturbance(), s.outOfMemory(), s.missedStart(), s.badEnding(evidence), s.unexamined(), s.dissent())
+	if found != nil {
+		found.causes = found.causes.With(s.beyondDoubt(evidence)...)
+	}
+	switch found, skipped := cmp.Or(testimony.overrule(found, evidence), s.gapInProof(testimony)), s.skipped(); {
 	case found != nil:
-		outcome.Judge(s.weigh(found.causes.With(s.beyondDoubt(evidence)...))...)
+		outcome.Judge(s.weigh(found.causes)...)
 		if suspects := appendNew(outcome.Causes.Nodes(), found.suspects...); len(suspects) < len(s.nodes) {
 			outcome.Suspects = suspects
 		}
@@ -56,7 +63,7 @@ func (s *observation) weigh(causes cause.List) cause.List {
 	faults := causes.Faults()
 	causes = causes.Where(func(c cause.Cause) bool { return !c.IsFault() || slices.Contains(faults, c) })
 	for i, c := range causes {
-		if len(s.nodes) == 1 && c.IsFault() {
+		if len(s.nodes) == 1 && c.IsFault() && c.Code != cause.TrafficLost {
 			causes[i].Node = s.nodes[0]
 		}
 	}
@@ -115,7 +122,7 @@ func (s *observation) missedStart() *ruling {
 	if len(s.nodes) > 1 {
 		late += " on " + text.Some(unplaced, 3)
 	}
-	return &ruling{cause.List{cause.New(code, "%s: %s", late, cmp.Or(why, s.warning, s.interruption.String(), "Kubernetes gave no reason"))}, unplaced}
+	return &ruling{causes: cause.List{cause.New(code, "%s: %s", late, cmp.Or(why, s.warning, s.interruption.String(), "Kubernetes gave no reason"))}, suspects: unplaced}
 }
 
 // badEnding weighs the agents' faults, their silence and the tool's own findings against one another.
@@ -131,17 +138,19 @@ func (s *observation) badEnding(evidence toolOutput) *ruling {
 		// The tool finished and gave its own reason, whatever became of its ranks afterwards.
 		return ruled(evidence.causes...)
 	case first != nil && first.Cause == agent.TimedOut:
-		return &ruling{append(cause.List{cause.New(cause.Hung, "%s", s.withLastLine(first.Detail, first.Node))}, evidence.telling()...), silent}
+		return &ruling{causes: append(cause.List{cause.New(cause.Hung, "%s", s.withLastLine(first.Detail, first.Node))}, evidence.telling()...), suspects: silent}
 	case first != nil && first.Cause == agent.Unstarted:
 		return ruled(s.on(first.Node, cause.NotStarted, first.Detail))
-	case first != nil && first.Cause != agent.Crashed:
+	case first != nil && first.Cause != agent.Crashed && first.Cause != agent.Witnessed:
 		return ruled(s.on(first.Node, cause.PodLost, first.Detail))
 	case len(unaccounted) > 0 && s.interruption == nil:
-		return &ruling{cause.List{cause.New(cause.PodLost, "no word from %s: its pod never reported an end", text.Some(unaccounted, 5))}, unaccounted}
+		return &ruling{causes: cause.List{cause.New(cause.PodLost, "no word from %s: its pod never reported an end", text.Some(unaccounted, 5))}, suspects: unaccounted}
 	case first == nil && (len(silent) > 0 || len(s.pods) < s.size()) && s.interruption != nil:
 		return ruled(s.interruption...)
 	case first == nil && len(s.pods) < s.size():
 		return ruled(cause.New(cause.PodNotStarted, "its pods were never all created"))
+	case first != nil && first.Cause == agent.Witnessed:
+		return &ruling{causes: cause.List{s.on(first.Node, cause.Crashed, "the witness stopped it: "+first.Detail)}, byWitness: true}
 	case first != nil:
 		return s.crash(first, evidence.telling())
 	case len(evidence.causes) > 0:
@@ -203,12 +212,14 @@ func (s *observation) dissent() *ruling {
 }
 
 // gapInProof finds what keeps clean reports from being a pass.
-func (s *observation) gapInProof() *ruling {
+func (s *observation) gapInProof(testimony testimony) *ruling {
 	switch {
 	case !s.coversNodes():
 		return ruled(cause.New(cause.PodNotStarted, "its pods did not run one on each node"))
 	case len(s.unread) > 0:
 		return ruled(cause.New(cause.LogLost, "the check passed, but its log could not be read on %s", text.Some(s.unread, 5)))
+	case len(testimony.gaps) > 0:
+		return ruled(testimony.gaps...)
 	}
 	return nil
 }

@@ -24,9 +24,10 @@ const (
 	// Container is the name of the container that runs the check.
 	Container = "check"
 
-	installer   = plan.ReservedName + "install"
-	agentVolume = plan.ReservedName + "agent"
-	keyVolume   = plan.ReservedName + "key"
+	installer    = plan.ReservedName + "install"
+	kernelReader = plan.ReservedName + "kernel-log"
+	agentVolume  = plan.ReservedName + "agent"
+	keyVolume    = plan.ReservedName + "key"
 
 	// The kubelet's limits on termination messages, for one container and for a pod.
 	messageBytes    = 4 << 10
@@ -63,7 +64,7 @@ func (g *gang) podSpec() corev1.PodSpec {
 		Affinity:                      g.affinity(),
 		Tolerations:                   slices.Clone(w.Tolerations),
 		ImagePullSecrets:              slices.Clone(w.ImagePullSecrets),
-		InitContainers:                []corev1.Container{g.installContainer()},
+		InitContainers:                g.ownContainers(),
 		Volumes: append(slices.Clone(w.Volumes),
 			corev1.Volume{Name: agentVolume, VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}}),
 	}
@@ -122,18 +123,32 @@ func (g *gang) affinity() *corev1.Affinity {
 	return affinity
 }
 
-func (g *gang) installContainer() corev1.Container {
+// ownContainers are the init containers in the runner's image.
+func (g *gang) ownContainers() []corev1.Container {
+	install := g.ownContainer(installer, agent.CommandInstall, "500m", "256Mi")
+	install.SecurityContext.RunAsNonRoot = new(true)
+	if g.witness == nil || !g.witness.KernelLog {
+		return []corev1.Container{install}
+	}
+	// In a sidecar the capability is out of the command's reach, and works whichever user the check's image has.
+	reader := g.ownContainer(kernelReader, agent.CommandKernelLog, "200m", "256Mi")
+	reader.RestartPolicy = new(corev1.ContainerRestartPolicyAlways)
+	reader.SecurityContext.RunAsUser, reader.SecurityContext.Capabilities.Add = new(int64(0)), []corev1.Capability{"SYSLOG"}
+	return []corev1.Container{reader, install}
+}
+
+func (g *gang) ownContainer(name, command, cpu, memory string) corev1.Container {
 	// Equal requests and limits keep a check's pod in the Guaranteed class if it asks for that.
-	small := corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("500m"), corev1.ResourceMemory: resource.MustParse("256Mi")}
+	small := corev1.ResourceList{corev1.ResourceCPU: resource.MustParse(cpu), corev1.ResourceMemory: resource.MustParse(memory)}
 	if _, limited := g.Step.Workload.Resources.Limits[corev1.ResourceCPU]; !limited {
 		small = nil
 	}
 	return corev1.Container{
-		Name: installer, Image: g.Agent.Image, Command: []string{plan.RunnerBinary, agent.CommandInstall},
+		Name: name, Image: g.Agent.Image, Command: []string{plan.RunnerBinary, command},
 		Resources:    corev1.ResourceRequirements{Requests: small, Limits: small},
 		VolumeMounts: []corev1.VolumeMount{{Name: agentVolume, MountPath: path.Dir(agent.Binary)}},
 		SecurityContext: &corev1.SecurityContext{
-			RunAsNonRoot: ptr.To(true), AllowPrivilegeEscalation: ptr.To(false), ReadOnlyRootFilesystem: ptr.To(true),
+			AllowPrivilegeEscalation: ptr.To(false), ReadOnlyRootFilesystem: ptr.To(true),
 			Capabilities:   &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
 			SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
 		},
@@ -202,9 +217,9 @@ func (g *gang) agentSpec() agent.Spec {
 		Command: w.Command, Verify: w.Verify, Launcher: w.Launcher, LauncherPath: w.LauncherPath, LauncherArgs: w.LauncherArgs,
 		SearchPaths: w.SearchPaths, Clock: g.Step.Clock, Nodes: g.nodes, GPUsPerNode: g.Step.GPUsPerNode,
 		Contract: w.Contract, Parser: g.Step.Parser, Stall: g.Step.Demands.Stall,
-		Want:        g.want,
+		Want: g.want, Witness: g.witness,
 		MaskPaths:   secretMounts(w.VolumeMounts, w.Volumes),
-		ReportBytes: min(messageBytes, podMessageBytes/(len(w.InitContainers)+2)),
+		ReportBytes: min(messageBytes, podMessageBytes/(len(g.ownContainers())+len(w.InitContainers)+1)),
 	}
 	if g.size() > 1 {
 		spec.Leader = fmt.Sprintf("%s-0.%s:%d", g.name, g.name, agent.Port)

@@ -15,6 +15,7 @@ import (
 	"github.com/seatrial/seatrial/internal/evidence/cause"
 	"github.com/seatrial/seatrial/internal/fleet"
 	"github.com/seatrial/seatrial/internal/kube"
+	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/results"
 )
 
@@ -41,7 +42,18 @@ type watchedGang struct {
 // RunGang runs one round of the step and judges it.
 // It leaves the workload for Remove, so that the result can be stored first.
 func (a *Attempt) RunGang(ctx context.Context, round Round) results.Gang {
-	g, nodes, startBy := a.newGang(round), round.Nodes, round.StartBy
+	g := a.newGang(round)
+	outcome := a.run(ctx, g, round)
+	// A policy that lists capabilities may allow the check's own and not SYSLOG.
+	if w := g.witness; outcome.Causes.Has(cause.PodRefused) && w != nil && w.KernelLog && !w.Required && a.RemoveGang(ctx, round) == nil {
+		a.readerRefused.Store(true)
+		return a.run(ctx, a.newGang(round), round)
+	}
+	return outcome
+}
+
+func (a *Attempt) run(ctx context.Context, g *gang, round Round) results.Gang {
+	nodes, startBy := round.Nodes, round.StartBy
 	if len(nodes) > MaxGang {
 		return unstarted(nodes, cause.New(cause.CannotApply, "a gang holds at most %d nodes, and this one has %d; set nodesPerJob", MaxGang, len(nodes)))
 	}
@@ -103,7 +115,7 @@ func (s *watchedGang) wait(ctx context.Context, startBy time.Time) {
 			return
 		}
 		if sealed == nil && s.seen.sealed() {
-			sealed = time.After(clock.KillAfter().Duration() + stragglers)
+			sealed = time.After(clock.KillAfter().Duration() + s.lastReading() + stragglers)
 		}
 		select {
 		case <-s.changed:
@@ -130,6 +142,14 @@ func (s *watchedGang) wait(ctx context.Context, startBy time.Time) {
 			return
 		}
 	}
+}
+
+// lastReading is how long the witness may keep a pod after its command has ended.
+func (s *watchedGang) lastReading() time.Duration {
+	if s.witness == nil {
+		return 0
+	}
+	return plan.SMIPatience.Duration()
 }
 
 // refresh asks the server itself before a clock has its way, since the watch may be behind after an outage.
@@ -162,6 +182,15 @@ func (s *watchedGang) look() {
 		}
 		if log := s.streams[pod.name]; log != nil && log.timedOut.Load() {
 			s.seen.timedOut = append(s.seen.timedOut, pod.node)
+		}
+	}
+	s.takeRecords()
+}
+
+func (s *watchedGang) takeRecords() {
+	for i, pod := range s.seen.pods {
+		if log := s.streams[pod.name]; log != nil {
+			s.seen.pods[i].logged = log.record.Load()
 		}
 	}
 }
@@ -240,6 +269,7 @@ func (s *watchedGang) catchUp(ctx context.Context) {
 		})
 	}
 	_ = reads.Wait() // none fails
+	s.takeRecords()
 	for _, pod := range s.seen.pods {
 		if log := s.streams[pod.name]; log != nil && log.lines.Load() == 0 {
 			s.seen.unread = append(s.seen.unread, pod.node)

@@ -26,11 +26,12 @@ type terms struct {
 	Launcher plan.Launcher       `json:"launcher"`
 	Clock    plan.Clock          `json:"clock"`
 	Limits   corev1.ResourceList `json:"limits,omitempty"`
+	Witness  *plan.Witness       `json:"witness,omitempty"`
 }
 
 func (g *gang) terms() string {
 	step := g.Step
-	encoded, _ := json.Marshal(terms{g.nodes, step.Parser, g.expect, step.Workload.Launcher, step.Clock, step.Workload.Resources.Limits}) // plain data
+	encoded, _ := json.Marshal(terms{g.nodes, step.Parser, g.expect, step.Workload.Launcher, step.Clock, step.Workload.Resources.Limits, g.witness}) // plain data
 	return string(encoded)
 }
 
@@ -38,7 +39,7 @@ func (t terms) judge(pods []podState) results.Gang {
 	slices.SortFunc(pods, func(a, b podState) int { return a.index - b.index })
 	seen := observation{
 		nodes: t.Nodes, expect: t.Expect, pods: pods, interruption: cause.List{cause.New(cause.RunnerLost, "its runner is gone")},
-		step: &plan.Step{Parser: t.Parser, Clock: t.Clock, Workload: plan.Workload{Launcher: t.Launcher, Resources: corev1.ResourceRequirements{Limits: t.Limits}}},
+		step: &plan.Step{Parser: t.Parser, Clock: t.Clock, Witness: t.Witness, Workload: plan.Workload{Launcher: t.Launcher, Resources: corev1.ResourceRequirements{Limits: t.Limits}}},
 	}
 	return seen.judge()
 }
@@ -47,6 +48,7 @@ func (t terms) judge(pods []podState) results.Gang {
 func (s Standing) Salvage(ctx context.Context, to *logs.Collector) (results.Gang, error) {
 	var reads errgroup.Group
 	var pods []podState
+	streams := map[string]*stream{}
 	reads.SetLimit(parallelReads)
 	err := EachPod(ctx, s.cluster, labelGang+"="+s.name, func(pod *corev1.Pod) {
 		state := stateOf(pod)
@@ -57,6 +59,7 @@ func (s Standing) Salvage(ctx context.Context, to *logs.Collector) (results.Gang
 		if s.once {
 			log.source = s.Attempt.Step
 		}
+		streams[state.name] = log
 		reads.Go(func() error {
 			ctx, cancel := context.WithTimeout(ctx, nodeCheck)
 			defer cancel()
@@ -65,6 +68,11 @@ func (s Standing) Salvage(ctx context.Context, to *logs.Collector) (results.Gang
 		})
 	})
 	_ = reads.Wait() // none fails
+	for i, pod := range pods {
+		if log := streams[pod.name]; log != nil {
+			pods[i].logged = log.record.Load()
+		}
+	}
 	describe(ctx, s.cluster, s.name, to)
 	return s.terms.judge(pods), err
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/seatrial/seatrial/internal/agent"
 	"github.com/seatrial/seatrial/internal/evidence/cause"
+	"github.com/seatrial/seatrial/internal/evidence/witness"
 )
 
 // podState is what a verdict needs to know of a pod.
@@ -39,6 +40,8 @@ type podState struct {
 	// evicted says that a controller ended the pod, and preempted that this was to give its GPUs to other work.
 	evicted, preempted bool
 	result             *agent.Result
+	// logged is the witness's latest record in the log, which outlives a pod that is killed or stuck in the driver.
+	logged *witness.Record
 }
 
 func stateOf(pod *corev1.Pod) podState {
@@ -92,10 +95,10 @@ func (s *podState) readContainer(status corev1.ContainerStatus, phase corev1.Pod
 	case waiting != nil && waiting.Message != "":
 		s.waiting, s.waitingFor = cmp.Or(s.waiting, because(waiting.Reason, waiting.Message)), cmp.Or(s.waitingFor, setupWaits[waiting.Reason])
 	case status.Name != Container:
-		if ended != nil && ended.ExitCode != 0 && phase == corev1.PodFailed && s.failedInit == "" {
+		if ended != nil && ended.ExitCode != 0 && status.Name != kernelReader && phase == corev1.PodFailed && s.failedInit == "" {
 			s.failedInit = status.Name
 			s.disruption = fmt.Sprintf("init container %s ended with exit code %d (%s)", status.Name, ended.ExitCode, ended.Reason)
-		} else if status.State.Running != nil && !status.Ready && status.Name != installer {
+		} else if status.State.Running != nil && !status.Ready && status.Name != installer && status.Name != kernelReader {
 			s.waiting = "init container " + status.Name + " is still running"
 		}
 	case ended != nil:
@@ -122,7 +125,21 @@ func (s podState) vanished() podState {
 
 // troubled reports whether the pod already rules out a pass.
 func (s podState) troubled() bool {
-	return s.disruption != "" || s.oomKilled || (s.result != nil && (s.result.First != nil || s.result.Own != nil))
+	return s.disruption != "" || s.oomKilled || (s.result != nil && (s.result.First != nil || s.result.Own != nil)) ||
+		(s.logged != nil && len(s.logged.Causes)+len(s.logged.Effects) > 0)
+}
+
+// record is what the pod's witness saw, or nil. A termination message may have had no room for the tray and the series.
+func (s podState) record() *witness.Record {
+	if s.result == nil || s.result.Witness == nil {
+		return s.logged
+	}
+	record := *s.result.Witness
+	if record.Tray.IsZero() && s.logged != nil {
+		record.Observed = s.logged.Observed
+		record.Unread = s.result.Witness.Unread
+	}
+	return &record
 }
 
 // source names the pod's log.

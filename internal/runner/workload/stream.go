@@ -2,6 +2,7 @@ package workload
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -14,6 +15,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/seatrial/seatrial/internal/agent"
+	"github.com/seatrial/seatrial/internal/evidence/witness"
 	"github.com/seatrial/seatrial/internal/results/logs"
 	"github.com/seatrial/seatrial/internal/text"
 )
@@ -25,11 +27,12 @@ type stream struct {
 	pod, container string
 	source         string
 	to             *logs.Collector
-	// onMarker is called when the agent says that the budget ran out or that it has ended.
+	// onMarker is called when the agent says that the budget ran out, what the witness has seen, or that it has ended.
 	onMarker func()
 
 	lines             atomic.Int64
 	timedOut, atEnd   atomic.Bool
+	record            atomic.Pointer[witness.Record]
 	latest            time.Time
 	linesAtLatestTime int
 }
@@ -117,14 +120,22 @@ func (s *stream) take(at time.Time, text []byte) {
 		s.latest, s.linesAtLatestTime = at, 0
 	}
 	s.linesAtLatestTime++
-	s.to.Line(s.source, text)
+	packed, isRecord := bytes.CutPrefix(text, []byte(agent.MarkerRecord))
+	switch line, ofWitness := bytes.CutPrefix(text, []byte(agent.MarkerWitness)); {
+	case isRecord:
+		s.record.Store(cmp.Or(agent.DecodeRecord(string(packed)), s.record.Load()))
+	case ofWitness:
+		s.to.Line(s.source+witness.LogSuffix, line)
+	default:
+		s.to.Line(s.source, text)
+	}
 	s.lines.Add(1)
 	timedOut, atEnd := string(text) == agent.MarkerTimeout, bytes.HasPrefix(text, []byte(agent.MarkerEnd))
 	s.atEnd.Store(atEnd)
 	if timedOut {
 		s.timedOut.Store(true)
 	}
-	if (timedOut || atEnd) && s.onMarker != nil {
+	if (timedOut || atEnd || isRecord) && s.onMarker != nil {
 		s.onMarker()
 	}
 }

@@ -11,14 +11,22 @@ ports() { # FOLDER
 }
 
 adapter() { # FOLDER NAME TYPE ADDRESS PORTS LAYER RATE
-  local device=$1/infiniband/$2 port
+  local device=$1/infiniband/$2 port counter
   for port in $(seq -f "$device/ports/%g" "$5"); do
-    mkdir -p "$port"
+    mkdir -p "$port"/{,hw_}counters
+    for counter in symbol_error link_error_recovery local_link_integrity_errors excessive_buffer_overrun_errors port_rcv_errors port_xmit_discards; do
+      echo 0 >"$port/counters/$counter"
+    done
+    echo 40 >"$port/counters/link_downed" # as on a port that has been recabled
+    for counter in rnr_nak_retry_err roce_slow_restart local_ack_timeout_err; do echo 0 >"$port/hw_counters/$counter"; done
+    echo "5: LinkUp" >"$port/phys_state"
     echo "$6" >"$port/link_layer"
     echo "4: ACTIVE" >"$port/state"
     echo "$7" >"$port/rate"
   done
   echo "$3" >"$device/hca_type"
+  echo 40.45.1200 >"$device/fw_ver"
+  echo MT_0000001167 >"$device/board_id"
   mkdir -p "$1/pci/$4"
   ln -sfn "../../pci/$4" "$device/device"
 }

@@ -6,5 +6,9 @@ has_fault() {
   esac
   return 1
 }
-gpus=$(seq 0 $((PET_NPROC_PER_NODE - 1)))
+provoked() { [ -e "/tmp/provoked-$1" ]; }
+gpus=$(seq 0 $((${PET_NPROC_PER_NODE:-4} - 1)))
+number=${SEATRIAL_NODE#node}
+uuid=GPU-6f1c2a90-51d7-4be3-9c04-00000000$((100 + number))
+address() { echo "000000$(($1 / 2))$(($1 % 2 + 8)):06:00.0"; }
 serial() { echo "16500${SEATRIAL_NODE#node}$1"; }

@@ -1,0 +1,196 @@
+// Package observer is the witness at work in a pod: it reads each source before the command, at intervals and after it.
+package observer
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/seatrial/seatrial/internal/evidence/cause"
+	"github.com/seatrial/seatrial/internal/evidence/witness"
+)
+
+// Watched is a source, with its name in reports and the time between its readings.
+type Watched struct {
+	witness.Source
+	Name  string
+	Every time.Duration
+	// Lossy means that what a failed reading missed is gone. A counter's next reading makes up for it.
+	Lossy bool
+}
+
+// Listener hears from an Observer, one call at a time.
+type Listener struct {
+	// Line takes a line for the witness's log.
+	Line func(string)
+	// Record takes the record so far whenever it has a new fault, and now and then, since the pod may not live to report.
+	Record func(witness.Record)
+	// Fault is called for a fault that a reading after the first shows.
+	Fault func(cause.Cause)
+}
+
+const recordEvery = 10 * time.Minute
+
+// Observer reads each source in a goroutine of its own, so that one which hangs holds up no other.
+type Observer struct {
+	listener Listener
+	began    time.Time
+	ending   chan struct{}
+	// End begins the last readings. It may be called more than once.
+	End func()
+
+	mu       sync.Mutex
+	sources  []*source
+	series   witness.Series
+	tray     witness.Tray
+	recorded time.Time
+	faults   int
+	closed   bool
+}
+
+// source is what is known of a Watched.
+type source struct {
+	Watched
+	done    chan struct{}
+	reading witness.Reading
+	// answered means that the first reading succeeded, and unread is why the account has a gap.
+	answered bool
+	unread   error
+}
+
+// Start returns once every source has given its first reading, or the context has ended.
+func Start(ctx context.Context, listener Listener, watched ...Watched) *Observer {
+	o := &Observer{listener: listener, began: time.Now(), ending: make(chan struct{})}
+	o.End = sync.OnceFunc(func() { close(o.ending) })
+	begun := make(chan struct{}, len(watched))
+	for _, w := range watched {
+		o.sources = append(o.sources, &source{Watched: w, done: make(chan struct{})})
+	}
+	for _, s := range o.sources {
+		go o.watch(context.WithoutCancel(ctx), s, begun)
+	}
+	for range watched {
+		select {
+		case <-begun:
+		case <-ctx.Done():
+		}
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.publish(o.record())
+	return o
+}
+
+// The moments of a reading, as the log names them.
+const (
+	before = "before: "
+	during = ""
+	after  = "after: "
+)
+
+func (o *Observer) watch(ctx context.Context, s *source, begun chan<- struct{}) {
+	defer close(s.done)
+	o.read(ctx, s, before)
+	begun <- struct{}{}
+	for {
+		select {
+		case <-time.After(s.Every):
+			o.read(ctx, s, during)
+		case <-o.ending:
+			o.read(ctx, s, after)
+			return
+		}
+	}
+}
+
+func (o *Observer) read(ctx context.Context, s *source, moment string) {
+	reading, err := s.Read(ctx)
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.closed {
+		return
+	}
+	s.take(reading, err, moment)
+	o.tray = o.tray.Updated(reading.Tray)
+	for _, event := range reading.Events {
+		o.listener.Line("kernel: " + event)
+	}
+	for _, value := range reading.Values {
+		if moment != during {
+			o.listener.Line(moment + value)
+		}
+	}
+	if moment == before {
+		return
+	}
+	record := o.record()
+	// The first reading and the last are of idle GPUs, whose low clocks would hide a real drop. The last still has the errors.
+	if moment == during && reading.Gauges != (witness.Gauges{}) {
+		o.series = o.series.With(witness.Point{Seconds: int(time.Since(o.began).Seconds()), Gauges: reading.Gauges, Errors: record.Errors()})
+	}
+	faults := record.Causes.With(record.Effects...)
+	if len(faults) != o.faults || time.Since(o.recorded) >= recordEvery {
+		o.faults = len(faults)
+		o.publish(record)
+	}
+	if len(s.reading.Causes)+len(s.reading.Effects) > 0 {
+		o.listener.Fault(faults[0])
+	}
+}
+
+// take keeps the account of the last reading that had one, since a failed reading undoes no fault.
+func (s *source) take(reading witness.Reading, err error, moment string) {
+	if err == nil || len(reading.Causes)+len(reading.Effects)+len(reading.Metrics) > 0 {
+		s.reading = reading
+	}
+	var hung cause.Cause
+	switch {
+	case err == nil:
+		// Without a first reading, nothing is known of what rose before the second.
+		if s.answered = s.answered || moment == before; s.answered && !s.Lossy {
+			s.unread = nil
+		}
+	case errors.As(err, &hung):
+		s.reading.Effects, s.unread = s.reading.Effects.With(hung), err
+	case s.unread == nil:
+		s.unread = err
+	}
+}
+
+func (o *Observer) publish(record witness.Record) {
+	o.recorded = time.Now()
+	o.listener.Record(record)
+}
+
+// Finish waits for the last readings, though not past the end of the context.
+func (o *Observer) Finish(ctx context.Context) witness.Record {
+	o.End()
+	var late []*source
+	for _, s := range o.sources {
+		select {
+		case <-s.done:
+		case <-ctx.Done():
+			late = append(late, s)
+		}
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.closed = true
+	for _, s := range late {
+		select {
+		case <-s.done:
+		default:
+			s.unread = errors.New("the pod was stopped before the last reading")
+		}
+	}
+	if seconds := int(time.Since(o.began).Seconds()); len(o.series) > 0 {
+		o.series = o.series.With(witness.Point{Seconds: seconds, Errors: o.record().Errors()})
+	}
+	record := o.record()
+	for _, unread := range record.Unread {
+		o.listener.Line(unread.Source + " went unread: " + unread.Why)
+	}
+	o.publish(record)
+	return record
+}

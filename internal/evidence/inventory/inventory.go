@@ -4,12 +4,11 @@ package inventory
 import (
 	"cmp"
 	_ "embed"
-	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/seatrial/seatrial/internal/evidence"
 	"github.com/seatrial/seatrial/internal/evidence/cause"
+	"github.com/seatrial/seatrial/internal/evidence/gpustate"
 	"github.com/seatrial/seatrial/internal/evidence/rdma"
 	"github.com/seatrial/seatrial/platforms/gpus"
 )
@@ -18,10 +17,8 @@ import (
 var script string
 
 const (
-	metricECCErrors   = "uncorrectedECCErrors"
 	metricNVLinks     = "minNVLinksPerGPU"
 	metricNVLinkSpeed = "minNVLinkGBps"
-	metricPowerLimit  = "minPowerLimitWatts"
 )
 
 // Format declares the parser.
@@ -32,8 +29,8 @@ var Format = evidence.Format{
 	Facts:    []string{"driverVersion", "vbiosVersion", "rdmaPorts", "gpuName", "clique"},
 	Metrics: []evidence.Metric{
 		{Name: evidence.MetricGPUs, Description: "GPUs listed"},
-		{Name: metricECCErrors, Description: "Uncorrected ECC errors since the driver loaded, over all GPUs"},
-		{Name: metricPowerLimit, Description: "The lowest enforced power limit, in watts"},
+		{Name: gpustate.MetricUncorrectedECC, Description: "Uncorrected ECC errors since the driver loaded, over all GPUs"},
+		{Name: gpustate.MetricPowerLimit, Description: "The lowest enforced power limit, in watts"},
 		{Name: metricNVLinks, Description: "Active NVLink links on the GPU with the fewest"},
 		{Name: metricNVLinkSpeed, Speed: true, Description: "The slowest active NVLink link, in GB/s"},
 		{Name: rdma.MetricActivePorts, Description: "Compute rails that are active, InfiniBand or RoCE"},
@@ -67,26 +64,9 @@ func (p *smi) Line(line []byte) {
 	}
 }
 
-type smiFault struct {
-	sign string
-	code cause.Code
-}
-
-// smiFaults are what nvidia-smi prints when the driver or a GPU is in trouble.
-var smiFaults = []smiFault{
-	{"Unable to determine the device handle", cause.GPUMissing},
-	{"NVIDIA-SMI has failed", cause.GPUUnresponsive},
-	{"Failed to initialize NVML", cause.GPUUnresponsive},
-	{"No devices were found", cause.GPUUnresponsive},
-	{"infoROM is corrupted", cause.GPUDamaged},
-}
-
-// smiFaultGPU matches how those messages name a GPU: by index, by PCI address or by both.
-var smiFaultGPU = regexp.MustCompile(`(?i)\bgpu ?(?:(\d{1,3}): ?)??([[:xdigit:]]{4,8}:[[:xdigit:]]{2}:[[:xdigit:]]{2}\.\d)|\bgpu ?(\d{1,3}):`)
-
 func (p *smi) read(text string) {
 	failure, failed := strings.CutPrefix(text, "SEATRIAL_FAILED ")
-	fault := slices.IndexFunc(smiFaults, func(f smiFault) bool { return strings.Contains(text, f.sign) })
+	complaint, complains := gpustate.Complaint(text)
 	switch {
 	case text == evidence.ClosingLine:
 		p.Complete = true
@@ -95,13 +75,9 @@ func (p *smi) read(text string) {
 	case failed:
 		p.Seen = true
 		p.Found(cause.New(cause.GPUUnresponsive, "%s", failure))
-	case fault >= 0:
+	case complains:
 		p.Seen = true
-		c := cause.New(smiFaults[fault].code, "%s", text)
-		if m := smiFaultGPU.FindStringSubmatch(text); m != nil {
-			c.Part = cause.Part{Kind: cause.GPU, ID: m[1] + m[3], Address: m[2]}
-		}
-		p.Found(c)
+		p.Found(complaint)
 	case strings.Contains(text, "in MIG mode"):
 		p.mig = true
 	case p.ports.Read(text):

@@ -9,6 +9,7 @@ import (
 
 	"github.com/seatrial/seatrial/internal/evidence"
 	"github.com/seatrial/seatrial/internal/evidence/cause"
+	"github.com/seatrial/seatrial/internal/evidence/gpustate"
 )
 
 // Fields of nvidia-smi's queries, in lower case.
@@ -38,7 +39,8 @@ var judgedFields = []string{
 }
 
 func judged(field string) bool {
-	return slices.Contains(judgedFields, field) || slices.ContainsFunc(fabricHealth, func(rule healthRule) bool { return rule.field == field })
+	health, ofFabric := strings.CutPrefix(field, fabricHealthPrefix)
+	return slices.Contains(judgedFields, field) || ofFabric && slices.Contains(gpustate.FabricFields(), health)
 }
 
 var (
@@ -145,7 +147,7 @@ func (q *gpuQuery) judge(want evidence.Want, rackFabric, mig bool) {
 	for i := range q.gpus {
 		q.judgeHealth(i, rackFabric)
 		if watts, ok := evidence.Measurement(strings.TrimSuffix(q.value(i, fieldPowerLimit), " W")); ok {
-			q.Lowest(metricPowerLimit, watts)
+			q.Lowest(gpustate.MetricPowerLimit, watts)
 		}
 		serials = append(serials, q.value(i, fieldSerial))
 	}

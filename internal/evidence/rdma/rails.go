@@ -82,6 +82,14 @@ func (l List) gbps() (sum float64) {
 	return sum
 }
 
+// IsPlane reports whether the ports of a device are further views of another device's InfiniBand link.
+func IsPlane(device, layer string, ports int) bool {
+	return layer == infiniBand && (ports > 2 || strings.HasPrefix(device, "smi"))
+}
+
+// IsRepresentor reports whether a port that is no plane stands for a virtual function, as all but the first do in switchdev mode.
+func IsRepresentor(number, ports int) bool { return ports > 2 && number > 1 }
+
 // cabled keeps the ports that stand for a cable each. The planes are further views of InfiniBand links among them.
 func (l List) cabled() (cabled, planes List) {
 	count := map[string]int{}
@@ -97,9 +105,9 @@ func (l List) cabled() (cabled, planes List) {
 	for _, p := range l {
 		sibling := slices.IndexFunc(cabled, func(other port) bool { return p.parent != "" && other.parent == p.parent })
 		switch {
-		case p.kind.layer == infiniBand && (count[p.device] > 2 || strings.HasPrefix(p.device, "smi")):
+		case IsPlane(p.device, p.kind.layer, count[p.device]):
 			planes = append(planes, p)
-		case count[p.device] > 2 && p.number > 1: // in switchdev mode, all but the first represent virtual functions
+		case IsRepresentor(p.number, count[p.device]):
 		case p.virtual && !useVirtual:
 		case sibling < 0:
 			cabled = append(cabled, p)

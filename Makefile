@@ -69,6 +69,7 @@ bench-generate: $(HELM)
 	$(WITH_HELM) go test -run '^$$' -bench . -benchtime 100x ./internal/test/bench
 
 bench-cluster: e2e-load
+	go test -run '^$$' -bench Witness -benchtime 1x ./internal/agent
 	go test -tags e2e -exec '$(LAB) run' -run '^$$' -bench . -benchtime $(ROUNDS)x -timeout 60m ./internal/test/e2e
 
 e2e:

@@ -14,6 +14,7 @@ import (
 	"github.com/seatrial/seatrial/catalog/loader"
 	"github.com/seatrial/seatrial/generator/compile"
 	"github.com/seatrial/seatrial/internal/evidence/formats"
+	"github.com/seatrial/seatrial/internal/evidence/witness"
 )
 
 func builtIn(t *testing.T) *loader.Library {
@@ -72,6 +73,14 @@ func TestParserMetrics(t *testing.T) {
 		}
 		keep(t, page, name, "It judges "+ticked(users...)+".\n\n"+table(rows))
 	}
+}
+
+func TestWitnessMetrics(t *testing.T) {
+	rows := [][]string{{"Metric", "Meaning"}}
+	for _, metric := range witness.Metrics {
+		rows = append(rows, []string{ticked(metric.Name), metric.Description})
+	}
+	keep(t, "docs/witness.md", "metrics", table(rows))
 }
 
 // settingOf gives an entry's value, and then that of each variant with its condition.

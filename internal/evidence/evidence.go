@@ -29,6 +29,8 @@ type Evidence struct {
 	Curve []Point `json:"curve,omitempty"`
 	// Facts are serials, versions and the like.
 	Facts map[string]string `json:"facts,omitempty"`
+	// Parts holds the metrics that were measured for each GPU, NIC or other part.
+	Parts []PartValue `json:"parts,omitempty"`
 	// Suspects let a broken rule name who was slow.
 	Suspects []Suspect `json:"suspects,omitempty"`
 }
@@ -47,6 +49,15 @@ const (
 	FactDriverVersion = "driverVersion"
 )
 
+// PartValue is one part's value of a metric. The metric itself holds the worst of them.
+type PartValue struct {
+	Metric string `json:"metric"`
+	// Node is left empty by a parser, unless the log speaks of several nodes.
+	Node  string     `json:"node,omitempty"`
+	Part  cause.Part `json:"part"`
+	Value float64    `json:"value"`
+}
+
 // Point is the bus bandwidth at one message size.
 type Point struct {
 	Bytes int64   `json:"bytes"`
@@ -58,6 +69,7 @@ const (
 	MaxCauses        = 6
 	MaxNotes         = 3
 	MaxSentenceBytes = 200
+	maxParts         = 64
 	maxFactBytes     = 300
 )
 
@@ -143,6 +155,19 @@ func (f *Findings) Metric(name string, value float64) {
 func (f *Findings) Lowest(name string, value float64) {
 	if old, ok := f.Metrics[name]; !ok || value < old {
 		f.Metric(name, value)
+	}
+}
+
+// OfPart records a part's value of a metric, in place of an earlier one. A kind and an ID name the part well enough.
+func (f *Findings) OfPart(part cause.Part, name string, value float64) {
+	f.Parts = slices.DeleteFunc(f.Parts, func(p PartValue) bool { return p.Metric == name && p.Part == part })
+	switch {
+	case !Finite(value):
+		f.Gap("%s of %s is %v", name, part, value)
+	case len(f.Parts) == maxParts:
+		f.Fail(cause.EvidenceTooLarge, "a node may report at most %d values of its parts", maxParts)
+	default:
+		f.Parts = append(f.Parts, PartValue{Metric: name, Part: part, Value: value})
 	}
 }
 

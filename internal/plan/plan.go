@@ -212,9 +212,28 @@ type Summary struct {
 	NamedNIC *NICWish `json:"namedNIC,omitempty"`
 	// MaxConcurrent is how many gangs may run at once; 0 for all.
 	MaxConcurrent int `json:"maxConcurrent,omitempty"`
+	// Compare holds the metrics that the recipe or the catalog entry has declared to be compared, beside the parser's speeds.
+	Compare map[string]Better `json:"compare,omitempty"`
 	// Exclusive marks a once check that starts GPU pods of its own, anywhere.
 	// It takes its turn among the fleet checks, and holds every rack's Lease.
 	Exclusive bool `json:"exclusive,omitempty"`
+}
+
+// Better says which way a metric improves.
+type Better string
+
+// The directions.
+const (
+	Higher Better = "higher"
+	Lower  Better = "lower"
+)
+
+// Worse returns the worse of two values.
+func (b Better) Worse(x, y float64) float64 {
+	if b == Lower {
+		return max(x, y)
+	}
+	return min(x, y)
 }
 
 // PluginGPUs is how many GPUs the step asks of each node's device plugin.

@@ -78,12 +78,13 @@ type Gang struct {
 	// Suspects are the nodes that the evidence points at, where it points at some and not all.
 	Suspects []string `json:"suspects,omitempty"`
 	// Culprits are the nodes that isolation convicted, and Isolation is its conclusion in a sentence.
-	Culprits  []string           `json:"culprits,omitempty"`
-	Isolation string             `json:"isolation,omitempty"`
-	Metrics   map[string]float64 `json:"metrics,omitempty"`
-	Curve     []evidence.Point   `json:"curve,omitempty"`
-	Facts     map[string]string  `json:"facts,omitempty"`
-	Notes     []string           `json:"notes,omitempty"`
+	Culprits  []string             `json:"culprits,omitempty"`
+	Isolation string               `json:"isolation,omitempty"`
+	Metrics   map[string]float64   `json:"metrics,omitempty"`
+	Parts     []evidence.PartValue `json:"parts,omitempty"`
+	Curve     []evidence.Point     `json:"curve,omitempty"`
+	Facts     map[string]string    `json:"facts,omitempty"`
+	Notes     []string             `json:"notes,omitempty"`
 	// Victims are the nodes that lost traffic, or need a reset, only because of another's fault.
 	Victims []string `json:"victims,omitempty"`
 	// Witnessed has an entry for each node of which the witness has something to keep.

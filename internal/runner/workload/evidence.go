@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"cmp"
 	"maps"
 	"regexp"
 	"slices"
@@ -54,8 +55,14 @@ func (s *observation) evidence(outcome *results.Gang, testimony testimony) toolO
 			found.causes = found.causes.With(c)
 		}
 		outcome.Notes = appendNew(outcome.Notes, evidence.Notes...)
-		// Where pods report the same name, the one of the lowest index is kept.
-		outcome.Metrics, outcome.Facts = filled(outcome.Metrics, pod.result.Evidence.Metrics), filled(outcome.Facts, evidence.Facts)
+		measured := results.Gang{Metrics: pod.result.Evidence.Metrics}
+		for _, part := range evidence.Parts {
+			part.Node = cmp.Or(part.Node, s.named(pod.node))
+			measured.Parts = append(measured.Parts, part)
+		}
+		// Of what is not compared, the value of the lowest index is kept.
+		outcome.KeepWorst(measured, s.step.Summary)
+		outcome.Facts = filled(outcome.Facts, evidence.Facts)
 		if outcome.Curve == nil {
 			outcome.Curve = evidence.Curve
 		}

@@ -27,7 +27,7 @@ func (r *Report) offences() []results.Offence {
 	var offences []results.Offence
 	subjects := map[string]results.Subject{}
 	for _, node := range r.Nodes {
-		subjects[node.Name] = results.Subject{Rack: node.Rack, Node: node.Name, Hardware: history.Hardware(node.Identity)}
+		subjects[node.Name] = results.Subject{Rack: node.Rack, Node: node.Name, Hardware: history.Hardware(node.Identity), GPUSet: history.GPUSet(node.Tray)}
 	}
 	seen := map[results.Subject]bool{}
 	offend := func(subject results.Subject, what string) {
@@ -45,7 +45,7 @@ func (r *Report) offences() []results.Offence {
 	}
 	for _, f := range r.Findings {
 		subject := results.Subject{Rack: f.Rack}
-		if len(f.Nodes) == 1 {
+		if len(f.Nodes) == 1 && !f.Blameless() {
 			subject = subjects[f.Nodes[0]]
 		}
 		switch {

@@ -18,6 +18,8 @@ type Subject struct {
 	Node string `json:"node,omitempty"`
 	// Hardware is set along with Node, and changes when a tray is swapped.
 	Hardware string `json:"hardware,omitempty"`
+	// GPUSet changes when one of its GPUs is swapped. It is empty if the witness did not see them, and then matches any.
+	GPUSet string `json:"gpuSet,omitempty"`
 }
 
 // Reference is what an outlier was compared with.

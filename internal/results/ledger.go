@@ -47,8 +47,9 @@ func (e Entry) Retesting() bool {
 	return e.Verdict == Failed && e.Since != nil && e.Since.Verdict == Error
 }
 
-// NewLedger replays attempts in the order of their numbers.
+// NewLedger replays attempts in the order of their numbers, with what their trays add to them.
 func NewLedger(attempts []Attempt) *Ledger {
+	attempts = withTrayEvidence(attempts)
 	ordered := make([]*Attempt, len(attempts))
 	for i := range attempts {
 		ordered[i] = &attempts[i]

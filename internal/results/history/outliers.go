@@ -78,6 +78,7 @@ func Uncompared(measures []Measure, digests []*results.Digest) []string {
 func valuesOf(measures []Measure, digests ...*results.Digest) [][]float64 {
 	index := make(map[Key]int, len(measures))
 	for i, m := range measures {
+		m.GPUSet = ""
 		index[m.Key] = i
 	}
 	values := make([][]float64, len(measures))
@@ -86,7 +87,9 @@ func valuesOf(measures []Measure, digests ...*results.Digest) [][]float64 {
 			continue
 		}
 		for key, value := range Values(digest) {
-			if i, found := index[key]; found {
+			before := key.Subject
+			key.GPUSet = ""
+			if i, found := index[key]; found && !swapped(before, measures[i].Subject) {
 				values[i] = append(values[i], value)
 			}
 		}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/seatrial/seatrial/internal/evidence/witness"
 	"github.com/seatrial/seatrial/internal/fleet"
 	"github.com/seatrial/seatrial/internal/results"
 	"github.com/seatrial/seatrial/internal/text"
@@ -18,6 +19,26 @@ func Hardware(nodes ...fleet.Identity) string {
 		parts = append(parts, node.UID, node.Machine)
 	}
 	return text.Hash(parts...)
+}
+
+// GPUSet stands for the GPUs of some trays, and is empty unless those of each are known.
+func GPUSet(trays ...witness.Tray) string {
+	var uuids []string
+	for _, tray := range trays {
+		if len(tray.GPUs) == 0 || slices.ContainsFunc(tray.GPUs, func(gpu witness.GPU) bool { return gpu.UUID == "" }) {
+			return ""
+		}
+		for _, gpu := range tray.GPUs {
+			uuids = append(uuids, gpu.UUID)
+		}
+	}
+	slices.Sort(uuids)
+	// A digest has one for every node, and it need only differ from that node's last.
+	return text.Hash(uuids...)[:8]
+}
+
+func swapped(before, now results.Subject) bool {
+	return before.GPUSet != "" && now.GPUSet != "" && before.GPUSet != now.GPUSet
 }
 
 // Visit is what one run saw of its nodes.

@@ -89,14 +89,27 @@ func racksOf(digests []results.Digest) []Rack {
 
 // offendersOf puts the most frequent first.
 func offendersOf(digests []results.Digest) []Offender {
-	all := map[results.Subject]Offender{}
+	var all []*Offender
+	latest := map[results.Subject]*Offender{}
 	for _, d := range digests {
 		for _, offence := range d.Offences {
-			all[offence.Subject] = Offender{Subject: offence.Subject, Runs: append(all[offence.Subject].Runs, d.Name), Latest: offence.What}
+			place := offence.Subject
+			place.GPUSet = ""
+			offender := latest[place]
+			if offender == nil || swapped(offender.Subject, offence.Subject) {
+				offender = &Offender{Subject: offence.Subject}
+				all, latest[place] = append(all, offender), offender
+			}
+			offender.Runs, offender.Latest, offender.GPUSet = append(offender.Runs, d.Name), offence.What, cmp.Or(offence.GPUSet, offender.GPUSet)
 		}
 	}
-	maps.DeleteFunc(all, func(_ results.Subject, o Offender) bool { return len(o.Runs) < 2 })
-	return slices.SortedFunc(maps.Values(all), func(a, b Offender) int {
+	var repeated []Offender
+	for _, offender := range all {
+		if len(offender.Runs) > 1 {
+			repeated = append(repeated, *offender)
+		}
+	}
+	return slices.SortedStableFunc(slices.Values(repeated), func(a, b Offender) int {
 		return cmp.Or(len(b.Runs)-len(a.Runs), cmp.Compare(a.Rack, b.Rack), cmp.Compare(a.Node, b.Node), cmp.Compare(a.Hardware, b.Hardware))
 	})
 }

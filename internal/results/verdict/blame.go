@@ -43,17 +43,18 @@ func (j *judge) blame() accused {
 		case !f.failing() || f.Common:
 		case !f.alone():
 			proven := f.Causes.Where(func(c cause.Cause) bool { return c.Blame == cause.Hardware }).Nodes()
-			bad.add(f, f.still(slices.Compact(slices.Sorted(slices.Values(slices.Concat(f.Culprits, proven))))), false)
+			j.accuse(bad, f, f.still(slices.Compact(slices.Sorted(slices.Values(slices.Concat(f.Culprits, proven))))), false)
 			f.Explained = len(f.Culprits)+len(proven) > 0
 			doubtful = append(doubtful, f)
+		case f.Blameless():
 		case slices.Equal(f.Causes.Faults().Codes(), []cause.Code{cause.RackDisagrees}):
 			doubtful = append(doubtful, f)
 		default:
-			bad.add(f, f.Nodes, false)
+			j.accuse(bad, f, f.Nodes, false)
 		}
 	}
 	for _, f := range doubtful {
-		bad.add(f, bad.suspectsOf(f), true)
+		j.accuse(bad, f, bad.suspectsOf(f), true)
 	}
 	return bad
 }
@@ -72,14 +73,17 @@ func (bad accused) suspectsOf(f *Finding) []string {
 	return slices.DeleteFunc(f.still(f.Suspects), func(node string) bool {
 		// Isolation has already dropped the suspects that its culprits explain.
 		ownEvidence := f.Causes.About(node) != nil && (len(f.Culprits) > 0 || !slices.ContainsFunc(f.Nodes, broken))
-		return convicted(node) || (f.Explained && !ownEvidence)
+		return convicted(node) || slices.Contains(f.Victims, node) || (f.Explained && !ownEvidence)
 	})
 }
 
-func (bad accused) add(f *Finding, nodes []string, suspect bool) {
+func (j *judge) accuse(bad accused, f *Finding, nodes []string, suspect bool) {
 	for _, name := range nodes {
 		causes, reason := f.Causes.Where(func(c cause.Cause) bool { return c.Node == "" || c.Node == name }), f.Reason
 		if own := f.Causes.About(name); own != nil && !f.alone() {
+			causes, reason = own, own.String()
+		}
+		if own := causes.Where(func(c cause.Cause) bool { return !liesElsewhere(c) && !j.trays.hasLeft(name, c) }); own != nil && len(own) < len(causes) {
 			causes, reason = own, own.String()
 		}
 		if slices.Contains(f.Culprits, name) {

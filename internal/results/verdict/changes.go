@@ -17,7 +17,14 @@ func (j *judge) noteChanges() {
 	}
 }
 
-// noteSwappedGPUs finds nodes whose GPU serials differ between attempts. Which passes were the old GPUs' is unknown, so none counts.
+var gpusReplaced = cause.New(cause.GPUsReplaced, "its GPUs were replaced during the run")
+
+// knowsWhen reports whether the node's only change is a swap that the witness saw, so that the passes since then count.
+func (j *judge) knowsWhen(node string) bool {
+	return j.Changed[node].Has(cause.GPUsReplaced) && j.trays.lastSwap(node) != nil
+}
+
+// noteSwappedGPUs finds the swaps that the witness did not see, by serials that differ between attempts. Which passes were the old GPUs' is unknown, so none counts.
 func (j *judge) noteSwappedGPUs() {
 	first := map[string]string{}
 	for _, attempt := range j.run.Attempts {
@@ -29,8 +36,8 @@ func (j *judge) noteSwappedGPUs() {
 			// Tools list serials in their own ways, so only one check's attempts are compared.
 			key := attempt.Step + "/" + gang.Nodes[0]
 			first[key] = cmp.Or(first[key], serials)
-			if isSwap(first[key], serials) {
-				j.Changed[gang.Nodes[0]] = cause.List{cause.New(cause.GPUsReplaced, "its GPUs were replaced during the run")}
+			if isSwap(first[key], serials) && j.trays.lastSwap(gang.Nodes[0]) == nil {
+				j.Changed[gang.Nodes[0]] = cause.List{gpusReplaced}
 			}
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/seatrial/seatrial/internal/evidence/cause"
+	"github.com/seatrial/seatrial/internal/evidence/witness"
 	"github.com/seatrial/seatrial/internal/fleet"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/results"
@@ -27,6 +28,10 @@ type judge struct {
 	// seats says where each node of the lanes stands.
 	seats map[string]seat
 	trays trayHistory
+	// switchRacks gives the rack of each fault that was moved from trays to a switch.
+	switchRacks map[cause.Cause]string
+	// observed indexes Witnessed by node, since a gang can be the whole fleet.
+	observed map[*results.Gang]map[string]witness.Observed
 }
 
 type seat struct {
@@ -60,6 +65,7 @@ func Decide(run *results.Run) *Decision {
 		j.judgeSpeeds()
 		j.findCommonFailures()
 		j.judgeNodes()
+		j.noteLifetimes()
 		j.judgeCoverage()
 		j.judgePasses()
 	}
@@ -79,9 +85,10 @@ func OfStep(run *results.Run, role plan.Role, step plan.Summary) []Finding {
 func newJudge(run *results.Run) *judge {
 	j := &judge{
 		Decision: &Decision{Findings: []Finding{}, Partial: run.Header.Parameters.Partial(), Changed: map[string]cause.List{}},
-		run:      run, outline: run.Header.Outline, ledger: results.NewLedger(run.Attempts),
+		run:      run, outline: run.Header.Outline, switchRacks: map[cause.Cause]string{}, observed: map[*results.Gang]map[string]witness.Observed{},
 		leftOut: sets.New[string](), seats: seatsOf(run.Racks()), trays: run.TrayHistory(),
 	}
+	j.ledger = results.NewLedger(j.blameSwitches())
 	if run.Ending != nil && run.Ending.Attempts == len(run.Attempts) {
 		j.ending = run.Ending
 	}

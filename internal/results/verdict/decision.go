@@ -41,6 +41,9 @@ type Decision struct {
 	Measures []history.Measure `json:"-"`
 	// Changed says, by node, why it is no longer the one that was tested.
 	Changed map[string]cause.List `json:"-"`
+
+	// badSwitches lists the racks with a switch-fault that still counts, which a fleet check's finding does not tell.
+	badSwitches []string
 }
 
 // Finding is the outcome that counts for one step on some nodes.

@@ -89,6 +89,7 @@ func (j *judge) judgeOnNodes(check string) {
 	type shared struct {
 		gang         *results.Gang
 		rack, reason string
+		attempt      int
 	}
 	index := map[shared]int{}
 	for _, rack := range j.run.Racks() {
@@ -97,6 +98,10 @@ func (j *judge) judgeOnNodes(check string) {
 			key := shared{gang: finding.Ran, reason: finding.Reason}
 			if finding.Ran == nil {
 				finding.Rack, key.rack = rack.Name, rack.Name
+			} else if len(finding.Causes) == 1 && j.switchRacks[finding.Causes[0]] != "" && finding.alone() {
+				// Trays that each ran alone have found one fault.
+				key.gang, key.attempt = nil, finding.Attempt
+				finding.Metrics, finding.Curve, finding.Facts = nil, nil, nil
 			}
 			if finding.Verdict == results.LeftOut {
 				j.leaveOut(fleet.Exclusion{Node: node.Name, Rack: rack.Name, Reason: check + ": " + finding.Reason, Causes: finding.Causes})
@@ -110,6 +115,9 @@ func (j *judge) judgeOnNodes(check string) {
 			merged.Witnessed = append(merged.Witnessed, finding.Witnessed...)
 			merged.Nodes = append(merged.Nodes, node.Name)
 			merged.charge(finding.Gang, node.Name)
+			if key.gang == nil && finding.Ran != nil {
+				merged.Victims = slices.Clone(merged.Nodes)
+			}
 			merged.Flaky, merged.Retesting = merged.Flaky || finding.Flaky, merged.Retesting || finding.Retesting
 			if len(merged.Answered) == 0 && len(finding.Answered) > 0 {
 				merged.Earlier = finding.Earlier
@@ -130,11 +138,17 @@ func (j *judge) leaveOut(node fleet.Exclusion) {
 func (j *judge) finding(role plan.Role, step, node string) Finding {
 	finding := Finding{Role: role, Step: step}
 	entry, found := j.ledger.Find(step, node)
+	swap := j.trays.lastSwap(node)
 	switch change, changed := j.Changed[node]; {
 	case !found:
 		finding.Gang = outcome(results.NotEvaluated, cause.New(cause.NotReached, "%s", j.whyUnreached()))
 		return finding
-	case entry.Verdict == results.Passed && changed:
+	case entry.Verdict == results.Passed && (changed && !j.knowsWhen(node) || swap != nil && entry.Attempt.Before(swap)):
+		if !changed {
+			// Retry does not repeat a step that passed, so from here on only a new run helps.
+			change = cause.List{gpusReplaced}
+			j.Changed[node] = change
+		}
 		finding.Settle(results.NotEvaluated, change...)
 		finding.Reason += ", so its earlier pass does not count"
 		return finding
@@ -142,11 +156,15 @@ func (j *judge) finding(role plan.Role, step, node string) Finding {
 		finding.Gang = outcome(results.NotEvaluated, cause.New(cause.NodeReplaced, "%s after it failed, and the new one is untested", change))
 		finding.Earlier, finding.Answered = entry.Reason, entry.Causes
 		return finding
+	case entry.Verdict == results.Failed && j.trays.answers(node, entry.Causes) && !slices.ContainsFunc(entry.Failures, j.stillHolds(node)):
+		finding.Gang = outcome(results.NotEvaluated, cause.New(cause.GPUsReplaced, "the GPU that failed was replaced, and the new one is untested"))
+		finding.Earlier, finding.Answered = entry.Reason, entry.Causes
+		return finding
 	case entry.Attempt.Finished.IsZero() && j.ending == nil && entry.Verdict == results.Error:
 		finding.Gang = outcome(results.NotEvaluated, cause.New(cause.NotReached, "its attempt has not finished"))
 	default:
 		finding.Gang, finding.Ran = *entry.Gang, entry.Gang
-		finding.Witnessed = observedOn(entry.Gang, node)
+		finding.Witnessed = j.observedOn(entry.Gang, node)
 	}
 	finding.Lane = entry.Attempt.Lane
 	if attempt := entry.Attempt; !attempt.Started.IsZero() && attempt.Finished.After(attempt.Started) {
@@ -157,10 +175,11 @@ func (j *judge) finding(role plan.Role, step, node string) Finding {
 		finding.Earlier = entry.Setback.Reason
 	}
 	if finding.Flaky {
-		finding.Answered = entry.Answered
+		// A new GPU that passes at once is not flaky.
+		finding.Answered, finding.Flaky = entry.Answered, !j.trays.answers(node, entry.Answered)
 	}
 	for _, earlier := range entry.Failures {
-		if finding.Verdict == results.Failed && len(earlier.Causes) > 0 {
+		if finding.Verdict == results.Failed && len(earlier.Causes) > 0 && !j.trays.answers(node, earlier.Causes) {
 			finding.charge(*earlier, node)
 		}
 	}
@@ -168,6 +187,13 @@ func (j *judge) finding(role plan.Role, step, node string) Finding {
 		finding.Since = entry.Since.Reason
 	}
 	return finding
+}
+
+// stillHolds tests for an earlier failure with a fault of a node's hardware that no swap has taken away.
+func (j *judge) stillHolds(node string) func(*results.Gang) bool {
+	return func(earlier *results.Gang) bool {
+		return earlier.Causes.About(node).Blames(cause.Hardware) && !j.trays.answers(node, earlier.Causes)
+	}
 }
 
 // charge adds to a failure what another holds against one of its nodes.

@@ -38,6 +38,12 @@ func (j *judge) judgeNodes() {
 		}
 	}
 	j.labelNodes()
+	for fault, rack := range j.switchRacks {
+		if j.Has(func(f Finding) bool { return f.Verdict == results.Failed && slices.Contains(f.Causes, fault) }) {
+			j.badSwitches = append(j.badSwitches, rack)
+		}
+	}
+	slices.Sort(j.badSwitches)
 	slices.SortFunc(j.Nodes, func(a, b Node) int { return cmp.Or(cmp.Compare(a.Rack, b.Rack), cmp.Compare(a.Name, b.Name)) })
 
 	for _, suspects := range []bool{false, true} {
@@ -128,6 +134,9 @@ func (d *Decision) RackVerdicts() map[string]results.NodeVerdict {
 		if f.Verdict == results.Failed {
 			racks[f.Rack] = results.NodeFailed
 		}
+	}
+	for _, rack := range d.badSwitches {
+		racks[rack] = results.NodeFailed
 	}
 	delete(racks, "")
 	return racks

@@ -10,6 +10,7 @@ import (
 	"github.com/seatrial/seatrial/internal/evidence"
 	"github.com/seatrial/seatrial/internal/evidence/cause"
 	"github.com/seatrial/seatrial/internal/evidence/formats"
+	"github.com/seatrial/seatrial/internal/evidence/witness"
 	"github.com/seatrial/seatrial/internal/fleet"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/results"
@@ -89,15 +90,16 @@ func (j *judge) measure() map[history.Key]int {
 
 func (j *judge) measuresOf(f *Finding, aloneInRack bool) []history.Measure {
 	var members []fleet.Identity
+	var trays []witness.Tray
 	racks := sets.New[string]()
 	for _, node := range f.Ran.Nodes {
-		members = append(members, j.seats[node].Identity)
+		members, trays = append(members, j.seats[node].Identity), append(trays, j.trays.of(node))
 		racks.Insert(j.seats[node].rack)
 	}
 	// A whole rack stays the same subject when one of its trays is swapped.
 	subject := results.Subject{Rack: f.Rack}
 	if len(members) == 1 || !aloneInRack {
-		subject.Node, subject.Hardware = f.Ran.Nodes[0], history.Hardware(members...)
+		subject.Node, subject.Hardware, subject.GPUSet = f.Ran.Nodes[0], history.Hardware(members...), history.GPUSet(trays...)
 	}
 	var measures []history.Measure
 	for _, metric := range slices.Sorted(maps.Keys(f.Metrics)) {

@@ -55,11 +55,15 @@ func (j *judge) noteUnread() {
 }
 
 // observedOn is what a finding keeps of the witness's record of one node. The tray is with the node.
-func observedOn(gang *results.Gang, node string) []witness.Observed {
-	for i := range gang.Witnessed {
-		if seen := &gang.Witnessed[i]; seen.Node == node && len(seen.Series)+len(seen.Unread) > 0 {
-			return []witness.Observed{{Node: node, Series: seen.Series, Unread: seen.Unread}}
+func (j *judge) observedOn(gang *results.Gang, node string) []witness.Observed {
+	if len(gang.Witnessed) > 0 && j.observed[gang] == nil {
+		j.observed[gang] = map[string]witness.Observed{}
+		for _, seen := range gang.Witnessed {
+			j.observed[gang][seen.Node] = seen
 		}
+	}
+	if seen := j.observed[gang][node]; len(seen.Series)+len(seen.Unread) > 0 {
+		return []witness.Observed{{Node: node, Series: seen.Series, Unread: seen.Unread}}
 	}
 	return nil
 }

@@ -211,5 +211,8 @@ func heading(c cause.Cause) string {
 	if c.Part.Serial != "" {
 		text += " (serial " + c.Part.Serial + ")"
 	}
+	if c.Part.Address != "" {
+		text += " at " + c.Part.Address
+	}
 	return text
 }

@@ -101,6 +101,12 @@ type Parser interface {
 	Finish() Evidence
 }
 
+// OpenEnded is implemented by a Parser whose log has no closing line, so that only a missing newline shows a cut.
+type OpenEnded interface {
+	// Unended says, before Finish, that the last line had no newline.
+	Unended()
+}
+
 // Stepper is implemented by a Parser whose tool reports progress, so that a caller can detect a stall.
 type Stepper interface {
 	// Steps counts the progress lines that reached a new iteration. It may be called while

@@ -21,8 +21,12 @@ const ClosingLine = "SEATRIAL_DONE"
 // Read streams a saved log through p, in the pieces in which the agent would hand it over.
 func Read(p Parser, r io.Reader) (Evidence, error) {
 	r = transform.NewReader(r, unicode.BOMOverride(transform.Nop))
-	if err := text.EachLine(r, func(line []byte, _ bool) { p.Line(line) }); err != nil {
+	ended := true
+	if err := text.EachLine(r, func(line []byte, whole bool) { p.Line(line); ended = whole }); err != nil {
 		return Evidence{}, fmt.Errorf("reading the log: %w", err)
+	}
+	if open, ok := p.(OpenEnded); ok && !ended {
+		open.Unended()
 	}
 	return p.Finish(), nil
 }

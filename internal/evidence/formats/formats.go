@@ -10,6 +10,7 @@ import (
 	"github.com/seatrial/seatrial/internal/evidence"
 	"github.com/seatrial/seatrial/internal/evidence/dcgm"
 	"github.com/seatrial/seatrial/internal/evidence/inventory"
+	"github.com/seatrial/seatrial/internal/evidence/kernel"
 	"github.com/seatrial/seatrial/internal/evidence/megatron"
 	"github.com/seatrial/seatrial/internal/evidence/metrics"
 	"github.com/seatrial/seatrial/internal/evidence/nccl"
@@ -20,6 +21,7 @@ import (
 var all = []evidence.Format{
 	dcgm.Format,
 	inventory.Format,
+	kernel.Format,
 	megatron.Format,
 	metrics.Format,
 	nccl.Format,

@@ -31,27 +31,27 @@ func (m message) rank() int {
 
 // repeats leaves the label out for a lost GPU, which the driver reports both with an Xid and without.
 func (m message) repeats(old message) bool {
-	return m.rule == old.rule && m.part == old.part && (m.label == old.label || m.rule == lostGPU)
+	part := m.part
+	if old.part.UUID == "" {
+		part.UUID, part.Serial = "", ""
+	}
+	return m.rule == old.rule && part == old.part && (m.label == old.label || m.rule == lostGPU)
 }
 
 func (f finding) sentence() string {
-	subject := f.label
-	if place := strings.TrimSpace(f.place()); place != "" {
-		subject += " on " + place
+	place, times := f.part.Address, ""
+	if f.part.Kind == cause.NIC {
+		place = join(" at ", f.part.ID, place)
 	}
-	subject = strings.TrimPrefix(subject, " on ")
 	if f.count > 1 && f.rule != lostGPU {
-		subject += fmt.Sprintf(", %d times", f.count)
+		times = fmt.Sprintf("%d times", f.count)
 	}
-	pieces := slices.DeleteFunc([]string{strings.TrimPrefix(subject, ", "), f.meaning, f.quote}, func(piece string) bool { return piece == "" })
-	return evidence.Clip(strings.Join(pieces, ": "), evidence.MaxSentenceBytes)
+	return evidence.Clip(join(": ", join(", ", join(" on ", f.label, place), times), f.meaning, f.quote), evidence.MaxSentenceBytes)
 }
 
-func (f finding) place() string {
-	if f.part.Kind == cause.NIC {
-		return f.part.ID + " " + f.part.Address
-	}
-	return f.part.Address
+// join leaves out what is empty.
+func join(separator string, pieces ...string) string {
+	return strings.Join(slices.DeleteFunc(pieces, func(piece string) bool { return piece == "" }), separator)
 }
 
 func (f finding) cause() cause.Cause {
@@ -66,14 +66,15 @@ type tally []finding
 // add returns the message's place, which is maxKept if there is no room, and how often it has come.
 func (t *tally) add(m message, times int) (at, count int) {
 	if at = slices.IndexFunc(*t, func(f finding) bool { return m.repeats(f.message) }); at >= 0 {
-		(*t)[at].count += times
-		return at, (*t)[at].count
+		old := &(*t)[at]
+		old.count, old.part.UUID, old.part.Serial = old.count+times, m.part.UUID, m.part.Serial
+		return at, old.count
 	}
 	at, _ = slices.BinarySearchFunc(*t, m.rank()+1, func(f finding, rank int) int { return cmp.Compare(f.rank(), rank) })
 	if at < maxKept {
-		m.quote = evidence.Clip(m.quote, evidence.MaxSentenceBytes)
-		// The part's strings would keep the whole line alive.
-		m.quote, m.part.ID, m.part.Address = strings.Clone(m.quote), strings.Clone(m.part.ID), strings.Clone(m.part.Address)
+		// Pieces of a line would keep all of it alive.
+		m.quote = strings.Clone(evidence.Clip(m.quote, evidence.MaxSentenceBytes))
+		m.part.ID, m.part.Address = strings.Clone(m.part.ID), strings.Clone(m.part.Address)
 		*t = slices.Insert((*t)[:min(len(*t), maxKept-1)], at, finding{m, times})
 	}
 	return at, times
@@ -201,10 +202,14 @@ func (a *account) sentences(first ...string) []string {
 }
 
 func (a *account) summary() witness.Account {
+	var omitted []string
+	if len(a.faults) > evidence.MaxCauses {
+		omitted = []string{fmt.Sprintf("the kernel log shows more faults than the %d gravest, which are listed", evidence.MaxCauses)}
+	}
 	return witness.Account{
 		Causes:  a.faults[:min(len(a.faults), evidence.MaxCauses)].causes(),
 		Effects: a.effects[:min(len(a.effects), evidence.MaxCauses)].causes(),
-		Notes:   a.sentences(),
+		Notes:   a.sentences(omitted...),
 		Metrics: map[string]float64{witness.MetricXids: float64(a.xids)},
 	}
 }

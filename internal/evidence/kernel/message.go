@@ -41,24 +41,26 @@ type message struct {
 const (
 	pciDevice   = `[0-9a-fA-F]{4,8}:[0-9a-fA-F]{2}:[0-9a-fA-F]{2}`
 	pciFunction = pciDevice + `\.[0-7]`
-	xidOpening  = "NVRM: Xid"
 )
 
 // Every pattern holds to the start or the end of a message, so that a process's name in it can neither forge nor hide anything.
 var (
 	// Without its comma, an Xid 119 that was cut would read as an application's 11.
-	xidLine     = regexp.MustCompile(`^NVRM: Xid \((?:PCI:)?(` + pciDevice + `)(?:\.\d)?(?: GPU-C?I:\w+)*\): (\d{1,9}),\s*(.*)`)
+	xidLine = regexp.MustCompile(`^NVRM: Xid \((?:PCI:)?(` + pciDevice + `)(?:\.\d)?(?: GPU-C?I:\w+)*\): (\d{1,9}),\s*(.*)`)
+	// brokenXid asks for more than the 15 bytes of a process's name, or for the line's end.
+	brokenXid   = regexp.MustCompile(`^NVRM: Xid(?:.{0,6}$| \((?:PCI:\w|\w{4}:\w|[^)]{4,}\): \d))`)
 	process     = regexp.MustCompile(`^pid=[^,]*, (?:name=[^,]*, )?`)
 	nvlinkText  = regexp.MustCompile(`(\w+) +(Fatal|Nonfatal) +XC[01] +i([01]) +Link +(-?\d{1,3}) +\(0x([0-9a-fA-F]{1,8}) +0x([0-9a-fA-F]{1,8})(?: +0x[0-9a-fA-F]+)*\)[^,]*$`)
 	olderLink   = regexp.MustCompile(`error detected on link (\d{1,3}) ?\(`)
 	recoverText = regexp.MustCompile(`GPU recovery action changed from 0x\w+ \([^)]*\) to 0x([0-9a-fA-F]{1,4}) \([^)]*\)[^,]*$`)
 
-	gpuLine    = regexp.MustCompile(`^NVRM: GPU at (?:PCI:)?(` + pciDevice + `): (GPU-[0-9a-f-]{36})`)
-	serialLine = regexp.MustCompile(`^NVRM: GPU Board Serial Number: (\w{1,32})`)
-	lostLine   = regexp.MustCompile(`^NVRM: GPU (?:at )?(?:PCI:)?(` + pciDevice + `)(?:\.\d)?(?:: GPU)? has fallen off the bus`)
-	noticeLine = regexp.MustCompile(`^NVRM: The NVIDIA GPU (` + pciDevice + `)`)
-	sxidLine   = regexp.MustCompile(`^(?:nvidia-nvswitch(\d{1,3}): )?SXid \(PCI:(` + pciFunction + `)\): (\d{1,9}), ((Fatal|Non-fatal), (?:Link (\d{1,3}) )?.*|.*)`)
-	deviceLine = regexp.MustCompile(`^([\w-]+) (` + pciFunction + `)(?: ([\w.-]{1,15}))?: +(.*)`)
+	gpuLine     = regexp.MustCompile(`^NVRM: GPU at (?:PCI:)?(` + pciDevice + `): (GPU-[0-9a-f-]{36})`)
+	serialLine  = regexp.MustCompile(`^NVRM: GPU Board Serial Number: (\w{1,32})`)
+	lostLine    = regexp.MustCompile(`^NVRM: GPU (?:at )?(?:PCI:)?(` + pciDevice + `)(?:\.\d)?(?:: GPU)? has fallen off the bus`)
+	noticeLine  = regexp.MustCompile(`^NVRM: The NVIDIA GPU (` + pciDevice + `)`)
+	sxidLine    = regexp.MustCompile(`^(?:nvidia-nvswitch(\d{1,3}): )?SXid \(PCI:(` + pciFunction + `)\): (\d{1,9}), ((Fatal|Non-fatal), (?:Link (\d{1,3}) )?.*|(?:Severity|Data) .*)`)
+	sxidOpening = regexp.MustCompile(`^nvidia-nvswitch\d+: SXid`)
+	deviceLine  = regexp.MustCompile(`^([\w-]+) (` + pciFunction + `)(?: ([\w.-]{1,15}))?: +(.*)`)
 )
 
 const lostNotice = "fallen off the bus and is not responding"
@@ -81,6 +83,9 @@ func recognise(text string) (message, bool) {
 	if m := sxidLine.FindStringSubmatch(text); m != nil {
 		return ofSwitch(m), true
 	}
+	if sxidOpening.MatchString(text) {
+		return message{rule: unreadable, quote: text}, true
+	}
 	if m := deviceLine.FindStringSubmatch(text); m != nil {
 		return ofDevice(m[1], strings.ToLower(m[2]), m[3], m[4])
 	}
@@ -100,7 +105,7 @@ func ofGPU(text string) (message, bool) {
 	if m := xidLine.FindStringSubmatch(text); m != nil {
 		return ofXid(gpuAt(m[1]), evidence.Integer(m[2]), m[3]), true
 	}
-	if strings.HasPrefix(text, xidOpening) {
+	if brokenXid.MatchString(text) {
 		return message{rule: unreadable, quote: text, isXid: true}, true
 	}
 	if m := gpuLine.FindStringSubmatch(text); m != nil {
@@ -125,18 +130,13 @@ func ofGPU(text string) (message, bool) {
 	return message{role: aside}, strings.HasPrefix(text, "NVRM: (PCI ID: ")
 }
 
-func (table numbered) find(number int) (rule, bool) {
+func (table numbered) findOr(number int, otherwise rule) rule {
 	for _, row := range table {
 		if slices.Contains(row.numbers, number) {
-			return row.rule, true
+			return row.rule
 		}
 	}
-	return rule{}, false
-}
-
-func (table numbered) findOr(number int, otherwise rule) rule {
-	found, _ := table.find(number)
-	return cmp.Or(found, otherwise)
+	return otherwise
 }
 
 func ofXid(gpu cause.Part, xid int, text string) message {
@@ -186,9 +186,7 @@ func (e nvlinkEvent) rule() rule {
 		return injected
 	}
 	if reason := int(e.info >> 20 & 63); e.fatal && e.xid == linkDownXid && (reason == 0 || strings.HasPrefix(e.unit, "NETIR_LINK")) {
-		if found, known := linkDownReasons.find(reason); known {
-			return found
-		}
+		return linkDownReasons.findOr(reason, fatalNVLink)
 	}
 	for _, row := range nvlinkEvents {
 		if row.fatal == e.fatal && strings.HasPrefix(e.unit, row.unit) && (row.status == 0 || row.status&e.status != 0) {

@@ -114,13 +114,14 @@ var nvlinkEvents = []struct {
 	rule
 }{
 	{true, "RLW_SRC_TRACK", 0x4 | 0x8, effect(cause.GPUNeedsReset, "NVLink packets were lost for good, usually through a fault elsewhere")},
-	{true, "", 0, fault(cause.NVLinkErrors, "a fatal NVLink error")},
+	{true, "", 0, fatalNVLink},
 	{false, "RLW_SRC_TRACK", 0x4 | 0x8, effect(cause.TrafficLost, "NVLink packets were lost, usually through a fault elsewhere")},
 	{false, "NETIR_BER", 0, warning("a high bit error rate; inspect the link and its cables")},
 	{false, "", 0, warning("an NVLink error that is not fatal")},
 }
 
 var (
+	fatalNVLink  = fault(cause.NVLinkErrors, "a fatal NVLink error")
 	injected     = fault(cause.NVLinkInterrupted, "a fatal NVLink error was injected")
 	fatalSXid    = fault(cause.SwitchFault, "a fatal NVSwitch error")
 	nonFatalSXid = warning("an NVSwitch error that is not fatal")

@@ -7,6 +7,7 @@ import (
 
 	"github.com/seatrial/seatrial/internal/evidence"
 	"github.com/seatrial/seatrial/internal/evidence/witness"
+	"github.com/seatrial/seatrial/internal/text"
 )
 
 const (
@@ -24,11 +25,12 @@ func ofLiveLine(line string) (m message, event string, ok bool) {
 	if !isMarked(line) {
 		return message{}, "", false
 	}
+	line = strings.TrimSpace(line)
 	prefix := livePrefix.FindStringSubmatch(line)
 	if evidence.Integer(prefix[2]) >= firstUserPriority {
 		return message{}, "", false
 	}
-	m, ok = recognise(strings.TrimSpace(line[len(prefix[0]):]))
+	m, ok = recognise(line[len(prefix[0]):])
 	return m, line[len(prefix[1]):], ok
 }
 
@@ -55,9 +57,14 @@ func (s *source) Read(ctx context.Context) (witness.Reading, error) {
 	var events []string
 	for _, line := range lines {
 		if m, event, ok := ofLiveLine(line); ok && (s.take(m) || s.events < maxEvents) {
-			events = append(events, evidence.Clip(event, maxEventBytes))
+			events = append(events, printable(event))
 			s.events++
 		}
 	}
 	return witness.Reading{Account: s.summary(), Events: events}, err
+}
+
+// printable keeps a line's spacing. An escape in a process's name must not swallow the rest of it.
+func printable(line string) string {
+	return strings.Clone(text.Printable(strings.ReplaceAll(line[:min(len(line), maxEventBytes)], "\x1b", "?")))
 }

@@ -71,7 +71,11 @@ func TestParserMetrics(t *testing.T) {
 		if name == "nvidia-smi" {
 			page = "docs/inventory.md"
 		}
-		keep(t, page, name, "It judges "+ticked(users...)+".\n\n"+table(rows))
+		judges := ""
+		if users != nil {
+			judges = "It judges " + ticked(users...) + ".\n\n"
+		}
+		keep(t, page, name, judges+table(rows))
 	}
 }
 

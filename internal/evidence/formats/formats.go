@@ -9,6 +9,7 @@ import (
 
 	"github.com/seatrial/seatrial/internal/evidence"
 	"github.com/seatrial/seatrial/internal/evidence/dcgm"
+	"github.com/seatrial/seatrial/internal/evidence/gpustate"
 	"github.com/seatrial/seatrial/internal/evidence/inventory"
 	"github.com/seatrial/seatrial/internal/evidence/kernel"
 	"github.com/seatrial/seatrial/internal/evidence/megatron"
@@ -20,6 +21,7 @@ import (
 
 var all = []evidence.Format{
 	dcgm.Format,
+	gpustate.Format,
 	inventory.Format,
 	kernel.Format,
 	megatron.Format,

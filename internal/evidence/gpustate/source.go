@@ -84,7 +84,8 @@ func (s *source) follow(r report) (unread error) {
 		if j := slices.IndexFunc(gone, func(h *history) bool {
 			return h.identity.Address == g.Address.text && (h.identity.UUID == g.UUID.text || h.identity.UUID == "" || g.UUID.text == "")
 		}); j >= 0 {
-			h, gone = gone[j], slices.Delete(gone, j, j+1)
+			h = gone[j]
+			gone = slices.Delete(gone, j, j+1)
 		} else {
 			h = newHistory(*g, at)
 			s.gpus = append(s.gpus, h)

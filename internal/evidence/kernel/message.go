@@ -43,16 +43,16 @@ const (
 	pciFunction = pciDevice + `\.[0-7]`
 )
 
-// Every pattern holds to the start or the end of a message, so that a process's name in it can neither forge nor hide anything.
+// A process chooses its name, of up to 15 bytes. So that it can neither forge nor hide anything, a pattern is anchored or longer than that.
 var (
 	// Without its comma, an Xid 119 that was cut would read as an application's 11.
 	xidLine = regexp.MustCompile(`^NVRM: Xid \((?:PCI:)?(` + pciDevice + `)(?:\.\d)?(?: GPU-C?I:\w+)*\): (\d{1,9}),\s*(.*)`)
 	// brokenXid asks for more than the 15 bytes of a process's name, or for the line's end.
 	brokenXid   = regexp.MustCompile(`^NVRM: Xid(?:.{0,6}$| \((?:PCI:\w|\w{4}:\w|[^)]{4,}\): \d))`)
 	process     = regexp.MustCompile(`^pid=[^,]*, (?:name=[^,]*, )?`)
-	nvlinkText  = regexp.MustCompile(`(\w+) +(Fatal|Nonfatal) +XC[01] +i([01]) +Link +(-?\d{1,3}) +\(0x([0-9a-fA-F]{1,8}) +0x([0-9a-fA-F]{1,8})(?: +0x[0-9a-fA-F]+)*\)[^,]*$`)
+	nvlinkText  = regexp.MustCompile(`(\w+) +(Fatal|Nonfatal) +XC[01] +i([01]) +Link +(-?\d{1,3}) +\(0x([0-9a-fA-F]{1,8}) +0x([0-9a-fA-F]{1,8})(?: +0x[0-9a-fA-F]+)*\)`)
 	olderLink   = regexp.MustCompile(`error detected on link (\d{1,3}) ?\(`)
-	recoverText = regexp.MustCompile(`GPU recovery action changed from 0x\w+ \([^)]*\) to 0x([0-9a-fA-F]{1,4}) \([^)]*\)[^,]*$`)
+	recoverText = regexp.MustCompile(`GPU recovery action changed from 0x\w+ \([^)]*\) to 0x([0-9a-fA-F]{1,4}) \([^)]*\)`)
 
 	gpuLine     = regexp.MustCompile(`^NVRM: GPU at (?:PCI:)?(` + pciDevice + `): (GPU-[0-9a-f-]{36})`)
 	serialLine  = regexp.MustCompile(`^NVRM: GPU Board Serial Number: (\w{1,32})`)

@@ -74,7 +74,7 @@ func TestRules(t *testing.T) {
 		{"nvlink-interrupted nvlink 11", append(each(fell, 15, 17, 22), parsertest.Swap(fell(4), " i0 ", " i1 "))},
 		{"effect nvlink-interrupted nvlink 11", each(fell, 16, 18)},
 		{"effect gpu-needs-reset gpu", append(each(recovery, 1, 3, 4, 9), fell(0), fell(1), plain(159), nvlink(149, "NETIR", "Fatal", -1, 0, 0))},
-		{"effect gpu-needs-reboot gpu", each(recovery, 2)},
+		{"effect gpu-needs-reboot gpu", []string{recovery(2), strings.TrimSpace(recovery(2)) + ", and more"}},
 		{"effect traffic-lost", []string{victim, nvlink(145, "RLW_SRC_TRACK", "Nonfatal", 4, 0, 4), recovery(5)}},
 		{"note", []string{
 			fell(38), fell(40), recovery(0), nvlink(149, "NETIR_BER_EVENT", "Nonfatal", 3, 0, 1), nvlink(145, "RLW_RXPIPE", "Nonfatal", 3, 0, 8),

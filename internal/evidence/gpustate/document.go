@@ -46,12 +46,9 @@ func (d *document) add(text string) {
 		return
 	}
 	if !strings.HasPrefix(text, "<") {
-		if c, found := Complaint(text); found {
+		if c, found := faultInWords(text); found {
 			d.complaints.Found(c)
 			return
-		}
-		if code, isFault := evidence.CodeOf(text); isFault && !strings.Contains(text, "</") {
-			d.complaints.Found(quote(code, text))
 		}
 	}
 	if at := strings.Index(text, rootOpens); at >= 0 {
@@ -68,6 +65,22 @@ func (d *document) add(text string) {
 		d.xml.WriteString(text)
 		d.closed = strings.Contains(text, rootCloses)
 	}
+}
+
+func faultInWords(text string) (cause.Cause, bool) {
+	if strings.Contains(text, "</") {
+		return cause.Cause{}, false
+	}
+	if strings.Contains(text, "GPU requires reset") {
+		return quote(cause.GPUNeedsReset, text), true
+	}
+	if c, found := Complaint(text); found {
+		return c, true
+	}
+	if code, isFault := evidence.CodeOf(text); isFault {
+		return quote(code, text), true
+	}
+	return cause.Cause{}, false
 }
 
 // endLine keeps the lines' numbers true.

@@ -68,7 +68,12 @@ func (h *history) keep(f Fault) {
 func (h *history) take(g gpu, at time.Time) {
 	since := h.recovering
 	h.recovering = time.Time{}
-	for _, f := range g.faults() {
+	faults := g.faults()
+	// A recovery that ended left no fault standing.
+	h.standing = slices.DeleteFunc(h.standing, func(rule string) bool {
+		return !slices.ContainsFunc(slices.Concat(faults, h.faults), func(f Fault) bool { return f.rule == rule })
+	})
+	for _, f := range faults {
 		if f.passing {
 			if h.recovering, h.recovery = since, f.Text; since.IsZero() {
 				h.recovering = at

@@ -15,11 +15,13 @@ import (
 )
 
 type source struct {
-	smi        witness.SMI
-	now        func() time.Time
-	gpus       []*history
-	complaints cause.List
-	margin     *int
+	smi  witness.SMI
+	now  func() time.Time
+	gpus []*history
+	// complaints prove a fault, and spread are those that began during the check and that a peer's fault can bring about.
+	complaints, spread cause.List
+	begun              bool
+	margin             *int
 }
 
 // NewSource watches the GPUs. A fault stays in its account once it has been seen.
@@ -38,7 +40,14 @@ func (s *source) Read(ctx context.Context) (witness.Reading, error) {
 		d.add(strings.TrimSpace(line))
 		d.endLine()
 	}
-	s.complaints = s.complaints.With(d.provenFaults()...)
+	for _, c := range d.provenFaults() {
+		if s.begun && (c.Code == cause.GPUNeedsReset || c.Code == cause.NVLinkFault) && !slices.Contains(s.complaints, c) {
+			s.spread = s.spread.With(c)
+		} else {
+			s.complaints = s.complaints.With(c)
+		}
+	}
+	s.begun = true
 	r, broken := d.decode()
 	unread := cmp.Or(failed, broken)
 	if unread == nil && len(r.GPUs) == 0 {
@@ -57,6 +66,7 @@ func (s *source) Read(ctx context.Context) (witness.Reading, error) {
 			return told.Code == c.Code && witness.SameDevice(told.Part.Address, c.Part.Address)
 		})
 	})...)
+	reading.Effects = reading.Effects.With(s.spread...)
 	if broken != nil {
 		return reading, unread
 	}
@@ -97,7 +107,9 @@ func (s *source) follow(r report) (unread error) {
 		}
 	}
 	for _, h := range gone {
-		h.keep(fault(cause.GPUMissing, "was there before the check, and nvidia-smi no longer lists it"))
+		if !slices.ContainsFunc(s.spread, func(c cause.Cause) bool { return witness.SameDevice(c.Part.Address, h.identity.Address) }) {
+			h.keep(fault(cause.GPUMissing, "was there before the check, and nvidia-smi no longer lists it"))
+		}
 	}
 	return unread
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/seatrial/seatrial/generator/compile"
 	"github.com/seatrial/seatrial/internal/cli/doctor"
 	"github.com/seatrial/seatrial/internal/fleet"
+	"github.com/seatrial/seatrial/internal/fleet/live"
 	"github.com/seatrial/seatrial/internal/report/export"
 )
 
@@ -46,7 +47,7 @@ func diagnose(c *cli.Context) error {
 		return err
 	}
 	patient := &doctor.Patient{Cluster: cluster}
-	patient.Nodes, patient.NodesErr = liveNodes(c, cluster)
+	patient.Nodes, patient.NodesErr = live.List(c.Context, cluster, nil)
 	if len(recipes) > 0 {
 		if patient.Recipe, err = compileForDoctor(c, recipes, options, patient.Nodes); err != nil {
 			return err

@@ -16,7 +16,6 @@ import (
 	"github.com/seatrial/seatrial/internal/fleet/live"
 	"github.com/seatrial/seatrial/internal/fleet/sample"
 	"github.com/seatrial/seatrial/internal/fleet/saved"
-	"github.com/seatrial/seatrial/internal/kube"
 )
 
 const samplePrefix = "sample:"
@@ -145,7 +144,7 @@ func compileLive(c *cli.Context, recipes []compile.Source, options *compile.Opti
 	if err != nil {
 		return nil, err
 	}
-	if options.Nodes, err = liveNodes(c, cluster); err != nil {
+	if options.Nodes, err = live.List(c.Context, cluster, nil); err != nil {
 		return nil, exitError{exitCouldNotTest, fmt.Errorf("%w; ask for the right to list nodes, or use --nodes", err)}
 	}
 	compiled, err := generator.Compile(*options, recipes...)
@@ -162,13 +161,4 @@ func compileLive(c *cli.Context, recipes []compile.Source, options *compile.Opti
 		return nil, exitError{exitCouldNotTest, err}
 	}
 	return generator.Compile(*options, recipes...)
-}
-
-// liveNodes is never nil on success, so that an empty cluster differs from none.
-func liveNodes(c *cli.Context, cluster *kube.Cluster) ([]fleet.Node, error) {
-	nodes, err := live.List(c.Context, cluster, nil)
-	if err == nil && nodes == nil {
-		nodes = []fleet.Node{}
-	}
-	return nodes, err
 }

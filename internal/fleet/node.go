@@ -32,6 +32,8 @@ type Node struct {
 	NotReadyFor time.Duration // when it was read
 	Cordoned    bool
 	Occupant    string // a pod that holds its GPUs, once MarkBusy has looked
+	OSImage     string
+	Kernel      string
 	Labels      map[string]string
 	Taints      []corev1.Taint
 	Allocatable corev1.ResourceList
@@ -54,6 +56,8 @@ func NodeOf(node *corev1.Node) Node {
 		Metal3:      strings.HasPrefix(node.Spec.ProviderID, "metal3://"),
 		GPU:         gpu.Type,
 		Cordoned:    node.Spec.Unschedulable,
+		OSImage:     node.Status.NodeInfo.OSImage,
+		Kernel:      node.Status.NodeInfo.KernelVersion,
 		Labels:      node.Labels,
 		Taints:      node.Spec.Taints,
 		Allocatable: node.Status.Allocatable,

@@ -30,14 +30,3 @@ func borrow(count int, usable, fleet []*Node, places map[string]spot, p policy) 
 	}
 	return partners
 }
-
-func markPartners(racks []Rack, partners []*Node) {
-	borrowed := nameSet(partners)
-	for i := range racks {
-		for _, node := range racks[i].Nodes {
-			if borrowed.Has(node.Name) {
-				racks[i].Partners = append(racks[i].Partners, node.Name)
-			}
-		}
-	}
-}

@@ -88,12 +88,15 @@ func placeInGroups(targeted []*Node, checks []plan.Summary) map[string]spot {
 	return places
 }
 
-func group(usable []*Node, places map[string]spot) []Rack {
-	byName := map[string]Rack{}
+func group(usable, partners []*Node, places map[string]spot) []Rack {
+	byName, borrowed := map[string]Rack{}, nameSet(partners)
 	for _, node := range usable {
 		name := places[node.Name].rack
 		rack := byName[name]
 		rack.Name, rack.Clique, rack.Nodes = name, node.Labels[CliqueLabel], append(rack.Nodes, node.Identity)
+		if borrowed.Has(node.Name) {
+			rack.Partners = append(rack.Partners, node.Name)
+		}
 		if node.Card != "" {
 			if rack.Cards == nil {
 				rack.Cards = map[string]string{}

@@ -76,8 +76,7 @@ func Take(nodes []Node, outline plan.Outline, narrowing Narrowing) (*Survey, err
 	own := survey.exclude(wanted, places, policy)
 	partners := borrow(outline.Target.Partners, own, neighbours, places, policy)
 	survey.usable = slices.Concat(own, partners)
-	survey.Racks = group(survey.usable, places)
-	markPartners(survey.Racks, partners)
+	survey.Racks = group(survey.usable, partners, places)
 	survey.detectNICs(outline.Checks, neighbours)
 	return survey, nil
 }

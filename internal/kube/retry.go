@@ -9,6 +9,7 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	utilerrors "k8s.io/apimachinery/pkg/util/errors"
 	"k8s.io/apimachinery/pkg/util/wait"
 )
 
@@ -30,6 +31,7 @@ func Call[T any](ctx context.Context, call func(context.Context) (T, error)) (T,
 	defer cancel()
 	pauses := wait.Backoff{Duration: firstPause, Factor: 2, Jitter: 0.3, Steps: 10, Cap: longPause}
 	refusalsLeft := 0
+	var outage error
 	for {
 		callCtx, done := context.WithTimeout(ctx, callTimeout)
 		value, err := call(callCtx)
@@ -44,8 +46,11 @@ func Call[T any](ctx context.Context, call func(context.Context) (T, error)) (T,
 		default:
 			return value, err
 		}
+		if ctx.Err() == nil || outage == nil { // a call that was only cut short says less than the failure before it
+			outage = err
+		}
 		if !Pause(ctx, pauses.Step()) {
-			return value, fmt.Errorf("no answer from the API server: %w", err)
+			return value, fmt.Errorf("no answer from the API server: %w", outage)
 		}
 	}
 }
@@ -59,19 +64,12 @@ func Do(ctx context.Context, call func(context.Context) error) error {
 // Create is Do for an object whose name is the caller's alone, so that finding it there means an earlier try got through.
 func Create[T any](ctx context.Context, create func(context.Context) (T, error)) error {
 	_, err := Call(ctx, create)
-	if apierrors.IsAlreadyExists(err) {
-		return nil
-	}
-	return err
+	return utilerrors.FilterOut(err, apierrors.IsAlreadyExists)
 }
 
 // Delete is Do for an object that may already be gone.
 func Delete(ctx context.Context, remove func(context.Context) error) error {
-	err := Do(ctx, remove)
-	if apierrors.IsNotFound(err) {
-		return nil
-	}
-	return err
+	return utilerrors.FilterOut(Do(ctx, remove), apierrors.IsNotFound)
 }
 
 // Within stops waiting for a call that takes no context, as the discovery client's do not.
@@ -93,12 +91,10 @@ func Within[T any](ctx context.Context, call func() (T, error)) (none T, _ error
 
 // Pause sleeps, and reports whether the context outlived the sleep.
 func Pause(ctx context.Context, d time.Duration) bool {
-	timer := time.NewTimer(d)
-	defer timer.Stop()
 	select {
 	case <-ctx.Done():
 		return false
-	case <-timer.C:
+	case <-time.After(d):
 		return true
 	}
 }

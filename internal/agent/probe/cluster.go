@@ -11,10 +11,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/pager"
 
 	"github.com/seatrial/seatrial/catalog/param"
 	"github.com/seatrial/seatrial/internal/kube"
@@ -45,35 +43,21 @@ func connect(config *rest.Config) (*cluster, error) {
 
 // ask outlasts a short outage. One that lasts to the budget's end stays a transport error.
 func ask[T any](ctx context.Context, c *cluster, call func(context.Context) (T, error)) (T, error) {
-	var outage error
-	value, err := kube.Call(ctx, func(callCtx context.Context) (T, error) {
-		value, err := call(callCtx)
-		if err != nil && !cutShort(ctx, err) {
-			outage = err
-		}
-		return value, err
-	})
+	value, err := kube.Call(ctx, call)
+	return value, c.explain(ctx, err)
+}
+
+// explain takes the outcome of every call, so that it can tell a silent server from a budget that ran out.
+func (c *cluster) explain(ctx context.Context, err error) error {
 	switch {
 	case err == nil || apierrors.IsNotFound(err):
 		c.answered.Store(true)
-	case cutShort(ctx, err) && outage != nil:
-		err = fmt.Errorf("no answer from the API server: %w", outage)
 	case cutShort(ctx, err) && !c.answered.Load():
-		err = errors.New("no answer from the API server within the budget")
+		return errors.New("no answer from the API server within the budget")
 	case apierrors.ReasonForError(err) == metav1.StatusReasonForbidden:
-		err = fmt.Errorf("forbidden; grant it with the chart's value probe.extraRules: %w", err)
+		return fmt.Errorf("forbidden; grant it with the chart's value probe.extraRules: %w", err)
 	}
-	return value, err
-}
-
-// each visits the objects of a list, which it asks for a page at a time.
-func each[L, T runtime.Object](ctx context.Context, c *cluster, options metav1.ListOptions,
-	list func(context.Context, metav1.ListOptions) (L, error), visit func(T),
-) error {
-	pages := pager.ListPager{PageSize: pageSize, PageFn: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-		return ask(ctx, c, func(ctx context.Context) (L, error) { return list(ctx, options) })
-	}}
-	return pages.EachListItem(ctx, options, func(object runtime.Object) error { visit(object.(T)); return nil })
+	return err
 }
 
 // resolve asks about one group's version. A RESTMapper asks about all, and takes one that is down for one that is not served.
@@ -113,7 +97,10 @@ func (c *cluster) find(ctx context.Context, wanted param.Resource, options metav
 	client := c.api.Dynamic.Resource(kind.GroupVersion().WithResource(resource.Name)).Namespace(wanted.Namespace)
 	if wanted.Name == "" {
 		var objects []unstructured.Unstructured
-		err := each(ctx, c, options, client.List, func(object *unstructured.Unstructured) { objects = append(objects, *object) })
+		err := c.explain(ctx, kube.Each(ctx, options, pageSize, client.List, func(object *unstructured.Unstructured) error {
+			objects = append(objects, *object)
+			return nil
+		}))
 		if apierrors.IsNotFound(err) {
 			err = errNotServed
 		}

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/version"
 
 	"github.com/seatrial/seatrial/catalog/param"
+	"github.com/seatrial/seatrial/internal/fleet"
 	"github.com/seatrial/seatrial/internal/kube"
 	"github.com/seatrial/seatrial/internal/text"
 )
@@ -20,7 +21,7 @@ import (
 type readings map[string][]string
 
 func checkConstraints(ctx context.Context, c *cluster, s settings, progress io.Writer) []result {
-	nodes := sync.OnceValues(func() ([]node, error) { return c.nodes(ctx, s.nodeSelector) })
+	nodes := sync.OnceValues(func() ([]*fleet.Node, error) { return c.nodes(ctx, s.nodeSelector) })
 	var items []item
 	for _, constraint := range s.constraints {
 		look := func(ctx context.Context) (state, error) {
@@ -72,7 +73,7 @@ func meets(constraint param.Constraint, found readings, ifNone string) state {
 	return unhealthy("%s", strings.Join(faults, "; "))
 }
 
-func nodeReadings(nodes []node, name string) readings {
+func nodeReadings(nodes []*fleet.Node, name string) readings {
 	found := readings{}
 	for _, n := range nodes {
 		var value string
@@ -82,7 +83,7 @@ func nodeReadings(nodes []node, name string) readings {
 		case param.OSVersion:
 			_, value = osOf(n)
 		case param.Kernel:
-			value = n.system.KernelVersion
+			value = n.Kernel
 		}
 		found[value] = append(found[value], n.Name)
 	}

@@ -3,10 +3,7 @@ package probe
 import (
 	"strings"
 
-	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/utils/ptr"
 )
 
 const notObserved = "its controller has not seen its latest change"
@@ -19,12 +16,8 @@ func healthOf(object *unstructured.Unstructured) state {
 	switch object.GroupVersionKind().GroupKind().String() {
 	case "Namespace":
 		return statusIs(object, "phase", "Active")
-	case "Deployment.apps":
-		return as(object, deploymentHealth)
-	case "StatefulSet.apps":
-		return as(object, statefulSetHealth)
-	case "DaemonSet.apps":
-		return as(object, daemonSetHealth)
+	case "Deployment.apps", "StatefulSet.apps", "DaemonSet.apps":
+		return rolloutHealth(object)
 	case "ClusterPolicy.nvidia.com":
 		return statusIs(object, "state", "ready")
 	case "NodeWright.nodewright.nvidia.com", "Skyhook.skyhook.nvidia.com":
@@ -67,54 +60,34 @@ func statusIs(object *unstructured.Unstructured, field, wanted string) state {
 	return healthy("%s", wanted)
 }
 
-func as[T any](object *unstructured.Unstructured, judge func(*T) state) state {
-	typed := new(T)
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, typed); err != nil {
-		return unhealthy("it is unreadable: %v", err)
+// rolloutHealth judges how far a workload's pods have come. A StatefulSet's partition and OnDelete keep old pods on purpose.
+func rolloutHealth(object *unstructured.Unstructured) state {
+	count := func(field string) int64 {
+		n, _, _ := unstructured.NestedInt64(object.Object, "status", field) // Kubernetes leaves out a 0
+		return n
 	}
-	return judge(typed)
-}
-
-// rollout is how far a workload's pods have come.
-type rollout struct {
-	observed               bool
-	wanted, ready, updated int32
-}
-
-func (r rollout) health() state {
-	switch {
-	case !r.observed:
+	wanted, isSet, _ := unstructured.NestedInt64(object.Object, "spec", "replicas")
+	if !isSet {
+		wanted = 1
+	}
+	ready, updated, old := count("readyReplicas"), wanted, int64(0)
+	switch object.GetKind() {
+	case "Deployment":
+		ready, updated, old = count("availableReplicas"), count("updatedReplicas"), count("replicas")-count("updatedReplicas")
+	case "DaemonSet":
+		wanted, ready, updated = count("desiredNumberScheduled"), count("numberReady"), count("updatedNumberScheduled")
+	}
+	switch strategy, _, _ := unstructured.NestedString(object.Object, "spec", "updateStrategy", "type"); {
+	case count("observedGeneration") < object.GetGeneration():
 		return unhealthy(notObserved)
-	case r.wanted == 0:
+	case wanted == 0:
 		return unhealthy("0 of 0 pods are ready, so nothing runs")
-	case r.ready < r.wanted:
-		return unhealthy("%d of %d pods are ready", r.ready, r.wanted)
-	case r.updated < r.wanted:
-		return unhealthy("%d of %d pods are up to date", r.updated, r.wanted)
+	case ready < wanted:
+		return unhealthy("%d of %d pods are ready", ready, wanted)
+	case updated < wanted && strategy != "OnDelete":
+		return unhealthy("%d of %d pods are up to date", updated, wanted)
+	case old > 0: // the available pods may all be old ones, kept because their replacements crash
+		return unhealthy("its rollout is unfinished: %d of %d pods are old", old, count("replicas"))
 	}
-	return healthy("%d of %d pods are ready", r.ready, r.wanted)
-}
-
-func deploymentHealth(d *appsv1.Deployment) state {
-	r := rollout{d.Status.ObservedGeneration >= d.Generation, ptr.Deref(d.Spec.Replicas, 1), d.Status.AvailableReplicas, d.Status.UpdatedReplicas}
-	found := r.health()
-	// The available pods may all be old ones, kept because their replacements crash.
-	if old := d.Status.Replicas - d.Status.UpdatedReplicas; found.healthy && old > 0 {
-		return unhealthy("its rollout is unfinished: %d of %d pods are old", old, d.Status.Replicas)
-	}
-	return found
-}
-
-func statefulSetHealth(s *appsv1.StatefulSet) state {
-	wanted := ptr.Deref(s.Spec.Replicas, 1)
-	// A partition keeps old pods on purpose, so updates are not counted.
-	return rollout{s.Status.ObservedGeneration >= s.Generation, wanted, s.Status.ReadyReplicas, wanted}.health()
-}
-
-func daemonSetHealth(d *appsv1.DaemonSet) state {
-	r := rollout{d.Status.ObservedGeneration >= d.Generation, d.Status.DesiredNumberScheduled, d.Status.NumberReady, d.Status.UpdatedNumberScheduled}
-	if d.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType {
-		r.updated = r.wanted // old pods stay on purpose
-	}
-	return r.health()
+	return healthy("%d of %d pods are ready", ready, wanted)
 }

@@ -76,26 +76,26 @@ func TestAssertions(t *testing.T) {
 	assert.False(t, noneMatch(with("(length(missing))", "x"), pods).healthy)
 }
 
-func tray(name, rack string, nics int64) node {
-	return node{Node: &fleet.Node{
+func tray(name, rack string, nics int64) *fleet.Node {
+	return &fleet.Node{
 		Identity: fleet.Identity{Name: name}, Labels: map[string]string{fleet.CliqueLabel: rack},
 		Allocatable: corev1.ResourceList{"rdma/ib": *resource.NewQuantity(nics, resource.DecimalSI)},
-	}}
+	}
 }
 
 func TestRDMAHealth(t *testing.T) {
 	good, bad, cordoned := tray("a", "", 4), tray("b", "", 0), tray("c", "", 0)
 	cordoned.Cordoned = true
-	assert.Equal(t, healthy("[rdma/ib] allocatable on 1 node; 1 cordoned"), rdmaHealth([]node{good, cordoned}, "", 4))
-	assert.Equal(t, unhealthy("rdma/ib is below 1 on b (0)"), rdmaHealth([]node{good, bad}, "", 1))
-	assert.Equal(t, unhealthy("rdma/roce is below 1 on a (0)"), rdmaHealth([]node{good}, "rdma/roce", 1))
-	assert.False(t, rdmaHealth([]node{bad}, "", 1).healthy)
-	assert.False(t, rdmaHealth([]node{cordoned}, "rdma/ib", 1).healthy)
+	assert.Equal(t, healthy("[rdma/ib] allocatable on 1 node; 1 cordoned"), rdmaHealth([]*fleet.Node{good, cordoned}, "", 4))
+	assert.Equal(t, unhealthy("rdma/ib is below 1 on b (0)"), rdmaHealth([]*fleet.Node{good, bad}, "", 1))
+	assert.Equal(t, unhealthy("rdma/roce is below 1 on a (0)"), rdmaHealth([]*fleet.Node{good}, "rdma/roce", 1))
+	assert.False(t, rdmaHealth([]*fleet.Node{bad}, "", 1).healthy)
+	assert.False(t, rdmaHealth([]*fleet.Node{cordoned}, "rdma/ib", 1).healthy)
 	assert.False(t, rdmaHealth(nil, "rdma/ib", 1).healthy)
 }
 
 func TestCountRacks(t *testing.T) {
-	nodes := []node{tray("a", "r1", 0), tray("b", "r1", 0), tray("c", "r2", 0), tray("d", "", 0)}
+	nodes := []*fleet.Node{tray("a", "r1", 0), tray("b", "r1", 0), tray("c", "r2", 0), tray("d", "", 0)}
 	nodes[1].Cordoned = true
 	assert.Equal(t, []string{
 		"failed nodes in no rack: the label nvidia.com/gpu.clique is missing on d",
@@ -110,11 +110,11 @@ func TestCountRacks(t *testing.T) {
 }
 
 func TestConstraintsNameTheNodes(t *testing.T) {
-	nodes := []node{tray("a", "", 0), tray("b", "", 0), tray("c", "", 0), tray("d", "", 0)}
-	nodes[0].system = corev1.NodeSystemInfo{OSImage: "Ubuntu 24.04.2 LTS", KernelVersion: "6.8.0-1024-nvidia"}
-	nodes[1].system.OSImage = "Red Hat Enterprise Linux 9.4 (Plow)"
+	nodes := []*fleet.Node{tray("a", "", 0), tray("b", "", 0), tray("c", "", 0), tray("d", "", 0)}
+	nodes[0].OSImage, nodes[0].Kernel = "Ubuntu 24.04.2 LTS", "6.8.0-1024-nvidia"
+	nodes[1].OSImage = "Red Hat Enterprise Linux 9.4 (Plow)"
 	nodes[2].Labels["feature.node.kubernetes.io/system-os_release.ID"] = "sles"
-	check := func(name, value string, nodes []node) state {
+	check := func(name, value string, nodes []*fleet.Node) state {
 		return meets(param.Constraint{Value: value, Remediation: "reimage"}, nodeReadings(nodes, name), noNodes)
 	}
 	assert.Equal(t, unhealthy("unknown on d; found rhel on b; found sles on c; reimage"), check(param.OS, "ubuntu", nodes))

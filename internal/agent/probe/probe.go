@@ -62,11 +62,8 @@ func run(args []string, out io.Writer) ([]result, error) {
 // withBudget cancels rather than sets a deadline, so that the budget's end is told from a call that timed out.
 func withBudget(ctx context.Context, budget time.Duration) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancel(ctx)
-	timer := time.AfterFunc(budget, cancel)
-	return ctx, func() {
-		timer.Stop()
-		cancel()
-	}
+	time.AfterFunc(budget, cancel)
+	return ctx, cancel
 }
 
 // budgetOf leaves time to report, since the agent takes a command that reaches its timeout for a hang.

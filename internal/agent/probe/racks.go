@@ -25,7 +25,7 @@ func checkRacks(ctx context.Context, c *cluster, s settings, _ io.Writer) []resu
 }
 
 // countRacks counts cordoned and broken trays too: it asks whether they are there, and other checks whether they work.
-func countRacks(nodes []node, s settings) []result {
+func countRacks(nodes []*fleet.Node, s settings) []result {
 	if len(nodes) == 0 {
 		return []result{{probe.ItemFailed, "racks", noNodes}}
 	}

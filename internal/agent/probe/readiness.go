@@ -78,16 +78,11 @@ func (c *cluster) tuningHealth(ctx context.Context) (state, error) {
 }
 
 // rdmaHealth wants every node that takes work to offer the resource, or if none is named, each one that some node offers.
-func rdmaHealth(nodes []node, resource corev1.ResourceName, perNode int) state {
+func rdmaHealth(nodes []*fleet.Node, resource corev1.ResourceName, perNode int) state {
 	if len(nodes) == 0 {
 		return unhealthy(noNodes)
 	}
-	var open []*fleet.Node
-	for _, n := range nodes {
-		if !n.Cordoned {
-			open = append(open, n.Node)
-		}
-	}
+	open := slices.DeleteFunc(slices.Clone(nodes), func(n *fleet.Node) bool { return n.Cordoned })
 	resources := []corev1.ResourceName{resource}
 	if resource == "" {
 		resources = fleet.RDMAResources(open)

@@ -11,6 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/component-helpers/resource"
 
 	"github.com/seatrial/seatrial/internal/fleet"
 	"github.com/seatrial/seatrial/internal/kube"
@@ -22,9 +23,9 @@ const (
 	parallelCalls = 16
 )
 
-// List reads the nodes that carry the given labels, a page at a time.
+// List reads the nodes that carry the given labels, a page at a time. On success it is never nil, so that an empty cluster differs from none.
 func List(ctx context.Context, cluster *kube.Cluster, selector map[string]string) ([]fleet.Node, error) {
-	var nodes []fleet.Node
+	nodes := []fleet.Node{}
 	options := metav1.ListOptions{LabelSelector: labels.SelectorFromSet(selector).String()}
 	err := kube.Each(ctx, options, pageSize, cluster.CoreV1().Nodes().List, func(node *corev1.Node) error {
 		nodes = append(nodes, fleet.NodeOf(node))
@@ -92,12 +93,8 @@ func MarkBusy(ctx context.Context, cluster *kube.Cluster, nodes []fleet.Node, na
 
 // holdsGPUs counts any DRA claim too, since a claim does not say what it is for without more rights.
 func holdsGPUs(pod *corev1.Pod) bool {
-	for _, containers := range [][]corev1.Container{pod.Spec.InitContainers, pod.Spec.Containers} {
-		for i := range containers {
-			if gpus := containers[i].Resources.Limits[fleet.GPUResource]; !gpus.IsZero() {
-				return true
-			}
-		}
+	if gpus := resource.PodLimits(pod, resource.PodResourcesOptions{})[fleet.GPUResource]; !gpus.IsZero() {
+		return true
 	}
 	// The DRA driver's own daemon has a claim on every node of a ComputeDomain.
 	owner := metav1.GetControllerOf(pod)

@@ -71,7 +71,7 @@ func mapMismatch(path string, pattern map[string]any, value any) (string, error)
 		at, found := strings.TrimPrefix(path+"."+key, "."), object[key]
 		if source, ok := expressionOf(key); ok {
 			var err error
-			if found, err = evaluate(source, value); err != nil {
+			if found, err = jmes.Evaluate(source, value); err != nil {
 				doubt = cmp.Or(doubt, fmt.Errorf("%s: %w", at, err))
 				continue
 			}
@@ -84,12 +84,4 @@ func mapMismatch(path string, pattern map[string]any, value any) (string, error)
 		}
 	}
 	return "", doubt
-}
-
-func evaluate(source string, value any) (any, error) {
-	expression, err := jmes.Compile(source)
-	if err != nil {
-		return nil, err
-	}
-	return expression.Evaluate(value)
 }

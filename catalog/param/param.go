@@ -31,15 +31,10 @@ type Resource struct {
 }
 
 func (r Resource) String() string {
-	switch {
-	case r.Name == "" && r.Namespace == "":
-		return r.Kind
-	case r.Name == "":
+	if r.Name == "" && r.Namespace != "" {
 		return r.Kind + " in " + r.Namespace
-	case r.Namespace == "":
-		return r.Kind + " " + r.Name
 	}
-	return r.Kind + " " + r.Namespace + "/" + r.Name
+	return strings.TrimSpace(r.Kind + " " + strings.TrimPrefix(r.Namespace+"/"+r.Name, "/"))
 }
 
 // namespacedKinds are those whose apiVersion may be left out.

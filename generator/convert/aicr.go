@@ -50,7 +50,7 @@ type resolved struct {
 	used map[*yamltree.Node]bool
 	// inputs are the files of AICR's validators, made when the first needs them.
 	inputs     *yamltree.Node
-	validators []*yamltree.Node
+	validators []string
 }
 
 func (c *converter) aicr(document *yamltree.Node) {

@@ -3,6 +3,7 @@ package convert
 import (
 	"slices"
 
+	"github.com/seatrial/seatrial/catalog/param"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/yamltree"
 )
@@ -126,11 +127,8 @@ func (r *resolved) constraint(l listing, name string) (found *yamltree.Node) {
 			r.messages.Errorf(constraint, "%s is already constrained on line %d; keep one", name, found.Line)
 		}
 		read[struct {
-			Name        string `json:"name"`
-			Value       string `json:"value"`
-			Severity    string `json:"severity"`
-			Remediation string `json:"remediation"`
-			Unit        string `json:"unit"`
+			param.Constraint
+			Unit string `json:"unit"`
 		}](r.converter, constraint)
 		found, r.used[constraint] = constraint, true
 	}

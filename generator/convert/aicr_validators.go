@@ -13,7 +13,7 @@ var release = regexp.MustCompile(`^v?(\d+\.\d+\.\d+)$`)
 
 // validator runs a check from AICR's own image.
 func (r *resolved) validator(l listing) {
-	r.validators = append(r.validators, l.at)
+	r.validators = append(r.validators, l.at.Text)
 	if r.inputs == nil {
 		r.inputs = r.validatorInputs()
 	}
@@ -37,11 +37,7 @@ func (r *resolved) requireAccount() {
 	if len(r.validators) == 0 {
 		return
 	}
-	var names []string
-	for _, at := range r.validators {
-		names = append(names, at.Text)
-	}
-	list, at := strings.Join(names, ", "), r.document.At("validation")
+	list, at := strings.Join(r.validators, ", "), r.document.At("validation")
 	if r.ValidatorServiceAccount == "" {
 		r.messages.Errorf(at, "AICR's own images run %s, and AICR gives them cluster-admin; name their account with --validator-service-account, or remove them", list)
 		return

@@ -2,14 +2,14 @@ package cli
 
 import (
 	"bytes"
-	"errors"
-	"io"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"gopkg.in/yaml.v3"
 
 	"github.com/seatrial/seatrial/generator"
+	"github.com/seatrial/seatrial/internal/yamltree"
 )
 
 // isWholeOutput says whether -o could have written a file in this format, so that removing it loses nothing of the user's.
@@ -31,21 +31,12 @@ func isWholeOutput(file change, format string) bool {
 func isManifestOf(recipe string, text []byte) bool {
 	kinds := []string{"WorkflowTemplate", "CronWorkflow"}
 	marks := bytes.Count(append([]byte("\n"), text...), []byte("\n"+generatedMark))
-	if marks == 0 || marks > len(kinds) {
+	objects, _ := yamltree.Read("", text) // none after a mistake
+	if n := len(objects); n == 0 || n > len(kinds) || marks != n || bytes.Count(text, []byte("\n---")) >= n {
 		return false
 	}
-	decoder := yaml.NewDecoder(bytes.NewReader(text))
-	for _, kind := range kinds[:marks] {
-		var object struct {
-			APIVersion string `yaml:"apiVersion"`
-			Kind       string
-			Metadata   struct{ Name string }
-			Spec       yaml.Node
-			Others     map[string]yaml.Node `yaml:",inline"`
-		}
-		if decoder.Decode(&object) != nil || object.Kind != kind || object.Metadata.Name != recipe || len(object.Others) > 0 {
-			return false
-		}
-	}
-	return errors.Is(decoder.Decode(new(yaml.Node)), io.EOF)
+	return slices.EqualFunc(objects, kinds[:len(objects)], func(object *yamltree.Node, kind string) bool {
+		others := object.Without("apiVersion", "kind", "metadata", "spec").Fields
+		return object.At("kind").Text == kind && object.At("metadata", "name").Text == recipe && len(others) == 0
+	})
 }

@@ -171,6 +171,7 @@ func TestPruneRemovesOnlyWholeOutputs(t *testing.T) {
 			"two recipes":       {text: whole + "---\n" + generated("r", format)},
 			"a value appended":  {text: whole + "labelNodes: true\n"},
 			"an object added":   {text: whole + "--- # ours\n" + configMap},
+			"a note added":      {text: whole + "---\n# ours\n"},
 			"no longer YAML":    {text: whole + "}\n"},
 			"only a first line": {text: generatedMark + "\n" + configMap},
 		} {

@@ -86,7 +86,7 @@ func readSources(c *cli.Context, names []string) ([]compile.Source, error) {
 		if name == "-" && slices.Contains(names[:i], "-") {
 			return nil, usageErrorf(c, "standard input can be read only once; put a line of --- between its recipes")
 		}
-		file, err := readRecipe(c, name)
+		file, err := readInput(c, name, readRecipe)
 		if err != nil {
 			return nil, err
 		}
@@ -121,8 +121,6 @@ func readNodes(c *cli.Context) ([]fleet.Node, error) {
 	switch name := c.String("nodes"); {
 	case name == "":
 		return nil, nil
-	case name == "-":
-		return saved.Read("<stdin>", c.App.Reader)
 	case strings.HasPrefix(name, samplePrefix):
 		nodes, err := sample.Fleet(strings.TrimPrefix(name, samplePrefix))
 		if err != nil {
@@ -130,12 +128,7 @@ func readNodes(c *cli.Context) ([]fleet.Node, error) {
 		}
 		return nodes, nil
 	default:
-		file, err := os.Open(name)
-		if err != nil {
-			return nil, err
-		}
-		defer file.Close()
-		return saved.Read(name, file)
+		return readInput(c, name, saved.Read)
 	}
 }
 

@@ -47,16 +47,11 @@ var serial = regexp.MustCompile(`(?i)(p\d+)+|\d+|[_-][a-p]$`)
 
 // nicFamilies groups the nodes' NIC resources whose names differ only in their serial.
 func nicFamilies(nodes []*Node) [][]corev1.ResourceName {
-	var byStem text.Groups[string]
-	for _, name := range advertisedNICs(nodes) {
-		byStem.Add(serial.ReplaceAllString(string(name), "#"), string(name))
-	}
+	stem := func(name corev1.ResourceName) string { return serial.ReplaceAllString(string(name), "#") }
+	byStem := func(a, b corev1.ResourceName) int { return strings.Compare(stem(a), stem(b)) }
+	names := slices.SortedStableFunc(slices.Values(advertisedNICs(nodes)), byStem)
 	var families [][]corev1.ResourceName
-	for _, names := range byStem.All() {
-		family := make([]corev1.ResourceName, len(names))
-		for i, name := range names {
-			family[i] = corev1.ResourceName(name)
-		}
+	for _, family := range text.Stretches(names, func(a, b corev1.ResourceName) bool { return byStem(a, b) == 0 }) {
 		if !areRails(family) {
 			family = slices.DeleteFunc(family, func(name corev1.ResourceName) bool { return !offered(nodes, name) })
 		}

@@ -2,6 +2,7 @@ package yamltree
 
 import (
 	"encoding/json"
+	"fmt"
 	"maps"
 	"math"
 	"reflect"
@@ -115,8 +116,7 @@ func (d *decoder) decodeCustom(node *Node, into reflect.Value) bool {
 	case ScalarDecoder:
 		read = target.DecodeScalar
 	case json.Unmarshaler:
-		d.decodeKubernetesScalar(node, target)
-		return true
+		read = func(string) error { return decodeKubernetesScalar(node, target) }
 	default:
 		return false
 	}
@@ -129,21 +129,19 @@ func (d *decoder) decodeCustom(node *Node, into reflect.Value) bool {
 }
 
 // decodeKubernetesScalar reads a quantity, or a port that is a number or a name.
-func (d *decoder) decodeKubernetesScalar(node *Node, target json.Unmarshaler) {
-	if !d.expect(node, Scalar, "a single value") {
-		return
-	}
+func decodeKubernetesScalar(node *Node, target json.Unmarshaler) error {
 	encoded := strconv.Quote(node.Text)
 	if number, err := strconv.Atoi(node.Text); err == nil && !node.Quoted {
 		encoded = strconv.Itoa(number)
 	}
-	if hasHugeExponent(node.Text) || target.UnmarshalJSON([]byte(encoded)) != nil {
-		d.reject(node, "%s is not a Kubernetes quantity; write it like 4, 500m or 16Gi", node.describe())
+	if HasHugeExponent(node.Text) || target.UnmarshalJSON([]byte(encoded)) != nil {
+		return fmt.Errorf("%s is not a Kubernetes quantity; write it like 4, 500m or 16Gi", node.describe())
 	}
+	return nil
 }
 
-// hasHugeExponent spots 1e999999999, which a quantity would spend minutes expanding.
-func hasHugeExponent(text string) bool {
+// HasHugeExponent spots 1e999999999, which a quantity would spend minutes expanding.
+func HasHugeExponent(text string) bool {
 	_, exponent, _ := strings.Cut(strings.ToLower(text), "e")
 	power, err := strconv.Atoi(exponent)
 	return err == nil && (power > 18 || power < -18)

@@ -121,22 +121,15 @@ func Unknown(what, name string, choices []string) string {
 
 // DidYouMean is the end of a sentence about an unknown name, or nothing if no choice is near it.
 func DidYouMean(name string, choices []string) string {
-	if near := nearest(name, choices); near != "" {
-		return fmt.Sprintf("; did you mean %q?", near)
-	}
-	return ""
-}
-
-func nearest(name string, choices []string) string {
 	const longestName = 100
 	if len(name) > longestName {
 		return ""
 	}
-	best, limit := "", min(max(len(name)/3, 1), 4)+1
+	hint, limit := "", min(max(len(name)/3, 1), 4)+1
 	for _, choice := range choices {
 		if distance := levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(choice)); distance < limit {
-			best, limit = choice, distance
+			hint, limit = fmt.Sprintf("; did you mean %q?", choice), distance
 		}
 	}
-	return best
+	return hint
 }

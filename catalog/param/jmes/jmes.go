@@ -16,30 +16,31 @@ import (
 // maxLength bounds the parser's recursion.
 const maxLength = 2000
 
-// Expression is one that Compile has accepted.
-type Expression struct{ tree parsing.ASTNode }
-
 // Compile reads an expression.
-func Compile(source string) (Expression, error) {
+func Compile(source string) (parsing.ASTNode, error) {
 	if len(source) > maxLength {
-		return Expression{}, fmt.Errorf("it is longer than %d characters", maxLength)
+		return parsing.ASTNode{}, fmt.Errorf("it is longer than %d characters", maxLength)
 	}
 	tree, err := parse(source)
 	if err != nil {
-		return Expression{}, err
+		return tree, err
 	}
 	// A tree does not tell the field "true" from the slip of a bare true, so vet one without the former.
 	unquoted, err := parse(strings.NewReplacer(`"true"`, `"_"`, `"false"`, `"_"`).Replace(source))
 	if err == nil {
 		err = vet(unquoted)
 	}
-	return Expression{strict(tree)}, err
+	return strict(tree), err
 }
 
 // Evaluate takes a value as encoding/json decodes it, with every number a float64.
-func (e Expression) Evaluate(value any) (any, error) {
+func Evaluate(source string, value any) (any, error) {
+	tree, err := Compile(source)
+	if err != nil {
+		return nil, err
+	}
 	calls := &caller{}
-	result, err := interpreter.NewInterpreter(value, calls, nil).Execute(e.tree, value)
+	result, err := interpreter.NewInterpreter(value, calls, nil).Execute(tree, value)
 	if calls.failure != nil {
 		return nil, calls.failure
 	}

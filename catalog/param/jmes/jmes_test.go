@@ -56,9 +56,7 @@ var answers = map[string]string{
 
 func TestEvaluate(t *testing.T) {
 	for source, want := range answers {
-		expression, err := Compile(source)
-		require.NoError(t, err, source)
-		got, err := expression.Evaluate(status)
+		got, err := Evaluate(source, status)
 		require.NoError(t, err, source)
 		text, err := json.Marshal(got)
 		require.NoError(t, err)
@@ -79,9 +77,9 @@ func TestWrongTypeIsAnError(t *testing.T) {
 		"gpus == `0`":                                 `"0" and 0 are of different types; write text as 'text', and a number or flag between backticks`,
 		"conditions[?`true` != status][]":             `true and "True" are of different types; write text as 'text', and a number or flag between backticks`,
 	} {
-		expression, err := Compile(source)
+		_, err := Compile(source)
 		require.NoError(t, err, source)
-		_, err = expression.Evaluate(status)
+		_, err = Evaluate(source, status)
 		require.EqualError(t, err, want, source)
 	}
 }
@@ -105,8 +103,8 @@ func FuzzCompile(f *testing.F) {
 		f.Add(source)
 	}
 	f.Fuzz(func(t *testing.T, source string) {
-		if expression, err := Compile(source); err == nil {
-			value, _ := expression.Evaluate(status)
+		if _, err := Compile(source); err == nil {
+			value, _ := Evaluate(source, status)
 			assert.NotEmpty(t, Show(value), "the result is JSON")
 		}
 	})

@@ -76,15 +76,8 @@ func meets(constraint param.Constraint, found readings, ifNone string) state {
 func nodeReadings(nodes []*fleet.Node, name string) readings {
 	found := readings{}
 	for _, n := range nodes {
-		var value string
-		switch name {
-		case param.OS:
-			value, _ = osOf(n)
-		case param.OSVersion:
-			_, value = osOf(n)
-		case param.Kernel:
-			value = n.Kernel
-		}
+		id, release := osOf(n)
+		value := map[string]string{param.OS: id, param.OSVersion: release, param.Kernel: n.Kernel}[name]
 		found[value] = append(found[value], n.Name)
 	}
 	return found

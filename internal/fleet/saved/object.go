@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
 
@@ -15,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/seatrial/seatrial/internal/fleet"
+	"github.com/seatrial/seatrial/internal/yamltree"
 )
 
 // object holds only what fleet.NodeOf reads. Most of a Node is images and annotations, which are not worth decoding.
@@ -65,9 +65,6 @@ func (t *texts) UnmarshalJSON(data []byte) (err error) {
 	return err
 }
 
-// hugeExponent spots 1e999999999, which a quantity would spend minutes expanding.
-var hugeExponent = regexp.MustCompile(`[eE][-+]?[0-9]{3}`)
-
 func (o *object) node() (fleet.Node, error) {
 	// The items of a NodeList carry no kind.
 	if o.Kind != "" && o.Kind != "Node" {
@@ -96,7 +93,7 @@ func (o *object) node() (fleet.Node, error) {
 		words = append(words, string(condition.Status))
 	}
 	for name, text := range o.Status.Allocatable {
-		if len(text) > 100 || hugeExponent.MatchString(text) {
+		if len(text) > 100 || yamltree.HasHugeExponent(text) {
 			return fleet.Node{}, fmt.Errorf("node %s: allocatable %s is %.60q, which is out of range", node.Name, name, text)
 		}
 		quantity, err := resource.ParseQuantity(text)

@@ -16,3 +16,8 @@ fragments:
     when: {check: nccl-loopback}
     settings:
       env: {NCCL_NVLS_ENABLE: 0}
+
+  - name: nics-without-nvlink
+    description: No ComputeDomain for a check whose traffic never takes NVLink.
+    when: {check: rdma-bandwidth}
+    settings: {computeDomain: null}

@@ -1,6 +1,7 @@
 package loader
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -8,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/seatrial/seatrial/internal/recipe"
 	"github.com/seatrial/seatrial/internal/yamltree"
 	"github.com/seatrial/seatrial/platforms/gpus"
 )
@@ -21,6 +23,8 @@ type Parameter struct {
 	Maximum     int    `json:"maximum"` // 0 for none
 	// GPUDefaults take the place of Default on some GPUs.
 	GPUDefaults []GPUDefault `json:"gpuDefaults"`
+	// ScopeDefaults take the place of both in some scopes.
+	ScopeDefaults map[string]string `json:"scopeDefaults"`
 }
 
 // GPUDefault is a parameter's default on some GPUs.
@@ -29,16 +33,17 @@ type GPUDefault struct {
 	Default string      `json:"default"`
 }
 
-// On returns the entry with the defaults that hold on a GPU.
-func (e Entry) On(gpu gpus.Type) Entry {
+// On returns the entry with the defaults that hold on a GPU and in a scope.
+func (e Entry) On(gpu gpus.Type, scope string) Entry {
 	e.Parameters = maps.Clone(e.Parameters)
 	for name, parameter := range e.Parameters {
 		for _, other := range parameter.GPUDefaults {
 			if slices.Contains(other.GPUs, gpu) {
 				parameter.Default = other.Default
-				e.Parameters[name] = parameter
 			}
 		}
+		parameter.Default = cmp.Or(parameter.ScopeDefaults[scope], parameter.Default)
+		e.Parameters[name] = parameter
 	}
 	return e
 }
@@ -82,6 +87,11 @@ func (e Entry) validateParameters(messages *yamltree.Messages) {
 	for name, parameter := range e.Parameters {
 		if err := parameter.accept(parameter.Default); err != nil {
 			messages.Errorf(e.at.At("parameters", name), "%v", err)
+		}
+		for scope, other := range parameter.ScopeDefaults {
+			if err := cmp.Or(new(recipe.Scope).DecodeScalar(scope), parameter.accept(other)); err != nil {
+				messages.Errorf(e.at.At("parameters", name, "scopeDefaults", scope), "%v", err)
+			}
 		}
 		for i, other := range parameter.GPUDefaults {
 			if err := parameter.accept(other.Default); err != nil {

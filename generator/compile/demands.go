@@ -33,6 +33,22 @@ func (c *compiler) resolveDemands(s *step, settings recipe.Settings, floors meas
 	}
 	c.resolveGPUCount(s, settings)
 	c.resolveSpeed(s, floors)
+	if s.format().Drives(s.Workload.Command) {
+		c.resolveDriven(s, settings)
+	}
+}
+
+// resolveDriven settles a check whose command tests every NIC, has its own floor and changes partners by itself.
+func (c *compiler) resolveDriven(s *step, settings recipe.Settings) {
+	s.Clock.Isolate, s.Demands.SpeedIsOpen, s.Demands.GPU = false, false, string(c.gpu)
+	s.Demands.RDMA = plan.RDMA{Used: plan.ReachAlways}
+	switch {
+	case s.Skip != "":
+	case !ptr.Deref(settings.RDMA, true):
+		s.Skip = "rdma is false"
+	case !ptr.Deref(settings.GPUDirect, true):
+		s.Skip = "gpuDirect is false, and this check writes from GPU memory"
+	}
 }
 
 func (s *step) format() evidence.Format {

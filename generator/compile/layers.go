@@ -1,6 +1,7 @@
 package compile
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strconv"
@@ -109,7 +110,11 @@ func formsGangs(scope plan.Scope) bool { return scope != plan.ScopeOnce && scope
 // parameters returns the value of each of the entry's parameters for a check.
 func (c *compiler) parameters(entry loader.Entry, check *yamltree.Node) map[string]string {
 	with := check.Get("with")
-	values := entry.On(c.gpu).Values(with, &c.messages)
+	var scope string
+	if written := cmp.Or(check.Get("scope"), entry.Settings.Get("scope")); written != nil {
+		scope = strings.ToLower(written.Text)
+	}
+	values := entry.On(c.gpu, scope).Values(with, &c.messages)
 	if len(entry.NeedsOneOf) > 0 && !slices.ContainsFunc(entry.NeedsOneOf, func(key string) bool { return isGiven(with.Get(key)) }) {
 		c.messages.Errorf(check, "%s has nothing to check; give it %s under `with`", entry.Name, strings.Join(entry.NeedsOneOf, " or "))
 	}

@@ -40,8 +40,16 @@ type Format struct {
 	IgnoresNICs bool
 	// Routes is set if the log shows which way traffic between GPUs went. It takes the command's environment.
 	Routes func(env map[string]string) Routes
+	// Driver is a command of the agent's binary that runs the tool on every NIC, between pairs of nodes.
+	// It judges speed and finds the culprits itself.
+	Driver string
 	// New starts a parser.
 	New func(Want) Parser
+}
+
+// Drives reports whether a check's command is the format's Driver.
+func (f Format) Drives(command []string) bool {
+	return f.Driver != "" && len(command) > 1 && command[1] == f.Driver
 }
 
 // Routes is where a tool sends its traffic.
@@ -50,8 +58,6 @@ type Routes struct {
 	NVLinkBetweenNodes bool
 	// OnlyNICs means that even the GPUs of one node talk through the NICs.
 	OnlyNICs bool
-	// RoCE means that it is set up for RDMA over Ethernet.
-	RoCE     bool
 	LineRate LineRate
 }
 

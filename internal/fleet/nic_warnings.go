@@ -77,13 +77,14 @@ var tellsOfEthernet = regexp.MustCompile(`(?i)roce|[/_.-]eth`)
 func (s *Survey) nicDoubts(check *plan.Step) []string {
 	names, w := s.NICs[check.Name].Resources(), &check.Workload
 	format, _ := formats.Describe(check.Parser)
-	if len(names) == 0 || w.HostNetwork || w.AttachesNetworks() || format.Routes == nil || !s.needsRDMA(check) {
+	if len(names) == 0 || w.HostNetwork || w.AttachesNetworks() || (format.Routes == nil && !format.Drives(w.Command)) || !s.needsRDMA(check) {
 		return nil
 	}
+	_, roce := w.Env["NCCL_IB_GID_INDEX"]
 	switch shared, all := strings.HasPrefix(string(names[0]), "rdma/"), listed(names); {
 	case !shared && len(names) > 1:
 		return []string{"the SR-IOV resources " + all + " usually need a network attachment each; list them in nicNetwork"}
-	case shared && (format.Routes(w.Env).RoCE || tellsOfEthernet.MatchString(all)):
+	case shared && (roce || tellsOfEthernet.MatchString(all)):
 		return []string{"RoCE through " + all + " cannot connect unless the pod has the adapters' interfaces; set nicNetwork or hostNetwork"}
 	}
 	return nil

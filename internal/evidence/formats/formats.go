@@ -16,6 +16,7 @@ import (
 	"github.com/seatrial/seatrial/internal/evidence/metrics"
 	"github.com/seatrial/seatrial/internal/evidence/nccl"
 	"github.com/seatrial/seatrial/internal/evidence/nvbandwidth"
+	"github.com/seatrial/seatrial/internal/evidence/perftest"
 	"github.com/seatrial/seatrial/internal/evidence/probe"
 )
 
@@ -28,6 +29,7 @@ var all = []evidence.Format{
 	metrics.Format,
 	nccl.Format,
 	nvbandwidth.Format,
+	perftest.Format,
 	probe.Format,
 }
 

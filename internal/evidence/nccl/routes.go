@@ -18,7 +18,6 @@ func routes(env map[string]string) evidence.Routes {
 		OnlyNICs:           env["NCCL_P2P_DISABLE"] == "1" && env["NCCL_SHM_DISABLE"] == "1",
 		LineRate:           evidence.OfNode,
 	}
-	_, r.RoCE = env["NCCL_IB_GID_INDEX"]
 	if !peerToPeer || slices.ContainsFunc(narrowing, func(name string) bool { return env[name] != "" }) {
 		r.LineRate = evidence.OfGPU
 	}

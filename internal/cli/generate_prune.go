@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"gopkg.in/yaml.v3"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/yaml"
 
 	"github.com/seatrial/seatrial/generator"
-	"github.com/seatrial/seatrial/internal/yamltree"
 )
 
 // isWholeOutput says whether -o could have written a file in this format, so that removing it loses nothing of the user's.
@@ -31,12 +31,12 @@ func isWholeOutput(file change, format string) bool {
 func isManifestOf(recipe string, text []byte) bool {
 	kinds := []string{"WorkflowTemplate", "CronWorkflow"}
 	marks := bytes.Count(append([]byte("\n"), text...), []byte("\n"+generatedMark))
-	objects, _ := yamltree.Read("", text) // none after a mistake
-	if n := len(objects); n == 0 || n > len(kinds) || marks != n || bytes.Count(text, []byte("\n---")) >= n {
-		return false
-	}
-	return slices.EqualFunc(objects, kinds[:len(objects)], func(object *yamltree.Node, kind string) bool {
-		others := object.Without("apiVersion", "kind", "metadata", "spec").Fields
-		return object.At("kind").Text == kind && object.At("metadata", "name").Text == recipe && len(others) == 0
+	documents := bytes.Split(text, []byte("\n---"))
+	return marks <= len(kinds) && slices.EqualFunc(documents, kinds[:marks], func(document []byte, kind string) bool {
+		var object struct {
+			metav1.PartialObjectMetadata
+			Spec any
+		}
+		return yaml.UnmarshalStrict(document, &object) == nil && object.Kind == kind && object.Name == recipe
 	})
 }

@@ -166,6 +166,7 @@ func TestPruneRemovesOnlyWholeOutputs(t *testing.T) {
 		}{
 			"as written":        {whole, true},
 			"from Windows":      {"\ufeff" + strings.ReplaceAll(whole, "\n", "\r\n"), true},
+			"over a MiB":        {strings.Replace(whole, "\n", "\n# "+strings.Repeat("x", 1<<20)+"\n", 1), format == formatManifests},
 			"another recipe's":  {text: generated("r", format)},
 			"another format":    {text: generated("q", otherFormat)},
 			"two recipes":       {text: whole + "---\n" + generated("r", format)},

@@ -8,7 +8,7 @@ fragments:
   - name: diagnostics-without-nics
     description: No NICs for the checks that do not look at them.
     when:
-      check: {in: [dcgm-diag, nvbandwidth]}
+      check: {in: [dcgm-diag, disk, host-memory, nvbandwidth]}
     settings: {nicsPerNode: 0}
 
   - name: loopback-without-nvls

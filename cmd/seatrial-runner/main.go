@@ -7,6 +7,7 @@ import (
 	"os"
 
 	"github.com/seatrial/seatrial/internal/agent"
+	"github.com/seatrial/seatrial/internal/agent/host"
 	"github.com/seatrial/seatrial/internal/agent/probe"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/runner"
@@ -25,6 +26,8 @@ func main() {
 		os.Exit(agent.Main(command, os.Args[2:]))
 	case probe.Command:
 		os.Exit(probe.Main(os.Args[2:], os.Stdout))
+	case host.Command:
+		os.Exit(host.Main(os.Args[2:], os.Stdout))
 	default:
 		os.Exit(runner.Main(plan.Role(command)))
 	}

@@ -85,6 +85,7 @@ func (c *compiler) check(node *yamltree.Node) (step, bool) {
 		c.messages.Errorf(reason, "skip takes the reason, which the report shows; remove it to run the check")
 	}
 	c.validateParser(at, settings)
+	c.validateScratch(&resolved)
 	c.resolveGang(&resolved, settings.Gang)
 	c.resolveDevices(&resolved, settings.Devices)
 	c.resolveWitness(&resolved, settings.Witness)

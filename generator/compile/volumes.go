@@ -67,3 +67,25 @@ func (c *compiler) validateMount(at *yamltree.Node, mount corev1.VolumeMount) {
 	}
 	c.oneOf(at.Get("mountPropagation"), "propagation", "None", "HostToContainer", "Bidirectional")
 }
+
+// validateScratch refuses a volume that is known not to be a folder on a disk. The check itself refuses the rest.
+func (c *compiler) validateScratch(s *step) {
+	folder := s.format().Scratch
+	for i, volume := range s.Workload.Volumes {
+		mount := slices.IndexFunc(s.Workload.VolumeMounts, func(m corev1.VolumeMount) bool { return m.Name == volume.Name && path.Clean(m.MountPath) == folder })
+		if mount < 0 {
+			continue
+		}
+		switch at := s.at.At("volumes").Item(i); {
+		case volume.HostPath != nil && isDevice(*volume.HostPath, s.Workload.VolumeMounts[mount].SubPath):
+			c.messages.Errorf(at.At("hostPath"), "%s writes to a file and never to a device; give the folder at which the disk is mounted, such as /raid", s.Name)
+		case volume.EmptyDir != nil && volume.EmptyDir.Medium != corev1.StorageMediumDefault:
+			c.messages.Errorf(at.At("emptyDir", "medium"), "%s would measure memory and no disk; remove medium", s.Name)
+		}
+	}
+}
+
+func isDevice(source corev1.HostPathVolumeSource, subPath string) bool {
+	return strings.HasPrefix(path.Join(source.Path, subPath)+"/", "/dev/") ||
+		source.Type != nil && (*source.Type == corev1.HostPathBlockDev || *source.Type == corev1.HostPathCharDev)
+}

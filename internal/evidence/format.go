@@ -38,6 +38,8 @@ type Format struct {
 	IsInventory bool
 	// IgnoresNICs means that a nicResource in a recipe's defaults is not meant for the tool.
 	IgnoresNICs bool
+	// Scratch is a folder that the tool writes to, so a volume that is mounted there must be a disk's file system.
+	Scratch string
 	// Routes is set if the log shows which way traffic between GPUs went. It takes the command's environment.
 	Routes func(env map[string]string) Routes
 	// Driver is a command of the agent's binary that runs the tool on every NIC, between pairs of nodes.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/seatrial/seatrial/internal/evidence"
 	"github.com/seatrial/seatrial/internal/evidence/dcgm"
+	"github.com/seatrial/seatrial/internal/evidence/fio"
 	"github.com/seatrial/seatrial/internal/evidence/gpustate"
 	"github.com/seatrial/seatrial/internal/evidence/inventory"
 	"github.com/seatrial/seatrial/internal/evidence/kernel"
@@ -18,11 +19,13 @@ import (
 	"github.com/seatrial/seatrial/internal/evidence/nvbandwidth"
 	"github.com/seatrial/seatrial/internal/evidence/perftest"
 	"github.com/seatrial/seatrial/internal/evidence/probe"
+	"github.com/seatrial/seatrial/internal/evidence/stream"
 )
 
 var all = []evidence.Format{
 	dcgm.Format,
 	gpustate.Format,
+	fio.Format,
 	inventory.Format,
 	kernel.Format,
 	megatron.Format,
@@ -31,6 +34,7 @@ var all = []evidence.Format{
 	nvbandwidth.Format,
 	perftest.Format,
 	probe.Format,
+	stream.Format,
 }
 
 // Names lists the parsers in alphabetical order.

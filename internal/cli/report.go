@@ -6,7 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
+	"strings"
 
+	"github.com/agnivade/levenshtein"
 	"github.com/urfave/cli/v2"
 
 	"github.com/seatrial/seatrial/internal/report"
@@ -14,6 +18,7 @@ import (
 	"github.com/seatrial/seatrial/internal/results"
 	"github.com/seatrial/seatrial/internal/results/bundle"
 	"github.com/seatrial/seatrial/internal/results/store"
+	"github.com/seatrial/seatrial/internal/results/verdict"
 	"github.com/seatrial/seatrial/internal/text"
 )
 
@@ -28,11 +33,12 @@ Exits 0 if the run passed, 1 if it failed, and 3 if it could not test, has not f
    seatrial report -n seatrial @latest
    seatrial report -n seatrial @latest --format html > report.html
    seatrial report -n seatrial @latest --bundle run.tar.gz
+   seatrial report -n seatrial @latest --node tray-07 --bundle tray-07.tar.gz
    seatrial report run.tar.gz --logs`,
 		Flags: append(storeFlags(), latestOfFlag(), formatFlag(export.Formats()...),
-			&cli.StringFlag{Name: "node", Usage: "print the results and stored logs of the node of this `NAME`"},
+			&cli.StringFlag{Name: "node", Usage: "print the place, parts, results and stored logs of the node of this `NAME`"},
 			&cli.BoolFlag{Name: "logs", Usage: "print every stored log after the report"},
-			&cli.StringFlag{Name: "bundle", Usage: "also save the results and logs to `FILE`, a .tar.gz that this command reads with no cluster"},
+			&cli.StringFlag{Name: "bundle", Usage: "also save the results and logs to `FILE`, a .tar.gz that this command reads with no cluster; with --node, only that node's evidence, for its vendor"},
 		),
 		Action: showReport,
 	}
@@ -47,9 +53,6 @@ func showReport(c *cli.Context) error {
 		return usageErrorf(c, "--node and --logs print text, so they do not go with --format %s", format)
 	}
 	saved, err := loadRun(c)
-	if err == nil && c.String("bundle") != "" {
-		err = saveBundle(c.String("bundle"), saved)
-	}
 	if err != nil {
 		return couldNotTest(err)
 	}
@@ -73,6 +76,11 @@ func showReport(c *cli.Context) error {
 }
 
 func printReport(c *cli.Context, out io.Writer, judged *report.Report, saved *bundle.Bundle) error {
+	if path := c.String("bundle"); path != "" {
+		if err := saveBundle(path, saved); err != nil {
+			return err
+		}
+	}
 	document := export.Document{Report: judged, Excerpts: report.NewExcerpts(judged), Past: saved.Past}
 	for _, log := range saved.Logs {
 		document.Excerpts.Offer(log)
@@ -87,16 +95,27 @@ func printReport(c *cli.Context, out io.Writer, judged *report.Report, saved *bu
 }
 
 func printNode(c *cli.Context, out io.Writer, judged *report.Report, logs []store.Log) error {
-	content, found := judged.NodeText(c.String("node"), logs)
+	name := c.String("node")
+	content, found := judged.NodeText(name, logs)
 	if !found {
-		var names []string
-		for _, node := range judged.Nodes {
-			names = append(names, node.Name)
+		return usageErrorf(c, "run %s has no node %q; it has %s", judged.Run, name, cmp.Or(text.Some(nearestFirst(name, judged.Nodes), 8), "none"))
+	}
+	if path := c.String("bundle"); path != "" {
+		dossier, _ := judged.Dossier(name, logs)
+		if err := saveDossier(path, dossier); err != nil {
+			return err
 		}
-		return usageErrorf(c, "run %s has no node %q; it has %s", judged.Run, c.String("node"), cmp.Or(text.Some(names, 8), "none"))
 	}
 	_, err := io.WriteString(out, content)
 	return err
+}
+
+func nearestFirst(name string, nodes []verdict.Node) []string {
+	distance := map[string]int{}
+	for _, node := range nodes {
+		distance[node.Name] = levenshtein.ComputeDistance(strings.ToLower(name), node.Name)
+	}
+	return slices.SortedFunc(maps.Keys(distance), func(a, b string) int { return cmp.Or(distance[a]-distance[b], cmp.Compare(a, b)) })
 }
 
 // loadRun reads from a cluster only what the output needs.
@@ -114,7 +133,7 @@ func loadRun(c *cli.Context) (*bundle.Bundle, error) {
 			return nil, err
 		}
 	}
-	if saving || format == export.HTML {
+	if (saving && c.String("node") == "") || format == export.HTML {
 		if saved.Past, err = report.Before(c.Context, from, &run.Header); err != nil {
 			fmt.Fprintln(c.App.ErrWriter, "warning: earlier runs are left out:", err)
 		}

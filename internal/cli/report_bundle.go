@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -24,15 +25,30 @@ func readBundle(path string) (*bundle.Bundle, error) {
 	return saved, nil
 }
 
-// saveBundle replaces only an earlier bundle, and only with a whole one.
-func saveBundle(path string, saved *bundle.Bundle) error {
+func saveBundle(path string, saved *bundle.Bundle) error { return replaceBundle(path, saved.Write) }
+
+// saveDossier never takes the place of a whole run, which may be the only copy.
+func saveDossier(path string, dossier *bundle.Dossier) error {
+	if mayHoldBundle(path) && holdsRun(path) {
+		return fmt.Errorf("%s holds a whole run, so one node's evidence does not replace it; give --bundle another name", path)
+	}
+	return replaceBundle(path, dossier.Write)
+}
+
+func holdsRun(path string) bool {
+	_, err := readBundle(path)
+	return err == nil
+}
+
+// replaceBundle replaces only an earlier bundle, and only with a whole one.
+func replaceBundle(path string, write func(io.Writer) error) error {
 	if !mayHoldBundle(path) {
 		return fmt.Errorf("%s is not a bundle, so it is not replaced; give --bundle another name", path)
 	}
 	file, err := os.CreateTemp(filepath.Dir(path), ".seatrial-")
 	if err == nil {
 		defer os.Remove(file.Name())
-		err = errors.Join(saved.Write(file), file.Close())
+		err = errors.Join(write(file), file.Close())
 	}
 	if err == nil {
 		err = os.Rename(file.Name(), path)

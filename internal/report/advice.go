@@ -12,9 +12,10 @@ import (
 // advisor holds the report of a finished run while its commands are worked out.
 type advisor struct {
 	*Report
-	run     *results.Run
 	outline plan.Outline
 }
+
+func (r *Report) advisor() *advisor { return &advisor{r, r.run.Header.Outline} }
 
 // advise ends the report with the commands that can help.
 func (a *advisor) advise() {

@@ -33,7 +33,8 @@ func TestABadNodeComesWithItsPartAndWhatToDo(t *testing.T) {
 
 	require.Equal(t, []string{"r001-tray02"}, badNodes(r), "the victim is not named")
 	assert.Equal(t, cause.List{link}, r.BadNodes[0].Causes)
-	assert.Contains(t, r.Text(), "\n    Do: "+cause.PortDown.Row().Remedy+" (port-down, nic mlx5_2 (PCI 0000:03:00.0))\n")
+	assert.Contains(t, r.Text(), "r001-tray02   rack r001\n  NIC mlx5_2 (PCI 0000:03:00.0), in nccl-all-reduce: mlx5_2 is down\n")
+	assert.Contains(t, r.Text(), "\n  Do: "+cause.PortDown.Row().Remedy+" (port-down)\n")
 }
 
 func TestAFailureThatAllNodesShareIsSaidOnce(t *testing.T) {
@@ -61,7 +62,7 @@ func TestAFailureThatAllNodesShareIsSaidOnce(t *testing.T) {
 	r = failing(cause.MemoryLimit, 2)
 	assert.Equal(t, results.RunError, r.Verdict)
 	assert.Empty(t, r.BadNodes)
-	assert.Contains(t, r.Text(), "What to do\n  memory-limit: set resources.limits.memory")
+	assert.Contains(t, r.Text(), "Do: set resources.limits.memory")
 }
 
 func TestTwoNodesThatCrashDifferentlyAreBothBad(t *testing.T) {
@@ -160,7 +161,7 @@ func TestCoverageCountsOnlyWhatWasTested(t *testing.T) {
 	run := sample.Green(1, 4, 1)
 	run.Attempts, run.Ending.Attempts, run.Capture.Interruption = nil, 0, "the workflow was stopped"
 	r := report.Of(run)
-	assert.Contains(t, r.Title(), "covering 0 of 4 nodes")
+	assert.Contains(t, r.Title(), "0 of 4 nodes tested")
 	assert.Zero(t, r.Digest().Tested)
 
 	run = sample.Green(1, 4, 1)

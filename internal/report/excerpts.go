@@ -4,8 +4,11 @@ import (
 	"bytes"
 	"cmp"
 	"slices"
+	"strings"
 
+	"github.com/seatrial/seatrial/internal/evidence/witness"
 	"github.com/seatrial/seatrial/internal/results"
+	"github.com/seatrial/seatrial/internal/results/bundle"
 	"github.com/seatrial/seatrial/internal/results/store"
 	"github.com/seatrial/seatrial/internal/results/verdict"
 	"github.com/seatrial/seatrial/internal/text"
@@ -21,7 +24,9 @@ const (
 // Excerpt is the printable end of a log.
 type Excerpt struct {
 	Title, Text string
-	rank        logRank
+	// Kernel marks the kernel lines of a node, as against what a tool printed.
+	Kernel bool
+	rank   logRank
 }
 
 // Excerpts keeps, of the logs that it is offered, the few that best show each failure and error.
@@ -52,24 +57,35 @@ func attemptID(f verdict.Finding) results.AttemptID {
 
 // Offer keeps the end of a log if it is among the best so far.
 func (e *Excerpts) Offer(log store.Log) {
-	node := log.Node()
+	node, kernel := log.Node(), isWitnessLog(log)
+	if kernel {
+		if log.Text = bundle.LinesOf(log, bundle.KernelLines); log.Text == nil {
+			return
+		}
+	}
 	for _, at := range e.failures[log.AttemptID] {
 		rank := rankOfLog(&e.report.Findings[at], node)
 		if rank == unrelated {
 			continue
 		}
+		if kernel && rank == ofBlamedNode {
+			rank = ofBlamedKernel
+		}
 		kept := e.kept[at]
-		kept = append(kept, Excerpt{Title: text.Line(log.Title(), longestLine), Text: endOf(log.Text), rank: rank})
+		kept = append(kept, Excerpt{Title: oneLine(log.Title()), Text: endOf(log.Text), Kernel: kernel, rank: rank})
 		slices.SortStableFunc(kept, func(a, b Excerpt) int { return cmp.Or(cmp.Compare(a.rank, b.rank), cmp.Compare(a.Title, b.Title)) })
 		e.kept[at] = kept[:min(len(kept), mostLogsOfFailure)]
 	}
 }
 
+func isWitnessLog(log store.Log) bool { return strings.HasSuffix(log.Source, witness.LogSuffix) }
+
 // logRank says how well a log shows a failure, the best first.
 type logRank int
 
 const (
-	ofBlamedNode logRank = iota
+	ofBlamedKernel logRank = iota
+	ofBlamedNode
 	ofLauncher
 	ofWholeAttempt
 	ofOtherMember

@@ -56,7 +56,7 @@ func TestACulpritIsTheOnlyNodeNamed(t *testing.T) {
 func TestSuspectsAreNamedOnlyWhereNoFaultIsProven(t *testing.T) {
 	run := sample.Green(1, 3, 1)
 	fail(sample.RackGang(run, 1)).Suspects = []string{"r001-tray03"}
-	assert.Contains(t, report.Of(run).Text(), "Bad nodes\n  r001-tray03 (rack r001), a suspect only: nccl-all-reduce: it broke")
+	assert.Contains(t, report.Of(run).Text(), "r001-tray03   rack r001, a suspect only\n  nccl-all-reduce: it broke")
 
 	fail(sample.NodeGang(run, 1, 1))
 	assert.Equal(t, []results.NodeVerdict{results.NodeFailed, results.NodeInconclusive, results.NodeInconclusive}, verdictsOf(report.Of(run), "r001"))

@@ -22,6 +22,8 @@ type Report struct {
 	Finished  time.Time `json:"finished,omitzero"`
 	*verdict.Decision
 	Commands []Command `json:"commands,omitempty"`
+
+	run *results.Run
 }
 
 // Command is something to run next.
@@ -35,11 +37,11 @@ func Of(run *results.Run) *Report {
 	header := run.Header
 	r := &Report{
 		Format: Format, Run: header.Name, UID: header.UID, Recipe: header.Recipe, Namespace: header.Namespace, Started: header.Started,
-		Decision: verdict.Decide(run),
+		Decision: verdict.Decide(run), run: run,
 	}
 	if r.Verdict != results.RunUnfinished {
 		r.Finished = run.Ending.Finished
-		(&advisor{r, run, header.Outline}).advise()
+		r.advisor().advise()
 	}
 	return r
 }

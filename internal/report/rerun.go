@@ -35,7 +35,7 @@ func (r *rerun) addEverywhere(checks ...string) {
 
 // adviseRerun gives fleet checks a command of their own, or they would take the other checks to every node.
 func (a *advisor) adviseRerun() {
-	inRacks, across := a.whatDidNotPass()
+	inRacks, across := a.whatDidNotPass(a.Findings)
 	setupFailed := a.Has(func(f verdict.Finding) bool { return f.Role == plan.RoleSetup && f.Red() })
 	if a.run.Survey == nil || setupFailed || len(inRacks.checks)+len(across.checks) == 0 {
 		a.submit("start a new run", a.run.Header.Parameters)
@@ -50,9 +50,30 @@ func (a *advisor) adviseRerun() {
 	}
 }
 
-func (a *advisor) whatDidNotPass() (inRacks, across *rerun) {
+// retest gives the commands that repeat, for some nodes, those of their findings that did not pass.
+func (r *Report) retest(findings []verdict.Finding, nodes ...string) []string {
+	if r.Verdict == results.RunUnfinished {
+		return nil
+	}
+	a, header := r.advisor(), &r.run.Header
+	if slices.ContainsFunc(findings, func(f verdict.Finding) bool { return f.Causes.Has(cause.Outlier) }) {
+		// An outlier needs its peers.
+		return []string{header.SubmitCommand(header.Parameters)}
+	}
+	inRacks, across := a.whatDidNotPass(findings)
+	inRacks.nodes = sets.New(nodes...)
+	var lines []string
+	for _, part := range []*rerun{inRacks, across} {
+		if len(part.checks) > 0 {
+			lines = append(lines, header.SubmitCommand(a.parameters(part)))
+		}
+	}
+	return lines
+}
+
+func (a *advisor) whatDidNotPass(findings []verdict.Finding) (inRacks, across *rerun) {
 	inRacks, across = newRerun(), newRerun()
-	for _, f := range a.Findings {
+	for _, f := range findings {
 		if !f.Red() && (!f.Flaky || !a.outline.FailOnFlaky) {
 			continue
 		}

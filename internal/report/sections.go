@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -10,7 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/seatrial/seatrial/internal/evidence/cause"
+	"github.com/seatrial/seatrial/internal/evidence/witness"
 	"github.com/seatrial/seatrial/internal/results"
 	"github.com/seatrial/seatrial/internal/results/verdict"
 	"github.com/seatrial/seatrial/internal/text"
@@ -26,137 +25,110 @@ const (
 type Section struct {
 	Heading string
 	Lines   []string
+	Kind    SectionKind
 }
 
-// The headings that some formats show in a way of their own.
+// SectionKind lets a format place a section.
+type SectionKind int
+
+// The kinds of section.
 const (
-	HeadingBadNodes = "Bad nodes"
-	HeadingFailed   = "Failed"
-	HeadingErrors   = "Could not test"
-	HeadingProblems = "Problems"
-	HeadingOutliers = "Outliers"
-	HeadingRemedies = "What to do"
+	// Detail can wait.
+	Detail SectionKind = iota
+	// Urgent belongs beside the leads.
+	Urgent
+	// FailedGangs lists the gangs that failed with a bad node.
+	FailedGangs
+	// NextCommand is one of the report's Commands.
+	NextCommand
 )
 
-// Sections lists what the report has to say, the worst first.
+// Sections lists what the report has to say after its leads, the worst first.
 func (r *Report) Sections() []Section {
-	sections := slices.DeleteFunc([]Section{
-		{HeadingBadNodes, r.badNodeLines()},
-		{HeadingFailed, r.lines(results.Failed)},
-		{HeadingErrors, r.lines(results.Error)},
-		{HeadingProblems, slices.Clone(r.Problems)},
-		{HeadingOutliers + " (failures)", r.outlierLines(true)},
-		{HeadingRemedies, r.remedyLines()},
-		{HeadingOutliers + " (warnings)", r.outlierLines(false)},
-		{"Failed, then passed", r.flakyLines(true)},
-		{"Flaky", r.flakyLines(false)},
-		{"Not evaluated", r.lines(results.NotEvaluated)},
-		{"Untested for too long", r.overdueLines()},
-		{"Left out", r.leftOutLines()},
-		{"Skipped", r.lines(results.Skipped)},
-		{"Notices", slices.Clone(r.Notices)},
-		{"Passed", r.passedLines()},
-	}, func(s Section) bool { return len(s.Lines) == 0 })
+	bad := r.badNames()
+	withBadNode := func(f verdict.Finding) bool {
+		return f.Verdict == results.Failed && len(f.Nodes) > 1 && bad.HasAny(f.Nodes...) && !atSwitch(f)
+	}
+	return slices.Concat(bounded(
+		Section{"Failed", r.lines(withBadNode), FailedGangs},
+		Section{"Problems", slices.Clone(r.Problems), Urgent},
+		Section{"Outliers (failures)", r.outlierLines(true), Urgent},
+		Section{"Outliers (warnings)", r.outlierLines(false), Urgent},
+		Section{"Failed, then passed", r.flakyLines(true), Detail},
+		Section{"Flaky", r.flakyLines(false), Detail},
+		Section{"Not evaluated", r.lines(is(results.NotEvaluated)), Detail},
+		Section{"Untested for too long", r.overdueLines(), Detail},
+		Section{"Left out", r.leftOutLines(), Detail},
+		Section{"Skipped", r.lines(is(results.Skipped)), Detail},
+		Section{"Notices", slices.Clone(r.Notices), Detail},
+	), r.commandSections(), bounded(Section{"Passed", r.passedLines(), Detail}))
+}
+
+func bounded(sections ...Section) []Section {
+	sections = slices.DeleteFunc(sections, func(s Section) bool { return len(s.Lines) == 0 })
 	for i := range sections {
 		lines := sections[i].Lines
 		if more := len(lines) - mostLinesInSection; more > 0 {
 			lines = append(lines[:mostLinesInSection], fmt.Sprintf("and %d more", more))
 		}
 		for at, line := range lines {
-			lines[at] = text.Line(line, longestLine)
-			if strings.HasPrefix(line, indent) {
-				lines[at] = indent + lines[at]
-			}
+			lines[at] = oneLine(line)
 		}
 		sections[i].Lines = lines
 	}
 	return sections
 }
 
-// lines says once what many gangs have in common: a failure that they share, or an error in the same words.
-func (r *Report) lines(wanted results.Verdict) []string {
-	findings := slices.DeleteFunc(slices.Clone(r.Findings), func(f verdict.Finding) bool { return f.Verdict != wanted })
-	var lines []string
-	for _, alike := range text.Stretches(findings, func(a, b verdict.Finding) bool {
-		return a.Step == b.Step && ((a.Common && b.Common) || (wanted == results.Error && a.Explanation() == b.Explanation()))
+// commandSections are never cut, since half a command may test something else.
+func (r *Report) commandSections() []Section {
+	var sections []Section
+	for _, command := range r.Commands {
+		sections = append(sections, Section{"To " + command.Purpose + ":", []string{command.Line}, NextCommand})
+	}
+	return sections
+}
+
+func is(wanted results.Verdict) func(verdict.Finding) bool {
+	return func(f verdict.Finding) bool { return f.Verdict == wanted }
+}
+
+func (r *Report) where(wanted func(verdict.Finding) bool) []verdict.Finding {
+	var findings []verdict.Finding
+	for _, f := range r.Findings {
+		if wanted(f) {
+			findings = append(findings, f)
+		}
+	}
+	return findings
+}
+
+// merged makes one finding of what many gangs have in common: a failure that they share, their rack's switch, or an error in the same words.
+func (r *Report) merged(wanted func(verdict.Finding) bool) []verdict.Finding {
+	var findings []verdict.Finding
+	for _, alike := range text.Stretches(r.where(wanted), func(a, b verdict.Finding) bool {
+		sameWords := a.Verdict == results.Error && a.Explanation() == b.Explanation()
+		return a.Step == b.Step && ((a.Common && b.Common) || sameWords || (a.Rack == b.Rack && atSwitch(a) && atSwitch(b)))
 	}) {
-		merged, explanation := alike[0], alike[0].Explanation()
-		merged.Nodes = slices.Clone(merged.Nodes)
+		first, merged := alike[0], alike[0]
+		merged.Nodes, merged.Victims = slices.Clone(first.Nodes), slices.Clone(first.Victims)
 		for _, f := range alike[1:] {
-			merged.Nodes = append(merged.Nodes, f.Nodes...)
+			merged.Nodes, merged.Victims = append(merged.Nodes, f.Nodes...), append(merged.Victims, f.Victims...)
 			if f.Rack != merged.Rack {
 				merged.Rack = ""
 			}
-			if f.Explanation() != alike[0].Explanation() {
-				explanation = fmt.Sprintf("as on %s: %s", verdict.Place(alike[0].Gang), alike[0].Explanation())
+			if f.Explanation() != first.Explanation() {
+				merged.Reason = fmt.Sprintf("as on %s: %s", verdict.Place(first.Gang), first.Reason)
 			}
 		}
-		lines = append(lines, merged.Subject()+": "+explanation)
+		findings = append(findings, merged)
 	}
-	return lines
+	return findings
 }
 
-// remedyLines covers what is red and is no bad node's doing. What was only not reached needs no remedy of its own.
-func (r *Report) remedyLines() []string {
-	var causes cause.List
-	bad := sets.New[string]()
-	for _, node := range r.BadNodes {
-		bad.Insert(node.Node)
-	}
-	for _, f := range r.Findings {
-		ofBadNode := bad.HasAny(f.Nodes...)
-		if f.Verdict == results.Error || (len(f.Causes.Faults()) > 0 && !ofBadNode) {
-			causes = append(causes, f.Causes...)
-		}
-	}
+func (r *Report) lines(wanted func(verdict.Finding) bool) []string {
 	var lines []string
-	for _, code := range causes.Codes() {
-		if row := code.Row(); row.Action != cause.Retest && row.Remedy != "" {
-			lines = append(lines, fmt.Sprintf("%s: %s", code, row.Remedy))
-		}
-	}
-	return lines
-}
-
-// Orders says what to do about a bad node, and to which part.
-func Orders(node verdict.BadNode) []string {
-	var parts text.Groups[cause.Code]
-	for _, c := range node.Causes {
-		// A part with only a kind adds nothing to the code.
-		if name := c.Part.String(); name != string(c.Part.Kind) {
-			parts.Add(c.Code, name)
-		} else {
-			parts.Add(c.Code, "")
-		}
-	}
-	var orders []string
-	for code, names := range parts.All() {
-		names = slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "" })
-		about := strings.Join(append([]string{string(code)}, names...), ", ")
-		orders = append(orders, fmt.Sprintf("Do: %s (%s)", cmp.Or(code.Row().Remedy, "investigate"), about))
-	}
-	return orders
-}
-
-func (r *Report) badNodeLines() []string {
-	var lines []string
-	for _, node := range r.BadNodes {
-		line := node.Node
-		if node.Rack != "" {
-			line += " (rack " + node.Rack + ")"
-		}
-		if node.Suspect {
-			line += ", a suspect only"
-		}
-		reasons := strings.Join(node.Reasons, "; ")
-		if facts := node.FactList(); len(facts) > 0 {
-			// Long reasons must not push the serials off the line.
-			reasons = text.Line(reasons, longestLine/2) + " [" + strings.Join(facts, ", ") + "]"
-		}
-		lines = append(lines, line+": "+reasons)
-		for _, order := range Orders(node) {
-			lines = append(lines, indent+order)
-		}
+	for _, f := range r.merged(wanted) {
+		lines = append(lines, f.Subject()+": "+f.Explanation())
 	}
 	return lines
 }
@@ -213,14 +185,13 @@ func (r *Report) leftOutLines() []string {
 // passedLines gives one line for each step and rack.
 func (r *Report) passedLines() []string {
 	var lines []string
-	passed := slices.DeleteFunc(slices.Clone(r.Findings), func(f verdict.Finding) bool { return f.Verdict != results.Passed })
-	for _, alike := range text.Stretches(passed, func(a, b verdict.Finding) bool { return a.Step == b.Step && a.Rack == b.Rack }) {
+	for _, alike := range text.Stretches(r.where(is(results.Passed)), func(a, b verdict.Finding) bool { return a.Step == b.Step && a.Rack == b.Rack }) {
 		lines = append(lines, passedLine(alike))
 	}
 	return lines
 }
 
-// passedLine gives the range of each metric, and each note once.
+// passedLine gives the range of each metric, and each note once. Of the witness's counts of zero it keeps only the Xids, which contracts name.
 func passedLine(findings []verdict.Finding) string {
 	merged := verdict.Finding{Role: findings[0].Role, Step: findings[0].Step, Gang: results.Gang{Rack: findings[0].Rack}}
 	values, notes := map[string][]float64{}, sets.New[string]()
@@ -232,8 +203,11 @@ func passedLine(findings []verdict.Finding) string {
 		}
 	}
 	var details []string
-	for _, name := range slices.Sorted(maps.Keys(values)) {
+	for _, name := range ownFirst(maps.Keys(values)) {
 		least, most := slices.Min(values[name]), slices.Max(values[name])
+		if most == 0 && placeInWitness(name) >= 0 && name != witness.MetricXids && name != witness.MetricTempMargin {
+			continue
+		}
 		detail := name + " " + number(least)
 		if most != least {
 			detail += " to " + number(most)

@@ -1,11 +1,18 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/seatrial/seatrial/internal/evidence"
+	"github.com/seatrial/seatrial/internal/evidence/witness"
 
 	"github.com/seatrial/seatrial/internal/results"
 	"github.com/seatrial/seatrial/internal/results/store"
@@ -13,34 +20,81 @@ import (
 	"github.com/seatrial/seatrial/internal/text"
 )
 
-// Text leads with the verdict and what is wrong, and ends with what to run next.
+// Text leads with the verdict, what is wrong and what to do. What passed comes last.
 func (r *Report) Text() string {
-	var out strings.Builder
-	out.WriteString(r.Title() + "\n")
+	blocks := []string{r.Opening()}
 	for _, section := range r.Sections() {
-		fmt.Fprintf(&out, "\n%s\n  %s\n", section.Heading, strings.Join(section.Lines, "\n  "))
+		blocks = append(blocks, block(section.Heading, section.Lines))
 	}
-	for _, command := range r.Commands {
-		fmt.Fprintf(&out, "\nTo %s:\n  %s\n", command.Purpose, command.Line)
-	}
-	return text.Printable(out.String())
+	return text.Printable(strings.Join(blocks, "\n"))
 }
 
-// Title is the verdict, the run and its coverage.
+// Opening is the title and the leads.
+func (r *Report) Opening() string {
+	blocks := []string{r.Title() + "\n"}
+	leads, more := r.Leads()
+	for _, lead := range leads {
+		blocks = append(blocks, lead.Text())
+	}
+	if more != nil {
+		blocks = append(blocks, oneLine("Also: "+text.Some(more, verdict.MostNodesInLine))+"\n")
+	}
+	return strings.Join(blocks, "\n")
+}
+
+func block(heading string, lines []string) string {
+	return strings.Join(append([]string{heading}, lines...), "\n"+indent) + "\n"
+}
+
+func oneLine(content string) string { return text.Line(content, longestLine) }
+
+// Title is the verdict, the run and its tally.
 func (r *Report) Title() string {
-	title := fmt.Sprintf("%s: run %s of recipe %s", strings.ToUpper(string(r.Verdict)), r.Run, r.Recipe)
-	if r.Partial {
-		title += " (partial)"
+	return strings.Join(present(strings.ToUpper(string(r.Verdict))+"  "+r.Run, r.Tally()), ": ")
+}
+
+// Tally counts what is bad and what was tested, as in "1 bad tray; 143 of 144 trays tested".
+func (r *Report) Tally() string {
+	noun, suspects, switches := r.Noun(), 0, sets.New[string]()
+	for _, node := range r.BadNodes {
+		if node.Suspect {
+			suspects++
+		}
 	}
+	for _, f := range r.where(atSwitch) {
+		switches.Insert(f.Rack)
+	}
+	var faults []string
+	count := func(n int, what string) {
+		if n > 0 {
+			faults = append(faults, text.Count(n, what))
+		}
+	}
+	count(len(r.BadNodes)-suspects, "bad "+noun)
+	count(suspects, "suspect "+noun)
+	count(len(switches), "switch fault")
+	tally := present(strings.Join(faults, ", "))
 	if r.Coverage.Targeted > 0 {
-		title += fmt.Sprintf(", covering %d of %s", r.Coverage.Tested, text.Count(r.Coverage.Targeted, "node"))
+		tally = append(tally, fmt.Sprintf("%d of %s tested", r.Coverage.Tested, text.Count(r.Coverage.Targeted, noun)))
 	}
-	return title
+	if r.Partial {
+		tally = append(tally, "a partial run")
+	}
+	return strings.Join(tally, "; ")
 }
 
 // Headline is the verdict with its first cause, for Argo's UI.
 func (r *Report) Headline() string {
-	causes := slices.Concat(r.lines(results.Failed), r.outlierLines(true), r.lines(results.Error), r.Problems, r.lines(results.NotEvaluated))
+	var failures, errors []string
+	leads, more := r.Leads()
+	for _, lead := range leads {
+		if lead.Verdict == results.NodeError {
+			errors = append(errors, lead.Brief())
+		} else {
+			failures = append(failures, lead.Brief())
+		}
+	}
+	causes := slices.Concat(failures, r.outlierLines(true), errors, more, r.Problems, r.lines(is(results.NotEvaluated)))
 	switch len(causes) {
 	case 0:
 		return r.Title()
@@ -50,17 +104,24 @@ func (r *Report) Headline() string {
 	return fmt.Sprintf("%s (%d findings): %s", r.Verdict, len(causes), causes[0])
 }
 
-// NodeText is one node's results and logs. The logs include the pod states and events of what did not pass there.
+// NodeText is one node's place, parts, results and logs. The logs include the pod states and events of what did not pass there.
 func (r *Report) NodeText(name string, logs []store.Log) (string, bool) {
-	at := slices.IndexFunc(r.Nodes, func(n verdict.Node) bool { return n.Name == name })
-	if at < 0 {
+	node, found := r.node(name)
+	if !found {
 		return "", false
 	}
-	node := r.Nodes[at]
 	var out strings.Builder
-	line := func(indent, content string) { out.WriteString(indent + text.Line(content, longestLine) + "\n") }
-	line("", fmt.Sprintf("%s: node %s in run %s of recipe %s", strings.ToUpper(string(node.Verdict)), name, r.Run, r.Recipe))
-	out.WriteString("\n")
+	line := func(indent, content string) { out.WriteString(indent + oneLine(content) + "\n") }
+	line("", fmt.Sprintf("%s: %s %s in run %s of recipe %s", strings.ToUpper(string(node.Verdict)), r.Noun(), name, r.Run, r.Recipe))
+	lead := Lead{Name: oneLine(name), Place: place(node)}
+	if at := slices.IndexFunc(r.BadNodes, func(bad verdict.BadNode) bool { return bad.Node == name }); at >= 0 {
+		lead = r.leadOf(r.BadNodes[at])
+	}
+	out.WriteString("\n" + lead.Text())
+	if parts := TrayLines(node.Tray); len(parts) > 0 {
+		out.WriteString("\n" + block("Place and parts", parts))
+	}
+	out.WriteString("\nResults\n")
 	troubled := map[results.AttemptID]bool{}
 	for _, f := range r.Findings {
 		if !slices.Contains(f.Nodes, name) {
@@ -93,10 +154,20 @@ func (r *Report) NodeText(name string, logs []store.Log) (string, bool) {
 // readings writes a finding's metrics and facts as "name value".
 func readings(f verdict.Finding) []string {
 	var list []string
-	for _, name := range slices.Sorted(maps.Keys(f.Metrics)) {
+	for _, name := range ownFirst(maps.Keys(f.Metrics)) {
 		list = append(list, name+" "+number(f.Metrics[name]))
 	}
 	return append(list, text.Pairs(f.Facts)...)
+}
+
+// ownFirst sorts the names of metrics, a check's own before the witness's.
+func ownFirst(names iter.Seq[string]) []string {
+	return slices.SortedFunc(names, func(a, b string) int { return cmp.Or(placeInWitness(a)-placeInWitness(b), cmp.Compare(a, b)) })
+}
+
+// placeInWitness is -1 for a check's own metric.
+func placeInWitness(metric string) int {
+	return slices.IndexFunc(witness.Metrics, func(m evidence.Metric) bool { return m.Name == metric })
 }
 
 // number keeps a size in bytes from being written with an exponent.
@@ -104,5 +175,5 @@ func number(value float64) string { return strconv.FormatFloat(value, 'f', -1, 6
 
 // LogText prints a stored log under its title.
 func LogText(log store.Log) string {
-	return fmt.Sprintf("\n==> %s <==\n%s\n", text.Line(log.Title(), longestLine), strings.TrimSuffix(text.Printable(string(log.Text)), "\n"))
+	return fmt.Sprintf("\n==> %s <==\n%s\n", oneLine(log.Title()), strings.TrimSuffix(text.Printable(string(log.Text)), "\n"))
 }

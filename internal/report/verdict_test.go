@@ -56,7 +56,7 @@ func TestOnlyAProvenRunIsGreen(t *testing.T) {
 		verdict results.RunVerdict
 		text    string
 	}{
-		"as it is":         {func(*results.Run) {}, results.RunPassed, "covering 4 of 4 nodes"},
+		"as it is":         {func(*results.Run) {}, results.RunPassed, "PASSED  night-1: 4 of 4 nodes tested"},
 		"a missing record": {func(r *results.Run) { r.Attempts[1].Gangs = r.Attempts[1].Gangs[:1] }, results.RunError, "nccl, rack r2 (c, d): not reached"},
 		"no discovery":     {func(r *results.Run) { r.Survey, r.Lanes = nil, nil }, results.RunError, "nccl: not reached"},
 		"a swapped tray": {func(r *results.Run) {
@@ -78,7 +78,7 @@ func TestOnlyAProvenRunIsGreen(t *testing.T) {
 			r.Attempts[1] = attemptOf("api", 1, results.Gang{Verdict: results.Passed})
 		}, results.RunError, "no check ran on the nodes"},
 		"a tray with no clique": {func(r *results.Run) { r.Survey.Failed = []fleet.Exclusion{{Node: "e", Reason: "no clique"}} },
-			results.RunFailed, "discover, e: no clique"},
+			results.RunFailed, "\ne\n  discover: no clique"},
 		"flaky":                {retried, results.RunPassed, "flaky, passed after: evicted"},
 		"flaky and strict":     {func(r *results.Run) { retried(r); r.Header.Outline.FailOnFlaky = true }, results.RunError, "failOnFlaky"},
 		"capture failed":       {func(r *results.Run) { r.Ending.CapturePhase = "Error" }, results.RunError, "log capture failed"},

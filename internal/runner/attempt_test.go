@@ -32,7 +32,7 @@ checks:
   - {name: second, scope: node, command: [x], needs: [first]}
   - {name: across, scope: fleet, command: [x]}`, func(s *stage) {
 		s.act = func(j job, node string) *agent.Result { return failIf(j.step == "first" && node == "n3", node) }
-		s.is(s.submit(), results.RunFailed, "Bad nodes\n  n3 (rack r2): first: it broke", "it needs first")
+		s.is(s.submit(), results.RunFailed, "\nn3   rack r2\n  first: it broke", "it needs first")
 		assert.Equal(s.t, "n1 passed, n2 passed; n4 passed, n3 not evaluated", s.tried("second"))
 		assert.Equal(s.t, "failed: rack r2 (n3): it broke", s.endings["first r2"].message)
 		assert.Contains(s.t, s.output(), "first, attempt 1, on n3")
@@ -86,7 +86,7 @@ func TestAFailureThatCannotBeStoredIsLeftToBeSalvaged(t *testing.T) {
 			}
 			return failIf(j.attempt == 1 && node == "n2", node)
 		}
-		s.is(s.submit(), results.RunFailed, "n2 (rack r1), a suspect only")
+		s.is(s.submit(), results.RunFailed, "n2   rack r1, a suspect only")
 		assert.Equal(s.t, "n1n2 failed", s.tried("gang"))
 		assert.Contains(s.t, s.output(), "gang, attempt 1, on n2")
 	})
@@ -111,7 +111,7 @@ checks:
 			}
 		}
 		s.is(s.submit(), results.RunFailed)
-		s.is(s.retry(), results.RunFailed, "Bad nodes\n  n1", "not tested since: the workflow was stopped")
+		s.is(s.retry(), results.RunFailed, "\nn1   rack", "not tested since: the workflow was stopped")
 		last := s.retry()
 		s.is(last, results.RunError, "failOnFlaky", "bad, rack r1 (n1): failed, then passed")
 		assert.NotContains(s.t, last.Text(), "Flaky\n")
@@ -131,7 +131,7 @@ checks:
 				}
 			}
 			r := s.submit()
-			s.is(r, results.RunFailed, "Bad nodes\n  n2", "3 allocatable, 4 needed")
+			s.is(r, results.RunFailed, "\nn2   rack", "3 allocatable, 4 needed")
 			assert.Len(s.t, r.BadNodes, 1)
 			assert.Empty(s.t, r.LeftOut)
 		})
@@ -162,7 +162,7 @@ target: {nodes: [n1, n2], minCoverage: 50%}
 schedule: {cron: "0 0 * * *", finishBy: "00:10"}`+smoke, func(s *stage) {
 		s.act = func(_ job, node string) *agent.Result { return map[string]*agent.Result{"n1": {}}[node] }
 		due := time.Now().Add(10 * time.Minute) // the fake clock starts at midnight
-		s.is(s.submit(), results.RunPassed, "covering 1 of 2 nodes", "n2: smoke: the GPUs were due back")
+		s.is(s.submit(), results.RunPassed, "1 of 2 nodes tested", "n2: smoke: the GPUs were due back")
 		assert.WithinRange(s.t, s.stored().Attempts[0].Finished, due.Add(-time.Minute), due)
 	})
 }
@@ -173,7 +173,7 @@ target: {rackLabel: kubernetes.io/hostname}
 checks: [{name: across, scope: fleet, isolate: true, command: [x]}]`, func(s *stage) {
 		s.act = func(j job, node string) *agent.Result { return failIf(slices.Contains(j.nodes, "n2"), node) }
 		r := s.submit()
-		s.is(r, results.RunFailed, "rack n2 failed beside a proven partner", "n2 (rack n2), a suspect only")
+		s.is(r, results.RunFailed, "rack n2 failed beside a proven partner", "n2   rack n2, a suspect only")
 		assert.Len(s.t, r.BadNodes, 1)
 	})
 }
@@ -189,7 +189,7 @@ checks:
 		assert.Equal(s.t, plan.OutcomeUnselected, s.endings["filtered r1"].outcome)
 		assert.Empty(s.t, s.stored().Attempts)
 
-		s.is(s.submit(plan.EnvChecks, "api,skipped"), results.RunError, "no check ran on the nodes", "covering 0 of 1 node")
+		s.is(s.submit(plan.EnvChecks, "api,skipped"), results.RunError, "no check ran on the nodes", "0 of 1 node tested")
 		s.is(s.submit(plan.EnvChecks, "filtered"), results.RunPassed)
 		assert.Equal(s.t, plan.OutcomePartial, s.endings["verdict"].outcome)
 	})

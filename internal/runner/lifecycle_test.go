@@ -87,7 +87,7 @@ func TestEachRunFindsItsOwnNodes(t *testing.T) {
 	staged(t, "\ntarget: {nodeSelector: {nvidia.com/gpu.clique: r9}}"+smoke, func(s *stage) {
 		s.is(s.submit(), results.RunError, "the target matches no node")
 		s.addNode("n9", "r9")
-		s.is(s.submit(), results.RunPassed, "covering 1 of 1 node")
+		s.is(s.submit(), results.RunPassed, "1 of 1 node tested")
 
 		s.plan.Outline.Hardware.GPUIsSet = false
 		s.changeNode("n9", func(n *corev1.Node) { n.Labels["nvidia.com/gpu.product"] = "NVIDIA-GB200" })

@@ -3,9 +3,11 @@ package export
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/seatrial/seatrial/internal/plan"
+	"github.com/seatrial/seatrial/internal/report"
 	"github.com/seatrial/seatrial/internal/results"
 	"github.com/seatrial/seatrial/internal/results/history"
 	"github.com/seatrial/seatrial/internal/results/verdict"
@@ -37,16 +39,36 @@ func casesOf(d Document) []testCase {
 	if d.Partial {
 		cases = append(cases, testCase{suite: "run", name: "whole recipe", verdict: results.Skipped, message: "this run is partial: its parameters left out some checks or nodes"})
 	}
+	leads, _ := d.Leads()
+	ofNode := map[string]report.Lead{}
+	for _, lead := range leads {
+		if lead.Bad {
+			ofNode[lead.Name] = lead
+		}
+	}
 	for i, f := range d.Findings {
 		var detail strings.Builder
+		var briefs []string
+		for _, node := range f.Nodes {
+			lead := ofNode[node]
+			lead.Signs = slices.DeleteFunc(slices.Clone(lead.Signs), func(s report.Sign) bool { return s.Check != f.Step })
+			if f.Verdict == results.Failed && len(lead.Signs) > 0 {
+				briefs = append(briefs, lead.Brief())
+				detail.WriteString(lead.Text() + "\n")
+			}
+		}
+		if briefs != nil {
+			detail.WriteString(text.Line(f.Explanation(), longestMessage) + "\n\n")
+		}
+		message := cmp.Or(strings.Join(briefs, "; "), f.Explanation())
 		for _, excerpt := range d.Excerpts.Of(i) {
-			fmt.Fprintf(&detail, "==> %s <==\n%s\n", excerpt.Title, excerpt.Text)
+			detail.WriteString(logText(excerpt))
 		}
 		suite := f.Step
 		if f.Role != plan.RoleCheck {
 			suite = string(f.Role)
 		}
-		cases = append(cases, testCase{suite, caseName(f), f.Verdict, "", text.Line(f.Explanation(), longestMessage), detail.String(), f.Seconds, f.Flaky})
+		cases = append(cases, testCase{suite, caseName(f), f.Verdict, "", text.Line(message, longestMessage), detail.String(), f.Seconds, f.Flaky})
 	}
 	for _, outlier := range d.Outliers {
 		outcome := results.Skipped // the nearest that these formats have to a warning
@@ -61,6 +83,10 @@ func casesOf(d Document) []testCase {
 	}
 	numberNamesakes(cases)
 	return cases
+}
+
+func logText(excerpt report.Excerpt) string {
+	return "==> " + excerpt.Title + " <==\n" + excerpt.Text + "\n"
 }
 
 func (c testCase) rawStatus() string { return cmp.Or(c.status, string(c.verdict)) }

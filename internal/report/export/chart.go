@@ -15,9 +15,21 @@ const (
 	viewWidth           = 400
 	plotLeft, plotRight = 44, 376
 	plotTop, plotBottom = 10, 196
-	letterWidth         = 6.5
+	letterWidth         = 7.5
 	crowd               = 40
 )
+
+const mostHighlighted = 4
+
+// chartRow is some charts of one check, under one legend.
+type chartRow struct {
+	Title, Note string
+	Legend      []highlight
+	Charts      []chart
+}
+
+// highlight is a rack or tray that is drawn in a style of its own in each chart.
+type highlight struct{ Name, Class string }
 
 type point struct{ x, y float64 }
 
@@ -51,7 +63,8 @@ type scale struct {
 	step, low, steps float64
 }
 
-func scaleOf(traces []trace) scale {
+// scaleOf takes the finest step that the y axis may have, which is 1 for whole numbers.
+func scaleOf(traces []trace, finest float64) scale {
 	least, most := point{math.Inf(1), math.Inf(1)}, point{math.Inf(-1), math.Inf(-1)}
 	for _, t := range traces {
 		for _, p := range t.points {
@@ -60,7 +73,7 @@ func scaleOf(traces []trace) scale {
 	}
 	// A range of at least a tenth keeps noise from looking like a fault.
 	least.y = min(least.y, 0.9*most.y)
-	step := roundStep(cmp.Or(most.y-least.y, 1) / 5)
+	step := max(finest, roundStep(cmp.Or(most.y-least.y, 1)/5))
 	low := math.Floor(least.y / step)
 	return scale{left: least.x, width: cmp.Or(most.x-least.x, 1), step: step, low: low, steps: math.Floor(most.y/step) + 1 - low}
 }
@@ -95,7 +108,10 @@ func (s scale) yLabels() []axisLabel {
 }
 
 func draw(title string, traces []trace, ticks []axisLabel) chart {
-	s := scaleOf(traces)
+	return scaleOf(traces, 0).draw(title, traces, ticks)
+}
+
+func (s scale) draw(title string, traces []trace, ticks []axisLabel) chart {
 	c := chart{Title: title, Crowded: len(traces) > crowd, X: s.xLabels(ticks), Y: s.yLabels()}
 	// What is flagged goes on top.
 	slices.SortStableFunc(traces, func(a, b trace) int { return min(len(a.class), 1) - min(len(b.class), 1) })

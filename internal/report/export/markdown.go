@@ -21,18 +21,19 @@ func writeMarkdown(out io.Writer, d Document) error {
 		}
 		fmt.Fprintf(&wording, "%s\n\n%stext\n%s\n%s\n\n", heading, fence, strings.TrimSuffix(text.Printable(content), "\n"), fence)
 	}
-	block("# Seatrial: "+string(d.Verdict), d.Title())
+	block("# Seatrial: "+string(d.Verdict), d.Opening())
 	for _, section := range d.Sections() {
-		block("## "+section.Heading, strings.Join(section.Lines, "\n"))
-	}
-	for _, command := range d.Commands {
-		block("## To "+command.Purpose, command.Line)
+		block("## "+strings.TrimSuffix(section.Heading, ":"), strings.Join(section.Lines, "\n"))
 	}
 	shown := 0
 	for i := range d.Findings {
 		if excerpts := d.Excerpts.Of(i); len(excerpts) > 0 && shown < mostFailuresInMarkdown {
 			shown++
-			block(fmt.Sprint("## Log ", shown), "==> "+excerpts[0].Title+" <==\n"+excerpts[0].Text)
+			content := logText(excerpts[0])
+			if excerpts[0].Kernel && len(excerpts) > 1 {
+				content += logText(excerpts[1])
+			}
+			block(fmt.Sprint("## Log ", shown), content)
 		}
 	}
 	_, err := io.WriteString(out, strings.TrimSuffix(wording.String(), "\n"))

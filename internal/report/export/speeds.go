@@ -15,18 +15,6 @@ import (
 	"github.com/seatrial/seatrial/internal/results/history"
 )
 
-const mostHighlighted = 4
-
-// speed is the charts of one metric of one check.
-type speed struct {
-	Title, Note string
-	Legend      []highlight
-	Charts      []chart
-}
-
-// highlight is a rack that is drawn in a style of its own in each chart.
-type highlight struct{ Rack, Class string }
-
 // plotter draws one kind of measure, with a rack standing for its slowest gang.
 type plotter struct {
 	Document
@@ -38,10 +26,10 @@ type plotter struct {
 }
 
 // speedsOf charts the most common gang size of each metric, since others are not comparable with it.
-func speedsOf(d Document) []speed {
+func speedsOf(d Document) []chartRow {
 	now := history.ByRack(d.Digest())
 	runs := append(slices.Clone(d.Past), now)
-	var speeds []speed
+	var speeds []chartRow
 	for _, series := range now.Series {
 		best, others := commonest(&now, series.Kind)
 		if best != series.Kind {
@@ -52,7 +40,7 @@ func speedsOf(d Document) []speed {
 			p.runs = append(p.runs, byRack(&runs[i], best))
 		}
 		p.racks = slices.Sorted(maps.Keys(p.latest()))
-		s := speed{Title: history.Describe(best), Legend: p.highlight()}
+		s := chartRow{Title: history.Describe(best), Legend: p.highlight()}
 		if others > 0 {
 			s.Note = fmt.Sprintf("Gangs of other sizes are not drawn (%d).", others)
 		}
@@ -61,7 +49,7 @@ func speedsOf(d Document) []speed {
 			speeds = append(speeds, s)
 		}
 	}
-	slices.SortStableFunc(speeds, func(a, b speed) int { return len(b.Legend) - len(a.Legend) })
+	slices.SortStableFunc(speeds, func(a, b chartRow) int { return len(b.Legend) - len(a.Legend) })
 	return speeds
 }
 

@@ -65,7 +65,7 @@ func send(ctx context.Context, client *http.Client, address string, body []byte)
 	request.Header.Set("Content-Type", "application/json")
 	response, err := client.Do(request)
 	if err != nil {
-		return cause(err), true
+		return troubleOf(err), true
 	}
 	defer response.Body.Close()
 	code := response.StatusCode
@@ -76,7 +76,7 @@ func send(ctx context.Context, client *http.Client, address string, body []byte)
 	return fmt.Sprintf("it answered %d %s", code, http.StatusText(code)), again
 }
 
-func cause(err error) string {
+func troubleOf(err error) string {
 	if _, is := errors.AsType[*net.DNSError](err); is {
 		return "its host name could not be looked up"
 	}

@@ -7,6 +7,7 @@ import (
 	"log"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -14,6 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/seatrial/seatrial/internal/evidence/cause"
 	"github.com/seatrial/seatrial/internal/report"
 	"github.com/seatrial/seatrial/internal/results"
 	"github.com/seatrial/seatrial/internal/test/sample"
@@ -43,8 +45,31 @@ func TestTheSummaryArrivesAfterAnOutage(t *testing.T) {
 	require.NoError(t, quick.post(t.Context(), server.URL+token+"\n", Summarize(report.Of(run))))
 	summary := <-arrived
 	assert.Equal(t, results.RunFailed, summary.Verdict)
-	assert.Regexp(t, "^FAILED: .*\nBad nodes: r003-tray02\nOutliers: rack r002", summary.Text)
+	assert.Regexp(t, "(?s)^FAILED .*\nr003-tray02   rack r003\n.*\nOutliers: rack r002", summary.Text)
 	assert.NotContains(t, summary.Text, "channel")
+}
+
+func TestTheTextLeadsAsTheReportDoes(t *testing.T) {
+	run := sample.BadLink(3, 18, 0).Run
+	assert.Contains(t, Summarize(report.Of(run)).Text, report.Of(run).Opening())
+
+	for _, hostile := range []string{"<!channel>", "@here", "[here](x)", "https://here", "here.example"} {
+		first := &sample.RackGang(run, 3).Causes[0]
+		first.Detail, first.Part = hostile, cause.Part{Kind: cause.NIC, ID: hostile}
+		text := Summarize(report.Of(run)).Text
+		assert.NotContains(t, text, hostile)
+		assert.Contains(t, text, "nccl-all-reduce: "+cause.NVLinkErrors.Row().Meaning)
+	}
+}
+
+func TestTheTextOfABrokenFleetFitsAChatMessage(t *testing.T) {
+	run := sample.Green(64, 18, 1)
+	for i := range 64 * 18 {
+		sample.NodeGang(run, i/18+1, i%18+1).Judge(cause.New(cause.GPUFault, "%s", strings.Repeat("ECC ", 500)))
+	}
+	text := Summarize(report.Of(run)).Text
+	assert.Less(t, len(text), 4000)
+	assert.Regexp(t, `(?s)1152 bad nodes.*\nr001-tray01 .*Then: argo.*\nAlso: .* and 11\d\d more\nDetails: `, text)
 }
 
 func TestNoFailureQuotesTheURL(t *testing.T) {

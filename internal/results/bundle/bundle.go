@@ -1,4 +1,5 @@
 // Package bundle saves a run's results and logs as one archive, which needs no cluster to read.
+// A Dossier is the archive of one node alone.
 package bundle
 
 import (
@@ -51,12 +52,15 @@ type logEntry struct {
 
 var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9._-]+`)
 
+func logName(i int, log store.Log) string {
+	return fmt.Sprintf("logs/%.200s.log", unsafeInName.ReplaceAllString(fmt.Sprintf("%05d.%s.%d.%s", i+1, log.Step, log.Number, log.Source), "_"))
+}
+
 // Write writes a gzipped tar archive, with each log as a file of its own.
 func (b *Bundle) Write(out io.Writer) error {
 	index := manifest{Format: format, Run: b.Run, Past: b.Past}
 	for i, log := range b.Logs {
-		name := unsafeInName.ReplaceAllString(fmt.Sprintf("%05d.%s.%d.%s", i+1, log.Step, log.Number, log.Source), "_")
-		index.Logs = append(index.Logs, logEntry{log.AttemptID, log.Source, fmt.Sprintf("logs/%.200s.log", name)})
+		index.Logs = append(index.Logs, logEntry{log.AttemptID, log.Source, logName(i, log)})
 	}
 	encoded, err := json.Marshal(index)
 	if err != nil {
@@ -77,7 +81,10 @@ func Read(in io.Reader) (*Bundle, error) {
 	}
 	limited := &io.LimitedReader{R: unzipped, N: mostBytes}
 	archive := tar.NewReader(limited)
-	if first, err := archive.Next(); err != nil || first.Name != manifestName {
+	switch first, err := archive.Next(); {
+	case err == nil && first.Name == dossierName:
+		return nil, ErrOneNode
+	case err != nil || first.Name != manifestName:
 		return nil, ErrNotBundle
 	}
 	var index manifest

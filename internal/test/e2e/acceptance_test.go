@@ -147,7 +147,7 @@ checks:
   - {name: cross-rack, use: nccl-all-reduce, image: ` + standinImage + `, scope: fleet}`)
 	r := s.submit("--wait").finish()
 
-	r.is(results.RunPassed, "4 of 4 nodes")
+	r.is(results.RunPassed, ": 4 of 4 ")
 	assert.Equal(t, []string{"node1", "node2"}, r.found("nccl-all-reduce", "node1", results.Passed).Nodes)
 	assert.Equal(t, []string{"node3", "node4"}, r.found("nccl-all-reduce", "node3", results.Passed).Nodes)
 	assert.Len(t, r.found("cross-rack", "node1", results.Passed).Nodes, 4)

@@ -5,6 +5,7 @@ package e2e
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 	"unicode/utf8"
 
@@ -29,7 +30,7 @@ func (r *run) is(want results.RunVerdict, phrases ...string) {
 	}
 	assert.Equal(r.t, phase, r.workflow.Status.Phase, "Argo's phase of %s", r.name)
 	summary := r.summary()
-	for _, phrase := range append(phrases, "run "+r.name) {
+	for _, phrase := range append(phrases, strings.ToUpper(string(want))+"  "+r.name) {
 		assert.Contains(r.t, summary, phrase)
 	}
 }

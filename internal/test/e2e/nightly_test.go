@@ -91,7 +91,7 @@ spec:
   containers: [{name: train, image: "lab.test/pause:1", resources: {limits: {nvidia.com/gpu: 64}}}]`)
 	r.finish()
 
-	r.is(results.RunPassed, "covering 1 of 2 nodes")
+	r.is(results.RunPassed, ": 1 of 2 ")
 	r.found("nightly", "node1", results.Passed)
 	r.found("nightly", "node2", results.LeftOut, "Preempt")
 	assert.Contains(t, r.output("nightly", "node2"), "nightly is waiting")

@@ -102,7 +102,7 @@ checks:
 	assert.Contains(t, s.cli(1, "baseline", first.name), "cannot be a baseline")
 	saved := filepath.Join(t.TempDir(), "run.tar.gz")
 	text := s.cli(1, "report", first.name, "--bundle", saved)
-	assert.Contains(t, text, "Bad nodes\n  node2 ")
+	assert.Contains(t, text, "\nnode2   rack ")
 	assert.Equal(t, text, s.cli(1, "report", saved, "--kubeconfig", "no-such-file"))
 	assert.Contains(t, s.cli(1, "report", first.name, "--node", "node2"), "1 FAILED")
 

@@ -66,7 +66,7 @@ checks:
   - {name: hungry, scope: node, retries: 0, command: [dd, if=/dev/zero, of=/dev/null, bs=400M, count=1]}`)
 	r := s.submit().finish()
 
-	r.is(results.RunError, "nvidai-smi: not found", "256Mi", "What to do")
+	r.is(results.RunError, "nvidai-smi: not found", "256Mi", "\n  Do: ")
 	assert.Equal(t, []cause.Code{cause.NotStarted}, r.found("typo", "node1", results.Error).Causes.Codes())
 	assert.Equal(t, []cause.Code{cause.MemoryLimit}, r.found("hungry", "node2", results.Error).Causes.Codes())
 	assert.Empty(t, r.report.BadNodes)

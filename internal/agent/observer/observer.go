@@ -4,6 +4,7 @@ package observer
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync"
 	"time"
 
@@ -105,7 +106,7 @@ func (o *Observer) watch(ctx context.Context, s *source, begun chan<- struct{}) 
 }
 
 func (o *Observer) read(ctx context.Context, s *source, moment string) {
-	reading, err := s.Read(ctx)
+	reading, err := s.guarded(ctx)
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.closed {
@@ -137,6 +138,16 @@ func (o *Observer) read(ctx context.Context, s *source, moment string) {
 	if len(s.reading.Causes)+len(s.reading.Effects) > 0 {
 		o.listener.Fault(faults[0])
 	}
+}
+
+// guarded keeps a bug in a source from ending the check that it watches.
+func (s *source) guarded(ctx context.Context) (reading witness.Reading, err error) {
+	defer func() {
+		if bug := recover(); bug != nil {
+			err = fmt.Errorf("a bug in Seatrial: %v", bug)
+		}
+	}()
+	return s.Read(ctx)
 }
 
 // take keeps the account of the last reading that had one, since a failed reading undoes no fault.

@@ -85,7 +85,7 @@ func TestAFaultIsToldAtOnceAndOutlivesItsSource(t *testing.T) {
 		o := Start(t.Context(), h.listener(),
 			every30s("gpus", func(since time.Duration) (witness.Reading, error) {
 				if since > 0 {
-					return witness.Reading{}, errors.New("no driver")
+					panic("no driver")
 				}
 				return witness.Reading{Tray: witness.Tray{Slot: "25", GPUs: []witness.GPU{gpu}}}, nil
 			}),
@@ -106,7 +106,7 @@ func TestAFaultIsToldAtOnceAndOutlivesItsSource(t *testing.T) {
 		assert.Equal(t, cause.Part{Kind: cause.NVLink, ID: "2/11", UUID: "GPU-2", Serial: "165", Address: gpu.Address}, record.Causes[0].Part)
 		assert.Equal(t, record.Causes, h.records[1].Causes)
 		assert.Equal(t, "25", record.Tray.Slot)
-		assert.Equal(t, []witness.Unread{{Source: "gpus", Why: "no driver"}, {Source: "log", Why: "gone"}}, record.Unread)
+		assert.Equal(t, []witness.Unread{{Source: "gpus", Why: "a bug in Seatrial: no driver"}, {Source: "log", Why: "gone"}}, record.Unread)
 		assert.Empty(t, record.Metrics)
 	})
 }

@@ -2,6 +2,7 @@
 package results
 
 import (
+	"strings"
 	"time"
 
 	"github.com/seatrial/seatrial/internal/evidence"
@@ -96,7 +97,13 @@ const longestReason = 1000
 
 // Settle gives a gang a verdict and its causes.
 func (g *Gang) Settle(verdict Verdict, causes ...cause.Cause) {
-	g.Verdict, g.Causes, g.Reason = verdict, causes, text.Line(cause.List(causes).String(), longestReason)
+	details := cause.List(causes).Details()
+	for i, c := range causes {
+		if len(g.Nodes) > 1 && !strings.Contains(c.Detail, c.Node) {
+			details[i] = "on " + c.Node + ": " + c.Detail
+		}
+	}
+	g.Verdict, g.Causes, g.Reason = verdict, causes, text.Line(strings.Join(details, "; "), longestReason)
 }
 
 // Judge gives a gang the verdict that some causes call for.

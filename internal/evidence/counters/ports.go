@@ -33,7 +33,8 @@ var portRules = []rule{
 	{name: "counters/port_xmit_discards", one: "discarded packet", weight: warns, limit: perMinute(6000), ofLoad: true},
 	{name: "hw_counters/roce_slow_restart", one: "slow restart", weight: warns, limit: perMinute(600), ofLoad: true},
 	{name: "hw_counters/local_ack_timeout_err", one: "acknowledgement timeout", weight: warns, limit: perMinute(60), ofLoad: true},
-	{name: "hw_counters/rnr_nak_retry_err", one: "receiver-not-ready answer", weight: ofPeer, ofLoad: true},
+	// NVSentinel calls this fatal, but it counts retries that succeeded, which a peer's program causes by being slow to post buffers.
+	{name: "hw_counters/rnr_nak_retry_err", one: "receiver-not-ready answer", weight: warns, ofLoad: true},
 }
 
 type ports struct {
@@ -193,13 +194,12 @@ func (p *port) read(at time.Time) (state string, unread error) {
 
 func (s *ports) judge() (account witness.Account) {
 	var total uint64
-	var lost, warned, full []string
+	var warned, full []string
 	for _, c := range s.cables {
 		var most uint64
-		var fault, remote, warning string
+		var fault, warning string
 		for _, p := range c {
 			most, fault = max(most, p.errors()), cmp.Or(fault, p.fault())
-			remote = cmp.Or(remote, p.had(p.exceeded(ofPeer)))
 			// A few symbol errors are within the limit, yet some clouds look into any.
 			warning = cmp.Or(warning, p.had(p.tell(func(r rule, c *witness.Counter) bool {
 				return r.weight == warns && c.Exceeded || r.weight == fails && c.Rise > 0
@@ -209,8 +209,6 @@ func (s *ports) judge() (account witness.Account) {
 		switch {
 		case fault != "":
 			account.Causes = append(account.Causes, cause.New(cause.PortErrors, "%s", fault).At(cause.Part{Kind: cause.NIC, ID: c[0].name, Address: c[0].address}))
-		case remote != "":
-			lost = append(lost, remote)
 		case warning != "":
 			warned = append(warned, warning)
 		}
@@ -223,9 +221,6 @@ func (s *ports) judge() (account witness.Account) {
 		}
 	}
 	account.Metrics = map[string]float64{witness.MetricNICErrors: float64(total)}
-	if lost != nil {
-		account.Effects = cause.List{cause.New(cause.TrafficLost, "%s", text.Some(lost, 1))}
-	}
 	if warned != nil {
 		account.Notes = append(account.Notes, text.Some(warned, 2))
 	}

@@ -97,7 +97,7 @@ func TestPorts(t *testing.T) {
 		"congestion": {during: []string{counts + "port_xmit_discards=6001", rail + "hw_counters/roce_slow_restart=5"},
 			answer: answer{note: "port mlx5_0/1 had 6001 discarded packets (0 to 6001; the limit is 6000 in 60 s)"}},
 		"the peer": {before: []string{rail + "hw_counters", rail + "hw_counters/vport_rnr_nak_retry_err=1"}, during: []string{rail + "hw_counters/vport_rnr_nak_retry_err=3"},
-			answer: answer{effect: "port mlx5_0/1 had 2 receiver-not-ready answers (1 to 3)"}},
+			answer: answer{note: "port mlx5_0/1 had 2 receiver-not-ready answers (1 to 3)"}},
 		"full": {before: []string{counts + "excessive_buffer_overrun_errors=15", "rail1/ports/1/counters/link_downed=255"},
 			answer: answer{note: "counters that are full cannot show new errors: link_downed of rail1/1, excessive_buffer_overrun_errors of mlx5_0/1"}},
 		"no hw_counters":       {before: []string{rail + "hw_counters", "smi0/ports/1/counters", "smi0/ports/1/hw_counters"}, during: flap, answer: flapped},

@@ -26,7 +26,7 @@ type testimony struct {
 }
 
 // spreading lists the faults that leave effects on the other GPUs of an NVLink domain.
-var spreading = []cause.Code{cause.NVLinkErrors, cause.NVLinkFarEnd, cause.SwitchFault, cause.GPUMissing, cause.GPUFault, cause.GPUMemoryErrors, cause.GPUDamaged, cause.HostFault}
+var spreading = []cause.Code{cause.NVLinkErrors, cause.NVLinkFarEnd, cause.NVLinkInterrupted, cause.SwitchFault, cause.GPUMissing, cause.GPUFault, cause.GPUMemoryErrors, cause.GPUDamaged, cause.HostFault}
 
 // mostWitnessNotes keeps a gang of a thousand nodes within its room.
 const mostWitnessNotes = 6
@@ -79,12 +79,12 @@ func (s *observation) named(node string) string {
 // hear returns what counts against one node. elsewhere says that another node has a fault that spreads, or has vanished.
 func (t *testimony) hear(node string, account witness.Account, elsewhere bool) cause.List {
 	lost := account.Effects.Where(func(c cause.Cause) bool { return c.Code == cause.TrafficLost })
+	outside := account.Causes.Where(func(c cause.Cause) bool { return c.Code == cause.NVLinkFarEnd || c.Code == cause.NVLinkInterrupted })
 	switch {
-	case account.Causes.Has(cause.NVLinkFarEnd):
-		// The link's own counters rise, and its GPU needs a reset, whichever end is at fault.
-		farEnds := account.Causes.Where(func(c cause.Cause) bool { return c.Code == cause.NVLinkFarEnd })
+	case len(outside) > 0:
+		// A link's own counters rise, and its GPU needs a reset, whoever took it down.
 		return account.Causes.Where(func(c cause.Cause) bool {
-			return c.Code != cause.NVLinkErrors || !slices.ContainsFunc(farEnds, func(far cause.Cause) bool { return far.Part.Link() == c.Part.Link() })
+			return c.Code != cause.NVLinkErrors || !slices.ContainsFunc(outside, func(down cause.Cause) bool { return down.Part.Link() == c.Part.Link() })
 		})
 	case account.Causes.Has(spreading...) || (!elsewhere && lost == nil):
 		return account.Causes.With(account.Effects.Where(func(c cause.Cause) bool { return c.Code != cause.TrafficLost })...)

@@ -65,6 +65,7 @@ func TestOneFatalLinkAmongARackOfVictims(t *testing.T) {
 		assert.Equal(t, []string{nodes[culprit]}, gang.Causes.Nodes())
 		assert.Equal(t, []string{nodes[culprit]}, gang.Suspects)
 		assert.Equal(t, link, gang.Causes[0].Part)
+		assert.Contains(t, gang.Reason, "on "+nodes[culprit]+": Xid 149")
 		assert.Len(t, gang.Victims, 15)
 		assert.NotContains(t, gang.Victims, nodes[culprit])
 	}
@@ -119,6 +120,10 @@ func TestTestimony(t *testing.T) {
 		},
 		"failed nvlink-far-end@a: its link's own counters and reset follow from it": func(s *observation) {
 			record(s, 0).Causes, record(s, 0).Effects = causesOf(cause.NVLinkFarEnd, cause.NVLinkErrors), causesOf(cause.GPUNeedsReset)
+		},
+		"error nvlink-interrupted@a victim:b: an operator took a link down": func(s *observation) {
+			record(s, 0).Causes, record(s, 0).Effects = causesOf(cause.NVLinkInterrupted), causesOf(cause.GPUNeedsReset)
+			record(s, 1).Effects = causesOf(cause.GPUNeedsReset)
 		},
 		"failed gpu-hung@b: nvidia-smi hangs on one node": func(s *observation) { record(s, 1).Effects = causesOf(cause.GPUHung) },
 		"failed gpu-unresponsive@a: it never answered anywhere": func(s *observation) {

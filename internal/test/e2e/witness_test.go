@@ -129,7 +129,7 @@ checks:
   - {name: less, scope: node, securityContext: {capabilities: {add: null}}, command: [act, pass]}`)
 	r := s.submit().finish()
 
-	r.is(results.RunPassed, "the kernel log went unread in 1 check")
+	r.is(results.RunPassed, "the kernel log went unread in less")
 	assert.Equal(t, map[string]float64{"xids": 0, "nvlinkErrors": 0, "nicErrors": 0, "correctedEccErrors": 0, "throttledSeconds": 0, "minTempMargin": 48},
 		r.found("root", "node1", results.Passed).Metrics)
 	assert.NotContains(t, r.found("less", "node1", results.Passed).Metrics, witness.MetricXids)
@@ -167,7 +167,7 @@ checks:
   - {name: required, scope: node, witness: required, retries: 0, command: [act, pass]}`)
 	r := s.submit().finish()
 
-	r.is(results.RunError, "the kernel log went unread in 1 check")
+	r.is(results.RunError, "the kernel log went unread in optional")
 	r.found("optional", "node1", results.Passed)
 	r.found("required", "node1", results.Error, "no SYSLOG here")
 	s.leavesNothing()

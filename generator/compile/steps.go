@@ -172,6 +172,7 @@ func (c *compiler) clock(at *yamltree.Node, settings recipe.Settings, defaults p
 		Startup:  settings.StartupTimeout.Or(defaults.Startup),
 		Timeout:  settings.Timeout.Or(defaults.Timeout),
 		Repeat:   ptr.Deref(settings.Repeat, 1),
+		Duration: settings.Duration.Or(0),
 		Retries:  ptr.Deref(settings.Retries, defaults.Retries),
 		Backoff:  settings.Backoff.Or(defaults.Backoff),
 		Isolate:  settings.Isolate,
@@ -179,8 +180,15 @@ func (c *compiler) clock(at *yamltree.Node, settings recipe.Settings, defaults p
 	}
 	retriesFit := c.inRange(at.At("retries"), settings.Retries, 0, maxRetries)
 	repeatFits := c.inRange(at.At("repeat"), settings.Repeat, 1, maxRepeat)
+	switch {
+	case clock.Duration == 0:
+	case clock.Repeat > 1:
+		c.messages.Errorf(at.At("duration"), "duration and repeat both say how many rounds to run; set `repeat: 1` here, or remove one")
+	case slices.Contains(settings.RetryOn, recipe.OutcomeFailed):
+		c.messages.Errorf(at.At("duration"), "a burn-in that fails must start again, for which its budget has no room; set `retryOn: [error]` here, and use Retry after the repair")
+	}
 	if retriesFit && repeatFits && clock.Worst() > longestStep {
-		c.messages.Errorf(at, "this could take longer than a year; lower its timeout, retries or repeat")
+		c.messages.Errorf(at, "this could take longer than a year; lower its timeout, duration, retries or repeat")
 	}
 	return clock
 }

@@ -41,6 +41,7 @@ type agent struct {
 	observer *observer.Observer
 	// halt ends the command.
 	halt context.CancelFunc
+	ran  time.Duration
 
 	mu     sync.Mutex
 	result Result
@@ -83,6 +84,7 @@ func runPod(ctx context.Context, spec Spec, pod ownPod) Result {
 	a.mu.Unlock()
 	a.out.note(MarkerEnd + result.summary())
 	result.Evidence, result.Witness, result.LastLine, result.Lines = shown, record, lastLine, a.out.count()
+	result.Seconds = int(a.ran.Round(time.Second).Seconds())
 	return result
 }
 
@@ -106,13 +108,13 @@ func (a *agent) work(ctx context.Context) error {
 	// The budget starts only now, so that neither a slow pull nor a slow peer eats it.
 	budget := a.startBudget()
 	defer budget.Stop()
+	began := time.Now()
 	if a.onlyServesRanks() {
 		a.gang.awaitLeader(ctx)
-		return nil
-	}
-	if err := a.runCheck(ctx, parser); err != nil {
+	} else if err := a.runCheck(ctx, parser); err != nil {
 		return err
 	}
+	a.ran = time.Since(began)
 	budget.Stop()
 	if a.observer != nil {
 		a.observer.End() // beside the workers' last readings, for which the leader waits

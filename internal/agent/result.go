@@ -27,6 +27,8 @@ type Result struct {
 	LastLine string          `json:"lastLine,omitempty"`
 	// Skipped is why the command says that it does not apply here. Only a contract lets it.
 	Skipped string `json:"skipped,omitempty"`
+	// Seconds is how long the command ran.
+	Seconds int `json:"seconds,omitempty"`
 	// Lines is how many lines the agent wrote, by which the runner knows what it missed.
 	Lines int64 `json:"lines"`
 }

@@ -19,6 +19,9 @@ func writeBudget(table io.Writer, result *compile.Result) {
 		if clock.Rounds() > 1 {
 			timeout = fmt.Sprintf("%d x %s", clock.Rounds(), timeout)
 		}
+		if clock.Duration > 0 {
+			timeout = fmt.Sprintf("%s + %s", clock.Duration, timeout)
+		}
 		if clock.Queue > 0 {
 			timeout += fmt.Sprintf(" + %s queue", clock.Queue)
 		}

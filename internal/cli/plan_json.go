@@ -52,6 +52,7 @@ type termDocument struct {
 	Rounds   int        `json:"rounds"`
 	Startup  int64      `json:"startupSeconds"`
 	Timeout  int64      `json:"timeoutSeconds"`
+	Duration int64      `json:"durationSeconds,omitempty"`
 	Headroom int64      `json:"headroomSeconds"`
 	Backoff  int64      `json:"backoffSeconds"`
 	Deadline int64      `json:"podDeadlineSeconds"`
@@ -75,7 +76,7 @@ func writePlanJSON(out io.Writer, result *compile.Result, warnings []string) err
 		clock := term.Clock
 		document.Budget.Steps = append(document.Budget.Steps, termDocument{
 			Name: term.Name, Role: term.Role, Scope: term.Scope, Attempts: clock.Attempts(), Repeat: clock.Repeat, Rounds: clock.Rounds(),
-			Startup: int64(clock.Startup), Timeout: int64(clock.Timeout), Headroom: int64(clock.Headroom.Total()),
+			Startup: int64(clock.Startup), Timeout: int64(clock.Timeout), Duration: int64(clock.Duration), Headroom: int64(clock.Headroom.Total()),
 			Backoff: int64(clock.Backoff), Deadline: int64(term.Deadline), Worst: int64(term.Worst), InTotal: !term.Beside,
 		})
 	}

@@ -64,9 +64,11 @@ const ControllerDelay Seconds = 60
 
 // Clock holds a step's time settings. Every limit of a step is derived here and nowhere else.
 type Clock struct {
-	Startup  Seconds  `json:"startupTimeout"`
-	Timeout  Seconds  `json:"timeout"`
-	Repeat   int      `json:"repeat"` // at least 1
+	Startup Seconds `json:"startupTimeout"`
+	Timeout Seconds `json:"timeout"`
+	Repeat  int     `json:"repeat"` // at least 1
+	// Duration repeats a gang's rounds until they have taken this long.
+	Duration Seconds  `json:"duration,omitempty"`
 	Isolate  bool     `json:"isolate,omitempty"`
 	Retries  int      `json:"retries"`
 	Backoff  Seconds  `json:"backoff"`
@@ -98,24 +100,33 @@ func (c Clock) furtherRound() Seconds { return c.Headroom.Margin + c.Wait() }
 
 // Deadline is the activeDeadlineSeconds of one attempt's runner pod.
 func (c Clock) Deadline() Seconds {
-	return c.Queue + c.Startup + c.Timeout + c.Headroom.Total() + Seconds(c.Rounds()-1)*c.furtherRound()
+	deadline := c.Queue + c.Startup + c.Timeout + c.Headroom.Total() + Seconds(c.Rounds()-1)*c.furtherRound()
+	if c.Duration > 0 {
+		// The last round may begin just short of the duration.
+		deadline += c.Duration + c.furtherRound() - c.Timeout
+	}
+	return deadline
 }
 
 // IsolationRounds is how many rounds it takes to find the culprits of a failed gang.
 const IsolationRounds = 2
 
-// Rounds is the most workloads that an attempt runs one after another.
+// Rounds is the most workloads that an attempt runs one after another, beside those that fill its Duration.
 func (c Clock) Rounds() int {
-	if c.Isolate {
-		return c.Repeat + IsolationRounds
+	rounds := c.Repeat
+	if c.Duration > 0 {
+		rounds += c.Retries // the rounds that are interrupted
 	}
-	return c.Repeat
+	if c.Isolate {
+		rounds += IsolationRounds
+	}
+	return rounds
 }
 
-// Worst is the longest that a check or setup step can take under Argo, which waits
-// out the backoff after the last attempt too.
+// Worst is the longest that a check or setup step can take under Argo, which waits out the backoff
+// after the last attempt too. The attempts share the Duration, since each goes on where the last stopped.
 func (c Clock) Worst() Seconds {
-	return Seconds(c.Attempts()) * (c.Deadline() + ControllerDelay + c.Backoff)
+	return c.Duration + Seconds(c.Attempts())*(c.Deadline()-c.Duration+ControllerDelay+c.Backoff)
 }
 
 // DeadlineWithRetries is the activeDeadlineSeconds of a pod that retries by itself,

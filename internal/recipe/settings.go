@@ -44,6 +44,8 @@ type Settings struct {
 	LauncherArgs []string `json:"launcherArgs"`
 	// `aicr` runs a `once` check as an [AICR validator](migrating.md#aicrs-validators).
 	Contract Contract `json:"contract"`
+	// Repeats the check until it has run this long, for a [burn-in](time-budgets.md#burn-in). `timeout` is then the budget of one round.
+	Duration Duration `json:"duration"`
 	Action
 	Demands
 	Defaults
@@ -72,7 +74,7 @@ type Defaults struct {
 	// [Rules](judging.md#expect) on the metrics of the parser and of the witness. They are checked when the recipe is compiled.
 	// Those in `defaults` are on the witness's metrics, and [join a check's own](#rules-for-every-check).
 	Expect []string `json:"expect"`
-	// Rounds in one attempt. Each must pass, and the metrics of the last are kept. Default: `1`.
+	// Rounds in one attempt. Each must pass, and the worst counts. Default: `1`.
 	Repeat *int `json:"repeat"`
 	// The verdicts that are retried. Add `failed` to retry faults as well. Default: `[error]`.
 	RetryOn []Outcome `json:"retryOn"`

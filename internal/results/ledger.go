@@ -39,8 +39,10 @@ type Entry struct {
 	stored *Gang
 }
 
-// Flaky reports a pass that took more than one attempt.
-func (e Entry) Flaky() bool { return e.Verdict == Passed && e.Setback != nil }
+// Flaky reports a pass that took more than one attempt, or in which a round was interrupted.
+func (e Entry) Flaky() bool {
+	return e.Verdict == Passed && (e.Setback != nil || (e.Rounds != nil && e.Rounds.Interrupted > 0))
+}
 
 // Retesting reports a failure that was being tested again when an error came between.
 func (e Entry) Retesting() bool {

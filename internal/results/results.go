@@ -86,6 +86,9 @@ type Gang struct {
 	Curve     []evidence.Point     `json:"curve,omitempty"`
 	Facts     map[string]string    `json:"facts,omitempty"`
 	Notes     []string             `json:"notes,omitempty"`
+	// LoadSeconds is how long the command ran, over all rounds. Rounds is nil without repeat or duration.
+	LoadSeconds int     `json:"loadSeconds,omitempty"`
+	Rounds      *Rounds `json:"rounds,omitempty"`
 	// Victims are the nodes that lost traffic, or need a reset, only because of another's fault.
 	Victims []string `json:"victims,omitempty"`
 	// Witnessed has an entry for each node of which the witness has something to keep.

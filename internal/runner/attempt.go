@@ -68,7 +68,7 @@ func (a *attempt) perform(ctx context.Context, toRun, settled []results.Gang, st
 	a.record.Gangs = slices.Concat(toRun, settled)
 	gangs, pods := a.record.Gangs[:len(toRun)], 0
 	for i := range gangs {
-		gangs[i].Judge(cause.New(cause.RunnerLost, "the runner ended before it could store a result"))
+		gangs[i] = unfinished(a.resume(gangs[i]))
 		pods += max(1, len(gangs[i].Nodes))
 	}
 	if err := a.save(a.finishing); err != nil && !a.despiteStore {
@@ -106,21 +106,32 @@ func (a *attempt) perform(ctx context.Context, toRun, settled []results.Gang, st
 	return &a.record, nil
 }
 
+// unfinished is what stands for a gang while it runs.
+func unfinished(gang results.Gang) results.Gang {
+	gang.Judge(cause.New(cause.RunnerLost, "the runner ended before it could store a result"))
+	return gang
+}
+
 // runGangs stores each failure at once, so that a runner which dies before it has stored the rest gives no fault a second chance.
 func (a *attempt) runGangs(ctx context.Context, gangs []results.Gang, startBy time.Time) {
 	var running sync.WaitGroup
 	var recording sync.Mutex
 	turns, outcomes := newQueue(a.work.Step), slices.Clone(gangs)
 	for i := range outcomes {
+		store := func(gang results.Gang) {
+			recording.Lock()
+			defer recording.Unlock()
+			gangs[i] = gang
+			a.warn(a.store.PutGang(a.finishing, &a.stored.Header, a.record, i))
+		}
 		running.Go(func() {
 			gang := &outcomes[i]
-			turns.run(ctx, gang, startBy, func(startBy time.Time) { a.runRounds(ctx, gang, startBy) })
+			turns.run(ctx, gang, startBy, func(startBy time.Time) {
+				a.runRounds(ctx, gang, startBy, func(sofar results.Gang) { store(unfinished(sofar)) })
+			})
 			a.giveWay(ctx, gang)
-			if gang.Verdict == results.Failed {
-				recording.Lock()
-				defer recording.Unlock()
-				gangs[i] = *gang
-				a.warn(a.store.PutGang(a.finishing, &a.stored.Header, a.record, i))
+			if gang.Verdict == results.Failed || gang.GaveUp() {
+				store(*gang)
 			}
 		})
 	}
@@ -196,39 +207,6 @@ func (a *attempt) leaseSubjects(gangs []results.Gang) []string {
 		}
 	}
 	return slices.Collect(maps.Keys(subjects))
-}
-
-// runRounds repeats a gang until a round does not pass.
-func (a *attempt) runRounds(ctx context.Context, gang *results.Gang, startBy time.Time) {
-	clock, rack := a.work.Step.Clock, gang.Rack
-	for number := 1; ; number++ {
-		round, notes := a.round(gang.Nodes, number, startBy, a.work.Step.Expect)
-		*gang = a.work.RunGang(ctx, round)
-		gang.Rack, gang.Notes = rack, append(gang.Notes, notes...)
-		a.dropKnownTrays(gang)
-		if gang.Verdict != results.Passed && clock.Repeat > 1 {
-			gang.Reason = fmt.Sprintf("round %d of %d: %s", number, clock.Repeat, gang.Reason)
-		}
-		if gang.Verdict != results.Passed || number >= clock.Repeat {
-			return
-		}
-		removing, cancel := context.WithTimeout(ctx, clock.Headroom.Margin.Duration()/2)
-		a.warn(a.work.RemoveGang(removing, round))
-		cancel()
-		startBy = time.Now().Add(clock.Startup.Duration())
-	}
-}
-
-// dropKnownTrays stores each tray once in a run, and not once for each check.
-func (a *attempt) dropKnownTrays(gang *results.Gang) {
-	for i, seen := range gang.Witnessed {
-		if known := a.trays[seen.Node]; known.Updated(seen.Tray).Equal(known) {
-			gang.Witnessed[i].Tray = witness.Tray{}
-		}
-	}
-	gang.Witnessed = slices.DeleteFunc(gang.Witnessed, func(seen witness.Observed) bool {
-		return seen.Tray.IsZero() && len(seen.Series)+len(seen.Unread) == 0
-	})
 }
 
 // conclude stores the logs first: a pass without its log is not one.

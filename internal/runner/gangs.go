@@ -19,7 +19,8 @@ type gangChooser struct {
 	run    *results.Run
 	ledger *results.Ledger
 	now    map[string]*fleet.Node
-	// keepFailures holds when Argo is retrying an error by itself. A failure beside it must not get a second chance.
+	// keepFailures holds when Argo is retrying an error by itself. A failure beside it must not get a second chance,
+	// and the budget has no room for a burn-in that gave up to go on after the others.
 	keepFailures bool
 }
 
@@ -143,7 +144,7 @@ func (m *gangChooser) tooFew(p pool) results.Verdict {
 func (m *gangChooser) isDone(nodes []string) bool {
 	stays := func(node string) bool {
 		entry, found := m.ledger.Find(m.step.Name, node)
-		return found && entry.Verdict == results.Failed && !entry.Retesting()
+		return found && ((entry.Verdict == results.Failed && !entry.Retesting()) || cmp.Or(entry.Since, entry.Gang).GaveUp())
 	}
 	unproven := func(node string) bool { return m.ledger.Verdict(m.step.Name, node) != results.Passed }
 	return (m.keepFailures && slices.ContainsFunc(nodes, stays)) || !slices.ContainsFunc(nodes, unproven)

@@ -43,3 +43,19 @@ func With(format evidence.Format) evidence.Format {
 func Gives(name string) bool {
 	return slices.ContainsFunc(Metrics, func(m evidence.Metric) bool { return m.Name == name })
 }
+
+// Total joins the witness's metrics of two nodes or two rounds. It holds those that both measured.
+func Total(a, b map[string]float64) map[string]float64 {
+	total := map[string]float64{}
+	for _, metric := range Metrics {
+		x, inA := a[metric.Name]
+		switch y, inB := b[metric.Name]; {
+		case !inA || !inB:
+		case metric.Name == MetricTempMargin:
+			total[metric.Name] = min(x, y)
+		default:
+			total[metric.Name] = x + y
+		}
+	}
+	return total
+}

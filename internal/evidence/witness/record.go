@@ -1,5 +1,7 @@
 package witness
 
+import "slices"
+
 // The sources, as a report names them.
 const (
 	KernelLog    = "the kernel log"
@@ -22,6 +24,25 @@ type Observed struct {
 	Tray   Tray     `json:"tray,omitzero"`
 	Series Series   `json:"series,omitempty"`
 	Unread []Unread `json:"unread,omitempty"`
+}
+
+// Then adds what a later round saw, which began so many seconds after the first.
+func (o Observed) Then(later Observed, offset int) Observed {
+	o.Tray = o.Tray.Updated(later.Tray)
+	errorsBefore := 0
+	if last := len(o.Series) - 1; last >= 0 {
+		errorsBefore, offset = o.Series[last].Errors, max(offset, o.Series[last].Seconds)
+	}
+	for _, point := range later.Series {
+		point.Seconds, point.Errors = point.Seconds+offset, point.Errors+errorsBefore
+		o.Series = o.Series.With(point)
+	}
+	for _, unread := range later.Unread {
+		if !slices.ContainsFunc(o.Unread, func(known Unread) bool { return known.Source == unread.Source }) {
+			o.Unread = append(slices.Clip(o.Unread), unread)
+		}
+	}
+	return o
 }
 
 // Record is all that one pod's witness saw.

@@ -36,21 +36,24 @@ func (s Series) With(point Point) Series { return append(slices.Clip(s), point).
 
 // Within merges neighbours until at most so many points are left.
 func (s Series) Within(points int) Series {
-	if len(s) == 0 || points == 0 {
-		return nil
-	}
+	return Thin(s, points, func(p Point) int { return p.Seconds }, func(before, p Point) Point {
+		p.Gauges = Gauges{worse(before.Margin, p.Margin, -1), worse(before.Watts, p.Watts, 1), worse(before.MHz, p.MHz, -1)}
+		return p
+	})
+}
+
+// Thin cuts time into at most so many equal periods, and merges the values of each.
+func Thin[T any](values []T, periods int, seconds func(T) int, merge func(before, after T) T) (merged []T) {
 	width := 1
-	for s[len(s)-1].Seconds/width >= points {
+	for len(values) > 0 && seconds(values[len(values)-1])/width >= periods {
 		width *= 2
 	}
-	var merged Series
-	for _, p := range s {
-		if last := len(merged) - 1; last >= 0 && merged[last].Seconds/width == p.Seconds/width {
-			before := merged[last]
-			p.Gauges = Gauges{worse(before.Margin, p.Margin, -1), worse(before.Watts, p.Watts, 1), worse(before.MHz, p.MHz, -1)}
-			merged = merged[:last]
+	for _, value := range values {
+		if last := len(merged) - 1; last >= 0 && seconds(merged[last])/width == seconds(value)/width {
+			merged[last] = merge(merged[last], value)
+		} else {
+			merged = append(merged, value)
 		}
-		merged = append(merged, p)
 	}
 	return merged
 }

@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/seatrial/seatrial/internal/evidence/witness"
+	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/results"
 	"github.com/seatrial/seatrial/internal/text"
 )
@@ -36,10 +37,11 @@ func (s *Store) PutGang(ctx context.Context, header *results.Header, attempt res
 	part, parts := attemptPart{attempt, gang / gangsInPart}, 1+len(attempt.Gangs)/gangsInPart
 	first := part.Part * gangsInPart
 	part.Gangs = slices.Clone(attempt.Gangs[first:min(first+gangsInPart, len(attempt.Gangs))])
+	check, _ := header.Outline.Check(attempt.Step)
 	for points := witness.MostPoints; points >= fewestPoints && len(encode(part))*parts > shareOf(header); points /= 2 {
 		for i := range part.Gangs {
 			if part.Gangs[i].Verdict == results.Passed {
-				part.Gangs[i] = coarser(part.Gangs[i], points)
+				part.Gangs[i] = coarser(part.Gangs[i], points, check)
 			}
 		}
 	}
@@ -55,7 +57,10 @@ func (s *Store) PutGang(ctx context.Context, header *results.Header, attempt res
 // fewestPoints still show a trend.
 const fewestPoints = 6
 
-func coarser(gang results.Gang, points int) results.Gang {
+func coarser(gang results.Gang, points int, check plan.Summary) results.Gang {
+	if gang.Rounds != nil {
+		gang.Rounds = gang.Rounds.Coarser(points, check)
+	}
 	gang.Curve, gang.Witnessed = nil, slices.Clone(gang.Witnessed)
 	for i, seen := range gang.Witnessed {
 		gang.Witnessed[i].Series = seen.Series.Within(points)

@@ -28,7 +28,7 @@ func ruled(causes ...cause.Cause) *ruling { return &ruling{causes: causes} }
 // judge takes the first explanation that applies. What disturbed a gang from outside comes before its
 // crashes, which may only follow from it; a pass comes last, and needs every pod's clean report.
 func (s *observation) judge() results.Gang {
-	outcome := results.Gang{Nodes: s.nodes}
+	outcome := results.Gang{Nodes: s.nodes, LoadSeconds: s.loadSeconds()}
 	testimony := s.testimony(&outcome)
 	evidence := s.evidence(&outcome, testimony)
 	outcome.Metrics = filled(outcome.Metrics, testimony.metrics)

@@ -56,6 +56,18 @@ func (s *observation) over() bool {
 	return len(s.pods) >= s.size() && !slices.ContainsFunc(s.pods, func(p podState) bool { return !p.ended && !s.down[p.node] })
 }
 
+// loadSeconds is how long the command ran on all the nodes.
+func (s *observation) loadSeconds() (seconds int) {
+	for i, pod := range s.pods {
+		if pod.result == nil {
+			return 0
+		} else if i == 0 || pod.result.Seconds < seconds {
+			seconds = pod.result.Seconds
+		}
+	}
+	return seconds
+}
+
 func (s *observation) skipped() string {
 	for _, pod := range s.pods {
 		if pod.result != nil && pod.result.Skipped != "" {

@@ -66,7 +66,9 @@ func (a *Attempt) Remove(ctx context.Context) error {
 
 // RemoveGang removes one round's workload, so that the next can have its GPUs.
 func (a *Attempt) RemoveGang(ctx context.Context, round Round) error {
-	standing, err := FindStanding(ctx, a.Cluster, labelGang+"="+a.newGang(round).name)
+	name := a.newGang(round).name
+	a.pods.forget(name)
+	standing, err := FindStanding(ctx, a.Cluster, labelGang+"="+name)
 	return errors.Join(err, RemoveAll(ctx, standing))
 }
 

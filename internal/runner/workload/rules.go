@@ -49,23 +49,15 @@ func (s *observation) isWitnesses(name string) bool {
 }
 
 // witnessMetrics holds those that every pod measured.
-func (s *observation) witnessMetrics() map[string]float64 {
-	metrics := map[string]float64{}
+func (s *observation) witnessMetrics() (metrics map[string]float64) {
 	for i, pod := range s.pods {
-		record := pod.record()
-		if record == nil {
+		switch record := pod.record(); {
+		case record == nil:
 			return nil
-		}
-		for _, metric := range witness.Metrics {
-			value, measured := record.Metrics[metric.Name]
-			switch sum, sofar := metrics[metric.Name]; {
-			case !measured || (i > 0 && !sofar):
-				delete(metrics, metric.Name)
-			case metric.Name == witness.MetricTempMargin && i > 0:
-				metrics[metric.Name] = min(sum, value)
-			default:
-				metrics[metric.Name] = sum + value
-			}
+		case i == 0:
+			metrics = record.Metrics
+		default:
+			metrics = witness.Total(metrics, record.Metrics)
 		}
 	}
 	return metrics

@@ -31,6 +31,8 @@ type podWatch struct {
 	mu      sync.Mutex
 	byGang  map[string]map[string]podState
 	changes map[string]chan struct{}
+	// removed holds the gangs whose rounds are over. A burn-in has thousands.
+	removed map[string]bool
 }
 
 // Watch must be called before RunGang. It follows the attempt's pods until the context ends.
@@ -45,7 +47,7 @@ func (a *Attempt) Watch(ctx context.Context) error {
 func newPodWatch(cluster *kube.Cluster, selector string) *podWatch {
 	return &podWatch{
 		client: cluster.CoreV1().Pods(cluster.Namespace), selector: selector, listed: make(chan error, 1),
-		byGang: map[string]map[string]podState{}, changes: map[string]chan struct{}{},
+		byGang: map[string]map[string]podState{}, changes: map[string]chan struct{}{}, removed: map[string]bool{},
 	}
 }
 
@@ -123,6 +125,9 @@ func (w *podWatch) update(pod *corev1.Pod, deleted bool) {
 	gang := pod.Labels[labelGang]
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	if w.removed[gang] {
+		return
+	}
 	if w.byGang[gang] == nil {
 		w.byGang[gang] = map[string]podState{}
 	}
@@ -133,6 +138,15 @@ func (w *podWatch) update(pod *corev1.Pod, deleted bool) {
 	}
 	w.byGang[gang][pod.Name] = state
 	offer(w.changes[gang], struct{}{})
+}
+
+// forget drops a gang's pods. One that never had any may be created again.
+func (w *podWatch) forget(gang string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.removed[gang] = len(w.byGang[gang]) > 0
+	delete(w.byGang, gang)
+	delete(w.changes, gang)
 }
 
 // offer sends unless the channel is full or nil.

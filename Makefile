@@ -7,6 +7,9 @@ LINT := $(LINT_DIR)/bin/golangci-lint
 HELM_DIR := $(HOME)/.cache/seatrial-tools/helm
 WITH_HELM := PATH="$(HELM_DIR)/bin:$$PATH"
 HELM := $(if $(shell command -v helm),,$(HELM_DIR)/bin/helm)
+# make test-burn TORCH_DIR=/usr/local uses a PyTorch that is installed already.
+TORCH_BUILD = $(if $(shell nvidia-smi -L 2>/dev/null | grep ^GPU),gpu,cpu)
+TORCH_DIR ?= $(HOME)/.cache/seatrial-tools/pytorch-$(TORCH_BUILD)
 
 # make image IMAGE=registry.example.com/seatrial-runner:1 PUSH=true
 IMAGE ?=
@@ -25,7 +28,7 @@ ROUNDS ?= 3
 CONCURRENT = ./internal/agent ./internal/runner/... ./internal/results/logs ./internal/results/store
 IN_FRESH_LAB = trap '$(LAB) down' EXIT; trap 'exit 130' INT TERM; $(LAB) up && $(MAKE)
 
-.PHONY: build test test-install docs lint vet image dist bench bench-generate bench-cluster e2e e2e-all e2e-argo4 e2e-up e2e-load e2e-run e2e-down
+.PHONY: build test test-install test-burn docs lint vet image dist bench bench-generate bench-cluster e2e e2e-all e2e-argo4 e2e-up e2e-load e2e-run e2e-down
 
 build:
 	go build -o bin/ ./cmd/seatrial
@@ -38,6 +41,10 @@ endif
 
 test-install: $(HELM)
 	$(WITH_HELM) go test -tags install -count 1 -timeout 30m ./internal/test/install
+
+test-burn:
+	test -x $(TORCH_DIR)/bin/torchrun || micromamba create -y -q -p $(TORCH_DIR) -c conda-forge pytorch-$(TORCH_BUILD) numpy
+	PATH="$(TORCH_DIR)/bin:$$PATH" go test -tags install -count 1 -v -timeout 30m ./internal/test/burn
 
 docs:
 	go test ./internal/test/docs -update

@@ -12,6 +12,8 @@ type Entry struct {
 	Description string               `json:"description"`
 	Parameters  map[string]Parameter `json:"parameters"`
 	Settings    *yamltree.Node       `json:"settings"` // a recipe.Settings, with ${parameter} in its scalars
+	// RunsFor is how long the command is meant to take, with ${parameter}. A timeout must leave room for it.
+	RunsFor string `json:"runsFor"`
 	// NeedsOneOf lists parameters of which a recipe must give at least one.
 	NeedsOneOf []string  `json:"needsOneOf"`
 	Variants   []Variant `json:"variants"`
@@ -25,6 +27,14 @@ type Variant struct {
 	When     fragment.When     `json:"when"`
 	With     map[string]string `json:"with"`
 	Settings *yamltree.Node    `json:"settings"`
+}
+
+// RunsForWith is RunsFor with the parameters filled in, or nil if the entry does not say.
+func (e Entry) RunsForWith(values map[string]string) *yamltree.Node {
+	if e.RunsFor == "" {
+		return nil
+	}
+	return Substitute(e.at.Get("runsFor"), values)
 }
 
 // SettingsFor returns an entry's layers: its settings, then each variant that fits.

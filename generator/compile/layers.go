@@ -86,7 +86,9 @@ func (c *compiler) mergeLayers(name string, entry loader.Entry, own *yamltree.No
 	values["gpusPerNode"], values["tensorParallel"] = strconv.Itoa(gpus), strconv.Itoa(parallel)
 	values["runnerImage"] = c.runnerImage()
 	maps.Copy(values, formats.Scripts())
-	return loader.Substitute(merged, values), c.measuredAs(entry, layers, values), true
+	at = loader.Substitute(merged, values)
+	c.refuseShortTimeout(name, entry, at, values)
+	return at, c.measuredAs(entry, layers, values), true
 }
 
 // defaultsFor leaves out the recipe's defaults that cannot apply to a check.

@@ -31,6 +31,8 @@ type Evidence struct {
 	Facts map[string]string `json:"facts,omitempty"`
 	// Parts holds the metrics that were measured for each GPU, NIC or other part.
 	Parts []PartValue `json:"parts,omitempty"`
+	// Answers are compared with those of the rack.
+	Answers []Answer `json:"answers,omitempty"`
 	// Suspects let a broken rule name who was slow.
 	Suspects []Suspect `json:"suspects,omitempty"`
 }

@@ -172,7 +172,7 @@ func (l List) Faults() List {
 
 // OnlySlow reports whether there are causes, and all of them concern speed.
 func (l List) OnlySlow() bool {
-	return len(l) > 0 && !slices.ContainsFunc(l, func(c Cause) bool { return c.Code != TooSlow && c.Code != Outlier })
+	return len(l) > 0 && !slices.ContainsFunc(l, func(c Cause) bool { return c.Code != TooSlow && c.Code != Outlier && c.Code != SlowGPU })
 }
 
 // Nodes lists the nodes that the causes point at.

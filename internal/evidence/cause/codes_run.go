@@ -19,7 +19,7 @@ var (
 	DiffersFromRack = define("differs-from-rack", Unknown, Investigate,
 		"A version or a port differs from that of most of the rack.", "bring the node in line with its rack")
 	RackDisagrees = define("rack-disagrees", Unknown, Investigate,
-		"A version or a port differs within a rack, and neither side has a majority.", "find which is right, and bring the other nodes in line")
+		"A version, a port or a computed result differs within a rack, and neither side has a majority.", "find which is right, and bring the other nodes in line")
 )
 
 // Why a check could not test. None is evidence of a fault.

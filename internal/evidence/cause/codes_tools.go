@@ -51,7 +51,7 @@ var (
 	TestSkipped = define("test-skipped", Unknown, Investigate,
 		"The tool skipped a test that was asked for.", "remove the reason for the skip, or name only the tests that apply")
 	NotFinite = define("not-finite", Unknown, Investigate,
-		"Training gave a NaN or an infinity.", "run DCGM's level 3 on the node, or check the model's settings if every node shows it")
+		"Training or a burn gave a NaN or an infinity.", "run DCGM's level 3 on the node, or check the model's settings if every node shows it")
 	DaemonLost = define("daemon-lost", Unknown, Investigate,
 		"mpirun lost contact with a node.", "check whether the node crashed, ran out of memory or lost its network")
 	NetworkError = define("network-error", Unknown, InspectLink,

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/seatrial/seatrial/internal/evidence"
+	"github.com/seatrial/seatrial/internal/evidence/burn"
 	"github.com/seatrial/seatrial/internal/evidence/dcgm"
 	"github.com/seatrial/seatrial/internal/evidence/fio"
 	"github.com/seatrial/seatrial/internal/evidence/gpustate"
@@ -23,6 +24,7 @@ import (
 )
 
 var all = []evidence.Format{
+	burn.Format,
 	dcgm.Format,
 	gpustate.Format,
 	fio.Format,

@@ -236,6 +236,20 @@ func (b Better) Worse(x, y float64) float64 {
 	return min(x, y)
 }
 
+// Limit is the worst value that lies within a share of a reference.
+func (b Better) Limit(reference, share float64) float64 {
+	if (b == Lower) != (reference < 0) {
+		return reference * (1 + share)
+	}
+	return reference * (1 - share)
+}
+
+// Lags reports whether a value is worse than a reference by more than a share of it.
+func (b Better) Lags(value, reference, share float64) bool {
+	limit := b.Limit(reference, share)
+	return b.Worse(value, limit) != limit
+}
+
 // PluginGPUs is how many GPUs the step asks of each node's device plugin.
 func (s Summary) PluginGPUs() int {
 	if s.Skip != "" || s.GPUsByClaim {

@@ -1,6 +1,8 @@
 package report
 
 import (
+	"fmt"
+
 	"github.com/seatrial/seatrial/internal/results"
 	"github.com/seatrial/seatrial/internal/results/history"
 	"github.com/seatrial/seatrial/internal/text"
@@ -41,6 +43,11 @@ func (r *Report) offences() []results.Offence {
 			offend(subjects[node.Node], "suspect in "+node.Reasons[0])
 		} else {
 			offend(subjects[node.Node], "failed "+node.Reasons[0])
+		}
+	}
+	for _, o := range r.Outliers {
+		if o.PartKind != "" && !o.Shared {
+			offend(subjects[o.Node], fmt.Sprintf("slow in %s: %s %s", o.Check, o.Part.Kind, o.Part.ID))
 		}
 	}
 	for _, f := range r.Findings {

@@ -1,25 +1,52 @@
 package results
 
-import "time"
+import (
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/seatrial/seatrial/internal/evidence/cause"
+	"github.com/seatrial/seatrial/internal/plan"
+)
 
 // Kind is what two measures must share to be compared.
 type Kind struct {
-	Check        string `json:"check"`
-	Metric       string `json:"metric"`
-	GangNodes    int    `json:"gangNodes"`
-	GangRacks    int    `json:"gangRacks"`
-	MessageBytes int64  `json:"messageBytes,omitempty"`
+	Check  string `json:"check"`
+	Metric string `json:"metric"`
+	// GangNodes and GangRacks are 0 for several, if a part's value does not depend on how many.
+	GangNodes     int            `json:"gangNodes"`
+	GangRacks     int            `json:"gangRacks"`
+	MessageBytes  int64          `json:"messageBytes,omitempty"`
+	PartKind      cause.PartKind `json:"partKind,omitempty"`
+	LowerIsBetter bool           `json:"lowerIsBetter,omitempty"`
 }
 
-// Subject is what was measured: a node, a rack, part of either a rack or the fleet, or, if it is empty, the fleet.
+// Better says which way the metric improves.
+func (k Kind) Better() plan.Better {
+	if k.LowerIsBetter {
+		return plan.Lower
+	}
+	return plan.Higher
+}
+
+// WorseSide is where a worse value lies: "below" or "above".
+func (k Kind) WorseSide() string {
+	if k.LowerIsBetter {
+		return "above"
+	}
+	return "below"
+}
+
+// Subject is what was measured: a node or one of its parts, a rack, some nodes of a rack or of the fleet, or, if it is empty, the fleet.
 type Subject struct {
 	Rack string `json:"rack,omitempty"`
-	// Node is the one node, or the first of a part.
+	// Node is the one node, or the first of some.
 	Node string `json:"node,omitempty"`
 	// Hardware is set along with Node, and changes when a tray is swapped.
 	Hardware string `json:"hardware,omitempty"`
 	// GPUSet changes when one of its GPUs is swapped. It is empty if the witness did not see them, and then matches any.
-	GPUSet string `json:"gpuSet,omitempty"`
+	GPUSet string     `json:"gpuSet,omitempty"`
+	Part   cause.Part `json:"part,omitzero"`
 }
 
 // Reference is what an outlier was compared with.
@@ -32,7 +59,7 @@ const (
 	RecentRuns Reference = "recent runs"
 )
 
-// Outlier is a gang that passed, but was slower than its reference by more than the tolerance.
+// Outlier is a gang or a part that passed, but was worse than its reference by more than the tolerance.
 type Outlier struct {
 	Kind
 	Subject
@@ -41,10 +68,20 @@ type Outlier struct {
 	Against  Reference `json:"against"`
 	// Fails is decided along with the run's verdict. Other outliers only warn.
 	Fails bool `json:"fails,omitempty"`
+	// Shared marks a part that lags alike on every node of its rack or of the run, which makes no node bad.
+	Shared bool `json:"shared,omitempty"`
 }
 
-// Shortfall is how far the value lies below the expected one, in percent.
-func (o Outlier) Shortfall() float64 { return 100 * (1 - o.Value/o.Expected) }
+// Shortfall is how far the value lies from the expected one, in percent. It is infinite if that is 0.
+func (o Outlier) Shortfall() float64 { return 100 * math.Abs(1-o.Value/o.Expected) }
+
+// Distance puts the shortfall into words with so many decimals, as in "12.5% below".
+func (o Outlier) Distance(decimals int) string {
+	if math.IsInf(o.Shortfall(), 0) {
+		return o.WorseSide()
+	}
+	return fmt.Sprintf("%.*f%% %s", decimals, o.Shortfall(), o.WorseSide())
+}
 
 // Comparison is what the verdict step learned from other runs. It is stored, since those runs come and go.
 type Comparison struct {

@@ -9,6 +9,9 @@ import (
 // its failures have no causes and its attempts no SameInRack, so the rules that rest on those pass it by.
 func (h *Header) IsFormat1() bool { return h.Format < 2 }
 
+// Format1Speeds are the only metrics that a run of format 1 compared, whatever names later parsers have brought.
+var Format1Speeds = []string{"avgTFLOPsPerGPU", "busBandwidthGBps", "minDeviceToDeviceGBps", "minDeviceToHostGBps", "minHostToDeviceGBps"}
+
 // Migrate says in today's terms what a run of format 1 meant. It leaves a later run as it is.
 func (r *Run) Migrate() {
 	if !r.Header.IsFormat1() {

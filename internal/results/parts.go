@@ -50,13 +50,18 @@ func withTrayEvidence(attempts []Attempt) []Attempt {
 			gang.Causes = slices.Clone(gang.Causes)
 			for n, c := range gang.Causes {
 				node := gang.NodeOf(c)
-				gang.Causes[n].Part = completed(c.Part, trayAt(history[node], attempt))
+				gang.Causes[n].Part = Completed(c.Part, history[node], attempt)
 				faults.note(node, attempt, gang.Causes[n])
 			}
 		}
 	}
 	faults.addUnseen(history)
 	return run.Attempts
+}
+
+// Completed adds to a part what was known of its tray by the time of an attempt.
+func Completed(part cause.Part, states []TrayState, attempt *Attempt) cause.Part {
+	return completed(part, trayAt(states, attempt))
 }
 
 // trayAt takes nothing from later attempts, by which a part may have been swapped.

@@ -66,7 +66,7 @@ func chatText(r *report.Report) string {
 		}
 	}
 	for _, outlier := range r.Outliers {
-		slow = append(slow, fmt.Sprintf("%s in %s (%.0f%% below its %s)", history.Name(outlier.Subject, outlier.GangNodes), outlier.Check, outlier.Shortfall(), outlier.Against))
+		slow = append(slow, fmt.Sprintf("%s in %s (%s its %s)", history.Name(outlier.Subject, outlier.GangNodes), outlier.Check, outlier.Distance(0), outlier.Against))
 	}
 	add := func(heading string, names []string) {
 		if len(names) > 0 {

@@ -8,8 +8,17 @@ import (
 	"github.com/seatrial/seatrial/internal/results"
 )
 
-// Record puts measures into a digest, in place of any that it had. Of two with one key, the lower stays.
+// mostWithParts is how many measures a digest takes before it keeps only each node's worst part, to fit its ConfigMap.
+const mostWithParts = 100_000
+
+// Record puts measures into a digest, in place of any that it had. Of two with one key, the worse stays.
 func Record(digest *results.Digest, measures []Measure) {
+	measures = slices.Clone(measures)
+	for i, m := range measures {
+		if measures[i].Key = m.stored(); len(measures) > mostWithParts {
+			measures[i].Key = m.whole()
+		}
+	}
 	digest.Subjects, digest.Series = nil, nil
 	subjects, kinds := map[results.Subject]int{}, map[results.Kind]int{}
 	for _, m := range measures {
@@ -23,15 +32,16 @@ func Record(digest *results.Digest, measures []Measure) {
 			kinds[m.Kind] = len(digest.Series)
 			digest.Series = append(digest.Series, results.Series{Kind: m.Kind, Values: make([]float64, len(subjects))})
 		}
-		if value := &digest.Series[kinds[m.Kind]].Values[subjects[m.Subject]]; *value == 0 || m.Value < *value {
-			*value = Round(m.Value)
-		}
+		digest.Series[kinds[m.Kind]].KeepWorst(subjects[m.Subject], Round(m.Value))
 	}
 }
 
 // Round keeps five digits, which is more than a benchmark repeats.
 func Round(value float64) float64 {
-	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(value, 'g', 5, 64), 64) // it reads what it wrote
+	rounded, err := strconv.ParseFloat(strconv.FormatFloat(value, 'g', 5, 64), 64)
+	if err != nil { // rounded up to infinity
+		return value
+	}
 	return rounded
 }
 
@@ -39,8 +49,8 @@ func Round(value float64) float64 {
 func Values(digest *results.Digest) iter.Seq2[Key, float64] {
 	return func(yield func(Key, float64) bool) {
 		for _, series := range digest.Series {
-			for i, value := range series.Values[:min(len(series.Values), len(digest.Subjects))] {
-				if value > 0 && !yield(Key{series.Kind, digest.Subjects[i]}, value) {
+			for i := range min(len(series.Values), len(digest.Subjects)) {
+				if value, found := series.At(i); found && !yield(Key{series.Kind, digest.Subjects[i]}, value) {
 					return
 				}
 			}
@@ -48,11 +58,11 @@ func Values(digest *results.Digest) iter.Seq2[Key, float64] {
 	}
 }
 
-// ByRack shrinks a digest to one value for each rack and kind: that of its slowest gang.
+// ByRack shrinks a digest to one value for each rack and kind: that of its worst gang or part.
 func ByRack(digest *results.Digest) results.Digest {
 	var measures []Measure
 	for key, value := range Values(digest) {
-		measures = append(measures, Measure{Key: Key{key.Kind, results.Subject{Rack: key.Rack}}, Value: value})
+		measures = append(measures, Measure{Key: Key{key.whole().Kind, results.Subject{Rack: key.Rack}}, Value: value})
 	}
 	shrunk := *digest
 	Record(&shrunk, measures)

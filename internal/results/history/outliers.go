@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/seatrial/seatrial/internal/evidence/cause"
 	"github.com/seatrial/seatrial/internal/results"
 )
 
@@ -17,15 +18,32 @@ type Key struct {
 	results.Subject
 }
 
-// Measure is one speed of one gang.
+// stored drops what a digest need not keep of a part. A GPU's identity is in GPUSet.
+func (k Key) stored() Key {
+	part := cause.Part{Kind: k.Part.Kind, ID: k.Part.ID}
+	if part.Kind != cause.GPU {
+		part.Serial = k.Part.Serial
+	}
+	k.Part = part
+	return k
+}
+
+// whole is the key of the node that a part belongs to.
+func (k Key) whole() Key {
+	k.PartKind, k.Part = "", cause.Part{}
+	return k
+}
+
+// Measure is one metric's value for one gang or part.
 type Measure struct {
 	Key
-	Value  float64
+	Value float64
+	// Passed is false for what has failed already, which counts as a peer and is never an outlier.
 	Passed bool
 }
 
-// AmongPeers flags the passing gangs that are more than a share below the median of the others of their kind.
-// Leaving a gang out of its own median is what lets one of only two be flagged.
+// AmongPeers flags the passing measures that are more than a share worse than the median of the others of their kind.
+// Leaving each out of its own median is what lets one of only two be flagged.
 func AmongPeers(measures []Measure, share float64) []results.Outlier {
 	kinds := map[results.Kind][]float64{}
 	for _, m := range measures {
@@ -40,11 +58,11 @@ func AmongPeers(measures []Measure, share float64) []results.Outlier {
 			outliers = flag(outliers, m, medianWithout(values, m.Value), share, results.Peers)
 		}
 	}
-	return worstFirst(outliers)
+	return worstFirst(markShared(outliers, measures, share))
 }
 
-// Drift flags the passing gangs that have fallen more than a share below the baseline, which may be nil.
-// Where that has no such gang, the median of the recent runs serves.
+// Drift flags the passing measures that have become more than a share worse than the baseline, which may be nil.
+// Where that has no such measure, the median of the recent runs serves.
 func Drift(measures []Measure, baseline *results.Digest, recent []*results.Digest, share float64) []results.Outlier {
 	pinned := valuesOf(measures, baseline)
 	past := valuesOf(measures, recent...)
@@ -56,7 +74,7 @@ func Drift(measures []Measure, baseline *results.Digest, recent []*results.Diges
 			outliers = flag(outliers, m, Median(past[i]), share, results.RecentRuns)
 		}
 	}
-	return worstFirst(outliers)
+	return worstFirst(markShared(outliers, measures, share))
 }
 
 // Uncompared names the passing gangs that have neither a peer nor a past.
@@ -75,11 +93,15 @@ func Uncompared(measures []Measure, digests []*results.Digest) []string {
 }
 
 // valuesOf lists, for each measure, what the runs that can be a baseline recorded in its place.
+// Where a digest has no parts, each part is held to the worst that its node had.
 func valuesOf(measures []Measure, digests ...*results.Digest) [][]float64 {
-	index := make(map[Key]int, len(measures))
+	index := make(map[Key][]int, len(measures))
 	for i, m := range measures {
 		m.GPUSet = ""
-		index[m.Key] = i
+		index[m.stored()] = append(index[m.stored()], i)
+		if m.PartKind != "" {
+			index[m.whole()] = append(index[m.whole()], i)
+		}
 	}
 	values := make([][]float64, len(measures))
 	for _, digest := range digests {
@@ -89,8 +111,10 @@ func valuesOf(measures []Measure, digests ...*results.Digest) [][]float64 {
 		for key, value := range Values(digest) {
 			before := key.Subject
 			key.GPUSet = ""
-			if i, found := index[key]; found && !swapped(before, measures[i].Subject) {
-				values[i] = append(values[i], value)
+			for _, i := range index[key] {
+				if !swapped(before, measures[i].Subject) {
+					values[i] = append(values[i], value)
+				}
 			}
 		}
 	}
@@ -98,7 +122,7 @@ func valuesOf(measures []Measure, digests ...*results.Digest) [][]float64 {
 }
 
 func flag(outliers []results.Outlier, m Measure, expected, share float64, against results.Reference) []results.Outlier {
-	if !m.Passed || m.Value >= expected*(1-share) {
+	if !m.Passed || !m.Better().Lags(m.Value, expected, share) {
 		return outliers
 	}
 	return append(outliers, results.Outlier{Kind: m.Kind, Subject: m.Subject, Value: m.Value, Expected: expected, Against: against})
@@ -112,7 +136,7 @@ func worstFirst(outliers []results.Outlier) []results.Outlier {
 // Median needs at least one value.
 func Median(values []float64) float64 {
 	sorted := slices.Sorted(slices.Values(values))
-	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+	return sorted[(len(sorted)-1)/2]/2 + sorted[len(sorted)/2]/2
 }
 
 func medianWithout(sorted []float64, own float64) float64 {
@@ -124,5 +148,5 @@ func medianWithout(sorted []float64, own float64) float64 {
 		return sorted[i]
 	}
 	others := len(sorted) - 1
-	return (at((others-1)/2) + at(others/2)) / 2
+	return at((others-1)/2)/2 + at(others/2)/2
 }

@@ -77,7 +77,7 @@ func racksOf(digests []results.Digest) []Rack {
 				at = len(rack.Metrics)
 				rack.Metrics = append(rack.Metrics, results.Series{Kind: key.Kind, Values: make([]float64, len(digests))})
 			}
-			rack.Metrics[at].Values[run] = value
+			rack.Metrics[at].KeepWorst(run, value)
 		}
 	}
 	var racks []Rack

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"github.com/seatrial/seatrial/internal/evidence/cause"
 	"github.com/seatrial/seatrial/internal/results"
 	"github.com/seatrial/seatrial/internal/text"
 )
@@ -63,10 +64,10 @@ func (t Table) writeRacks(out io.Writer) {
 		row("  "+cmp.Or(rack.Name, "(fleet)"), func(run int) string { return string(rack.Verdicts[run]) })
 		for _, series := range rack.Metrics {
 			row("    "+Describe(series.Kind), func(run int) string {
-				if series.Values[run] == 0 {
-					return ""
+				if value, found := series.At(run); found {
+					return fmt.Sprint(value)
 				}
-				return fmt.Sprint(series.Values[run])
+				return ""
 			})
 		}
 	}
@@ -74,16 +75,25 @@ func (t Table) writeRacks(out io.Writer) {
 
 // Describe names a kind of measure that is shown by rack.
 func Describe(kind results.Kind) string {
-	if kind.GangNodes == 1 {
-		return fmt.Sprintf("%s %s, slowest node", kind.Check, kind.Metric)
+	name, worst := kind.Check+" "+kind.Metric, "slowest"
+	if kind.LowerIsBetter {
+		name, worst = name+" (lower is better)", "worst"
 	}
-	return fmt.Sprintf("%s %s, %d nodes", kind.Check, kind.Metric, kind.GangNodes)
+	switch kind.GangNodes {
+	case 0:
+		return name
+	case 1:
+		return fmt.Sprintf("%s, %s node", name, worst)
+	}
+	return fmt.Sprintf("%s, %d nodes", name, kind.GangNodes)
 }
 
 // Name says which subject a gang of so many nodes is.
 func Name(subject results.Subject, nodes int) string {
 	name := subject.Node
-	if name != "" && nodes > 1 {
+	if part := subject.Part; part.Kind != "" {
+		name += " " + cause.Part{Kind: part.Kind, ID: part.ID}.String()
+	} else if name != "" && nodes > 1 {
 		name += fmt.Sprintf(" and %d more", nodes-1)
 	}
 	switch {

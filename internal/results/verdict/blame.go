@@ -33,7 +33,7 @@ func (b BadNode) FactList() []string { return text.Pairs(b.Facts) }
 // accused holds the bad nodes by name.
 type accused map[string]*BadNode
 
-// blame convicts a node that failed alone, that isolation found, or that evidence of a hardware fault names.
+// blame convicts a node that failed alone, that isolation found, or that evidence of a hardware fault or an outlier part names.
 // Other evidence makes a node a suspect, unless a convicted member of its gang explains it.
 func (j *judge) blame() accused {
 	bad := accused{}
@@ -42,7 +42,7 @@ func (j *judge) blame() accused {
 		switch f := &j.Findings[i]; {
 		case !f.failing() || f.Common:
 		case !f.alone():
-			proven := f.Causes.Where(func(c cause.Cause) bool { return c.Blame == cause.Hardware }).Nodes()
+			proven := f.Causes.Where(func(c cause.Cause) bool { return c.Blame == cause.Hardware || isOutlierPart(c) }).Nodes()
 			j.accuse(bad, f, f.still(slices.Compact(slices.Sorted(slices.Values(slices.Concat(f.Culprits, proven))))), false)
 			f.Explained = len(f.Culprits)+len(proven) > 0
 			doubtful = append(doubtful, f)

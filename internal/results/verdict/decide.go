@@ -30,6 +30,8 @@ type judge struct {
 	trays trayHistory
 	// switchRacks gives the rack of each fault that was moved from trays to a switch.
 	switchRacks map[cause.Cause]string
+	// slowNodes holds the nodes with a part among the outliers, and whether that fails.
+	slowNodes map[string]bool
 	// observed indexes Witnessed by node, since a gang can be the whole fleet.
 	observed map[*results.Gang]map[string]witness.Observed
 }
@@ -86,7 +88,7 @@ func newJudge(run *results.Run) *judge {
 	j := &judge{
 		Decision: &Decision{Findings: []Finding{}, Partial: run.Header.Parameters.Partial(), Changed: map[string]cause.List{}},
 		run:      run, outline: run.Header.Outline, switchRacks: map[cause.Cause]string{}, observed: map[*results.Gang]map[string]witness.Observed{},
-		leftOut: sets.New[string](), seats: seatsOf(run.Racks()), trays: run.TrayHistory(),
+		leftOut: sets.New[string](), slowNodes: map[string]bool{}, seats: seatsOf(run.Racks()), trays: run.TrayHistory(),
 	}
 	j.ledger = results.NewLedger(j.blameSwitches())
 	if run.Ending != nil && run.Ending.Attempts == len(run.Attempts) {

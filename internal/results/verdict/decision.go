@@ -17,7 +17,7 @@ type Decision struct {
 	Verdict  results.RunVerdict `json:"verdict"`
 	Partial  bool               `json:"partial,omitempty"`
 	BadNodes []BadNode          `json:"badNodes,omitempty"`
-	// Outliers lie more than Tolerance below their reference, and fail past FailsPast, if that is set. Both are in percent.
+	// Outliers lie more than Tolerance on the worse side of their reference, and fail past FailsPast, if that is set. Both are in percent.
 	Outliers     []results.Outlier `json:"outliers,omitempty"`
 	OutliersFail bool              `json:"outliersFail,omitempty"`
 	Tolerance    float64           `json:"tolerance"`
@@ -37,7 +37,7 @@ type Decision struct {
 	// Nodes holds every targeted or borrowed node, by rack and name.
 	Nodes []Node `json:"nodes,omitempty"`
 
-	// Measures are the speeds of the gangs that passed or failed.
+	// Measures are the compared values of the gangs, and their parts, that passed or failed.
 	Measures []history.Measure `json:"-"`
 	// Changed says, by node, why it is no longer the one that was tested.
 	Changed map[string]cause.List `json:"-"`
@@ -62,7 +62,7 @@ type Finding struct {
 	Answered cause.List `json:"answered,omitempty"`
 	// Since says what became of a later attempt that did not answer this failure.
 	Since string `json:"since,omitempty"`
-	// Slow marks a pass that is among the Outliers. If that fails the run, it has a cause.
+	// Slow marks a pass that is among the Outliers, as a whole or by a part of its only node. If that fails the run, it has a cause.
 	Slow bool `json:"slow,omitempty"`
 	// Common marks a failure that all the nodes of the run, or of a rack, share. It makes no node bad.
 	Common bool `json:"common,omitempty"`

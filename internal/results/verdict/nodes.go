@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/seatrial/seatrial/internal/evidence/cause"
 	"github.com/seatrial/seatrial/internal/evidence/witness"
 	"github.com/seatrial/seatrial/internal/fleet"
 	"github.com/seatrial/seatrial/internal/results"
@@ -74,6 +75,9 @@ func (j *judge) nodeVerdicts(bad accused) map[string]results.NodeVerdict {
 			verdicts[node] = verdicts[node].OrWorse(verdict)
 		}
 	}
+	for node := range j.slowNodes {
+		verdicts[node] = verdicts[node].OrWorse(results.NodeSlow)
+	}
 	for name, node := range bad {
 		switch {
 		case node.Suspect:
@@ -94,7 +98,7 @@ func (j *judge) labelNodes() {
 		if f.Flaky && j.outline.FailOnFlaky {
 			flaky.Insert(f.Nodes...)
 		}
-		if f.Slow && f.failing() {
+		if f.Slow && slices.ContainsFunc(f.Causes, func(c cause.Cause) bool { return c.Code == cause.Outlier && !isOutlierPart(c) }) {
 			tooSlow.Insert(f.Nodes...)
 		}
 	}
@@ -104,7 +108,7 @@ func (j *judge) labelNodes() {
 		case !node.Verdict.Tested():
 		case !passed:
 			node.Label = string(node.Verdict)
-		case tooSlow.Has(node.Name):
+		case tooSlow.Has(node.Name) || j.slowNodes[node.Name]:
 			node.Label = string(results.NodeSlow)
 		case flaky.Has(node.Name):
 			node.Label = "flaky"

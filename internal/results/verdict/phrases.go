@@ -71,5 +71,5 @@ func (d *Decision) shortfall(o results.Outlier) string {
 	if o.Against == results.Baseline {
 		reference = "baseline " + d.Baseline
 	}
-	return fmt.Sprintf("%s is %g, %.1f%% below %s (%g; tolerance %g%%)", o.Metric, history.Round(o.Value), o.Shortfall(), reference, history.Round(o.Expected), d.Tolerance)
+	return fmt.Sprintf("%s is %g, %s %s (%g; tolerance %g%%)", o.Metric, history.Round(o.Value), o.Distance(1), reference, history.Round(o.Expected), d.Tolerance)
 }

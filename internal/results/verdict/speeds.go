@@ -7,18 +7,13 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/seatrial/seatrial/internal/evidence"
 	"github.com/seatrial/seatrial/internal/evidence/cause"
-	"github.com/seatrial/seatrial/internal/evidence/formats"
-	"github.com/seatrial/seatrial/internal/evidence/witness"
-	"github.com/seatrial/seatrial/internal/fleet"
-	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/results"
 	"github.com/seatrial/seatrial/internal/results/history"
 	"github.com/seatrial/seatrial/internal/text"
 )
 
-// judgeSpeeds compares gangs with their peers, and adds what the verdict step learned from other runs.
+// judgeSpeeds compares gangs and parts with their peers, and adds what the verdict step learned from other runs.
 func (j *judge) judgeSpeeds() {
 	limits := j.outline.Outliers
 	j.OutliersFail, j.Tolerance, j.FailsPast = limits.Fail, history.Round(100*limits.Share()), history.Round(100*limits.FailingShare())
@@ -27,24 +22,46 @@ func (j *judge) judgeSpeeds() {
 	if j.ending != nil && j.run.Survey != nil {
 		j.addComparison(j.ending.Comparison)
 	}
+	found := map[*Finding]cause.List{}
+	named, shared := map[results.Subject]sets.Set[string]{}, map[string][]string{}
 	for i := range j.Outliers {
-		outlier := &j.Outliers[i]
-		outlier.Fails = limits.Fail || (!limits.OnlyWarn && outlier.Value < outlier.Expected*(1-limits.FailingShare()))
-		at, found := findingOf[history.Key{Kind: outlier.Kind, Subject: outlier.Subject}]
-		if !found {
+		o := &j.Outliers[i]
+		o.Fails = limits.Fail || (!limits.OnlyWarn && o.Better().Lags(o.Value, o.Expected, limits.FailingShare()))
+		f := findingOf[history.Key{Kind: o.Kind, Subject: o.Subject}]
+		if f == nil {
 			continue
 		}
-		f := &j.Findings[at]
-		f.Slow = true
-		if outlier.Fails && !j.run.Header.IsFormat1() {
-			slow := cause.New(cause.Outlier, "%s", j.shortfall(*outlier))
-			if outlier.GangNodes == 1 {
-				slow.Node = outlier.Node
-			}
-			f.Settle(f.Verdict, f.Causes.With(slow)...)
+		if o.PartKind == "" || f.alone() {
+			f.Slow = true
+		}
+		if o.PartKind != "" {
+			j.slowNodes[o.Node] = j.slowNodes[o.Node] || o.Fails
+		}
+		switch {
+		case !o.Fails || j.run.Header.IsFormat1() || named[o.Subject].Has(o.Check):
+		case o.Shared:
+			shared[o.Check] = append(shared[o.Check], o.Node)
+		case o.PartKind != "":
+			// One cause is enough for a part, however many of its metrics lag.
+			named[o.Subject] = named[o.Subject].Union(sets.New(o.Check))
+			part := cause.Part{Kind: o.Part.Kind, ID: o.Part.ID}
+			found[f] = append(found[f], cause.New(cause.Outlier, "%s: %s", part, j.shortfall(*o)).On(o.Node).At(o.Part))
+		case o.GangNodes == 1:
+			found[f] = append(found[f], cause.New(cause.Outlier, "%s", j.shortfall(*o)).On(o.Node))
+		default:
+			found[f] = append(found[f], cause.New(cause.Outlier, "%s", j.shortfall(*o)))
 		}
 	}
+	for f, causes := range found {
+		f.Settle(f.Verdict, slices.Concat(f.Causes, causes)...)
+	}
+	for _, check := range slices.Sorted(maps.Keys(shared)) {
+		j.problem("in %s the same parts lag on %s, a whole rack or more: what they share is the likely cause", check, text.Count(len(sets.New(shared[check]...)), "node"))
+	}
 }
+
+// isOutlierPart holds for a cause that convicts its node, since the part was measured by itself.
+func isOutlierPart(c cause.Cause) bool { return c.Code == cause.Outlier && c.Part.Kind != "" }
 
 func (j *judge) addComparison(past *results.Comparison) {
 	limit := j.outline.Target.TestedWithin
@@ -64,49 +81,4 @@ func (j *judge) addComparison(past *results.Comparison) {
 	if past.OverdueCount > 0 {
 		j.problem("%s went untested for longer than target.testedWithin of %s", text.Count(past.OverdueCount, "node"), limit)
 	}
-}
-
-// measure fills j.Measures, and returns the index of the finding behind each.
-func (j *judge) measure() map[history.Key]int {
-	type checkInRack struct{ check, rack string }
-	var measured []int
-	gangs := map[checkInRack]int{}
-	for i, f := range j.Findings {
-		if f.Role == plan.RoleCheck && len(f.Nodes) > 0 && f.Ran != nil && (f.Verdict == results.Passed || f.Verdict == results.Failed) {
-			measured = append(measured, i)
-			gangs[checkInRack{f.Step, f.Rack}]++
-		}
-	}
-	findingOf := map[history.Key]int{}
-	for _, i := range measured {
-		f := &j.Findings[i]
-		for _, m := range j.measuresOf(f, gangs[checkInRack{f.Step, f.Rack}] == 1) {
-			j.Measures = append(j.Measures, m)
-			findingOf[m.Key] = i
-		}
-	}
-	return findingOf
-}
-
-func (j *judge) measuresOf(f *Finding, aloneInRack bool) []history.Measure {
-	var members []fleet.Identity
-	var trays []witness.Tray
-	racks := sets.New[string]()
-	for _, node := range f.Ran.Nodes {
-		members, trays = append(members, j.seats[node].Identity), append(trays, j.trays.of(node))
-		racks.Insert(j.seats[node].rack)
-	}
-	// A whole rack stays the same subject when one of its trays is swapped.
-	subject := results.Subject{Rack: f.Rack}
-	if len(members) == 1 || !aloneInRack {
-		subject.Node, subject.Hardware, subject.GPUSet = f.Ran.Nodes[0], history.Hardware(members...), history.GPUSet(trays...)
-	}
-	var measures []history.Measure
-	for _, metric := range slices.Sorted(maps.Keys(f.Metrics)) {
-		if formats.IsSpeed(metric) {
-			kind := results.Kind{Check: f.Step, Metric: metric, GangNodes: len(members), GangRacks: len(racks), MessageBytes: int64(f.Metrics[evidence.MetricMessageBytes])}
-			measures = append(measures, history.Measure{Key: history.Key{Kind: kind, Subject: subject}, Value: f.Metrics[metric], Passed: f.Verdict == results.Passed})
-		}
-	}
-	return measures
 }

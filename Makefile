@@ -28,7 +28,7 @@ ROUNDS ?= 3
 CONCURRENT = ./internal/agent ./internal/runner/... ./internal/results/logs ./internal/results/store
 IN_FRESH_LAB = trap '$(LAB) down' EXIT; trap 'exit 130' INT TERM; $(LAB) up && $(MAKE)
 
-.PHONY: build test test-install test-burn docs lint vet image dist bench bench-generate bench-cluster e2e e2e-all e2e-argo4 e2e-up e2e-load e2e-run e2e-down
+.PHONY: build test test-install test-perftest test-burn docs lint vet image dist bench bench-generate bench-cluster e2e e2e-all e2e-argo4 e2e-up e2e-load e2e-run e2e-down
 
 build:
 	go build -o bin/ ./cmd/seatrial
@@ -45,6 +45,11 @@ test-install: $(HELM)
 test-burn:
 	test -x $(TORCH_DIR)/bin/torchrun || micromamba create -y -q -p $(TORCH_DIR) -c conda-forge pytorch-$(TORCH_BUILD) numpy
 	PATH="$(TORCH_DIR)/bin:$$PATH" go test -tags install -count 1 -v -timeout 30m ./internal/test/burn
+
+# Debian's perftest is the judge of the flags that rdma-bandwidth passes. It needs root to install.
+test-perftest:
+	command -v ib_write_bw || apt-get install -y --no-install-recommends perftest
+	REAL_PERFTEST=1 go test -count 1 -run TheRealProgram ./internal/agent/rdmabw
 
 docs:
 	go test ./internal/test/docs -update

@@ -22,7 +22,7 @@ func main() {
 	switch command := os.Args[1]; command {
 	case "--version":
 		fmt.Println(version.Version)
-	case agent.CommandInstall, agent.CommandAgent, agent.CommandRsh, agent.CommandRank, agent.CommandKernelLog:
+	case agent.CommandInstall, agent.CommandAgent, agent.CommandRsh, agent.CommandRank, agent.CommandKernelLog, agent.CommandDriver:
 		os.Exit(agent.Main(command, os.Args[2:]))
 	case probe.Command:
 		os.Exit(probe.Main(os.Args[2:], os.Stdout))

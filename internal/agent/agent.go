@@ -158,7 +158,7 @@ func (a *agent) startBudget() *time.Timer {
 // runCheck runs the command under its launcher, watched for a stall, and then verifies it.
 func (a *agent) runCheck(ctx context.Context, parser evidence.Parser) error {
 	command, err := a.launchCommand()
-	if err != nil {
+	if err = errors.Join(err, a.tellDriver()); err != nil {
 		return err
 	}
 	running, ended := context.WithCancel(ctx)

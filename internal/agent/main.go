@@ -27,6 +27,8 @@ func Main(command string, args []string) int {
 		code, err = rsh(args)
 	case CommandRank:
 		code, err = rank()
+	case CommandDriver:
+		code = drive(args)
 	case CommandKernelLog:
 		readKernelLog()
 	default:

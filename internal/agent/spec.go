@@ -4,6 +4,7 @@ package agent
 
 import (
 	"github.com/seatrial/seatrial/internal/evidence"
+	"github.com/seatrial/seatrial/internal/evidence/perftest"
 	"github.com/seatrial/seatrial/internal/plan"
 )
 
@@ -28,6 +29,7 @@ const (
 	CommandAgent   = "agent"
 	CommandRsh     = "rsh"
 	CommandRank    = "rank"
+	CommandDriver  = perftest.Driver
 	// CommandKernelLog runs in a container of its own.
 	CommandKernelLog = "kernel-log"
 )
@@ -60,6 +62,8 @@ type Spec struct {
 	Nodes       []string `json:"nodes,omitempty"`
 	Leader      string   `json:"leader,omitempty"`
 	GPUsPerNode int      `json:"gpusPerNode,omitempty"`
+	// Racks gives the places in Nodes of each rack's nodes, to a command that pairs them itself.
+	Racks map[string][]int `json:"racks,omitempty"`
 
 	Parser  string        `json:"parser,omitempty"`
 	Want    evidence.Want `json:"want,omitzero"`

@@ -204,7 +204,7 @@ func (r *Report) troubles() []trouble {
 	return troubles
 }
 
-func atSwitch(f verdict.Finding) bool { return f.Causes.About("").Has(cause.SwitchFault) }
+func atSwitch(f verdict.Finding) bool { return f.Causes.About("").Has(cause.SwitchFault, cause.FabricSlow) }
 
 func (r *Report) leadOfTrouble(t trouble) Lead {
 	lead := Lead{Name: t.name, Place: "could not test", Verdict: results.NodeError}
@@ -216,6 +216,9 @@ func (r *Report) leadOfTrouble(t trouble) Lead {
 		if atSwitch(f) {
 			// Its nodes are innocent, so they are only counted, and their causes ask for nothing.
 			f.Explained, f.Causes, sign.Part = true, f.Causes.About(""), "NVLink switch"
+			if !f.Causes.Has(cause.SwitchFault) {
+				sign.Part = "network switch"
+			}
 			victims.Insert(f.Victims...)
 		}
 		sign.Check = oneLine(f.Subject())

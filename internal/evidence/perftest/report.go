@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/seatrial/seatrial/internal/evidence"
@@ -29,7 +30,6 @@ type Report struct {
 
 // NIC is a port's result: the slower of its two directions, each with its best partner.
 type NIC struct {
-	Node     string  `json:"node"`
 	ID       string  `json:"id"`
 	Address  string  `json:"address,omitempty"`
 	Gbps     float64 `json:"gbps"`
@@ -86,8 +86,12 @@ func (p *parser) readNIC(encoded string) {
 	percent := math.Round(1e4*nic.Gbps/nic.LineGbps) / 100
 	p.Lowest(MetricGbps, nic.Gbps)
 	p.Lowest(MetricPercent, percent)
-	if !nic.Shared {
-		part := cause.Part{Kind: cause.NIC, ID: nic.ID, Address: nic.Address}
+	part := cause.Part{Kind: cause.NIC, ID: nic.ID, Address: nic.Address}
+	// A saved log may hold several pods.
+	worse := func(old evidence.PartValue) bool {
+		return old.Part == part && old.Metric == MetricGbps && old.Value < nic.Gbps
+	}
+	if !nic.Shared && !slices.ContainsFunc(p.Parts, worse) {
 		p.OfPart(part, MetricGbps, nic.Gbps)
 		p.OfPart(part, MetricPercent, percent)
 	}

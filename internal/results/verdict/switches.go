@@ -144,7 +144,7 @@ func switchFault(rack string, shared []linkFault) cause.Cause {
 
 // liesElsewhere holds for a cause that no node is to blame for. A machine with a switch of its own is named.
 func liesElsewhere(c cause.Cause) bool {
-	return c.Node == "" && (c.Code == cause.SwitchFault || c.Code == cause.TrafficLost)
+	return c.Node == "" && (c.Code == cause.SwitchFault || c.Code == cause.FabricSlow || c.Code == cause.TrafficLost)
 }
 
 // Blameless reports a failure that its nodes only suffered.

@@ -16,6 +16,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/seatrial/seatrial/internal/agent"
+	"github.com/seatrial/seatrial/internal/evidence/formats"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/text"
 )
@@ -223,6 +224,12 @@ func (g *gang) agentSpec() agent.Spec {
 	}
 	if g.size() > 1 {
 		spec.Leader = fmt.Sprintf("%s-0.%s:%d", g.name, g.name, agent.Port)
+	}
+	if format, _ := formats.Describe(g.Step.Parser); format.Drives(w.Command) {
+		spec.Racks = map[string][]int{}
+		for rank, node := range g.nodes {
+			spec.Racks[g.RackOf[node]] = append(spec.Racks[g.RackOf[node]], rank)
+		}
 	}
 	return spec
 }

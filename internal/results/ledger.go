@@ -69,7 +69,7 @@ func NewLedger(attempts []Attempt) *Ledger {
 				ledger.enter(node, Entry{Gang: gang, Attempt: attempt, stored: gang})
 			}
 		}
-		if len(attempt.SameInRack) > 0 {
+		if len(attempt.SameInRack) > 0 || attempt.hasAnswers() {
 			ledger.holdVote(attempt)
 		}
 	}
@@ -131,12 +131,13 @@ func (l *Ledger) holdVote(attempt *Attempt) {
 			ballotOf[stored], ballots = len(ballots), append(ballots, Ballot{stored.Rack, stored.Facts})
 		}
 	}
+	hashes := voteOnAnswers(nodes, func(node string) *Gang { return l.entries[stepOnNode{attempt.Step, node}].stored })
 	dissent, judged := Vote(ballots, attempt.SameInRack), map[*Gang]*Gang{}
 	for _, node := range nodes {
 		key := stepOnNode{attempt.Step, node}
 		entry := l.entries[key]
 		if judged[entry.stored] == nil {
-			judged[entry.stored] = entry.stored.with(dissent[ballotOf[entry.stored]])
+			judged[entry.stored] = entry.stored.outvoted(hashes[entry.stored]).with(dissent[ballotOf[entry.stored]])
 		}
 		entry.Gang = judged[entry.stored]
 		l.entries[key] = entry

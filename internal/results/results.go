@@ -89,6 +89,8 @@ type Gang struct {
 	// LoadSeconds is how long the command ran, over all rounds. Rounds is nil without repeat or duration.
 	LoadSeconds int     `json:"loadSeconds,omitempty"`
 	Rounds      *Rounds `json:"rounds,omitempty"`
+	// Answers holds the hash that each GPU computed, for its rack's vote.
+	Answers []evidence.Answer `json:"answers,omitempty"`
 	// Victims are the nodes that lost traffic, or need a reset, only because of another's fault.
 	Victims []string `json:"victims,omitempty"`
 	// Witnessed has an entry for each node of which the witness has something to keep.

@@ -35,6 +35,7 @@ func (g *Gang) KeepWorst(other Gang, check plan.Summary) {
 		}
 		g.Metrics = merged
 	}
+	g.Answers = joinAnswers(g.Answers, other.Answers)
 	at := make(map[evidence.PartValue]int, len(g.Parts))
 	unvalued := func(p evidence.PartValue) evidence.PartValue { p.Value = 0; return p }
 	g.Parts = slices.Clone(g.Parts)

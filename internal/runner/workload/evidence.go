@@ -60,6 +60,10 @@ func (s *observation) evidence(outcome *results.Gang, testimony testimony) toolO
 			part.Node = cmp.Or(part.Node, s.named(pod.node))
 			measured.Parts = append(measured.Parts, part)
 		}
+		for _, answer := range evidence.Answers {
+			answer.Node = s.named(pod.node)
+			measured.Answers = append(measured.Answers, answer)
+		}
 		// Of what is not compared, the value of the lowest index is kept.
 		outcome.KeepWorst(measured, s.step.Summary)
 		outcome.Facts = filled(outcome.Facts, evidence.Facts)

@@ -24,8 +24,8 @@ func TestTheBurnsTimeoutFollowsItsSeconds(t *testing.T) {
 
 func TestATimeoutThatCutsTheLoadShortIsRefused(t *testing.T) {
 	for spec, want := range map[string]string{
-		"checks: [{use: gpu-burn, timeout: 5m}]":                                                                       "checks[0].timeout: gpu-burn runs for 5m, so a timeout of 5m would end it as hung; give it a timeout of at least 6m",
-		"defaults: {timeout: 20m}, checks: [{use: gpu-burn, with: {seconds: 3600}}]":                                   "defaults.timeout: gpu-burn runs for 1h, so a timeout of 20m",
+		"checks: [{use: gpu-burn, timeout: 5m}]": "checks[0].timeout: gpu-burn runs for 5m, so a timeout of 5m would end it as hung; give it a timeout of at least 6m",
+		"fragments: [{name: f, settings: {timeout: 20m}}], checks: [{use: gpu-burn, with: {seconds: 3600}}]":           "settings.timeout: gpu-burn runs for 1h, so a timeout of 20m",
 		"checks: [{use: gpu-burn, timeout: null, with: {seconds: 3600}}]":                                              "a timeout of 30m",
 		"catalog: [{name: own, runsFor: long, settings: {scope: node, image: x, command: [x]}}], checks: [{use: own}]": `runsFor: "long" is not a duration`,
 	} {

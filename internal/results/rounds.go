@@ -35,6 +35,7 @@ func (g Gang) After(round Gang, seconds int, check plan.Summary) Gang {
 		rounds = *g.Rounds
 	}
 	joined := round
+	joined.Answers = joinAnswers(g.Answers, round.Answers)
 	joined.Rounds, joined.Witnessed = &rounds, joinWitnessed(g.Witnessed, round.Witnessed, rounds.Seconds)
 	if round.Verdict != Passed && round.Verdict != Failed {
 		joined.Metrics, joined.Parts, joined.Curve, joined.LoadSeconds = g.Metrics, g.Parts, g.Curve, g.LoadSeconds

@@ -88,7 +88,8 @@ func (a *attempt) resume(gang results.Gang) results.Gang {
 			among := func(node string) bool { return slices.Contains(earlier.Nodes, node) }
 			switch {
 			case attempt.Step != a.record.Step || (len(gang.Nodes) > 0 && !slices.ContainsFunc(gang.Nodes, among)):
-			case earlier.Verdict == results.Failed:
+			// One that passed is run again only if that was overruled, as by its rack's vote.
+			case earlier.Verdict == results.Failed, earlier.Verdict == results.Passed:
 				return gang
 			case earlier.Rounds != nil && sets.New(earlier.Nodes...).HasAll(gang.Nodes...):
 				rounds := *earlier.Rounds

@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/seatrial/seatrial/internal/agent/kernellog"
@@ -33,12 +34,17 @@ const (
 // startWitness returns once the node has been read, so that nothing from before the command is charged to it.
 func (a *agent) startWitness(ctx context.Context) *observer.Observer {
 	smi, ignoredPorts := a.smi(), strings.Fields(lookupEnv(a.pod.env, "SEATRIAL_IGNORE_PORTS"))
+	var held atomic.Pointer[[]witness.GPU]
+	held.Store(new([]witness.GPU))
 	return observer.Start(ctx, observer.Listener{
-		Line:   func(line string) { a.out.note(MarkerWitness + line) },
-		Record: func(record witness.Record) { a.out.noteWhole(MarkerRecord + pack(record)) },
-		Fault:  func(c cause.Cause) { a.fail(Witnessed, c.Detail) },
+		Line: func(line string) { a.out.note(MarkerWitness + line) },
+		Record: func(record witness.Record) {
+			held.Store(&record.Tray.GPUs)
+			a.out.noteWhole(MarkerRecord + pack(record))
+		},
+		Fault: func(c cause.Cause) { a.fail(Witnessed, c.Detail) },
 	},
-		observer.Watched{Name: witness.KernelLog, Source: kernel.NewSource(a.kernelLog(ctx)), Every: kernelEvery, Lossy: true},
+		observer.Watched{Name: witness.KernelLog, Source: kernel.NewSource(a.kernelLog(ctx), func() []witness.GPU { return *held.Load() }), Every: kernelEvery, IsLog: true},
 		observer.Watched{Name: witness.GPUState, Source: gpustate.NewSource(smi, time.Now), Every: stateEvery},
 		observer.Watched{Name: witness.NVLinkCounts, Source: counters.NVLink(smi), Every: stateEvery},
 		observer.Watched{Name: witness.PortCounts, Source: counters.Ports(a.pod.sys, time.Now, ignoredPorts), Every: stateEvery},
@@ -56,15 +62,17 @@ func (a *agent) finishWitness(lastMoment context.Context) *witness.Record {
 }
 
 func (a *agent) kernelLog(ctx context.Context) kernellog.Next {
-	switch file := lookupEnv(a.pod.env, envKernelLog); {
-	case file != "":
-		return kernellog.OfFile(file)
-	case a.Witness.KernelLog:
-		return kernellog.OfReader(ctx, filepath.Join(a.pod.dir, kernelSocket))
-	}
-	return func(context.Context) ([]string, error) {
+	next := func(context.Context) ([]string, error) {
 		return nil, errors.New("reading it takes the capability SYSLOG, which the check's securityContext or the cluster's policy rules out")
 	}
+	// The reader serves its first caller, which must not be the command, even in a rehearsal.
+	if a.Witness.KernelLog {
+		next = kernellog.OfReader(ctx, filepath.Join(a.pod.dir, kernelSocket))
+	}
+	if file := lookupEnv(a.pod.env, envKernelLog); file != "" {
+		return kernellog.OfFile(file)
+	}
+	return next
 }
 
 func (a *agent) smi() witness.SMI {

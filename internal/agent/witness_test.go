@@ -29,7 +29,7 @@ func tray(t testing.TB) ownPod {
 	script := `. ` + lab + `lab/ports.sh; ports "$0/class"
 		. ` + lab + `standin/tools/standin.sh; . ` + lab + `standin/tools/nvidia-smi-xml.sh
 		value() { echo 580.95.05; }; state_xml >"$0/-q"; link_errors >"$0/nvlink"
-		printf '#!/bin/sh\nexec cat "%s/$1"\n' "$0" >"$0/nvidia-smi"; chmod +x "$0/nvidia-smi"; : >"$0/kern.log"`
+		printf '#!/bin/sh\nexec cat "%s/$1"\n' "$0" >"$0/nvidia-smi"; chmod +x "$0/nvidia-smi"`
 	pod := ownPod{node: "n1", leads: true, dir: dir, sys: dir, stdout: &bytes.Buffer{}, env: append(os.Environ(), "SEATRIAL_NODE=node1")}
 	made := runPod(t.Context(), Spec{Command: []string{"bash", "-ec", script, dir}, Clock: shellSpec("").Clock}, pod)
 	require.Nil(t, made.Own, pod.stdout)
@@ -88,6 +88,24 @@ func TestWithoutItsSourcesTheWitnessSaysUnread(t *testing.T) {
 	}
 	assert.Equal(t, []string{witness.KernelLog, witness.GPUState, witness.NVLinkCounts}, unread)
 	assert.Equal(t, map[string]float64{witness.MetricNICErrors: 0}, result.Witness.Metrics)
+}
+
+func TestARehearsalLeavesTheReaderToNoCommand(t *testing.T) {
+	pod := tray(t)
+	socket := filepath.Join(pod.dir, kernelSocket)
+	go func() { _ = kernellog.Serve(t.Context(), socket) }()
+	require.Eventually(t, func() bool { _, err := os.Stat(socket); return err == nil }, time.Minute, time.Millisecond)
+	spec := witnessed("while test -e " + socket + "; do sleep 0.1; done")
+	spec.Witness.KernelLog = true
+	assert.Nil(t, runPod(t.Context(), spec, pod).First)
+}
+
+func TestANeighboursProgramIsNotChargedToTheCheck(t *testing.T) {
+	pod := tray(t)
+	result := runPod(t.Context(), witnessed(`for gpu in 0018 0044; do
+		echo "<4>[ 77.5] NVRM: Xid (PCI:$gpu:06:00): 31, pid=1, name=on-$gpu, MMU Fault" >>"$WITNESS_KERNEL_LOG"; done`), pod)
+	assert.InDelta(t, 1, result.Witness.Metrics[witness.MetricXids], 0)
+	assert.NotContains(t, fmt.Sprint(pod.stdout, result.Witness.Notes), "on-0044")
 }
 
 func TestATightMessageKeepsTheWitnessesCauses(t *testing.T) {

@@ -59,7 +59,7 @@ func attemptID(f verdict.Finding) results.AttemptID {
 func (e *Excerpts) Offer(log store.Log) {
 	node, kernel := log.Node(), isWitnessLog(log)
 	if kernel {
-		if log.Text = bundle.LinesOf(log, bundle.KernelLines); log.Text == nil {
+		if log.Text = bundle.LinesOf(log, witness.KernelLine); log.Text == nil {
 			return
 		}
 	}

@@ -47,7 +47,13 @@ func follow(snapshot func() ([]byte, error)) Next {
 	}
 }
 
-// OfFile follows a file in place of the kernel's log.
+// OfFile follows a file in place of the kernel's log. The command may be the one to create it.
 func OfFile(path string) Next {
-	return follow(func() ([]byte, error) { return os.ReadFile(path) })
+	return follow(func() ([]byte, error) {
+		log, err := os.ReadFile(path)
+		if errors.Is(err, os.ErrNotExist) {
+			return nil, nil
+		}
+		return log, err
+	})
 }

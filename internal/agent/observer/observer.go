@@ -5,11 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/seatrial/seatrial/internal/evidence/cause"
 	"github.com/seatrial/seatrial/internal/evidence/witness"
+	"github.com/seatrial/seatrial/internal/plan"
 )
 
 // Watched is a source, with its name in reports and the time between its readings.
@@ -17,8 +19,9 @@ type Watched struct {
 	witness.Source
 	Name  string
 	Every time.Duration
-	// Lossy means that what a failed reading missed is gone. A counter's next reading makes up for it.
-	Lossy bool
+	// IsLog means that what a failed reading missed is gone, whereas a counter's next reading makes up for it.
+	// A log is read last, since asking a sick GPU for its state is often what makes the driver log an Xid.
+	IsLog bool
 }
 
 // Listener hears from an Observer, one call at a time.
@@ -31,13 +34,16 @@ type Listener struct {
 	Fault func(cause.Cause)
 }
 
-const recordEvery = 10 * time.Minute
+const (
+	recordEvery = 10 * time.Minute
+	// patience bounds any reading. A sick NIC's counter blocks on its firmware, and no signal ends that.
+	patience = plan.SMIPatience + 15
+)
 
 // Observer reads each source in a goroutine of its own, so that one which hangs holds up no other.
 type Observer struct {
 	listener Listener
 	began    time.Time
-	ending   chan struct{}
 	// End begins the last readings. It may be called more than once.
 	End func()
 
@@ -53,7 +59,9 @@ type Observer struct {
 // source is what is known of a Watched.
 type source struct {
 	Watched
-	done    chan struct{}
+	ending, done chan struct{}
+	// stuck is set once a reading has outlasted the patience. The source is then still busy with it.
+	stuck   error
 	reading witness.Reading
 	// answered means that the first reading succeeded, and unread is why the account has a gap.
 	answered bool
@@ -62,11 +70,11 @@ type source struct {
 
 // Start returns once every source has given its first reading, or the context has ended.
 func Start(ctx context.Context, listener Listener, watched ...Watched) *Observer {
-	o := &Observer{listener: listener, began: time.Now(), ending: make(chan struct{})}
-	o.End = sync.OnceFunc(func() { close(o.ending) })
+	o := &Observer{listener: listener, began: time.Now()}
+	o.End = sync.OnceFunc(func() { go o.end() })
 	begun := make(chan struct{}, len(watched))
 	for _, w := range watched {
-		o.sources = append(o.sources, &source{Watched: w, done: make(chan struct{})})
+		o.sources = append(o.sources, &source{Watched: w, ending: make(chan struct{}), done: make(chan struct{})})
 	}
 	for _, s := range o.sources {
 		go o.watch(context.WithoutCancel(ctx), s, begun)
@@ -83,11 +91,23 @@ func Start(ctx context.Context, listener Listener, watched ...Watched) *Observer
 	return o
 }
 
+func (o *Observer) end() {
+	for _, logs := range []bool{false, true} {
+		turn := slices.DeleteFunc(slices.Clone(o.sources), func(s *source) bool { return s.IsLog != logs })
+		for _, s := range turn {
+			close(s.ending)
+		}
+		for _, s := range turn {
+			<-s.done
+		}
+	}
+}
+
 // The moments of a reading, as the log names them.
 const (
-	before = "before: "
+	before = witness.BeforeLine
 	during = ""
-	after  = "after: "
+	after  = witness.AfterLine
 )
 
 func (o *Observer) watch(ctx context.Context, s *source, begun chan<- struct{}) {
@@ -98,7 +118,7 @@ func (o *Observer) watch(ctx context.Context, s *source, begun chan<- struct{}) 
 		select {
 		case <-time.After(s.Every):
 			o.read(ctx, s, during)
-		case <-o.ending:
+		case <-s.ending:
 			o.read(ctx, s, after)
 			return
 		}
@@ -106,7 +126,7 @@ func (o *Observer) watch(ctx context.Context, s *source, begun chan<- struct{}) 
 }
 
 func (o *Observer) read(ctx context.Context, s *source, moment string) {
-	reading, err := s.guarded(ctx)
+	reading, err := s.inTime(ctx)
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.closed {
@@ -115,7 +135,7 @@ func (o *Observer) read(ctx context.Context, s *source, moment string) {
 	s.take(reading, err, moment)
 	o.tray = o.tray.Updated(reading.Tray)
 	for _, event := range reading.Events {
-		o.listener.Line("kernel: " + event)
+		o.listener.Line(witness.KernelLine + event)
 	}
 	for _, value := range reading.Values {
 		if moment != during {
@@ -140,6 +160,26 @@ func (o *Observer) read(ctx context.Context, s *source, moment string) {
 	}
 }
 
+func (s *source) inTime(ctx context.Context) (witness.Reading, error) {
+	if s.stuck != nil {
+		return witness.Reading{}, s.stuck
+	}
+	var reading witness.Reading
+	ended := make(chan error, 1)
+	go func() {
+		var err error
+		reading, err = s.guarded(ctx)
+		ended <- err
+	}()
+	select {
+	case err := <-ended:
+		return reading, err
+	case <-time.After(patience.Duration()):
+		s.stuck = fmt.Errorf("a reading did not end within %s", patience)
+		return witness.Reading{}, s.stuck
+	}
+}
+
 // guarded keeps a bug in a source from ending the check that it watches.
 func (s *source) guarded(ctx context.Context) (reading witness.Reading, err error) {
 	defer func() {
@@ -159,7 +199,7 @@ func (s *source) take(reading witness.Reading, err error, moment string) {
 	switch {
 	case err == nil:
 		// Without a first reading, nothing is known of what rose before the second.
-		if s.answered = s.answered || moment == before; s.answered && !s.Lossy {
+		if s.answered = s.answered || moment == before; s.answered && !s.IsLog {
 			s.unread = nil
 		}
 	case errors.As(err, &hung):

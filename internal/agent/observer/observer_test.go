@@ -132,7 +132,7 @@ func TestWhatCountsAsUnread(t *testing.T) {
 					}
 					return counting(witness.MetricXids, 0), nil
 				})
-				source.Lossy = test.lossy
+				source.IsLog = test.lossy
 				absent := every30s("ports", func(time.Duration) (witness.Reading, error) { return witness.Reading{}, witness.ErrAbsent })
 				o := Start(t.Context(), new(heard).listener(), source, absent)
 				time.Sleep(70 * time.Second)
@@ -171,4 +171,45 @@ func TestAnNvidiaSMIThatHangsIsCalledNoMore(t *testing.T) {
 	out, err := SMI("/bin/sh", nil, 60)(t.Context(), "-c", "echo GPU is lost >&2; exit 15")
 	require.EqualError(t, err, "exit status 15")
 	assert.Equal(t, "GPU is lost\n", string(out))
+}
+
+func TestASourceThatNeverReturnsHoldsUpNoCheck(t *testing.T) {
+	for _, sticksAt := range []time.Duration{0, 40 * time.Second} {
+		synctest.Test(t, func(t *testing.T) {
+			began := time.Now()
+			o := Start(t.Context(), new(heard).listener(), every30s("ports", func(since time.Duration) (witness.Reading, error) {
+				if since >= sticksAt {
+					time.Sleep(time.Hour)
+				}
+				return counting(witness.MetricNICErrors, 0), nil
+			}))
+			time.Sleep(40 * time.Second)
+			record := o.Finish(t.Context())
+			assert.Equal(t, []witness.Unread{{Source: "ports", Why: "a reading did not end within 1m15s"}}, record.Unread)
+			assert.Empty(t, record.Metrics)
+			assert.Equal(t, 115*time.Second, time.Since(began))
+			time.Sleep(time.Hour)
+		})
+	}
+}
+
+func TestAnXidThatTheLastReadingProvokesIsSeen(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		gpus := every30s("gpus", func(since time.Duration) (witness.Reading, error) {
+			if since > 0 {
+				time.Sleep(6 * time.Second)
+			}
+			return witness.Reading{}, nil
+		})
+		log := every30s("log", func(since time.Duration) (reading witness.Reading, _ error) {
+			if since >= 7*time.Second {
+				reading.Causes = cause.List{cause.New(cause.GPUFault, "Xid 119")}
+			}
+			return reading, nil
+		})
+		log.IsLog = true
+		o := Start(t.Context(), new(heard).listener(), log, gpus)
+		time.Sleep(time.Second)
+		assert.Equal(t, "Xid 119", o.Finish(t.Context()).Causes.String())
+	})
 }

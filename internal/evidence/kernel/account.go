@@ -93,7 +93,8 @@ type account struct {
 	// flaps counts each port's falls, and isDown keeps a port with no cable from adding to them at every start.
 	flaps  tally
 	isDown []cause.Part
-	xids   int
+	// cleanUps are the Xids 45 among the xids.
+	xids, cleanUps int
 
 	gpus map[string]cause.Part
 	// unserialled are the GPUs that were named since the last Xid. A serial's line does not say whose it is.
@@ -144,7 +145,9 @@ func (a *account) name(gpu cause.Part) {
 
 func (a *account) judge(m message) bool {
 	if m.isXid {
-		a.xids++
+		if a.xids++; m.rule == cleanUp {
+			a.cleanUps++
+		}
 		a.unserialled = slices.DeleteFunc(a.unserialled, func(address string) bool { return address == m.part.Address })
 	}
 	if m.rule == lostGPU && m.part.Address == "" {

@@ -41,6 +41,7 @@ type numbered []struct {
 
 var (
 	lostGPU    = fault(cause.GPUMissing, "the GPU fell off the bus")
+	cleanUp    = routine("clean-up after a killed process or another Xid")
 	unknownXid = fault(cause.UnknownXid, "an Xid that Seatrial does not know")
 	unreadable = effect(cause.EvidenceMissing, "the line is cut short, or in an unknown form")
 )
@@ -73,7 +74,7 @@ var xids = numbered{
 		warning("a stall or an engine's error, of the application or the GPU")},
 
 	{[]int{11, 13, 25, 31, 32, 43, 69, 137}, routine("an application's error")},
-	{[]int{45}, routine("clean-up after a killed process or another Xid")},
+	{[]int{45}, cleanUp},
 	{[]int{162, 163, 164, 165}, routine("a notice of power smoothing")},
 }
 

@@ -3,9 +3,11 @@ package kernel
 import (
 	"context"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/seatrial/seatrial/internal/evidence"
+	"github.com/seatrial/seatrial/internal/evidence/cause"
 	"github.com/seatrial/seatrial/internal/evidence/witness"
 	"github.com/seatrial/seatrial/internal/text"
 )
@@ -43,25 +45,39 @@ func Recognises(line string) bool {
 type source struct {
 	account
 	next   func(context.Context) ([]string, error)
+	held   func() []witness.GPU
 	events int
 }
 
 // NewSource follows a live log. next gives the lines that were logged since its last call.
 // If it returns an error beside them, they count, and the source returns its reading beside that error.
-func NewSource(next func(context.Context) ([]string, error)) witness.Source {
-	return &source{next: next}
+// held gives the GPUs that the check holds, or none if they are unknown.
+func NewSource(next func(context.Context) ([]string, error), held func() []witness.GPU) witness.Source {
+	return &source{next: next, held: held}
+}
+
+// isNeighbours holds for an Xid of a GPU that other work holds, unless it shows a fault of this node.
+func (s *source) isNeighbours(m message) bool {
+	if !m.isXid || m.part.Address == "" || (m.code.Row().Blame == cause.Hardware && !m.effect) {
+		return false
+	}
+	held := s.held()
+	return len(held) > 0 && !slices.ContainsFunc(held, func(gpu witness.GPU) bool { return witness.SameDevice(gpu.Address, m.part.Address) })
 }
 
 func (s *source) Read(ctx context.Context) (witness.Reading, error) {
 	lines, err := s.next(ctx)
 	var events []string
 	for _, line := range lines {
-		if m, event, ok := ofLiveLine(line); ok && (s.take(m) || s.events < maxEvents) {
+		if m, event, ok := ofLiveLine(line); ok && !s.isNeighbours(m) && (s.take(m) || s.events < maxEvents) {
 			events = append(events, printable(event))
 			s.events++
 		}
 	}
-	return witness.Reading{Account: s.summary(), Events: events}, err
+	account := s.summary()
+	// The driver logs one for each channel of any process that is killed, as the agent does to what a command leaves behind.
+	account.Metrics[witness.MetricXids] -= float64(s.cleanUps)
+	return witness.Reading{Account: account, Events: events}, err
 }
 
 // printable keeps a line's spacing. An escape in a process's name must not swallow the rest of it.

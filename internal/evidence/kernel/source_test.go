@@ -20,7 +20,7 @@ import (
 // follow returns a function that logs lines and takes a reading. As in a pod, only recognised lines reach the source.
 func follow(t testing.TB) func(log string) witness.Reading {
 	var lines []string
-	s := NewSource(func(context.Context) ([]string, error) { return lines, nil })
+	s := NewSource(func(context.Context) ([]string, error) { return lines, nil }, unknownGPUs)
 	return func(log string) witness.Reading {
 		lines = slices.DeleteFunc(strings.Split(framed("<4>[  812.004417] ", log), "\n"), func(line string) bool { return !Recognises(line) })
 		reading, err := s.Read(t.Context())
@@ -28,6 +28,8 @@ func follow(t testing.TB) func(log string) witness.Reading {
 		return reading
 	}
 }
+
+func unknownGPUs() []witness.GPU { return nil }
 
 func outcome(r witness.Reading) string {
 	all := parsertest.Places(r.Causes)
@@ -150,14 +152,14 @@ func TestAProcessNameChangesNothing(t *testing.T) {
 func TestUserSpaceDoesNotCount(t *testing.T) {
 	forged := "<12>[  812.004417] " + ecc
 	assert.False(t, Recognises(forged))
-	r, err := NewSource(func(context.Context) ([]string, error) { return []string{forged}, nil }).Read(t.Context())
+	r, err := NewSource(func(context.Context) ([]string, error) { return []string{forged}, nil }, unknownGPUs).Read(t.Context())
 	require.NoError(t, err)
 	assert.Equal(t, witness.Reading{Account: witness.Account{Metrics: map[string]float64{"xids": 0}}}, r)
 }
 
 func TestLinesBesideAnErrorCount(t *testing.T) {
 	overran := errors.New("the buffer overran")
-	r, err := NewSource(func(context.Context) ([]string, error) { return []string{"<4>" + ecc}, overran }).Read(t.Context())
+	r, err := NewSource(func(context.Context) ([]string, error) { return []string{"<4>" + ecc}, overran }, unknownGPUs).Read(t.Context())
 	require.ErrorIs(t, err, overran)
 	assert.Equal(t, "gpu-memory-errors gpu", outcome(r))
 }
@@ -221,4 +223,20 @@ func BenchmarkRecognises(b *testing.B) {
 			}
 		})
 	}
+}
+
+func TestOnlyAFaultCountsOnAGPUThatOtherWorkHolds(t *testing.T) {
+	lines := []string{xid(31, "pid=7, name=theirs, text"), xid(94, "text"), xid(999, "text"), victim, recovery(1), ecc}
+	r, err := NewSource(func(context.Context) ([]string, error) { return lines, nil },
+		func() []witness.GPU { return []witness.GPU{{Address: "00000044:06:00.0"}} }).Read(t.Context())
+	require.NoError(t, err)
+	assert.Equal(t, "gpu-memory-errors gpu", outcome(r))
+	assert.Len(t, r.Events, 1)
+	assert.Equal(t, map[string]float64{witness.MetricXids: 1}, r.Metrics)
+}
+
+func TestAKilledProcessBreaksNoRuleOnXids(t *testing.T) {
+	r := follow(t)(xid(45, "pid=7, name=daemon, Ch 00000008"))
+	assert.Equal(t, "note", outcome(r))
+	assert.Equal(t, map[string]float64{witness.MetricXids: 0}, r.Metrics)
 }

@@ -19,7 +19,7 @@ const (
 
 // Metrics work in expect beside any parser's. A gang's value is the sum over its nodes, or the lowest margin.
 var Metrics = []evidence.Metric{
-	{Name: MetricXids, Description: "Xids in the kernel log, of every class"},
+	{Name: MetricXids, Description: "Xids in the kernel log, of every class. During a check, Xid 45 for a killed process is left out"},
 	{Name: MetricCorrectedECC, Description: "New corrected errors of GPU memory"},
 	{Name: MetricThrottledSeconds, Description: "Seconds for which heat or a power brake slowed a GPU, summed over the GPUs"},
 	{Name: MetricTempMargin, Description: "The least that any GPU stayed below its temperature limit, in °C"},

@@ -55,6 +55,13 @@ type Record struct {
 // That log is stored only for a node that did not pass.
 const LogSuffix = " (witness)"
 
+// How the lines of that log begin.
+const (
+	KernelLine = "kernel: "
+	BeforeLine = "before: "
+	AfterLine  = "after: "
+)
+
 // Errors is the sum of the record's Xids and error counts.
 func (r Record) Errors() (sum int) {
 	for _, name := range []string{MetricXids, MetricCorrectedECC, MetricNVLinkErrors, MetricNICErrors, MetricPCIeErrors} {

@@ -58,13 +58,6 @@ type Trial struct {
 	Unread  []witness.Unread   `json:"unread,omitempty"`
 }
 
-// How the lines of a witness's log begin.
-const (
-	KernelLines = "kernel: "
-	linesBefore = "before: "
-	linesAfter  = "after: "
-)
-
 // LinesOf picks one kind of line from a witness's log, and keeps any note that the log was cut.
 func LinesOf(log store.Log, kind string) []byte {
 	if !strings.HasSuffix(log.Source, witness.LogSuffix) {
@@ -94,7 +87,7 @@ func (d *Dossier) Write(out io.Writer) error {
 	}
 	add(dossierName, append(encoded, '\n'))
 	add("summary.txt", []byte(d.Summary))
-	for _, file := range []struct{ name, kind string }{{"kernel.log", KernelLines}, {"before.txt", linesBefore}, {"after.txt", linesAfter}} {
+	for _, file := range []struct{ name, kind string }{{"kernel.log", witness.KernelLine}, {"before.txt", witness.BeforeLine}, {"after.txt", witness.AfterLine}} {
 		var content bytes.Buffer
 		for _, log := range d.Logs {
 			if lines := LinesOf(log, file.kind); lines != nil {

@@ -70,7 +70,7 @@ func TestASwitchFaultLeadsWithItsRackAndNamesNoTray(t *testing.T) {
 rack r002   rack serial 1821000000002; no tray is blamed
   NVLink switch, in nccl-all-reduce, rack r002 \(18 nodes\): .*
   3 trays lost traffic because of it
-  Do: inspect the NVLink switch .*\(switch-fault\)
+  Do: inspect the switch .*\(switch-fault\)
   Then: .* -p checks=nccl-all-reduce -p racks=r002
 $`, r.Opening())
 }

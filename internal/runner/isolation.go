@@ -65,6 +65,8 @@ type search struct {
 	evidence map[string]cause.List
 	// named holds the causes of bad pairs that point at a node.
 	named cause.List
+	// victims are the nodes that another's fault has struck, in the gang or in a pair.
+	victims []string
 }
 
 type speedKey struct {
@@ -102,7 +104,8 @@ func (s *search) run(gang *results.Gang, test func([]isolate.Pair) []results.Gan
 		gang.Isolation = fmt.Sprintf("isolation is inconclusive: with %s, neither has a proven partner", text.Count(len(s.members), noun))
 		return
 	}
-	result := isolate.Search(s.members, func(pairs []isolate.Pair) []isolate.Outcome { return s.compare(pairs, test(pairs)) })
+	s.victims = slices.Clone(gang.Victims)
+	result := isolate.Search(s.members, func(pairs []isolate.Pair) []isolate.Outcome { return s.compare(pairs, s.spareVictims(test(pairs))) })
 
 	var sentences []string
 	for _, culprit := range result.Culprits {
@@ -116,6 +119,22 @@ func (s *search) run(gang *results.Gang, test func([]isolate.Pair) []results.Gan
 	}
 	gang.Isolation = text.Line(strings.Join(sentences, "; "), 1000)
 	s.accuse(gang, result)
+}
+
+// spareVictims holds against no victim that its GPUs still wait for their reset. A pair that shows no more than that went untested.
+func (s *search) spareVictims(pairs []results.Gang) []results.Gang {
+	for i := range pairs {
+		pair := &pairs[i]
+		rest := pair.Causes.Where(func(c cause.Cause) bool {
+			aftermath := c.Code == cause.GPUNeedsReset || c.Code == cause.GPUNeedsReboot || c.Code == cause.FabricUnhealthy
+			return !aftermath || !slices.Contains(s.victims, c.Node)
+		})
+		if len(rest) < len(pair.Causes) && !rest.Blames(cause.Hardware) {
+			pair.Verdict = results.Error
+		}
+		pair.Causes, s.victims = rest, append(s.victims, pair.Victims...)
+	}
+	return pairs
 }
 
 // accuse gives each culprit its own causes. A suspect stays one unless it passed, and a culprit explains what it showed before.

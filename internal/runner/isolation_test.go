@@ -101,3 +101,22 @@ func TestWhomIsolationLeavesAccused(t *testing.T) {
 		})
 	}
 }
+
+func TestIsolationConvictsNoVictimThatAwaitsItsReset(t *testing.T) {
+	nodes := []string{"a", "b", "c", "d"}
+	gang := results.Gang{Nodes: nodes, Victims: nodes}
+	gang.Judge(cause.New(cause.TrafficLost, "lost"))
+	searchOf(&gang).run(&gang, func(pairs []isolate.Pair) []results.Gang {
+		outcomes := make([]results.Gang, len(pairs))
+		for i, pair := range pairs {
+			causes := cause.List{cause.New(cause.GPUNeedsReset, "reset").On(pair[0]), cause.New(cause.GPUNeedsReset, "reset").On(pair[1])}
+			if slices.Contains(pair[:], "c") {
+				causes = append(causes, cause.New(cause.NVLinkErrors, "Xid 149").On("c"))
+			}
+			outcomes[i].Judge(causes...)
+		}
+		return outcomes
+	})
+	assert.Equal(t, []string{"c"}, gang.Causes.Nodes())
+	assert.Equal(t, []string{"c"}, slices.Concat(gang.Suspects, gang.Culprits))
+}

@@ -15,7 +15,7 @@ var (
 	UnknownXid = define("unknown-xid", Unknown, Investigate,
 		"The driver logged an Xid that Seatrial has no rule for.", "look the number up in NVIDIA's Xid catalog")
 	SwitchFault = define("switch-fault", Hardware, Investigate,
-		"NVLink links of several trays fell at their far end, or an NVSwitch reported a fatal error.", "inspect the NVLink switch and its log, then reset the GPUs, one tray at a time")
+		"Several trays of a rack lost links, ports or the fabric in the same way, or an NVSwitch reported a fatal error.", "inspect the switch and its log; if it is an NVLink switch, then reset the GPUs, one tray at a time")
 	TrafficLost = define("traffic-lost", Unknown, Investigate,
 		"GPUs or NICs lost traffic because of a fault that lies elsewhere.", "look for the fault on the rack's other trays and its switches")
 	PortErrors = define("port-errors", Hardware, InspectLink,

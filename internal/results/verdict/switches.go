@@ -36,11 +36,27 @@ func isOfALink(c cause.Cause) bool {
 	return c.Code == cause.NVLinkFarEnd || c.Code == cause.NVLinkErrors && c.Part.Link() != ""
 }
 
+// rackWide says what most trays of a rack show when a switch restarts or its manager stops. It is empty for any other cause.
+func rackWide(c cause.Cause) string {
+	switch {
+	case c.Code == cause.FabricUnhealthy:
+		return "the NVLink fabric was unhealthy"
+	case c.Code == cause.PortErrors && c.Part.ID != "":
+		return "port " + c.Part.ID + " had errors"
+	}
+	return ""
+}
+
+// mayBeASwitchs leaves the bad nodes of a run without the witness as they were stored.
+func (j *judge) mayBeASwitchs(c cause.Cause) bool {
+	return isOfALink(c) || len(j.trays) > 0 && rackWide(c) != ""
+}
+
 // blameSwitches gives the run's attempts, with what several trays show of one switch held against that switch.
 // A tray's faults count beside others' until it is tested again. A later pass of one tray convicts no other.
 func (j *judge) blameSwitches() []results.Attempt {
 	hasLinkFaults := func(a results.Attempt) bool {
-		return slices.ContainsFunc(a.Gangs, func(g results.Gang) bool { return slices.ContainsFunc(g.Causes, isOfALink) })
+		return slices.ContainsFunc(a.Gangs, func(g results.Gang) bool { return slices.ContainsFunc(g.Causes, j.mayBeASwitchs) })
 	}
 	// Other machines have their switches to themselves.
 	if model, known := gpus.OfType(j.outline.Hardware.GPU); known && !model.RackFabric || !slices.ContainsFunc(j.run.Attempts, hasLinkFaults) {
@@ -49,7 +65,10 @@ func (j *judge) blameSwitches() []results.Attempt {
 	attempts := results.CloneAttempts(j.run.Attempts)
 	slices.SortStableFunc(attempts, func(a, b results.Attempt) int { return cmp.Compare(a.Number, b.Number) })
 	type place struct{ check, rack string }
-	open := map[place][]linkFault{}
+	open, trays := map[place][]linkFault{}, map[string]int{}
+	for _, seat := range j.seats {
+		trays[seat.rack]++
+	}
 	for _, attempt := range attempts {
 		racks := sets.New[string]()
 		for i := range attempt.Gangs {
@@ -62,7 +81,7 @@ func (j *judge) blameSwitches() []results.Attempt {
 					open[at] = slices.DeleteFunc(open[at], func(f linkFault) bool { return f.node == node })
 				}
 			}
-			for _, c := range gang.Causes.Where(isOfALink) {
+			for _, c := range gang.Causes.Where(j.mayBeASwitchs) {
 				if seat, seated := j.seats[gang.NodeOf(c)]; seated {
 					at := place{attempt.Step, seat.rack}
 					open[at] = append(open[at], linkFault{c, seat.Name, gang})
@@ -71,16 +90,19 @@ func (j *judge) blameSwitches() []results.Attempt {
 			}
 		}
 		for _, rack := range sets.List(racks) {
-			j.blameSwitch(rack, sharedFaults(open[place{attempt.Step, rack}]))
+			j.blameSwitch(rack, sharedFaults(open[place{attempt.Step, rack}], trays[rack]))
 		}
 	}
 	return attempts
 }
 
 // sharedFaults keeps those that too many trays have for it to be their own.
-func sharedFaults(faults []linkFault) []linkFault {
-	farEnds, onLink := sets.New[string](), map[string]sets.Set[string]{}
+func sharedFaults(faults []linkFault, traysOfRack int) []linkFault {
+	farEnds, onLink, showing := sets.New[string](), map[string]sets.Set[string]{}, map[string]sets.Set[string]{}
 	for _, f := range faults {
+		if sign := rackWide(f.Cause); sign != "" {
+			showing[sign] = showing[sign].Union(sets.New(f.node))
+		}
 		if f.Code == cause.NVLinkFarEnd {
 			farEnds.Insert(f.node)
 		}
@@ -89,6 +111,9 @@ func sharedFaults(faults []linkFault) []linkFault {
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(faults), func(f linkFault) bool {
+		if trays := len(showing[rackWide(f.Cause)]); trays > 0 {
+			return trays < traysWithLink || 2*trays <= traysOfRack
+		}
 		return len(onLink[f.Part.Link()]) < traysWithLink && (f.Code != cause.NVLinkFarEnd || len(farEnds) < traysWithFarEnd)
 	})
 }
@@ -123,13 +148,19 @@ func (j *judge) blameSwitch(rack string, shared []linkFault) {
 
 func switchFault(rack string, shared []linkFault) cause.Cause {
 	trays, links, what := sets.New[string](), map[string]bool{}, "had errors"
+	signs := sets.New[string]()
 	for _, f := range shared {
 		trays.Insert(f.node)
+		if sign := rackWide(f.Cause); sign != "" {
+			signs.Insert(sign)
+			continue
+		}
 		links[f.Part.Link()] = true
 		if f.Code == cause.NVLinkFarEnd {
 			what = "fell at the far end"
 		}
 	}
+	ofLinks := len(links) > 0
 	delete(links, "")
 	numbers := slices.SortedFunc(maps.Keys(links), func(a, b string) int { return cmp.Or(len(a)-len(b), cmp.Compare(a, b)) })
 	named := "NVLink links"
@@ -138,8 +169,11 @@ func switchFault(rack string, shared []linkFault) cause.Cause {
 	} else if len(numbers) > 1 {
 		named = "NVLink links " + text.Some(numbers, 18)
 	}
-	return cause.New(cause.SwitchFault, "%s %s on %s of rack %s (%s), which points at a switch",
-		named, what, text.Count(len(trays), "tray"), rack, text.Some(sets.List(trays), MostNodesInLine)).At(cause.Part{Kind: cause.Switch})
+	if ofLinks {
+		signs.Insert(named + " " + what)
+	}
+	return cause.New(cause.SwitchFault, "%s on %s of rack %s (%s), which points at a switch",
+		text.Some(sets.List(signs), 4), text.Count(len(trays), "tray"), rack, text.Some(sets.List(trays), MostNodesInLine)).At(cause.Part{Kind: cause.Switch})
 }
 
 // liesElsewhere holds for a cause that no node is to blame for. A machine with a switch of its own is named.

@@ -134,6 +134,33 @@ func TestSeveralTraysPointAtTheSwitch(t *testing.T) {
 	}
 }
 
+func TestWhatMostOfARackShowsPointsAtTheSwitch(t *testing.T) {
+	on := func(nodes string, code cause.Code, parts ...string) (causes cause.List) {
+		for _, node := range strings.Split(nodes, "") {
+			for _, part := range parts {
+				causes = append(causes, cause.New(code, "%s is unwell", part).On(node).At(cause.Part{ID: part}))
+			}
+		}
+		return causes
+	}
+	for want, causes := range map[string]cause.List{
+		":the NVLink fabric was unhealthy on 4 trays of rack r1 (a, b, c, d), which points at a switch": on("abcd", cause.FabricUnhealthy, "0", "1"),
+		"d:port mlx5_0/1 had errors on 3 trays of rack r1 (a, b, c), which points at a switch":          on("abc", cause.PortErrors, "mlx5_0/1").With(on("d", cause.PortErrors, "mlx5_1/1")...),
+		"ab:": on("ab", cause.FabricUnhealthy, "0", "1"),
+	} {
+		for _, gangs := range []string{"abcd ef", "a b c d e f"} {
+			s := newStory("x")
+			sees(s.attempt("x", gangs, causes...), "GPU-1", 0)
+			d := verdict.Decide(s.Run)
+			assert.Equal(t, results.RunFailed, d.Verdict)
+			assert.Equal(t, want, accused(d)+":"+strings.Join(slices.Compact(switchFaults(d.Findings)), ""))
+		}
+	}
+	s := newStory("x")
+	s.attempt("x", "a b c d e f", on("abcd", cause.FabricUnhealthy, "0")...)
+	assert.Equal(t, "abcd", accused(verdict.Decide(s.Run)), "a run from before the witness")
+}
+
 func TestASwitchFaultAcrossAttempts(t *testing.T) {
 	a, b := onLink(cause.NVLinkFarEnd, "a", 1), onLink(cause.NVLinkFarEnd, "b", 1)
 	s := newStory("x")

@@ -14,7 +14,7 @@ import (
 
 // lastingRefusal finds the reasons that waiting cannot cure, unlike a full quota or a webhook that is down.
 // The Job controller passes on only the server's words.
-var lastingRefusal = regexp.MustCompile(`violates PodSecurity .*|no PriorityClass with name .*|pod rejected: RuntimeClass .* not found|admission webhook .* denied the request.*|ValidatingAdmissionPolicy .* denied request.*`)
+var lastingRefusal = regexp.MustCompile(`violates PodSecurity .*|no PriorityClass with name .*|pod rejected: RuntimeClass .* not found|admission webhook .* denied the request.*|ValidatingAdmissionPolicy .* denied request.*|unable to validate against any security context constraint.*`)
 
 // checkAdmission spares the racks a whole startupTimeout for pods that will never exist.
 func (s *watchedGang) checkAdmission(ctx context.Context) {

@@ -56,3 +56,7 @@ func TestComputeDomainStatesItsSize(t *testing.T) {
 func TestAMissingRuntimeClassIsALastingRefusal(t *testing.T) {
 	require.Regexp(t, lastingRefusal, `Error creating: pods "st-1-" is forbidden: pod rejected: RuntimeClass "nvidia" not found`)
 }
+
+func TestOpenShiftsRefusalOfTheKernelLogsReaderIsLasting(t *testing.T) {
+	require.Regexp(t, lastingRefusal, `Error creating: pods "st-1-" is forbidden: unable to validate against any security context constraint: [capability may not be added]`)
+}

@@ -35,11 +35,14 @@ const mostWitnessNotes = 6
 func (s *observation) testimony(outcome *results.Gang) testimony {
 	var t testimony
 	var origins []string
-	answered := false
+	answered, stricken := false, 0
 	for _, pod := range s.pods {
 		record := pod.record()
 		if pod.disruption != "" || s.down[pod.node] || (record != nil && record.Causes.Has(spreading...)) {
 			origins = append(origins, pod.node)
+		}
+		if record != nil && isStricken(record.Account) {
+			stricken++
 		}
 		answered = answered || (record != nil && len(record.Tray.GPUs) > 0)
 	}
@@ -49,6 +52,10 @@ func (s *observation) testimony(outcome *results.Gang) testimony {
 			continue
 		}
 		elsewhere := slices.ContainsFunc(origins, func(node string) bool { return node != pod.node })
+		// The first fault stops a gang, so two trays at once are no coincidence.
+		if stricken > 1 && origins == nil && isStricken(record.Account) {
+			record = withEffectsAsLoss(*record)
+		}
 		for _, c := range t.hear(pod.node, record.Account, elsewhere) {
 			// An nvidia-smi that has never answered anywhere may be the image's fault.
 			if c.Code == cause.GPUHung && !answered {
@@ -66,6 +73,16 @@ func (s *observation) testimony(outcome *results.Gang) testimony {
 	outcome.Victims = t.victims
 	s.judgeRules(&t)
 	return t
+}
+
+// isStricken holds for a node that has no fault of its own, and whose GPUs' state would convict it.
+func isStricken(account witness.Account) bool {
+	return len(account.Causes) == 0 && account.Effects.Blames(cause.Hardware) && !account.Effects.Has(cause.TrafficLost, cause.GPUHung)
+}
+
+func withEffectsAsLoss(record witness.Record) *witness.Record {
+	record.Effects = cause.List{cause.New(cause.TrafficLost, "%s", record.Effects[0].Detail)}
+	return &record
 }
 
 // named is how a cause names a pod's node. A once step has none.
@@ -136,7 +153,8 @@ func (t testimony) overrule(ending *ruling, tool toolOutput) *ruling {
 	case ending == nil && len(t.broken) > 0:
 		return ruled(t.broken...)
 	case len(rest.Faults()) > 0:
-		ending.causes = rest.With(t.broken...)
+		// A peer's crash leaves Xids on a healthy node too.
+		ending.causes = rest.With(t.broken.On("")...)
 	}
 	return ending
 }

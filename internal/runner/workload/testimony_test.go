@@ -125,6 +125,17 @@ func TestTestimony(t *testing.T) {
 			record(s, 0).Causes, record(s, 0).Effects = causesOf(cause.NVLinkInterrupted), causesOf(cause.GPUNeedsReset)
 			record(s, 1).Effects = causesOf(cause.GPUNeedsReset)
 		},
+		"failed traffic-lost victim:a victim:b: what strikes both at once lies with neither": func(s *observation) {
+			record(s, 0).Effects, record(s, 1).Effects = causesOf(cause.FabricUnhealthy), causesOf(cause.GPUNeedsReset)
+			stoppedBy(s, agent.Witnessed, "a")
+		},
+		"failed gpu-needs-reset@a victim:b: only one needs a reset without having lost packets": func(s *observation) {
+			record(s, 0).Effects, record(s, 1).Effects = causesOf(cause.GPUNeedsReset), causesOf(cause.TrafficLost, cause.GPUNeedsReset)
+		},
+		"failed crashed@b expectation-unmet: the Xid that follows a peer's crash": func(s *observation) {
+			s.expect, record(s, 0).Metrics["xids"] = []string{"xids == 0"}, 1
+			stoppedBy(s, agent.Crashed, "b")
+		},
 		"failed gpu-hung@b: nvidia-smi hangs on one node": func(s *observation) { record(s, 1).Effects = causesOf(cause.GPUHung) },
 		"failed gpu-unresponsive@a: it never answered anywhere": func(s *observation) {
 			s.nodes, s.pods, record(s, 0).Effects, record(s, 0).Tray = s.nodes[:1], s.pods[:1], causesOf(cause.GPUHung), witness.Tray{}

@@ -90,6 +90,7 @@ func (c *compiler) check(node *yamltree.Node) (step, bool) {
 	c.resolveDevices(&resolved, settings.Devices)
 	c.resolveWitness(&resolved, settings.Witness)
 	c.validateRules(&resolved)
+	c.resolveCompare(&resolved, settings.Compare)
 	c.resolveDemands(&resolved, settings, floors)
 	c.resolveQueue(&resolved, settings.Queue)
 	c.resolveContract(&resolved, settings)

@@ -15,6 +15,7 @@ import (
 	"github.com/seatrial/seatrial/internal/evidence/cause"
 	"github.com/seatrial/seatrial/internal/evidence/expect"
 	"github.com/seatrial/seatrial/internal/evidence/formats"
+	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/report/export"
 	"github.com/seatrial/seatrial/internal/results"
 	"github.com/seatrial/seatrial/internal/yamltree"
@@ -34,6 +35,7 @@ It cannot know the tool's exit code, and applies no default floor. "-" is standa
 		Flags: []cli.Flag{
 			oneOf("parser", "`NAME` of the log's format, required", formats.Names()),
 			&cli.StringSliceFlag{Name: "expect", Usage: "`RULE` that the metrics must meet; one that uses nodes needs --nodes"},
+			&cli.StringSliceFlag{Name: "compare", Usage: "`METRIC=higher` or METRIC=lower, as in a check's compare, so that a metric of your own is the worst of its parts"},
 			&cli.IntFlag{Name: "nodes", Usage: "`COUNT` of nodes that should have taken part", DefaultText: "not checked"},
 			&cli.IntFlag{Name: "gpus-per-node", Usage: "`COUNT` of GPUs that each should have used", DefaultText: "not checked"},
 			&cli.StringFlag{Name: "command", Usage: "`COMMAND` that wrote the log, which tells what DCGM or nvbandwidth should have run"},
@@ -110,8 +112,16 @@ func wantOfFlags(c *cli.Context) (evidence.Want, error) {
 	if c.IsSet("gpu") && !slices.Contains(gpus.Types(), gpu) {
 		return evidence.Want{}, usageErrorf(c, "%s", yamltree.Unknown("GPU type", gpu, gpus.Types()))
 	}
+	higherIsBetter := map[string]bool{}
+	for _, declared := range c.StringSlice("compare") {
+		metric, better, _ := strings.Cut(declared, "=")
+		if better != string(plan.Higher) && better != string(plan.Lower) {
+			return evidence.Want{}, usageErrorf(c, "--compare %.80q: write METRIC=higher or METRIC=lower", declared)
+		}
+		higherIsBetter[metric] = better == string(plan.Higher)
+	}
 	return evidence.Want{
-		GPU: gpu, ViaHostMemory: c.Bool("no-gpudirect"), OneNVLinkDomain: c.Bool("one-nvlink-domain"),
+		HigherIsBetter: higherIsBetter, GPU: gpu, ViaHostMemory: c.Bool("no-gpudirect"), OneNVLinkDomain: c.Bool("one-nvlink-domain"),
 		Nodes: c.Int("nodes"), GPUsPerNode: c.Int("gpus-per-node"), Command: strings.Fields(c.String("command")),
 		RDMA: c.Bool("rdma"), DriverVersion: c.String("driver-version"), VBIOSVersion: c.String("vbios-version"),
 	}, nil

@@ -97,6 +97,8 @@ type Want struct {
 	ViaHostMemory bool `json:"viaHostMemory,omitempty"`
 	// OneNVLinkDomain demands that no traffic between the nodes took the network.
 	OneNVLinkDomain bool `json:"oneNVLinkDomain,omitempty"`
+	// HigherIsBetter holds the metrics that the check declares under compare, so that the worst of their parts can be told.
+	HigherIsBetter map[string]bool `json:"higherIsBetter,omitempty"`
 	// LineRate demands a share of what the ports can carry, for traffic that no other floor judges.
 	LineRate LineRate `json:"lineRate,omitempty"`
 }

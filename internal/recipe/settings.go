@@ -36,6 +36,8 @@ type Settings struct {
 	Skip string `json:"skip"`
 	// What [reads the log](judging.md) for evidence and metrics.
 	Parser string `json:"parser"`
+	// Metrics to [compare with peers and earlier runs](reports.md#compare-any-metric), each with the direction that is better: `higher` or `lower`.
+	Compare map[string]Better `json:"compare"`
 	// What starts the command: `exec`, `mpi` or `torch`. Default: `exec`.
 	Launcher Launcher `json:"launcher"`
 	// The launcher's program. Default: `mpirun` or `torchrun`.

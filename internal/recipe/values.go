@@ -97,6 +97,8 @@ type (
 	Outcome string
 	// PullPolicy is a corev1.PullPolicy.
 	PullPolicy corev1.PullPolicy
+	// Better is a plan.Better.
+	Better plan.Better
 	// Witness says whether a check's nodes are watched. Empty means true.
 	Witness string
 )
@@ -174,6 +176,14 @@ func (PullPolicy) Choices() []string {
 // DecodeScalar accepts one of Choices.
 func (p *PullPolicy) DecodeScalar(text string) error {
 	return yamltree.Choose(p, "pull policy", text, p.Choices())
+}
+
+// Choices lists the directions.
+func (Better) Choices() []string { return text.Strings(plan.Higher, plan.Lower) }
+
+// DecodeScalar accepts one of Choices.
+func (b *Better) DecodeScalar(text string) error {
+	return yamltree.Choose(b, "direction", text, b.Choices())
 }
 
 // Choices lists the values of witness.

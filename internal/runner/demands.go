@@ -27,6 +27,10 @@ func (a *attempt) round(nodes []string, number int, startBy time.Time, expect []
 			Rails: len(a.work.NIC.Rails), GPU: demands.GPU, DriverVersion: demands.DriverVersion, VBIOSVersion: demands.VBIOSVersion,
 		},
 	}
+	round.Want.HigherIsBetter = map[string]bool{}
+	for metric, better := range a.work.Step.Compare {
+		round.Want.HigherIsBetter[metric] = better == plan.Higher
+	}
 	for _, floor := range demands.FloorsFor(span) {
 		round.Expect = append(round.Expect, floor.Rule())
 		notes = append(notes, fmt.Sprintf("the floor of %g is the catalog's: %s", floor.AtLeast, floor.Source))

@@ -57,7 +57,7 @@ type search struct {
 	rounds  int
 	// slack is the share by which a pair may be slower than its reference. At 0, speed is not compared.
 	slack float64
-	// best is the highest speed that a pair of each size has shown.
+	// best is the best value that a pair of each size has shown.
 	best map[speedKey]float64
 	// proven holds the pair in which a member passed.
 	proven map[string]results.Gang
@@ -198,11 +198,14 @@ func (s *search) test(ctx context.Context, pairs []isolate.Pair) []results.Gang 
 
 // compare measures against the best pair, since with several bad members the median pair may be bad too.
 func (s *search) compare(pairs []isolate.Pair, gangs []results.Gang) []isolate.Outcome {
-	speeds := formats.Speeds(s.work.Step.Parser)
+	check := s.work.Step.Summary
+	speeds := sets.List(sets.KeySet(check.Compare).Insert(formats.Speeds(s.work.Step.Parser)...))
 	for _, gang := range gangs {
 		for _, metric := range speeds {
-			if key := (speedKey{metric, len(gang.Nodes)}); gang.Verdict == results.Passed {
-				s.best[key] = max(s.best[key], gang.Metrics[metric])
+			key := speedKey{metric, len(gang.Nodes)}
+			value, measured := gang.Metrics[metric]
+			if best, begun := s.best[key]; measured && gang.Verdict == results.Passed && (!begun || results.BetterOf(check, metric).Lags(best, value, 0)) {
+				s.best[key] = value
 			}
 		}
 	}
@@ -215,7 +218,7 @@ func (s *search) compare(pairs []isolate.Pair, gangs []results.Gang) []isolate.O
 			if before := s.proven[pairs[i][1]]; len(before.Nodes) == len(gang.Nodes) {
 				reference, whose = before.Metrics[metric], "its partner had"
 			}
-			if measured && gang.Verdict == results.Passed && s.slack > 0 && value < reference*(1-s.slack) {
+			if measured && gang.Verdict == results.Passed && s.slack > 0 && results.BetterOf(check, metric).Lags(value, reference, s.slack) {
 				gang.Judge(cause.New(cause.Outlier, "%s is %g, where %s %g", metric, value, whose, reference))
 			}
 		}

@@ -39,6 +39,17 @@ func TestAPairIsJudgedAgainstPairsOfItsSize(t *testing.T) {
 	assert.Equal(t, []isolate.Outcome{isolate.Good, isolate.Good}, outcomes, "after a crash, a pair that the run would only warn of is good")
 }
 
+func TestPairsAreComparedByADeclaredMetric(t *testing.T) {
+	s := searchOf(&results.Gang{})
+	s.work.Step.Compare = map[string]plan.Better{"latencyUs": plan.Lower}
+	pair := func(latency float64) results.Gang {
+		return results.Gang{Verdict: results.Passed, Nodes: make([]string, 2), Metrics: map[string]float64{"latencyUs": latency}}
+	}
+	outcomes := s.compare([]isolate.Pair{{"a", "A"}, {"b", "B"}, {"c", "C"}}, []results.Gang{pair(30), pair(20), pair(21)})
+	assert.Equal(t, []isolate.Outcome{isolate.Bad, isolate.Good, isolate.Good}, outcomes)
+	assert.Equal(t, "latencyUs is 30, where the best pair has 20", s.evidence["a"].String())
+}
+
 func TestWhomIsolationLeavesAccused(t *testing.T) {
 	crash := func(node string) cause.Cause { return cause.New(cause.Crashed, "%s died", node).On(node) }
 	slow := cause.New(cause.TooSlow, "too slow")

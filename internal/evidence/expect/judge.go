@@ -29,12 +29,28 @@ func Violations(shown evidence.Evidence, rules []*Rule, nodes int) cause.List {
 		case unreported:
 			causes = causes.With(cause.New(cause.EvidenceMissing, "%s", violation))
 		case rule.onSpeed:
-			causes = causes.With(rule.locate(cause.New(cause.TooSlow, "%s", violation), shown, nodes))
+			causes = causes.With(rule.locate(rule.atPart(cause.New(cause.TooSlow, "%s", violation), shown, nodes), shown, nodes))
 		default:
-			causes = causes.With(cause.New(cause.ExpectationUnmet, "%s", violation))
+			causes = causes.With(rule.atPart(cause.New(cause.ExpectationUnmet, "%s", violation), shown, nodes))
 		}
 	}
 	return causes
+}
+
+// atPart names the one part among several that breaks a rule on a lone node. In a gang, the comparison with its peers names it.
+func (r *Rule) atPart(c cause.Cause, shown evidence.Evidence, nodes int) cause.Cause {
+	if nodes > 1 || len(r.metrics) != 1 {
+		return c
+	}
+	parts := slices.DeleteFunc(slices.Clone(shown.Parts), func(p evidence.PartValue) bool { return p.Metric != r.metrics[0] })
+	breaking := slices.DeleteFunc(slices.Clone(parts), func(p evidence.PartValue) bool {
+		return r.Violation(map[string]float64{p.Metric: p.Value}, nodes) == ""
+	})
+	if len(parts) < 2 || len(breaking) != 1 {
+		return c
+	}
+	c.Detail = breaking[0].Part.String() + ": " + c.Detail
+	return c.At(breaking[0].Part)
 }
 
 // locate names the one GPU, or else the one node, without which the rule would hold.

@@ -76,6 +76,13 @@ func IsSpeed(metric string) bool {
 	return slices.ContainsFunc(all, func(f evidence.Format) bool { return slices.Contains(f.Compared(), metric) })
 }
 
+// Gives reports whether a name is that of some parser's metric.
+func Gives(metric string) bool {
+	return slices.ContainsFunc(all, func(f evidence.Format) bool {
+		return slices.ContainsFunc(f.Metrics, func(m evidence.Metric) bool { return m.Name == metric })
+	})
+}
+
 // Scripts gives the formats' scripts by their placeholders in the catalog.
 func Scripts() map[string]string {
 	scripts := map[string]string{}

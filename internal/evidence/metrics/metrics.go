@@ -2,11 +2,14 @@
 package metrics
 
 import (
+	"maps"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/seatrial/seatrial/internal/evidence"
+	"github.com/seatrial/seatrial/internal/evidence/cause"
 )
 
 const (
@@ -18,17 +21,28 @@ const (
 // Format declares the parser.
 var Format = evidence.Format{Name: "metrics", New: newOwnMetrics, Open: true, SpeedSuffix: "GBps"}
 
-// metricPair admits only names that a rule can refer to.
-var metricPair = regexp.MustCompile(`^([A-Za-z_][A-Za-z0-9_]{0,47})=(\S+)$`)
+// namePattern admits only names that a rule can refer to.
+const namePattern = `[A-Za-z_][A-Za-z0-9_]{0,47}`
+
+var (
+	metricName = regexp.MustCompile(`^` + namePattern + `$`)
+	metricPair = regexp.MustCompile(`^(` + namePattern + `)=(\S+)(?:\s+(gpu|nic|disk)=([\w.:/-]{1,48}))?$`)
+)
+
+// IsName reports whether a check can report a metric of that name.
+func IsName(name string) bool { return metricName.MatchString(name) && name != "nodes" }
 
 // ownMetrics reads the numbers that a user's own check reports.
 // It demands a closing line because a cut "latency=120" reads as a better "latency=1".
 type ownMetrics struct {
 	evidence.Findings
-	watch evidence.Watch
+	watch          evidence.Watch
+	higherIsBetter map[string]bool
 }
 
-func newOwnMetrics(evidence.Want) evidence.Parser { return &ownMetrics{} }
+func newOwnMetrics(want evidence.Want) evidence.Parser {
+	return &ownMetrics{higherIsBetter: want.HigherIsBetter}
+}
 
 func (p *ownMetrics) Line(line []byte) {
 	for text := range evidence.Texts(line) {
@@ -46,7 +60,7 @@ func (p *ownMetrics) Line(line []byte) {
 func (p *ownMetrics) read(pair string) {
 	m := metricPair.FindStringSubmatch(pair)
 	if m == nil {
-		p.Gap("expected %s name=value, with a name of up to 48 letters, digits and _, but found %q", metricLine, pair)
+		p.Gap("expected %s name=value, with a name of up to 48 letters, digits and _, then at most one of gpu=ID, nic=ID and disk=ID, but found %q", metricLine, pair)
 		return
 	}
 	name := strings.Clone(m[1])
@@ -55,8 +69,10 @@ func (p *ownMetrics) read(pair string) {
 	switch {
 	case err != nil || !evidence.Finite(value):
 		p.Gap("%s is %q, expected a finite number", name, m[2])
-	case name == "nodes":
+	case !IsName(name):
 		p.Gap("the metric name nodes is reserved for the size of the gang")
+	case m[3] != "":
+		p.readPart(cause.Part{Kind: cause.PartKind(strings.Clone(m[3])), ID: strings.Clone(m[4])}, name, value)
 	case repeated && old != value:
 		// Whether high or low is bad is unknown, so keeping either could hide the bad one.
 		p.Gap("%s was reported as both %v and %v", name, old, value)
@@ -67,8 +83,36 @@ func (p *ownMetrics) read(pair string) {
 	}
 }
 
+func (p *ownMetrics) readPart(part cause.Part, name string, value float64) {
+	at := slices.IndexFunc(p.Parts, func(old evidence.PartValue) bool { return old.Metric == name && old.Part == part })
+	if at < 0 {
+		p.OfPart(part, name, value)
+	} else if old := p.Parts[at].Value; old != value {
+		p.Gap("%s of %s was reported as both %v and %v", name, part, old, value)
+	}
+}
+
+// takeWorstParts makes each metric that has parts the worst of them.
+func (p *ownMetrics) takeWorstParts() {
+	whole := maps.Clone(p.Metrics)
+	for _, part := range p.Parts {
+		name := part.Metric
+		_, alsoWhole := whole[name]
+		higher, declared := p.higherIsBetter[name]
+		switch worst, begun := p.Metrics[name]; {
+		case alsoWhole:
+			p.Gap("%s was reported both with and without a part; give the total another name", name)
+		case !declared:
+			p.Note("%s has a value for each part, so expect can use it only once compare says whether higher or lower is better", name)
+		case !begun || higher == (part.Value < worst):
+			p.Metric(name, part.Value)
+		}
+	}
+}
+
 func (p *ownMetrics) Finish() evidence.Evidence {
-	if len(p.Metrics) == 0 && len(p.Causes) == 0 {
+	p.takeWorstParts()
+	if len(p.Metrics)+len(p.Parts) == 0 && len(p.Causes) == 0 {
 		p.Gap("the log has no %s name=value line", metricLine)
 	}
 	if p.Seen && !p.Complete {

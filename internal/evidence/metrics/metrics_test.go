@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/seatrial/seatrial/internal/evidence"
+	"github.com/seatrial/seatrial/internal/evidence/cause"
 	"github.com/seatrial/seatrial/internal/test/parsertest"
 )
 
@@ -20,8 +21,30 @@ SEATRIAL_METRIC drift_ms=-1.2e2
 SEATRIAL_DONE
 `
 
+const partsLog = `SEATRIAL_METRIC rate=41.5 gpu=0
+SEATRIAL_METRIC rate=22 gpu=1
+SEATRIAL_METRIC rate=40 gpu=2
+SEATRIAL_METRIC latencyUs=0 nic=mlx5_0
+SEATRIAL_METRIC latencyUs=9 nic=mlx5_1
+SEATRIAL_METRIC latencyUs=-1 nic=mlx5_2
+SEATRIAL_DONE
+`
+
+var declared = evidence.Want{HigherIsBetter: map[string]bool{"rate": true, "latencyUs": false}}
+
+func TestEachPartKeepsItsValue(t *testing.T) {
+	parts := parsertest.Judge(t, Format, declared, partsLog).Parts
+	require.Len(t, parts, 6)
+	assert.Equal(t, evidence.PartValue{Metric: "latencyUs", Part: cause.Part{Kind: cause.NIC, ID: "mlx5_1"}, Value: 9}, parts[4])
+}
+
 func metricsCases() []parsertest.Case {
 	return []parsertest.Case{
+		{Name: "the worst part", Log: partsLog + partsLog, Want: declared, Metrics: map[string]float64{"rate": 22, "latencyUs": 9}},
+		{Name: "parts with no direction", Log: partsLog, Absent: []string{"rate", "latencyUs"}},
+		{Name: "two values of a part", Log: parsertest.Swap(partsLog, "gpu=2", "gpu=1"), Problem: "rate of gpu 1 was reported as both 22 and 40"},
+		{Name: "parts and a total", Log: "SEATRIAL_METRIC rate=103.5\n" + partsLog, Want: declared, Problem: "both with and without a part"},
+		{Name: "an unknown kind of part", Log: parsertest.Swap(partsLog, "gpu=2", "fan=2"), Problem: "gpu=ID"},
 		{Name: "two metrics", Log: metricsLog, Metrics: map[string]float64{"readGBps": 41.5, "drift_ms": -120}, Absent: []string{"traced"}},
 		{Name: "the same value twice", Log: metricsLog + metricsLog},
 		{Name: "two values", Log: metricsLog + parsertest.Swap(metricsLog, "41.5", "3"), Problem: "readGBps was reported as both 41.5 and 3"},

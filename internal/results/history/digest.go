@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 	"strconv"
@@ -23,9 +24,16 @@ func Record(digest *results.Digest, measures []Measure) {
 	subjects, kinds := map[results.Subject]int{}, map[results.Kind]int{}
 	for _, m := range measures {
 		if _, known := subjects[m.Subject]; !known {
-			subjects[m.Subject] = len(digest.Subjects)
+			subjects[m.Subject] = 0
 			digest.Subjects = append(digest.Subjects, m.Subject)
 		}
+	}
+	// Side by side, the parts of a node compress to little more than the node.
+	slices.SortStableFunc(digest.Subjects, func(a, b results.Subject) int {
+		return cmp.Or(cmp.Compare(a.Rack, b.Rack), cmp.Compare(a.Node, b.Node))
+	})
+	for i, subject := range digest.Subjects {
+		subjects[subject] = i
 	}
 	for _, m := range measures {
 		if _, known := kinds[m.Kind]; !known {

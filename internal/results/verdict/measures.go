@@ -1,6 +1,7 @@
 package verdict
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 
@@ -32,6 +33,7 @@ func (j *judge) measure() map[history.Key]*Finding {
 		checks[check.Name] = check
 	}
 	findingOf := map[history.Key]*Finding{}
+	var undeclared []history.Measure
 	for _, f := range measured {
 		check := checks[f.Step]
 		for _, m := range j.measuresOf(f, gangs[checkInRack{f.Step, f.Rack}] == 1) {
@@ -42,10 +44,32 @@ func (j *judge) measure() map[history.Key]*Finding {
 			case better != "":
 				m.LowerIsBetter = better == plan.Lower
 				j.Measures, findingOf[m.Key] = append(j.Measures, m), f
+			case m.Passed && !formats.Gives(m.Metric) && !witness.Gives(m.Metric):
+				undeclared = append(undeclared, m)
 			}
 		}
 	}
+	j.suggestCompare(undeclared)
 	return findingOf
+}
+
+// strikingShare is far above the tolerance, since a metric that nobody declared may well be meant to vary.
+const strikingShare = 0.25
+
+// suggestCompare tells of one value of each of a user's metrics that is far from its peers, either way.
+func (j *judge) suggestCompare(undeclared []history.Measure) {
+	far := history.AmongPeers(undeclared, strikingShare)
+	for i := range undeclared {
+		undeclared[i].LowerIsBetter = true
+	}
+	told := sets.New[[2]string]()
+	for _, o := range append(far, history.AmongPeers(undeclared, strikingShare)...) {
+		if metric := [2]string{o.Check, o.Metric}; !told.Has(metric) {
+			told.Insert(metric)
+			j.Notices = append(j.Notices, fmt.Sprintf("%s, %s: %s is %g where its peers have %g; to have that judged, give the check `compare: {%[3]s: higher}`, or `lower` if less is better",
+				o.Check, history.Name(o.Subject, o.GangNodes), o.Metric, history.Round(o.Value), history.Round(o.Expected)))
+		}
+	}
 }
 
 // measuresOf has a metric's parts in the place of the metric itself, which is only the worst of them.

@@ -36,7 +36,7 @@ func (s *observation) judge() results.Gang {
 	if found != nil {
 		found.causes = found.causes.With(s.beyondDoubt(evidence)...)
 	}
-	switch found, skipped := cmp.Or(testimony.overrule(found, evidence), s.gapInProof(testimony)), s.skipped(); {
+	switch found, skipped := cmp.Or(testimony.overrule(found, evidence), s.gapInProof(testimony), s.uncomparable(&outcome)), s.skipped(); {
 	case found != nil:
 		outcome.Judge(s.weigh(found.causes)...)
 		if suspects := appendNew(outcome.Causes.Nodes(), found.suspects...); len(suspects) < len(s.nodes) {

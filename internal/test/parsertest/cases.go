@@ -77,7 +77,7 @@ func assertSound(t *testing.T, parser evidence.Format, e evidence.Evidence) {
 	_, err := json.Marshal(e)
 	require.NoError(t, err, "a NaN or an infinity cannot be stored")
 	if len(e.Causes) == 0 {
-		assert.True(t, e.Seen && e.Complete && len(e.Metrics) > 0, "a pass without evidence: %+v", e)
+		assert.True(t, e.Seen && e.Complete && len(e.Metrics)+len(e.Parts) > 0, "a pass without evidence: %+v", e)
 	}
 	assert.LessOrEqual(t, len(e.Causes), evidence.MaxCauses)
 	for _, problem := range e.Causes.Details() {

@@ -18,9 +18,14 @@ type Entry struct {
 	NeedsOneOf []string  `json:"needsOneOf"`
 	Variants   []Variant `json:"variants"`
 	Floors     []Floor   `json:"floors"`
+	// Replaces means that it is a site's, and has taken the place of the built-in entry of its name.
+	Replaces bool `json:"-"`
 
 	at *yamltree.Node
 }
+
+// Position is where the entry is written.
+func (e Entry) Position() yamltree.Position { return e.at.Position }
 
 // Variant is settings of a catalog entry that hold only for some hardware, scopes or parameters.
 type Variant struct {

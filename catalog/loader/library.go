@@ -66,13 +66,19 @@ func (l *Library) addDocument(document *yamltree.Node, site bool, messages *yaml
 	for i, entry := range content.Checks {
 		at := document.At("checks").Item(i)
 		entry.at = at
-		if _, taken := l.Entry(entry.Name); taken || entry.Name == "" {
+		// A site's entry must keep working when a release ships one of the same name.
+		earlier, taken := l.Entry(entry.Name)
+		entry.Replaces = taken && site && !earlier.at.Layer.Site
+		if taken && !entry.Replaces || entry.Name == "" {
 			messages.Errorf(at.At("name"), "a check needs a name of its own; to change one that exists, write a fragment that matches it")
 		} else {
 			l.places[entry.Name] = len(l.Entries)
 		}
 		if site && entry.Settings == nil {
 			messages.Errorf(at, "a check needs settings, with at least its scope, image and command")
+		}
+		if entry.Replaces && entry.Settings != nil && !entry.Settings.Has("command") && !entry.Settings.Has("scope") && len(entry.Variants) == 0 {
+			messages.Errorf(at.At("name"), "this would replace the whole built-in check, and has no scope or command; to change some of its settings, write a fragment that matches it")
 		}
 		entry.validateParameters(messages)
 		entry.validateFloors(messages)

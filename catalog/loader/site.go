@@ -29,12 +29,13 @@ func (l *Library) WithSite(documents []*yamltree.Node, messages *yamltree.Messag
 			validateSettings(variant.Settings, messages, own, values)
 		}
 	}
-	var families []string
+	var families []string // a replaced entry's family stays known
 	for _, entry := range site.Entries {
 		if entry.Family != "" && !slices.Contains(families, entry.Family) {
 			families = append(families, entry.Family)
 		}
 	}
+	site.dropReplaced()
 	checks := site.Names()
 	for i := len(l.Fragments); i < len(site.Fragments); i++ {
 		validateSettings(site.Fragments[i].Settings, messages, values)
@@ -42,6 +43,16 @@ func (l *Library) WithSite(documents []*yamltree.Node, messages *yamltree.Messag
 	}
 	site.Mistyped = append(yamltree.Mistyped(documents...), messages.Notices()...)
 	return site
+}
+
+func (l *Library) dropReplaced() {
+	var kept []Entry
+	for i, entry := range l.Entries {
+		if l.places[entry.Name] == i {
+			l.places[entry.Name], kept = len(kept), append(kept, entry)
+		}
+	}
+	l.Entries = kept
 }
 
 func validateSettings(settings *yamltree.Node, messages *yamltree.Messages, values ...map[string]string) {

@@ -3,6 +3,7 @@ package compile
 import (
 	"slices"
 
+	"github.com/seatrial/seatrial/catalog/loader"
 	"github.com/seatrial/seatrial/internal/text"
 	"github.com/seatrial/seatrial/internal/yamltree"
 	"github.com/seatrial/seatrial/platforms/fragment"
@@ -26,9 +27,13 @@ func (c *compiler) extendLibrary() bool {
 }
 
 // fragmentsFor returns the settings of the fragments that match a check, and notes why each did or did not.
-func (c *compiler) fragmentsFor(check string, subject fragment.Subject) []*yamltree.Node {
+func (c *compiler) fragmentsFor(check string, entry loader.Entry, subject fragment.Subject) []*yamltree.Node {
 	var layers []*yamltree.Node
 	for i, fragment := range c.library.Fragments {
+		subject := subject
+		if entry.Replaces && !fragment.At.Layer.Site {
+			subject.Check = "the site's own " + entry.Name // a built-in fragment that names it means the built-in check
+		}
 		match, use := fragment.Match(subject, &c.messages), &c.fragments[i]
 		same := slices.IndexFunc(use.Decisions, func(d Decision) bool { return d.Matched == match.Holds && d.Why == match.Why })
 		if same < 0 {

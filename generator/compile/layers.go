@@ -64,7 +64,7 @@ func (c *compiler) mergeLayers(name string, entry loader.Entry, own *yamltree.No
 	if holdsGPUs {
 		subject.Launcher = recipe.Launcher(plan.LauncherExec)
 		yamltree.Decode(recipe.Merge(&c.messages, append(slices.Clone(layers), own)...).Get("launcher"), &subject.Launcher, &c.messages)
-		layers = append(layers, c.fragmentsFor(name, subject)...)
+		layers = append(layers, c.fragmentsFor(name, entry, subject)...)
 	} else {
 		if ptr.Deref(shape.GPUsPerNode, 0) == 0 {
 			own = own.Without("gpusPerNode")

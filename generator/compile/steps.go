@@ -125,6 +125,9 @@ func (c *compiler) entry(written recipe.Check, node *yamltree.Node) (loader.Entr
 	if !found {
 		c.messages.Errorf(node.At("use"), "%s (`seatrial catalog` lists them)", yamltree.Unknown("check", written.Use, c.library.Names()))
 	}
+	if entry.Replaces {
+		c.messages.Noticef(node.At("use"), "%s is the entry at %s, in place of the built-in one; rename that entry to have both", entry.Name, entry.Position())
+	}
 	return entry, found
 }
 

@@ -56,9 +56,16 @@ func listEntries(out io.Writer, entries []loader.Entry) error {
 	table := newTable(out)
 	fmt.Fprintln(table, "NAME\tSCOPE\tDESCRIPTION")
 	for _, entry := range entries {
-		fmt.Fprintf(table, "%s\t%s\t%s\n", entry.Name, entry.Settings.At("scope").Text, entry.Description)
+		fmt.Fprintf(table, "%s\t%s\t%s\n", entry.Name, entry.Settings.At("scope").Text, describe(entry))
 	}
 	return table.Flush()
+}
+
+func describe(entry loader.Entry) string {
+	if entry.Replaces {
+		return strings.TrimSpace(fmt.Sprintf("%s (from %s, in place of the built-in check)", entry.Description, entry.Position().File))
+	}
+	return entry.Description
 }
 
 func describeEntry(out io.Writer, entry loader.Entry) error {
@@ -73,7 +80,7 @@ func describeEntry(out io.Writer, entry loader.Entry) error {
 	}
 
 	table := newTable(out)
-	fmt.Fprintf(table, "%s: %s\n\nDefaults\n", entry.Name, entry.Description)
+	fmt.Fprintf(table, "%s: %s\n\nDefaults\n", entry.Name, describe(entry))
 	for _, row := range [][2]string{
 		{"scope", string(settings.Scope)},
 		{"launcher", string(settings.Launcher)},

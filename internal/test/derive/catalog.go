@@ -25,7 +25,7 @@ func (b *builder) use() *jsonschema.Schema {
 	return &jsonschema.Schema{AnyOf: []*jsonschema.Schema{builtIn, scalar}}
 }
 
-// parameterRules gives each built-in check its own `with`. No site can add to it, since an entry's name is its alone.
+// parameterRules gives each built-in check its own `with`.
 func (b *builder) parameterRules() []*jsonschema.Schema {
 	var rules []*jsonschema.Schema
 	for _, entry := range b.library.Entries {

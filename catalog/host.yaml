@@ -1,4 +1,4 @@
-# Checks of what a tray has beside its GPUs. They hold the GPUs all the same, which keeps off the tenants that would slow them down.
+# Checks of what a tray has beside its GPUs. The first two hold the GPUs all the same, which keeps off the tenants that would slow them down.
 checks:
   - name: disk
     family: diagnostics
@@ -33,3 +33,20 @@ checks:
       parser: stream
       resources: {requests: {cpu: "1", memory: 256Mi}}
       command: [/.seatrial/bin/seatrial-runner, host, memory, "--size=${size}", "--seconds=${seconds}"]
+
+  - name: nic-optics
+    family: diagnostics
+    description: Reads each port's bit error rates, light levels and transceiver serial from its firmware. It is a privileged container.
+    settings:
+      scope: node
+      # It makes no load, and no load disturbs it.
+      gpusPerNode: 0
+      # The Network Operator's, which has NVIDIA's firmware tools.
+      image: nvcr.io/nvidia/mellanox/nic-configuration-operator-daemon:network-operator-v26.1.0
+      timeout: 5m
+      parser: mlxlink
+      resources: {requests: {cpu: 100m, memory: 256Mi}}
+      securityContext: {privileged: true, runAsUser: 0}
+      # Where RDMA devices belong to network namespaces, only the host's has the physical ones.
+      hostNetwork: true
+      command: [/.seatrial/bin/seatrial-runner, host, optics]

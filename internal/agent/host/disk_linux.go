@@ -24,7 +24,7 @@ var notLocal = map[uint32]string{
 
 const mountAnother = "give the volume scratch a folder on a local disk"
 
-func testDisk(folder string, l load, out io.Writer) error {
+func testDisk(sys, folder string, l load, out io.Writer) error {
 	program, err := exec.LookPath("fio")
 	if err != nil {
 		return unfitf("the image has no fio on its PATH; the check's own image, ghcr.io/kastenhq/kubestr, has it")
@@ -32,6 +32,7 @@ func testDisk(folder string, l load, out io.Writer) error {
 	if err := fitForScratch(folder, l.bytes); err != nil {
 		return err
 	}
+	fmt.Fprintln(out, fio.Heading(diskOf(sys, folder)))
 	file, err := scratchFile(folder, l.bytes)
 	if errors.Is(err, unix.EIO) {
 		return err
@@ -69,6 +70,20 @@ func fitForScratch(folder string, bytes int64) error {
 		return unfitf("%s has %d MiB free, and needs twice the size of %d MiB; free some space, or lower size", folder, free/mebibyte, bytes/mebibyte)
 	}
 	return nil
+}
+
+// diskOf names the disk, RAID or logical volume that holds a folder. Some file systems, such as btrfs, do not tell.
+func diskOf(sys, folder string) (name, serial string) {
+	var stat unix.Stat_t
+	_ = unix.Stat(folder, &stat) // there is no device 0:0
+	device, err := filepath.EvalSymlinks(filepath.Join(sys, fmt.Sprintf("dev/block/%d:%d", unix.Major(stat.Dev), unix.Minor(stat.Dev))))
+	if err != nil {
+		return filepath.Base(folder), ""
+	}
+	if readText(device, "partition") != "" {
+		device = filepath.Dir(device)
+	}
+	return filepath.Base(device), readText(device, "device/serial")
 }
 
 // scratchFile returns a file that has no name, so that the kernel frees it however the check ends.

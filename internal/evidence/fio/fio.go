@@ -16,7 +16,12 @@ const (
 	Scratch = "/scratch"
 	// VerifyJob names the job that checks the data. Its speed is that of the checksums, and is left out.
 	VerifyJob = "seatrial-verify"
+
+	headingPrefix = "SEATRIAL_DISK "
 )
+
+// Heading is the line that names the disk of the next report.
+func Heading(name, serial string) string { return headingPrefix + name + " " + serial }
 
 // Format declares the parser.
 var Format = evidence.Format{Name: "fio", New: newParser, OfOneNode: true, IgnoresNICs: true, Scratch: Scratch, Metrics: metrics}
@@ -32,6 +37,8 @@ var metrics = []evidence.Metric{
 
 // failure matches what fio and the check print of a failing disk, which may be all if they stop before any job. musl says I/O error.
 var failure = regexp.MustCompile(`^(?:fio|disk): .*(?i:input/output error|i/o error)|^\w+: verify failed at |^verify: bad `)
+
+var unsupported = regexp.MustCompile(`^(?:\S*/)?fio: (?:engine \S+ not loadable|unrecognized option)`)
 
 type parser struct {
 	evidence.Findings
@@ -51,8 +58,15 @@ func (p *parser) Line(line []byte) {
 		case document != nil:
 			p.read(document)
 		case isJSON:
+		case strings.HasPrefix(text, headingPrefix):
+			name, serial, _ := strings.Cut(strings.TrimPrefix(text, headingPrefix), " ")
+			p.disk.ID, p.disk.Serial, p.Complete = evidence.Clip(name, 32), evidence.Clip(serial, 40), false
 		case failure.MatchString(text):
 			p.Seen, p.failure = true, cmp.Or(p.failure, evidence.Clip(text, evidence.MaxSentenceBytes))
+		case unsupported.MatchString(text):
+			p.watch.StartError(cause.New(cause.NotStarted, "this fio lacks what the command needs, and the one in ghcr.io/kastenhq/kubestr has it: %s", evidence.Clip(text, 100)))
+		case strings.HasPrefix(text, "fio: terminating on signal"):
+			p.Gap("the report is of a run that was stopped: %s", text)
 		default:
 			p.watch.Read(text)
 		}
@@ -66,7 +80,7 @@ func (p *parser) read(document []byte) {
 		p.Gap("fio's report cannot be read: %v", err)
 		return
 	}
-	if len(r.Disks) > 0 {
+	if len(r.Disks) > 0 && p.disk.ID == "" {
 		p.disk.ID = evidence.Clip(r.Disks[0].Name, 32) // a RAID's members follow it
 	}
 	p.Fact("fioVersion", r.Version)
@@ -135,7 +149,7 @@ func (p *parser) measure(prefix string, jobs []job, of func(job) direction) {
 func (p *parser) Finish() evidence.Evidence {
 	p.documents.Judge(&p.Findings)
 	switch {
-	case !p.Seen:
+	case !p.Complete && len(p.Causes) == 0:
 		p.Gap("the log has no JSON report of fio; run it with --output-format=json")
 	case len(p.Metrics) == 0 && len(p.Causes) == 0:
 		p.Gap("fio measured nothing")
@@ -143,11 +157,9 @@ func (p *parser) Finish() evidence.Evidence {
 	if p.failure != "" && !p.Causes.Has(cause.DiskFault) {
 		p.ExplainWith(cause.List{cause.New(cause.DiskFault, "the disk failed: %s", p.failure).At(p.disk)})
 	}
-	part := p.disk
-	part.ID = cmp.Or(part.ID, strings.TrimPrefix(Scratch, "/"))
 	for _, metric := range metrics {
 		if value, measured := p.Metrics[metric.Name]; measured && metric.Compared {
-			p.OfPart(part, metric.Name, value)
+			p.OfPart(p.disk, metric.Name, value)
 		}
 	}
 	p.watch.Explain(&p.Findings)

@@ -16,6 +16,7 @@ import (
 	"github.com/seatrial/seatrial/internal/evidence/kernel"
 	"github.com/seatrial/seatrial/internal/evidence/megatron"
 	"github.com/seatrial/seatrial/internal/evidence/metrics"
+	"github.com/seatrial/seatrial/internal/evidence/mlxlink"
 	"github.com/seatrial/seatrial/internal/evidence/nccl"
 	"github.com/seatrial/seatrial/internal/evidence/nvbandwidth"
 	"github.com/seatrial/seatrial/internal/evidence/perftest"
@@ -32,6 +33,7 @@ var all = []evidence.Format{
 	kernel.Format,
 	megatron.Format,
 	metrics.Format,
+	mlxlink.Format,
 	nccl.Format,
 	nvbandwidth.Format,
 	perftest.Format,

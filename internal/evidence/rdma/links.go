@@ -1,0 +1,39 @@
+package rdma
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/seatrial/seatrial/internal/evidence"
+)
+
+// Link is a port that stands for a cable.
+type Link struct {
+	// Address is that of the physical PCI function.
+	Device, Address string
+	// Spare means that it is down on a node whose rails are all up, as an unused port is.
+	Spare bool
+}
+
+// Links lists the cables under a /sys/class/infiniband, less the devices and ports that are to be ignored.
+func Links(class string, ignored []string) (links []Link) {
+	ports := Ports{Findings: new(evidence.Findings)}
+	for _, line := range PortLines(class) {
+		ports.Read(line)
+	}
+	for i, p := range ports.all {
+		ports.all[i].ignored = slices.Contains(ignored, p.device) || slices.Contains(ignored, p.String())
+	}
+	ports.Judge(true, Design{GPUs: TrayGPUs})
+	cabled, _ := ports.all.cabled()
+	for _, p := range cabled.where(func(p port) bool { return !p.ignored }) {
+		function, _ := os.Readlink(filepath.Join(class, p.device, "device"))
+		if function == "" {
+			continue // a software device has no cable of its own
+		}
+		links = append(links, Link{Device: p.device, Address: cmp.Or(p.parent, filepath.Base(function)), Spare: !p.active() && len(ports.Causes) == 0})
+	}
+	return links
+}

@@ -28,7 +28,7 @@ ROUNDS ?= 3
 CONCURRENT = ./internal/agent ./internal/runner/... ./internal/results/logs ./internal/results/store
 IN_FRESH_LAB = trap '$(LAB) down' EXIT; trap 'exit 130' INT TERM; $(LAB) up && $(MAKE)
 
-.PHONY: build test test-install test-perftest test-burn docs lint vet image dist bench bench-generate bench-cluster e2e e2e-all e2e-argo4 e2e-up e2e-load e2e-run e2e-down
+.PHONY: build test test-install test-perftest test-burn test-fio docs lint vet image dist bench bench-generate bench-cluster e2e e2e-all e2e-argo4 e2e-up e2e-load e2e-run e2e-down
 
 build:
 	go build -o bin/ ./cmd/seatrial
@@ -50,6 +50,10 @@ test-burn:
 test-perftest:
 	command -v ib_write_bw || apt-get install -y --no-install-recommends perftest
 	REAL_PERFTEST=1 go test -count 1 -run TheRealProgram ./internal/agent/rdmabw
+
+test-fio:
+	command -v fio || apt-get install -y -qq --no-install-recommends fio
+	go test -tags install -count 1 -v -run RealFio ./internal/agent/host
 
 docs:
 	go test ./internal/test/docs -update

@@ -93,7 +93,7 @@ func (p *parser) startPort(m []string) {
 		p.Seen, p.listed, p.Complete = true, true, false
 	}
 	if p.awaited = m[3] == ""; !p.awaited {
-		p.Note("%s is down and was not read, since the node's rails are all up", p.name())
+		p.Note("%s is down and is no rail, so it was not read", p.name())
 	}
 }
 

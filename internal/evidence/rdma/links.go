@@ -7,13 +7,14 @@ import (
 	"slices"
 
 	"github.com/seatrial/seatrial/internal/evidence"
+	"github.com/seatrial/seatrial/internal/evidence/cause"
 )
 
 // Link is a port that stands for a cable.
 type Link struct {
 	// Address is that of the physical PCI function.
 	Device, Address string
-	// Spare means that it is down on a node whose rails are all up, as an unused port is.
+	// Spare means that it is down and is no rail.
 	Spare bool
 }
 
@@ -28,12 +29,17 @@ func Links(class string, ignored []string) (links []Link) {
 	}
 	ports.Judge(true, Design{GPUs: TrayGPUs})
 	cabled, _ := ports.all.cabled()
+	// The inventory names the ports that it misses, unless there are several on Ethernet.
+	lost := Design{GPUs: TrayGPUs}.railsOf(cabled).lost
+	missed := func(p port) bool {
+		return slices.Contains(lost, p) || slices.ContainsFunc(ports.Causes, func(c cause.Cause) bool { return c.Part == p.part() || c.Code == cause.NoActivePort })
+	}
 	for _, p := range cabled.where(func(p port) bool { return !p.ignored }) {
 		function, _ := os.Readlink(filepath.Join(class, p.device, "device"))
 		if function == "" {
 			continue // a software device has no cable of its own
 		}
-		links = append(links, Link{Device: p.device, Address: cmp.Or(p.parent, filepath.Base(function)), Spare: !p.active() && len(ports.Causes) == 0})
+		links = append(links, Link{Device: p.device, Address: cmp.Or(p.parent, filepath.Base(function)), Spare: !p.active() && !missed(p)})
 	}
 	return links
 }

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"testing"
@@ -42,6 +43,9 @@ func (w *world) audit(d *verdict.Decision, seen map[string]int) error {
 		if d.Green() && tray.fault != healthy && !tray.Cordoned {
 			return fmt.Errorf("the run is green, and %s has fault %q", tray.Name, tray.fault)
 		}
+	}
+	if d.Green() && w.badSwitch {
+		return errors.New("the run is green, and a switch is bad")
 	}
 	for _, bad := range d.BadNodes {
 		switch tray := w.tray(bad.Node); {

@@ -27,6 +27,7 @@ const (
 	slowAlone fault = "is half as fast as its peers"
 	crashes   fault = "crashes in a gang"
 	drags     fault = "slows any gang"
+	badLink   fault = "loses an NVLink link in a gang"
 	lostGPU   fault = "has lost a GPU"
 	dead      fault = "is NotReady"
 )
@@ -60,6 +61,8 @@ type world struct {
 	// erred holds the checks that had an error other than a stop, and succeeded those that Argo will not run again.
 	erred, succeeded map[string]bool
 	stopped          bool
+	// badSwitch takes down a link of every tray in the first rack.
+	badSwitch bool
 }
 
 var worldSteps = []*plan.Step{
@@ -85,11 +88,12 @@ func newWorld(seed uint64) *world {
 		}
 	}
 	// One of a kind at most: nothing in a run can tell a majority of odd drivers from a healthy rack.
-	for _, f := range []fault{badMemory, oddDriver, slowAlone, crashes, drags, lostGPU, dead} {
+	for _, f := range []fault{badMemory, oddDriver, slowAlone, crashes, drags, badLink, lostGPU, dead} {
 		if w.chance(12) {
 			w.anyTray().become(f)
 		}
 	}
+	w.badSwitch = w.chance(5)
 	outline := plan.Outline{Hardware: plan.Hardware{Platform: "onprem"}, Target: plan.Target{MinCoverage: 10}, MaxLanes: 3}
 	for _, step := range worldSteps {
 		outline.Checks = append(outline.Checks, step.Summary)
@@ -195,7 +199,7 @@ func (w *world) attempt(step *plan.Step, lane fleet.Lane, toRun, settled []resul
 		}
 		outcomes, w.erred[step.Name] = append(outcomes, outcome), w.erred[step.Name] || killed
 		w.witness(step, outcome, killed)
-		if toRun[i].Verdict == results.Failed && len(outcome.Nodes) > 1 && w.chance(70) {
+		if isolable(toRun[i]) && w.chance(70) {
 			w.isolate(a.work, step, &toRun[i])
 		}
 	}
@@ -248,6 +252,11 @@ func (w *world) perform(step *plan.Step, planned results.Gang) results.Gang {
 			gang.Facts = map[string]string{"driver": fmt.Sprint(fault == oddDriver)}
 		case step.Name == "speed":
 			gang.Metrics = map[string]float64{"busBandwidthGBps": map[bool]float64{false: 900, true: 450}[fault == slowAlone]}
+		case step.Name == "rack" && w.badSwitch && strings.HasPrefix(name, "r0-"):
+			causes = causes.With(cause.New(cause.NVLinkFarEnd, "Xid 149").On(name).At(cause.Part{Kind: cause.NVLink, ID: "0/5"}))
+		case fault == badLink:
+			causes = causes.With(cause.New(cause.NVLinkErrors, "Xid 149").On(name).At(cause.Part{Kind: cause.NVLink, ID: "2/11"}))
+			gang.Victims = slices.DeleteFunc(slices.Clone(gang.Nodes), func(node string) bool { return node == name })
 		case fault == drags:
 			causes = causes.With(cause.New(cause.TooSlow, "slow"))
 		case fault == crashes:
@@ -264,6 +273,7 @@ func (w *world) perform(step *plan.Step, planned results.Gang) results.Gang {
 
 // tend is what operators do before they press Retry.
 func (w *world) tend() {
+	w.badSwitch = w.badSwitch && w.chance(50)
 	for _, t := range w.trays {
 		switch {
 		case t.fault != healthy && w.chance(50):

@@ -1,8 +1,6 @@
 package report
 
 import (
-	"fmt"
-
 	"github.com/seatrial/seatrial/internal/results"
 	"github.com/seatrial/seatrial/internal/results/history"
 	"github.com/seatrial/seatrial/internal/text"
@@ -47,7 +45,7 @@ func (r *Report) offences() []results.Offence {
 	}
 	for _, o := range r.Outliers {
 		if o.PartKind != "" && !o.Shared {
-			offend(subjects[o.Node], fmt.Sprintf("slow in %s: %s %s", o.Check, o.Part.Kind, o.Part.ID))
+			offend(subjects[o.Node], "slow in "+o.Check+": "+history.PartName(o.Part))
 		}
 	}
 	for _, f := range r.Findings {

@@ -163,6 +163,8 @@ func (r *Report) flakyLines(afterFailure bool) []string {
 		case !f.Flaky || afterFailure != (len(f.Answered) > 0):
 		case afterFailure:
 			lines = append(lines, fmt.Sprintf("%s: failed, then passed: %s", f.Subject(), f.Earlier))
+		case f.Earlier == "" && f.Rounds != nil:
+			lines = append(lines, fmt.Sprintf("%s: flaky, passed after %s", f.Subject(), text.Count(f.Rounds.Interrupted, "interrupted round")))
 		default:
 			lines = append(lines, fmt.Sprintf("%s: flaky, passed after: %s", f.Subject(), f.Earlier))
 		}
@@ -202,7 +204,7 @@ func passedLine(findings []verdict.Finding) string {
 			values[name] = append(values[name], value)
 		}
 	}
-	var details []string
+	details := present(roundsPhrase(findings...))
 	for _, name := range ownFirst(maps.Keys(values)) {
 		least, most := slices.Min(values[name]), slices.Max(values[name])
 		if most == 0 && placeInWitness(name) >= 0 && name != witness.MetricXids && name != witness.MetricTempMargin {

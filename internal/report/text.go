@@ -153,7 +153,7 @@ func (r *Report) NodeText(name string, logs []store.Log) (string, bool) {
 
 // readings writes a finding's metrics and facts as "name value".
 func readings(f verdict.Finding) []string {
-	var list []string
+	list := present(roundsPhrase(f))
 	for _, name := range ownFirst(maps.Keys(f.Metrics)) {
 		list = append(list, name+" "+number(f.Metrics[name]))
 	}

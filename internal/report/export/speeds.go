@@ -10,12 +10,21 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/seatrial/seatrial/internal/evidence"
+	"github.com/seatrial/seatrial/internal/evidence/cause"
+	"github.com/seatrial/seatrial/internal/evidence/formats"
 	"github.com/seatrial/seatrial/internal/results"
 	"github.com/seatrial/seatrial/internal/results/history"
+	"github.com/seatrial/seatrial/internal/results/verdict"
+	"github.com/seatrial/seatrial/internal/text"
 )
 
-// plotter draws one kind of measure, with a rack standing for its slowest gang.
+// These bound the page, however large the fleet.
+const (
+	mostLaggingDrawn = 100
+	mostTrendsDrawn  = 64
+)
+
+// plotter draws one kind of measure. Over time, a rack stands for its worst gang or part.
 type plotter struct {
 	Document
 	kind results.Kind
@@ -44,7 +53,7 @@ func speedsOf(d Document) []chartRow {
 		if others > 0 {
 			s.Note = fmt.Sprintf("Gangs of other sizes are not drawn (%d).", others)
 		}
-		s.Charts = slices.DeleteFunc([]chart{p.againstFleet(), p.curves(), p.overTime(runs)}, func(c chart) bool { return c.Title == "" })
+		s.Charts = slices.DeleteFunc([]chart{p.againstMedian(), p.overRounds(), p.curves(), p.overTime(runs)}, func(c chart) bool { return c.Title == "" })
 		if len(s.Charts) > 0 {
 			speeds = append(speeds, s)
 		}
@@ -85,21 +94,21 @@ func byRack(digest *results.Digest, kind results.Kind) map[string]float64 {
 
 func (p *plotter) latest() map[string]float64 { return p.runs[len(p.runs)-1] }
 
-// highlight picks the slowest of the racks that failed or are outliers.
+// highlight picks the worst of the racks that failed or are outliers.
 func (p *plotter) highlight() []highlight {
 	flagged := map[string]bool{}
 	for _, m := range p.Measures {
-		if m.Kind == p.kind && !m.Passed {
+		if p.draws(m.Kind) && !m.Passed {
 			flagged[rackOrFleet(m.Rack)] = true
 		}
 	}
 	for _, outlier := range p.Outliers {
-		if outlier.Kind == p.kind {
+		if p.draws(outlier.Kind) {
 			flagged[rackOrFleet(outlier.Rack)] = true
 		}
 	}
 	var legend []highlight
-	for _, rack := range slices.SortedFunc(maps.Keys(flagged), func(a, b string) int { return cmp.Or(cmp.Compare(p.latest()[a], p.latest()[b]), cmp.Compare(a, b)) }) {
+	for _, rack := range slices.SortedFunc(maps.Keys(flagged), p.worstFirst) {
 		p.classes[rack] = "flagged"
 		if len(legend) < mostHighlighted {
 			p.classes[rack] = fmt.Sprint("flagged h", len(legend))
@@ -109,23 +118,138 @@ func (p *plotter) highlight() []highlight {
 	return legend
 }
 
-func (p *plotter) againstFleet() chart {
-	if len(p.racks) < 2 {
+// worstFirst orders racks by their values in this run.
+func (p *plotter) worstFirst(a, b string) int {
+	return cmp.Or(p.compare(p.latest()[a], p.latest()[b]), cmp.Compare(a, b))
+}
+
+// compare is negative if the first value is the worse.
+func (p *plotter) compare(a, b float64) int {
+	if p.kind.LowerIsBetter {
+		return cmp.Compare(b, a)
+	}
+	return cmp.Compare(a, b)
+}
+
+// draws reports whether a kind is the plotter's, or that of its parts.
+func (p *plotter) draws(kind results.Kind) bool {
+	kind.PartKind = ""
+	return kind == p.kind
+}
+
+// againstMedian draws the range of each node's values or, where nodes are many, each rack's. Those past the tolerance are dots with names.
+func (p *plotter) againstMedian() chart {
+	var measures []history.Measure
+	var values []float64
+	nodes := sets.New[string]()
+	for _, m := range p.Measures {
+		if p.draws(m.Kind) {
+			measures, values = append(measures, m), append(values, m.Value)
+			nodes.Insert(m.Node)
+		}
+	}
+	if len(measures) < 2 {
 		return chart{}
 	}
-	median := history.Median(slices.Collect(maps.Values(p.latest())))
-	limit, right := median*(1-p.Tolerance/100), float64(len(p.racks))-0.5
-	traces := []trace{
+	column := func(m history.Measure) string {
+		if len(nodes) <= crowd && !nodes.Has("") {
+			return m.Node
+		}
+		return rackOrFleet(m.Rack)
+	}
+	slices.SortStableFunc(measures, func(a, b history.Measure) int {
+		return cmp.Or(cmp.Compare(a.Rack, b.Rack), cmp.Compare(column(a), column(b)), p.compare(a.Value, b.Value))
+	})
+	median, share := history.Median(values), p.Tolerance/100
+	var traces, lagging []trace
+	var ticks []axisLabel
+	for i, group := range text.Stretches(measures, func(a, b history.Measure) bool { return column(a) == column(b) }) {
+		at, name := float64(i), column(group[0])
+		ticks = append(ticks, axisLabel{at, name})
+		for len(group) > 0 && p.kind.Better().Lags(group[0].Value, median, share) {
+			m := group[0]
+			title := fmt.Sprintf("%s: %g", history.Name(m.Subject, m.GangNodes), history.Round(m.Value))
+			lagging, group = append(lagging, trace{title, cmp.Or(p.classes[rackOrFleet(m.Rack)], "flagged"), []point{{at, m.Value}}}), group[1:]
+		}
+		if len(group) > 0 {
+			traces = append(traces, rangeOf(name, at, group[0].Value, group[len(group)-1].Value))
+		}
+	}
+	title := fmt.Sprintf("Each %s against the median of %g (dashed: %g%% %s)", p.noun(measures[0]), history.Round(median), p.Tolerance, p.kind.WorseSide())
+	if len(lagging) > mostLaggingDrawn {
+		title += fmt.Sprintf("; of the %d past that, the worst %d", len(lagging), mostLaggingDrawn)
+		slices.SortStableFunc(lagging, func(a, b trace) int { return p.compare(a.points[0].y, b.points[0].y) })
+		lagging = lagging[:mostLaggingDrawn]
+	}
+	limit, right := p.kind.Better().Limit(median, share), float64(len(ticks))-0.5
+	return draw(title, slices.Concat([]trace{
 		{class: "median", points: []point{{-0.5, median}, {right, median}}},
 		{class: "limit", points: []point{{-0.5, limit}, {right, limit}}},
+	}, traces, lagging), ticks)
+}
+
+func rangeOf(name string, at, worst, best float64) trace {
+	if worst == best {
+		return trace{title: fmt.Sprintf("%s: %g", name, history.Round(worst)), points: []point{{at, worst}}}
 	}
-	var ticks []axisLabel
-	for i, rack := range p.racks {
-		value := p.latest()[rack]
-		traces = append(traces, trace{fmt.Sprintf("%s: %g", rack, value), p.classes[rack], []point{{float64(i), value}}})
-		ticks = append(ticks, axisLabel{float64(i), rack})
+	return trace{fmt.Sprintf("%s: %g to %g", name, history.Round(min(worst, best)), history.Round(max(worst, best))), "range", []point{{at, worst}, {at, best}}}
+}
+
+func (p *plotter) noun(m history.Measure) string {
+	switch {
+	case m.PartKind == cause.Host:
+		return "part"
+	case m.PartKind != "":
+		return history.PartName(cause.Part{Kind: m.PartKind})
+	case m.GangNodes == 1:
+		return p.Noun()
+	case m.Node != "":
+		return "gang"
 	}
-	return draw(fmt.Sprintf("Each rack against the median of %g (dashed: %g%% below)", history.Round(median), p.Tolerance), traces, ticks)
+	return "rack"
+}
+
+// worstGangs finds in each rack the worst gang among those for which a test holds.
+func (p *plotter) worstGangs(wanted func(verdict.Finding) bool) map[string]verdict.Finding {
+	worst := map[string]verdict.Finding{}
+	for _, f := range p.Findings {
+		if f.Step != p.kind.Check || p.kind.GangNodes != 0 && len(f.Nodes) != p.kind.GangNodes || !wanted(f) {
+			continue
+		}
+		rack := rackOrFleet(f.Rack)
+		if old, begun := worst[rack]; !begun || p.compare(f.Metrics[p.kind.Metric], old.Metrics[p.kind.Metric]) < 0 {
+			worst[rack] = f
+		}
+	}
+	return worst
+}
+
+func (p *plotter) overRounds() chart {
+	gangs := p.worstGangs(func(f verdict.Finding) bool { return f.Rounds != nil && len(f.Rounds.Trend) > 1 })
+	racks := slices.SortedFunc(maps.Keys(gangs), p.worstFirst)
+	var traces []trace
+	seconds := 1
+	for _, rack := range racks[:min(len(racks), mostTrendsDrawn)] {
+		t := trace{title: verdict.Place(gangs[rack].Gang), class: p.classes[rack]}
+		for _, moment := range gangs[rack].Rounds.Trend {
+			if value, measured := moment.Metrics[p.kind.Metric]; measured {
+				t.points, seconds = append(t.points, point{float64(moment.Seconds), value}), max(seconds, moment.Seconds)
+			}
+		}
+		if len(t.points) > 0 {
+			traces = append(traces, t)
+		}
+	}
+	if traces == nil {
+		return chart{}
+	}
+	title := "Round by round, the worst of each rack"
+	if len(racks) > mostTrendsDrawn {
+		title = fmt.Sprintf("Round by round, the worst %d racks", mostTrendsDrawn)
+	}
+	s := scaleOf(traces, 0)
+	s.left, s.width = 0, float64(seconds)
+	return s.draw(title, traces, timeTicks(seconds))
 }
 
 func (p *plotter) overTime(runs []results.Digest) chart {
@@ -151,19 +275,17 @@ func (p *plotter) overTime(runs []results.Digest) chart {
 	return draw("Each rack over time", traces, ticks)
 }
 
+// curves belong to the tool's own speed, and not to the other metrics that a check compares.
 func (p *plotter) curves() chart {
-	slowest, curves := map[string]float64{}, map[string][]evidence.Point{}
-	for _, f := range p.Findings {
-		rack, value := rackOrFleet(f.Rack), f.Metrics[p.kind.Metric]
-		if f.Step == p.kind.Check && len(f.Nodes) == p.kind.GangNodes && len(f.Curve) > 1 && (curves[rack] == nil || value < slowest[rack]) {
-			slowest[rack], curves[rack] = value, f.Curve
-		}
+	if !formats.IsSpeed(p.kind.Metric) {
+		return chart{}
 	}
+	gangs := p.worstGangs(func(f verdict.Finding) bool { return len(f.Curve) > 1 })
 	var traces []trace
 	sizes := sets.New[int64]()
-	for _, rack := range slices.Sorted(maps.Keys(curves)) {
+	for _, rack := range slices.Sorted(maps.Keys(gangs)) {
 		t := trace{title: rack, class: p.classes[rack]}
-		for _, at := range curves[rack] {
+		for _, at := range gangs[rack].Curve {
 			if at.Bytes > 0 {
 				t.points = append(t.points, point{math.Log2(float64(at.Bytes)), at.GBps})
 				sizes.Insert(at.Bytes)

@@ -34,7 +34,7 @@ func TestAPartHasItsOwnPast(t *testing.T) {
 	drift := Drift(now, baseline, nil, 0.05)
 	require.Len(t, drift, 1)
 	assert.Equal(t, now[0].Subject, drift[0].Subject)
-	assert.Equal(t, "tray-1 gpu 0 (rack rack-0)", Name(drift[0].Subject, 18))
+	assert.Equal(t, "tray-1 GPU 0 (rack rack-0)", Name(drift[0].Subject, 18))
 
 	now[0].GPUSet = "swapped"
 	assert.Empty(t, Drift(now, baseline, nil, 0.05))

@@ -88,11 +88,20 @@ func Describe(kind results.Kind) string {
 	return fmt.Sprintf("%s, %d nodes", name, kind.GangNodes)
 }
 
+// PartName is a part without its serials, as in "GPU 2".
+func PartName(part cause.Part) string {
+	kind := string(part.Kind)
+	if part.Kind == cause.GPU || part.Kind == cause.NIC {
+		kind = strings.ToUpper(kind)
+	}
+	return strings.TrimSpace(kind + " " + part.ID)
+}
+
 // Name says which subject a gang of so many nodes is.
 func Name(subject results.Subject, nodes int) string {
 	name := subject.Node
 	if part := subject.Part; part.Kind != "" {
-		name += " " + cause.Part{Kind: part.Kind, ID: part.ID}.String()
+		name += " " + PartName(part)
 	} else if name != "" && nodes > 1 {
 		name += fmt.Sprintf(" and %d more", nodes-1)
 	}

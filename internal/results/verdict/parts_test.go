@@ -86,7 +86,7 @@ func TestAnOutlierPartIsNamedInFullAndOnce(t *testing.T) {
 	d := verdict.Decide(s.Run)
 	require.Len(t, d.BadNodes, 1)
 	part := cause.Part{Kind: cause.GPU, ID: "1", UUID: "GPU-1", Serial: "s-GPU-1", Address: "0009:06:00.0", Module: "1"}
-	detail := fmt.Sprintf("gpu 1: %s is 880, 12.0%% below the median of its peers (1000; tolerance 5%%)", speed)
+	detail := fmt.Sprintf("%s of GPU 1 is 880, 12.0%% below the median of its peers (1000; tolerance 5%%)", speed)
 	assert.Equal(t, cause.List{cause.New(cause.Outlier, "%s", detail).On("a").At(part)}, d.BadNodes[0].Causes)
 	assert.False(t, d.BadNodes[0].Suspect)
 }

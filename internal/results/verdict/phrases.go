@@ -63,7 +63,7 @@ func (f Finding) Explanation() string {
 
 // Describe puts an outlier into a sentence.
 func (d *Decision) Describe(o results.Outlier) string {
-	return fmt.Sprintf("%s, %s: %s", o.Check, history.Name(o.Subject, o.GangNodes), d.shortfall(o))
+	return fmt.Sprintf("%s, %s: %s %s", o.Check, history.Name(o.Subject, o.GangNodes), o.Metric, d.shortfall(o))
 }
 
 func (d *Decision) shortfall(o results.Outlier) string {
@@ -71,5 +71,5 @@ func (d *Decision) shortfall(o results.Outlier) string {
 	if o.Against == results.Baseline {
 		reference = "baseline " + d.Baseline
 	}
-	return fmt.Sprintf("%s is %g, %s %s (%g; tolerance %g%%)", o.Metric, history.Round(o.Value), o.Distance(1), reference, history.Round(o.Expected), d.Tolerance)
+	return fmt.Sprintf("is %g, %s %s (%g; tolerance %g%%)", history.Round(o.Value), o.Distance(1), reference, history.Round(o.Expected), d.Tolerance)
 }

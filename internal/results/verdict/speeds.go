@@ -44,12 +44,11 @@ func (j *judge) judgeSpeeds() {
 		case o.PartKind != "":
 			// One cause is enough for a part, however many of its metrics lag.
 			named[o.Subject] = named[o.Subject].Union(sets.New(o.Check))
-			part := cause.Part{Kind: o.Part.Kind, ID: o.Part.ID}
-			found[f] = append(found[f], cause.New(cause.Outlier, "%s: %s", part, j.shortfall(*o)).On(o.Node).At(o.Part))
+			found[f] = append(found[f], cause.New(cause.Outlier, "%s of %s %s", o.Metric, history.PartName(o.Part), j.shortfall(*o)).On(o.Node).At(o.Part))
 		case o.GangNodes == 1:
-			found[f] = append(found[f], cause.New(cause.Outlier, "%s", j.shortfall(*o)).On(o.Node))
+			found[f] = append(found[f], cause.New(cause.Outlier, "%s %s", o.Metric, j.shortfall(*o)).On(o.Node))
 		default:
-			found[f] = append(found[f], cause.New(cause.Outlier, "%s", j.shortfall(*o)))
+			found[f] = append(found[f], cause.New(cause.Outlier, "%s %s", o.Metric, j.shortfall(*o)))
 		}
 	}
 	for f, causes := range found {

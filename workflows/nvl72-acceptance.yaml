@@ -8,12 +8,22 @@ spec:
   platform: onprem
   gpu: gb300
   # Add target.expectNodes, or with.racks below, so that a rack that vanished fails the run.
-  maxDuration: 48h
+  # The worst case, with every retry and timeout. It has room for `duration: 48h` on one check.
+  maxDuration: 120h
   defaults: {isolate: true, witness: required}
   checks:
     - use: rack-inventory
     - use: gpu-inventory
     - use: dcgm-diag
+      needs: [gpu-inventory]
+    - use: gpu-burn
+      needs: [gpu-inventory]
+      with: {seconds: 900}
+    - use: nvbandwidth
+      needs: [gpu-inventory]
+    - use: host-memory
+      needs: [gpu-inventory]
+    - use: disk
       needs: [gpu-inventory]
     - use: nccl-loopback-nvswitch
       needs: [gpu-inventory]
@@ -33,8 +43,10 @@ spec:
       with: {cycles: 2}
       timeout: 15m
 
-    # The same racks over their NICs, which NVLink traffic never touches.
-    # Speed here and across racks depends on the site's network: add an expect for yours.
+    # The same racks over their NICs, which NVLink traffic never touches: each NIC, then all together.
+    - use: rdma-bandwidth
+      needs: [gpu-inventory]
+    # NCCL's speed here and across racks depends on the site's network: add an expect for yours.
     - name: rack-over-nics
       use: nccl-all-reduce
       mnnvl: false
@@ -48,6 +60,9 @@ spec:
       with: {steps: 1500}
       timeout: 90m
 
+    - name: rdma-cross-rack
+      use: rdma-bandwidth
+      scope: fleet
     - name: cross-rack
       use: nccl-all-reduce
       scope: fleet

@@ -21,6 +21,13 @@ spec:
     - use: dcgm-diag
       needs: [gpu-inventory]
       with: {level: 2}
+    - use: gpu-burn
+      needs: [gpu-inventory]
+      with: {seconds: 120}
+    - use: rdma-bandwidth
+      needs: [gpu-inventory]
+      with: {seconds: 5}
+      timeout: 5m
     - use: nccl-all-reduce
       needs: [gpu-inventory]
       with: {cycles: 1}

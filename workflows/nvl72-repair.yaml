@@ -16,6 +16,12 @@ spec:
     - use: gpu-inventory
     - use: dcgm-diag
       needs: [gpu-inventory]
+    - use: gpu-burn
+      needs: [gpu-inventory]
+    - use: rdma-bandwidth
+      needs: [gpu-inventory]
+      with: {seconds: 5}
+      timeout: 5m
     - use: nccl-loopback-nvswitch
       needs: [gpu-inventory]
       with: {cycles: 2}

@@ -2,6 +2,7 @@ package compile
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 
@@ -223,4 +224,18 @@ func TestMaxDurationIncludesTheExitHandler(t *testing.T) {
 	mustCompile(t, fmt.Sprintf("maxDuration: %s, %s", total, spec))
 	_, err := Sources([]Source{source(fmt.Sprintf("maxDuration: %s, %s", total-1, spec))}, Options{})
 	require.ErrorContains(t, err, "the worst case is "+total.String())
+}
+
+func TestADurationIsInTheWorstCaseOnce(t *testing.T) {
+	recipe, err := os.ReadFile("../../workflows/nvl72-acceptance.yaml")
+	require.NoError(t, err)
+	total := func(recipe string) plan.Seconds {
+		results, err := Sources([]Source{{"r.yaml", []byte(recipe)}}, Options{})
+		require.NoError(t, err)
+		return results[0].Budget.Total()
+	}
+	soaking := strings.Replace(string(recipe), "timeout: 90m", "timeout: 90m\n      duration: 48h", 1)
+	// Each of two attempts gains a round for an interruption, and the start of a last one.
+	const round, start = 101*60 + 30, 11*60 + 30
+	require.Equal(t, plan.Seconds(48*3600+2*(round+start)), total(soaking)-total(string(recipe)))
 }

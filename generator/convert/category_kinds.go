@@ -16,6 +16,7 @@ var categories = map[string]func(*category){
 	"communication/nccl-alltoall":          (*category).collective,
 	"communication/nccl-loopback":          (*category).nccl,
 	"communication/nccl-loopback-nvswitch": (*category).nccl,
+	"compute/cutlass-gemm":                 (*category).burn,
 	"training/nemotron5-8b":                (*category).training,
 	"training/nemotron5-56b":               (*category).training,
 	"diagnostics/dcgm-level1":              (*category).dcgm,
@@ -65,6 +66,16 @@ func (k *category) dcgm() {
 			k.With.Port = plain(host, cmp.Or(host.Text[i+1:], "5555"))
 		}
 	}
+}
+
+func (k *category) burn() {
+	const duration = "NVCRE_GEMM_DURATION_SECONDS"
+	k.Use, k.With.Seconds = "gpu-burn", cmp.Or(k.Env.Get(duration), plain(k.At, "1800"))
+	k.expect("gpu-burn")
+	k.messages.Noticef(k.At, "this becomes gpu-burn, which multiplies BF16 matrices, checks the results and compares each GPU with its peers; CRE's FP32 targets do not apply")
+	k.note(k.option("gemmFloorTFLOPS"), "this floor is for FP32, which any GPU beats in BF16, so it is left out; set one with `expect: [minTFLOPS >= N]`")
+	k.note(k.Image, "gpu-burn needs PyTorch, so it keeps its own image")
+	k.Image = nil
 }
 
 func (k *category) training() {

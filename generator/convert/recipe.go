@@ -64,6 +64,7 @@ type (
 		MaxBytes        *yamltree.Node   `json:"maxBytes"`
 		Iterations      *yamltree.Node   `json:"iterations"`
 		Cycles          *yamltree.Node   `json:"cycles"`
+		Seconds         *yamltree.Node   `json:"seconds"`
 		Level           *yamltree.Node   `json:"level"`
 		Port            *yamltree.Node   `json:"port"`
 		Steps           *yamltree.Node   `json:"steps"`

@@ -12,3 +12,5 @@ spec:
     - {name: d, use: nccl-loopback, command: run --fast, args: [a, ~]}
     - {name: e, use: nccl-loopback, skip: true}
     - {name: f, use: nccl-loopback, timeout: 9000h}
+    - {name: f2, use: nccl-loopback, duration: 48h, repeat: 2}
+    - {name: f3, use: nccl-loopback, duration: 48h, retryOn: [error, failed]}

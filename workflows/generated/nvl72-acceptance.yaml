@@ -7,7 +7,7 @@ metadata:
   labels:
     seatrial.dev/recipe: nvl72-acceptance
   annotations:
-    workflows.argoproj.io/description: Tests GB300 nodes (onprem) with rack-inventory, gpu-inventory, dcgm-diag, nccl-loopback-nvswitch, nccl-loopback, nccl-all-reduce and 4 more. The log of the verdict step is the report.
+    workflows.argoproj.io/description: Tests GB300 nodes (onprem) with rack-inventory, gpu-inventory, dcgm-diag, gpu-burn, nvbandwidth, host-memory and 10 more. The log of the verdict step is the report.
     workflows.argoproj.io/title: nvl72-acceptance
 spec:
   entrypoint: main
@@ -15,7 +15,7 @@ spec:
     parameters:
       - name: checks
         value: ""
-        description: 'Run only these checks, separated by commas. Empty runs all: rack-inventory, gpu-inventory, dcgm-diag, nccl-loopback-nvswitch, nccl-loopback, nccl-all-reduce, nccl-alltoall, rack-over-nics, training-soak, cross-rack.'
+        description: 'Run only these checks, separated by commas. Empty runs all: rack-inventory, gpu-inventory, dcgm-diag, gpu-burn, nvbandwidth, host-memory, disk, nccl-loopback-nvswitch, nccl-loopback, nccl-all-reduce, nccl-alltoall, rdma-bandwidth, rack-over-nics, training-soak, rdma-cross-rack, cross-rack.'
       - name: nodes
         value: ""
         description: Test only these nodes, separated by commas. Empty tests all.
@@ -56,7 +56,7 @@ spec:
       operator: Exists
       effect: NoSchedule
   onExit: finish
-  activeDeadlineSeconds: 105240
+  activeDeadlineSeconds: 127200
   securityContext:
     runAsUser: 65532
     runAsGroup: 65532
@@ -79,11 +79,11 @@ spec:
     labels:
       seatrial.dev/recipe: nvl72-acceptance
     annotations:
-      workflows.argoproj.io/description: Tests GB300 nodes (onprem) with rack-inventory, gpu-inventory, dcgm-diag, nccl-loopback-nvswitch, nccl-loopback, nccl-all-reduce and 4 more. The log of the verdict step is the report.
+      workflows.argoproj.io/description: Tests GB300 nodes (onprem) with rack-inventory, gpu-inventory, dcgm-diag, gpu-burn, nvbandwidth, host-memory and 10 more. The log of the verdict step is the report.
   templates:
     - name: main
       dag:
-        target: start check-rack-inventory discover rack check-cross-rack
+        target: start check-rack-inventory discover rack check-rdma-cross-rack check-cross-rack
         tasks:
           - name: start
             template: start
@@ -101,6 +101,13 @@ spec:
                   value: '{{item}}'
             withParam: '{{tasks.discover.outputs.parameters.lanes}}'
             depends: discover.Succeeded
+          - name: check-rdma-cross-rack
+            template: check-rdma-cross-rack
+            arguments:
+              parameters:
+                - name: rack-status
+                  value: '{{tasks.rack.status}}'
+            depends: rack.Succeeded || rack.Failed || rack.Errored
           - name: check-cross-rack
             template: check-cross-rack
             arguments:
@@ -114,7 +121,7 @@ spec:
         parameters:
           - name: lane
       dag:
-        target: check-gpu-inventory check-dcgm-diag check-nccl-loopback-nvswitch check-nccl-loopback check-nccl-all-reduce check-nccl-alltoall check-rack-over-nics check-training-soak
+        target: check-gpu-inventory check-dcgm-diag check-gpu-burn check-nvbandwidth check-host-memory check-disk check-nccl-loopback-nvswitch check-nccl-loopback check-nccl-all-reduce check-nccl-alltoall check-rdma-bandwidth check-rack-over-nics check-training-soak
         tasks:
           - name: check-gpu-inventory
             template: check-gpu-inventory
@@ -124,6 +131,30 @@ spec:
                   value: '{{inputs.parameters.lane}}'
           - name: check-dcgm-diag
             template: check-dcgm-diag
+            arguments:
+              parameters:
+                - name: lane
+                  value: '{{inputs.parameters.lane}}'
+          - name: check-gpu-burn
+            template: check-gpu-burn
+            arguments:
+              parameters:
+                - name: lane
+                  value: '{{inputs.parameters.lane}}'
+          - name: check-nvbandwidth
+            template: check-nvbandwidth
+            arguments:
+              parameters:
+                - name: lane
+                  value: '{{inputs.parameters.lane}}'
+          - name: check-host-memory
+            template: check-host-memory
+            arguments:
+              parameters:
+                - name: lane
+                  value: '{{inputs.parameters.lane}}'
+          - name: check-disk
+            template: check-disk
             arguments:
               parameters:
                 - name: lane
@@ -148,6 +179,12 @@ spec:
                   value: '{{inputs.parameters.lane}}'
           - name: check-nccl-alltoall
             template: check-nccl-alltoall
+            arguments:
+              parameters:
+                - name: lane
+                  value: '{{inputs.parameters.lane}}'
+          - name: check-rdma-bandwidth
+            template: check-rdma-bandwidth
             arguments:
               parameters:
                 - name: lane
@@ -222,6 +259,38 @@ spec:
                   "gpusPerNode": 4
                  },
                  {
+                  "name": "gpu-burn",
+                  "scope": "node",
+                  "needs": [
+                   "gpu-inventory"
+                  ],
+                  "gpusPerNode": 4
+                 },
+                 {
+                  "name": "nvbandwidth",
+                  "scope": "node",
+                  "needs": [
+                   "gpu-inventory"
+                  ],
+                  "gpusPerNode": 4
+                 },
+                 {
+                  "name": "host-memory",
+                  "scope": "node",
+                  "needs": [
+                   "gpu-inventory"
+                  ],
+                  "gpusPerNode": 4
+                 },
+                 {
+                  "name": "disk",
+                  "scope": "node",
+                  "needs": [
+                   "gpu-inventory"
+                  ],
+                  "gpusPerNode": 4
+                 },
+                 {
                   "name": "nccl-loopback-nvswitch",
                   "scope": "node",
                   "needs": [
@@ -268,6 +337,18 @@ spec:
                   }
                  },
                  {
+                  "name": "rdma-bandwidth",
+                  "scope": "rack",
+                  "needs": [
+                   "gpu-inventory"
+                  ],
+                  "gpusPerNode": 4,
+                  "minNodes": 2,
+                  "detectNIC": {
+                   "perNode": 8
+                  }
+                 },
+                 {
                   "name": "rack-over-nics",
                   "scope": "rack",
                   "needs": [
@@ -292,6 +373,15 @@ spec:
                   }
                  },
                  {
+                  "name": "rdma-cross-rack",
+                  "scope": "fleet",
+                  "gpusPerNode": 4,
+                  "minNodes": 2,
+                  "detectNIC": {
+                   "perNode": 8
+                  }
+                 },
+                 {
                   "name": "cross-rack",
                   "scope": "fleet",
                   "gpusPerNode": 4,
@@ -301,7 +391,7 @@ spec:
                   }
                  }
                 ],
-                "maxLanes": 128,
+                "maxLanes": 98,
                 "results": {
                  "keepRuns": 30
                 }
@@ -534,6 +624,38 @@ spec:
                   "gpusPerNode": 4
                  },
                  {
+                  "name": "gpu-burn",
+                  "scope": "node",
+                  "needs": [
+                   "gpu-inventory"
+                  ],
+                  "gpusPerNode": 4
+                 },
+                 {
+                  "name": "nvbandwidth",
+                  "scope": "node",
+                  "needs": [
+                   "gpu-inventory"
+                  ],
+                  "gpusPerNode": 4
+                 },
+                 {
+                  "name": "host-memory",
+                  "scope": "node",
+                  "needs": [
+                   "gpu-inventory"
+                  ],
+                  "gpusPerNode": 4
+                 },
+                 {
+                  "name": "disk",
+                  "scope": "node",
+                  "needs": [
+                   "gpu-inventory"
+                  ],
+                  "gpusPerNode": 4
+                 },
+                 {
                   "name": "nccl-loopback-nvswitch",
                   "scope": "node",
                   "needs": [
@@ -580,6 +702,18 @@ spec:
                   }
                  },
                  {
+                  "name": "rdma-bandwidth",
+                  "scope": "rack",
+                  "needs": [
+                   "gpu-inventory"
+                  ],
+                  "gpusPerNode": 4,
+                  "minNodes": 2,
+                  "detectNIC": {
+                   "perNode": 8
+                  }
+                 },
+                 {
                   "name": "rack-over-nics",
                   "scope": "rack",
                   "needs": [
@@ -604,6 +738,15 @@ spec:
                   }
                  },
                  {
+                  "name": "rdma-cross-rack",
+                  "scope": "fleet",
+                  "gpusPerNode": 4,
+                  "minNodes": 2,
+                  "detectNIC": {
+                   "perNode": 8
+                  }
+                 },
+                 {
                   "name": "cross-rack",
                   "scope": "fleet",
                   "gpusPerNode": 4,
@@ -613,7 +756,7 @@ spec:
                   }
                  }
                 ],
-                "maxLanes": 128,
+                "maxLanes": 98,
                 "results": {
                  "keepRuns": 30
                 }
@@ -1024,6 +1167,746 @@ spec:
                 value: nvl72-acceptance
               - key: check
                 value: dcgm-diag
+            help: Duration of the check that ended last
+            gauge:
+              value: '{{duration}}'
+              realtime: false
+      synchronization:
+        mutexes:
+          - name: '{{workflow.uid}}-{{inputs.parameters.lane}}'
+    - name: check-gpu-burn
+      inputs:
+        parameters:
+          - name: lane
+      outputs:
+        parameters:
+          - name: outcome
+            valueFrom:
+              path: /seatrial/out/outcome
+              default: error
+      container:
+        name: main
+        image: seatrial-runner:0.1.0
+        command: [/seatrial-runner]
+        args: [check]
+        env:
+          - name: SEATRIAL_TASK
+            value: |
+              {
+               "version": 1,
+               "step": {
+                "name": "gpu-burn",
+                "scope": "node",
+                "needs": [
+                 "gpu-inventory"
+                ],
+                "gpusPerNode": 4,
+                "use": "gpu-burn",
+                "clock": {
+                 "startupTimeout": "10m",
+                 "timeout": "20m",
+                 "repeat": 1,
+                 "retries": 1,
+                 "backoff": "10s",
+                 "headroom": {
+                  "runnerStart": "2m",
+                  "grace": "30s",
+                  "margin": "1m"
+                 }
+                },
+                "workload": {
+                 "image": "nvcr.io/nvidia/pytorch:26.01-py3",
+                 "command": [
+                  "/opt/seatrial-burn/gpu_burn.py",
+                  "900",
+                  "16384"
+                 ],
+                 "files": {
+                  "/opt/seatrial-burn/gpu_burn.py": "\"\"\"Loads one GPU and checks its results. Under torchrun: gpu_burn.py SECONDS SIZE [cpu]\"\"\"\nimport hashlib, os, re, sys, time\n\n# CUDA reads these as it starts: nvidia-smi's numbering, and the same bits from every call of cuBLAS.\nos.environ.update(CUDA_DEVICE_ORDER=\"PCI_BUS_ID\", CUBLAS_WORKSPACE_CONFIG=\":4096:8\")\nimport torch\n\nseconds, size, on_cpu = int(sys.argv[1]), int(sys.argv[2]), sys.argv[3:] == [\"cpu\"]\ngpu = int(os.environ[\"LOCAL_RANK\"])\n\n\ndef say(text):\n    # One write, so that the ranks' lines do not mix.\n    os.write(1, f\"gpu-burn: GPU {gpu} {text}\\n\".encode())\n\n\ndef driver():\n    try:\n        with open(\"/proc/driver/nvidia/version\") as version:\n            return re.search(r\"\\d+\\.[\\d.]+\", version.read())[0]\n    except (OSError, TypeError):\n        return \"unknown\"\n\n\nif on_cpu:\n    device, uuid, model = \"cpu\", \"\", \"CPU\"\nelif not torch.version.cuda:\n    sys.exit(\"SEATRIAL_UNTESTED this PyTorch has no CUDA; use an image such as nvcr.io/nvidia/pytorch\")\nelse:\n    torch.cuda.set_device(gpu)\n    device, card = f\"cuda:{gpu}\", torch.cuda.get_device_properties(gpu)\n    uuid = f\" (GPU-{card.uuid})\" if hasattr(card, \"uuid\") else \"\"\n    model = f\"{card.name}, {card.multi_processor_count} SMs, driver {driver()}, CUDA {torch.version.cuda}\"\nsay(f\"of {os.environ['LOCAL_WORLD_SIZE']}{uuid} runs for {seconds} s: {model}, torch {torch.__version__}, size {size}\")\n\ntorch.use_deterministic_algorithms(True)\na, b, first, result = (torch.empty(size, size, dtype=torch.bfloat16, device=device) for _ in range(4))\n# Integers from the host's generator are the same on every machine. Random floats are not.\nseeded = torch.Generator().manual_seed(72)\nfor rows in a.split(512) + b.split(512):\n    rows.copy_((torch.randint(-32768, 32768, rows.shape, generator=seeded) / 32768).bfloat16())\n\ntorch.matmul(a, b, out=first)\ndigest, not_finite = hashlib.sha256(), 0\nfor rows in first.split(512):\n    digest.update(rows.view(torch.int16).cpu().numpy())\n    not_finite += int((~rows.isfinite()).sum())\nsay(f\"first result: hash {digest.hexdigest()[:16]}, {not_finite} values not finite\")\n\n# As integers, every bit counts, and the widest are the fastest to compare.\nexpected, got = (m.view(-1).view(torch.int16 if size % 2 else torch.int64) for m in (first, result))\nwrong = torch.zeros((), dtype=torch.int64, device=device)\n\n\ndef multiply(count):\n    \"\"\"Returns the seconds that it took. The host waits for the GPU only at the end.\"\"\"\n    began = time.monotonic()\n    for _ in range(count):\n        torch.matmul(a, b, out=result)\n        wrong.add_((got != expected).any())\n    wrong.item()\n    return time.monotonic() - began\n\n\nmultiply(1)  # loads the kernels\ncount, took, results, windows, elapsed = 4, multiply(4), 5, 0, 0\nwhile elapsed < seconds:\n    count = max(1, round(min(10, seconds / 20) * count / took))\n    took = multiply(count)\n    results, windows, elapsed = results + count, windows + 1, elapsed + took\n    say(f\"at {elapsed:.3f} s: {2 * size**3 * count / took / 1e12:.6g} TFLOPS, {wrong.item()} of {results} results wrong\")\nsay(f\"is done after {windows} windows\")\n"
+                 },
+                 "launcher": "torch",
+                 "env": {
+                  "NCCL_CUMEM_ENABLE": "1",
+                  "NCCL_DEBUG": "INFO",
+                  "NCCL_IB_PCI_RELAXED_ORDERING": "1",
+                  "NCCL_MNNVL_ENABLE": "1",
+                  "NCCL_NVLS_ENABLE": "1",
+                  "NCCL_P2P_NET_CHUNKSIZE": "2097152",
+                  "OMPI_MCA_btl_openib_warn_default_gid_prefix": "0",
+                  "PMIX_MCA_gds": "^ds12",
+                  "SHARP_COLL_ENABLE_PCI_RELAXED_ORDERING": "1"
+                 },
+                 "resources": {
+                  "limits": {
+                   "nvidia.com/gpu": "4"
+                  },
+                  "requests": {
+                   "cpu": "100m",
+                   "memory": "256Mi",
+                   "nvidia.com/gpu": "4"
+                  }
+                 },
+                 "tolerations": [
+                  {
+                   "key": "kubernetes.io/arch",
+                   "operator": "Equal",
+                   "value": "arm64",
+                   "effect": "NoSchedule"
+                  },
+                  {
+                   "key": "nvidia.com/gpu",
+                   "operator": "Exists",
+                   "effect": "NoSchedule"
+                  }
+                 ],
+                 "volumes": [
+                  {
+                   "name": "dshm",
+                   "emptyDir": {
+                    "medium": "Memory"
+                   }
+                  }
+                 ],
+                 "volumeMounts": [
+                  {
+                   "name": "dshm",
+                   "mountPath": "/dev/shm"
+                  }
+                 ],
+                 "securityContext": {
+                  "capabilities": {
+                   "add": [
+                    "IPC_LOCK"
+                   ]
+                  }
+                 }
+                },
+                "parser": "gpu-burn",
+                "demands": {
+                 "speedIsOpen": true
+                },
+                "witness": {
+                 "kernelLog": true,
+                 "required": true
+                }
+               },
+               "agent": {
+                "image": "seatrial-runner:0.1.0"
+               },
+               "deadline": "33m30s",
+               "margin": "1m"
+              }
+          - name: SEATRIAL_NAMESPACE
+            value: '{{workflow.namespace}}'
+          - name: SEATRIAL_WORKFLOW
+            value: '{{workflow.name}}'
+          - name: SEATRIAL_WORKFLOW_UID
+            value: '{{workflow.uid}}'
+          - name: SEATRIAL_POD
+            valueFrom:
+              fieldRef:
+                fieldPath: metadata.name
+          - name: SEATRIAL_RETRY
+            value: '{{retries}}'
+          - name: SEATRIAL_LANE
+            value: '{{inputs.parameters.lane}}'
+        resources:
+          limits:
+            memory: 512Mi
+          requests:
+            cpu: 10m
+            memory: 64Mi
+        volumeMounts:
+          - name: output
+            mountPath: /seatrial/out
+        terminationMessagePolicy: File
+      activeDeadlineSeconds: 2010
+      retryStrategy:
+        limit: "1"
+        retryPolicy: Always
+        backoff:
+          duration: 10s
+        expression: lastRetry.exitCode != "4" && lastRetry.exitCode != "1"
+      metrics:
+        prometheus:
+          - name: seatrial_check_attempts_total
+            labels:
+              - key: recipe
+                value: nvl72-acceptance
+              - key: check
+                value: gpu-burn
+              - key: verdict
+                value: '{{=status == ''Succeeded'' ? outputs.parameters.outcome : exitCode == ''1'' ? ''failed'' : exitCode == ''4'' ? ''incomplete'' : ''error''}}'
+            help: Attempts of checks
+            counter:
+              value: "1"
+          - name: seatrial_check_duration_seconds
+            labels:
+              - key: recipe
+                value: nvl72-acceptance
+              - key: check
+                value: gpu-burn
+            help: Duration of the check that ended last
+            gauge:
+              value: '{{duration}}'
+              realtime: false
+      synchronization:
+        mutexes:
+          - name: '{{workflow.uid}}-{{inputs.parameters.lane}}'
+    - name: check-nvbandwidth
+      inputs:
+        parameters:
+          - name: lane
+      outputs:
+        parameters:
+          - name: outcome
+            valueFrom:
+              path: /seatrial/out/outcome
+              default: error
+      container:
+        name: main
+        image: seatrial-runner:0.1.0
+        command: [/seatrial-runner]
+        args: [check]
+        env:
+          - name: SEATRIAL_TASK
+            value: |
+              {
+               "version": 1,
+               "step": {
+                "name": "nvbandwidth",
+                "scope": "node",
+                "needs": [
+                 "gpu-inventory"
+                ],
+                "gpusPerNode": 4,
+                "use": "nvbandwidth",
+                "clock": {
+                 "startupTimeout": "10m",
+                 "timeout": "15m",
+                 "repeat": 1,
+                 "retries": 1,
+                 "backoff": "10s",
+                 "headroom": {
+                  "runnerStart": "2m",
+                  "grace": "30s",
+                  "margin": "1m"
+                 }
+                },
+                "workload": {
+                 "image": "ghcr.io/nvidia/k8s-samples:nvbandwidth-v0.7-8d103163",
+                 "command": [
+                  "nvbandwidth",
+                  "-t",
+                  "host_to_device_memcpy_ce",
+                  "device_to_host_memcpy_ce",
+                  "device_to_device_memcpy_read_ce"
+                 ],
+                 "launcher": "exec",
+                 "env": {
+                  "NCCL_CUMEM_ENABLE": "1",
+                  "NCCL_DEBUG": "INFO",
+                  "NCCL_IB_PCI_RELAXED_ORDERING": "1",
+                  "NCCL_MNNVL_ENABLE": "1",
+                  "NCCL_NVLS_ENABLE": "1",
+                  "NCCL_P2P_NET_CHUNKSIZE": "2097152",
+                  "OMPI_MCA_btl_openib_warn_default_gid_prefix": "0",
+                  "OMPI_MCA_coll_hcoll_enable": "0",
+                  "OMPI_MCA_coll_ucc_enable": "0",
+                  "PMIX_MCA_gds": "^ds12",
+                  "SHARP_COLL_ENABLE_PCI_RELAXED_ORDERING": "1",
+                  "UCX_TLS": "tcp"
+                 },
+                 "resources": {
+                  "limits": {
+                   "nvidia.com/gpu": "4"
+                  },
+                  "requests": {
+                   "cpu": "100m",
+                   "memory": "256Mi",
+                   "nvidia.com/gpu": "4"
+                  }
+                 },
+                 "tolerations": [
+                  {
+                   "key": "kubernetes.io/arch",
+                   "operator": "Equal",
+                   "value": "arm64",
+                   "effect": "NoSchedule"
+                  },
+                  {
+                   "key": "nvidia.com/gpu",
+                   "operator": "Exists",
+                   "effect": "NoSchedule"
+                  }
+                 ],
+                 "volumes": [
+                  {
+                   "name": "dshm",
+                   "emptyDir": {
+                    "medium": "Memory"
+                   }
+                  }
+                 ],
+                 "volumeMounts": [
+                  {
+                   "name": "dshm",
+                   "mountPath": "/dev/shm"
+                  }
+                 ],
+                 "securityContext": {
+                  "capabilities": {
+                   "add": [
+                    "IPC_LOCK"
+                   ]
+                  }
+                 }
+                },
+                "parser": "nvbandwidth",
+                "demands": {
+                 "floors": [
+                  {
+                   "metric": "minDeviceToDeviceGBps",
+                   "atLeast": 692,
+                   "minNodes": 1,
+                   "maxNodes": 1,
+                   "source": "90% of the 769 GB/s of GB300 in Oracle's oci-gpu-quickstarts"
+                  },
+                  {
+                   "metric": "minHostToDeviceGBps",
+                   "atLeast": 189,
+                   "minNodes": 1,
+                   "maxNodes": 1,
+                   "source": "90% of the 211 GB/s in Oracle's oci-gpu-quickstarts"
+                  }
+                 ],
+                 "speedIsOpen": true
+                },
+                "witness": {
+                 "kernelLog": true,
+                 "required": true
+                }
+               },
+               "agent": {
+                "image": "seatrial-runner:0.1.0"
+               },
+               "deadline": "28m30s",
+               "margin": "1m"
+              }
+          - name: SEATRIAL_NAMESPACE
+            value: '{{workflow.namespace}}'
+          - name: SEATRIAL_WORKFLOW
+            value: '{{workflow.name}}'
+          - name: SEATRIAL_WORKFLOW_UID
+            value: '{{workflow.uid}}'
+          - name: SEATRIAL_POD
+            valueFrom:
+              fieldRef:
+                fieldPath: metadata.name
+          - name: SEATRIAL_RETRY
+            value: '{{retries}}'
+          - name: SEATRIAL_LANE
+            value: '{{inputs.parameters.lane}}'
+        resources:
+          limits:
+            memory: 512Mi
+          requests:
+            cpu: 10m
+            memory: 64Mi
+        volumeMounts:
+          - name: output
+            mountPath: /seatrial/out
+        terminationMessagePolicy: File
+      activeDeadlineSeconds: 1710
+      retryStrategy:
+        limit: "1"
+        retryPolicy: Always
+        backoff:
+          duration: 10s
+        expression: lastRetry.exitCode != "4" && lastRetry.exitCode != "1"
+      metrics:
+        prometheus:
+          - name: seatrial_check_attempts_total
+            labels:
+              - key: recipe
+                value: nvl72-acceptance
+              - key: check
+                value: nvbandwidth
+              - key: verdict
+                value: '{{=status == ''Succeeded'' ? outputs.parameters.outcome : exitCode == ''1'' ? ''failed'' : exitCode == ''4'' ? ''incomplete'' : ''error''}}'
+            help: Attempts of checks
+            counter:
+              value: "1"
+          - name: seatrial_check_duration_seconds
+            labels:
+              - key: recipe
+                value: nvl72-acceptance
+              - key: check
+                value: nvbandwidth
+            help: Duration of the check that ended last
+            gauge:
+              value: '{{duration}}'
+              realtime: false
+      synchronization:
+        mutexes:
+          - name: '{{workflow.uid}}-{{inputs.parameters.lane}}'
+    - name: check-host-memory
+      inputs:
+        parameters:
+          - name: lane
+      outputs:
+        parameters:
+          - name: outcome
+            valueFrom:
+              path: /seatrial/out/outcome
+              default: error
+      container:
+        name: main
+        image: seatrial-runner:0.1.0
+        command: [/seatrial-runner]
+        args: [check]
+        env:
+          - name: SEATRIAL_TASK
+            value: |
+              {
+               "version": 1,
+               "step": {
+                "name": "host-memory",
+                "scope": "node",
+                "needs": [
+                 "gpu-inventory"
+                ],
+                "gpusPerNode": 4,
+                "use": "host-memory",
+                "clock": {
+                 "startupTimeout": "10m",
+                 "timeout": "15m",
+                 "repeat": 1,
+                 "retries": 1,
+                 "backoff": "10s",
+                 "headroom": {
+                  "runnerStart": "2m",
+                  "grace": "30s",
+                  "margin": "1m"
+                 }
+                },
+                "workload": {
+                 "image": "nvcr.io/nvidia/pytorch:26.01-py3",
+                 "command": [
+                  "/.seatrial/bin/seatrial-runner",
+                  "host",
+                  "memory",
+                  "--size=6G",
+                  "--seconds=10"
+                 ],
+                 "launcher": "exec",
+                 "env": {
+                  "NCCL_CUMEM_ENABLE": "1",
+                  "NCCL_DEBUG": "INFO",
+                  "NCCL_IB_PCI_RELAXED_ORDERING": "1",
+                  "NCCL_MNNVL_ENABLE": "1",
+                  "NCCL_NVLS_ENABLE": "1",
+                  "NCCL_P2P_NET_CHUNKSIZE": "2097152",
+                  "OMPI_MCA_btl_openib_warn_default_gid_prefix": "0",
+                  "PMIX_MCA_gds": "^ds12",
+                  "SHARP_COLL_ENABLE_PCI_RELAXED_ORDERING": "1"
+                 },
+                 "resources": {
+                  "limits": {
+                   "nvidia.com/gpu": "4"
+                  },
+                  "requests": {
+                   "cpu": "1",
+                   "memory": "256Mi",
+                   "nvidia.com/gpu": "4"
+                  }
+                 },
+                 "tolerations": [
+                  {
+                   "key": "kubernetes.io/arch",
+                   "operator": "Equal",
+                   "value": "arm64",
+                   "effect": "NoSchedule"
+                  },
+                  {
+                   "key": "nvidia.com/gpu",
+                   "operator": "Exists",
+                   "effect": "NoSchedule"
+                  }
+                 ],
+                 "volumes": [
+                  {
+                   "name": "dshm",
+                   "emptyDir": {
+                    "medium": "Memory"
+                   }
+                  }
+                 ],
+                 "volumeMounts": [
+                  {
+                   "name": "dshm",
+                   "mountPath": "/dev/shm"
+                  }
+                 ],
+                 "securityContext": {
+                  "capabilities": {
+                   "add": [
+                    "IPC_LOCK"
+                   ]
+                  }
+                 }
+                },
+                "parser": "stream",
+                "demands": {
+                 "speedIsOpen": true
+                },
+                "witness": {
+                 "kernelLog": true,
+                 "required": true
+                }
+               },
+               "agent": {
+                "image": "seatrial-runner:0.1.0"
+               },
+               "deadline": "28m30s",
+               "margin": "1m"
+              }
+          - name: SEATRIAL_NAMESPACE
+            value: '{{workflow.namespace}}'
+          - name: SEATRIAL_WORKFLOW
+            value: '{{workflow.name}}'
+          - name: SEATRIAL_WORKFLOW_UID
+            value: '{{workflow.uid}}'
+          - name: SEATRIAL_POD
+            valueFrom:
+              fieldRef:
+                fieldPath: metadata.name
+          - name: SEATRIAL_RETRY
+            value: '{{retries}}'
+          - name: SEATRIAL_LANE
+            value: '{{inputs.parameters.lane}}'
+        resources:
+          limits:
+            memory: 512Mi
+          requests:
+            cpu: 10m
+            memory: 64Mi
+        volumeMounts:
+          - name: output
+            mountPath: /seatrial/out
+        terminationMessagePolicy: File
+      activeDeadlineSeconds: 1710
+      retryStrategy:
+        limit: "1"
+        retryPolicy: Always
+        backoff:
+          duration: 10s
+        expression: lastRetry.exitCode != "4" && lastRetry.exitCode != "1"
+      metrics:
+        prometheus:
+          - name: seatrial_check_attempts_total
+            labels:
+              - key: recipe
+                value: nvl72-acceptance
+              - key: check
+                value: host-memory
+              - key: verdict
+                value: '{{=status == ''Succeeded'' ? outputs.parameters.outcome : exitCode == ''1'' ? ''failed'' : exitCode == ''4'' ? ''incomplete'' : ''error''}}'
+            help: Attempts of checks
+            counter:
+              value: "1"
+          - name: seatrial_check_duration_seconds
+            labels:
+              - key: recipe
+                value: nvl72-acceptance
+              - key: check
+                value: host-memory
+            help: Duration of the check that ended last
+            gauge:
+              value: '{{duration}}'
+              realtime: false
+      synchronization:
+        mutexes:
+          - name: '{{workflow.uid}}-{{inputs.parameters.lane}}'
+    - name: check-disk
+      inputs:
+        parameters:
+          - name: lane
+      outputs:
+        parameters:
+          - name: outcome
+            valueFrom:
+              path: /seatrial/out/outcome
+              default: error
+      container:
+        name: main
+        image: seatrial-runner:0.1.0
+        command: [/seatrial-runner]
+        args: [check]
+        env:
+          - name: SEATRIAL_TASK
+            value: |
+              {
+               "version": 1,
+               "step": {
+                "name": "disk",
+                "scope": "node",
+                "needs": [
+                 "gpu-inventory"
+                ],
+                "gpusPerNode": 4,
+                "use": "disk",
+                "clock": {
+                 "startupTimeout": "10m",
+                 "timeout": "15m",
+                 "repeat": 1,
+                 "retries": 1,
+                 "backoff": "10s",
+                 "headroom": {
+                  "runnerStart": "2m",
+                  "grace": "30s",
+                  "margin": "1m"
+                 }
+                },
+                "workload": {
+                 "image": "ghcr.io/kastenhq/kubestr:v0.4.49",
+                 "command": [
+                  "/.seatrial/bin/seatrial-runner",
+                  "host",
+                  "disk",
+                  "--size=8G",
+                  "--seconds=20"
+                 ],
+                 "launcher": "exec",
+                 "env": {
+                  "NCCL_CUMEM_ENABLE": "1",
+                  "NCCL_DEBUG": "INFO",
+                  "NCCL_IB_PCI_RELAXED_ORDERING": "1",
+                  "NCCL_MNNVL_ENABLE": "1",
+                  "NCCL_NVLS_ENABLE": "1",
+                  "NCCL_P2P_NET_CHUNKSIZE": "2097152",
+                  "OMPI_MCA_btl_openib_warn_default_gid_prefix": "0",
+                  "PMIX_MCA_gds": "^ds12",
+                  "SHARP_COLL_ENABLE_PCI_RELAXED_ORDERING": "1"
+                 },
+                 "resources": {
+                  "limits": {
+                   "nvidia.com/gpu": "4"
+                  },
+                  "requests": {
+                   "cpu": "1",
+                   "memory": "256Mi",
+                   "nvidia.com/gpu": "4"
+                  }
+                 },
+                 "tolerations": [
+                  {
+                   "key": "kubernetes.io/arch",
+                   "operator": "Equal",
+                   "value": "arm64",
+                   "effect": "NoSchedule"
+                  },
+                  {
+                   "key": "nvidia.com/gpu",
+                   "operator": "Exists",
+                   "effect": "NoSchedule"
+                  }
+                 ],
+                 "volumes": [
+                  {
+                   "name": "scratch",
+                   "emptyDir": {}
+                  },
+                  {
+                   "name": "dshm",
+                   "emptyDir": {
+                    "medium": "Memory"
+                   }
+                  }
+                 ],
+                 "volumeMounts": [
+                  {
+                   "name": "scratch",
+                   "mountPath": "/scratch"
+                  },
+                  {
+                   "name": "dshm",
+                   "mountPath": "/dev/shm"
+                  }
+                 ],
+                 "securityContext": {
+                  "capabilities": {
+                   "add": [
+                    "IPC_LOCK"
+                   ]
+                  }
+                 }
+                },
+                "parser": "fio",
+                "demands": {
+                 "speedIsOpen": true
+                },
+                "witness": {
+                 "kernelLog": true,
+                 "required": true
+                }
+               },
+               "agent": {
+                "image": "seatrial-runner:0.1.0"
+               },
+               "deadline": "28m30s",
+               "margin": "1m"
+              }
+          - name: SEATRIAL_NAMESPACE
+            value: '{{workflow.namespace}}'
+          - name: SEATRIAL_WORKFLOW
+            value: '{{workflow.name}}'
+          - name: SEATRIAL_WORKFLOW_UID
+            value: '{{workflow.uid}}'
+          - name: SEATRIAL_POD
+            valueFrom:
+              fieldRef:
+                fieldPath: metadata.name
+          - name: SEATRIAL_RETRY
+            value: '{{retries}}'
+          - name: SEATRIAL_LANE
+            value: '{{inputs.parameters.lane}}'
+        resources:
+          limits:
+            memory: 512Mi
+          requests:
+            cpu: 10m
+            memory: 64Mi
+        volumeMounts:
+          - name: output
+            mountPath: /seatrial/out
+        terminationMessagePolicy: File
+      activeDeadlineSeconds: 1710
+      retryStrategy:
+        limit: "1"
+        retryPolicy: Always
+        backoff:
+          duration: 10s
+        expression: lastRetry.exitCode != "4" && lastRetry.exitCode != "1"
+      metrics:
+        prometheus:
+          - name: seatrial_check_attempts_total
+            labels:
+              - key: recipe
+                value: nvl72-acceptance
+              - key: check
+                value: disk
+              - key: verdict
+                value: '{{=status == ''Succeeded'' ? outputs.parameters.outcome : exitCode == ''1'' ? ''failed'' : exitCode == ''4'' ? ''incomplete'' : ''error''}}'
+            help: Attempts of checks
+            counter:
+              value: "1"
+          - name: seatrial_check_duration_seconds
+            labels:
+              - key: recipe
+                value: nvl72-acceptance
+              - key: check
+                value: disk
             help: Duration of the check that ended last
             gauge:
               value: '{{duration}}'
@@ -1857,6 +2740,199 @@ spec:
       synchronization:
         mutexes:
           - name: '{{workflow.uid}}-{{inputs.parameters.lane}}'
+    - name: check-rdma-bandwidth
+      inputs:
+        parameters:
+          - name: lane
+      outputs:
+        parameters:
+          - name: outcome
+            valueFrom:
+              path: /seatrial/out/outcome
+              default: error
+      container:
+        name: main
+        image: seatrial-runner:0.1.0
+        command: [/seatrial-runner]
+        args: [check]
+        env:
+          - name: SEATRIAL_TASK
+            value: |
+              {
+               "version": 1,
+               "step": {
+                "name": "rdma-bandwidth",
+                "scope": "rack",
+                "needs": [
+                 "gpu-inventory"
+                ],
+                "gpusPerNode": 4,
+                "minNodes": 2,
+                "detectNIC": {
+                 "perNode": 8
+                },
+                "use": "rdma-bandwidth",
+                "clock": {
+                 "startupTimeout": "10m",
+                 "timeout": "15m",
+                 "repeat": 1,
+                 "retries": 1,
+                 "backoff": "10s",
+                 "headroom": {
+                  "runnerStart": "2m",
+                  "grace": "30s",
+                  "margin": "1m"
+                 }
+                },
+                "workload": {
+                 "image": "nvcr.io/nvidia/doca/doca:full-rt-cuda13.0.0-3.4.0-runtime-host",
+                 "command": [
+                  "/.seatrial/bin/seatrial-runner",
+                  "rdma-bandwidth",
+                  "--min-percent",
+                  "90",
+                  "--seconds",
+                  "10"
+                 ],
+                 "launcher": "exec",
+                 "env": {
+                  "NCCL_CUMEM_ENABLE": "1",
+                  "NCCL_DEBUG": "INFO",
+                  "NCCL_IB_PCI_RELAXED_ORDERING": "1",
+                  "NCCL_MNNVL_ENABLE": "1",
+                  "NCCL_NVLS_ENABLE": "1",
+                  "NCCL_P2P_NET_CHUNKSIZE": "2097152",
+                  "OMPI_MCA_btl_openib_warn_default_gid_prefix": "0",
+                  "PMIX_MCA_gds": "^ds12",
+                  "SHARP_COLL_ENABLE_PCI_RELAXED_ORDERING": "1"
+                 },
+                 "searchPaths": {
+                  "LD_LIBRARY_PATH": [
+                   "/usr/local/nvidia/lib64",
+                   "/usr/lib/aarch64-linux-gnu",
+                   "/usr/lib/x86_64-linux-gnu"
+                  ]
+                 },
+                 "resources": {
+                  "limits": {
+                   "nvidia.com/gpu": "4"
+                  },
+                  "requests": {
+                   "cpu": "100m",
+                   "memory": "256Mi",
+                   "nvidia.com/gpu": "4"
+                  }
+                 },
+                 "tolerations": [
+                  {
+                   "key": "kubernetes.io/arch",
+                   "operator": "Equal",
+                   "value": "arm64",
+                   "effect": "NoSchedule"
+                  },
+                  {
+                   "key": "nvidia.com/gpu",
+                   "operator": "Exists",
+                   "effect": "NoSchedule"
+                  }
+                 ],
+                 "volumes": [
+                  {
+                   "name": "dshm",
+                   "emptyDir": {
+                    "medium": "Memory"
+                   }
+                  }
+                 ],
+                 "volumeMounts": [
+                  {
+                   "name": "dshm",
+                   "mountPath": "/dev/shm"
+                  }
+                 ],
+                 "securityContext": {
+                  "capabilities": {
+                   "add": [
+                    "IPC_LOCK"
+                   ]
+                  }
+                 }
+                },
+                "parser": "perftest",
+                "demands": {
+                 "rdma": {
+                  "used": "always"
+                 },
+                 "gpu": "gb300"
+                },
+                "witness": {
+                 "kernelLog": true,
+                 "required": true
+                }
+               },
+               "agent": {
+                "image": "seatrial-runner:0.1.0"
+               },
+               "deadline": "28m30s",
+               "margin": "1m"
+              }
+          - name: SEATRIAL_NAMESPACE
+            value: '{{workflow.namespace}}'
+          - name: SEATRIAL_WORKFLOW
+            value: '{{workflow.name}}'
+          - name: SEATRIAL_WORKFLOW_UID
+            value: '{{workflow.uid}}'
+          - name: SEATRIAL_POD
+            valueFrom:
+              fieldRef:
+                fieldPath: metadata.name
+          - name: SEATRIAL_RETRY
+            value: '{{retries}}'
+          - name: SEATRIAL_LANE
+            value: '{{inputs.parameters.lane}}'
+        resources:
+          limits:
+            memory: 512Mi
+          requests:
+            cpu: 10m
+            memory: 64Mi
+        volumeMounts:
+          - name: output
+            mountPath: /seatrial/out
+        terminationMessagePolicy: File
+      activeDeadlineSeconds: 1710
+      retryStrategy:
+        limit: "1"
+        retryPolicy: Always
+        backoff:
+          duration: 10s
+        expression: lastRetry.exitCode != "4" && lastRetry.exitCode != "1"
+      metrics:
+        prometheus:
+          - name: seatrial_check_attempts_total
+            labels:
+              - key: recipe
+                value: nvl72-acceptance
+              - key: check
+                value: rdma-bandwidth
+              - key: verdict
+                value: '{{=status == ''Succeeded'' ? outputs.parameters.outcome : exitCode == ''1'' ? ''failed'' : exitCode == ''4'' ? ''incomplete'' : ''error''}}'
+            help: Attempts of checks
+            counter:
+              value: "1"
+          - name: seatrial_check_duration_seconds
+            labels:
+              - key: recipe
+                value: nvl72-acceptance
+              - key: check
+                value: rdma-bandwidth
+            help: Duration of the check that ended last
+            gauge:
+              value: '{{duration}}'
+              realtime: false
+      synchronization:
+        mutexes:
+          - name: '{{workflow.uid}}-{{inputs.parameters.lane}}'
     - name: check-rack-over-nics
       inputs:
         parameters:
@@ -2291,6 +3367,196 @@ spec:
       synchronization:
         mutexes:
           - name: '{{workflow.uid}}-{{inputs.parameters.lane}}'
+    - name: check-rdma-cross-rack
+      inputs:
+        parameters:
+          - name: rack-status
+      outputs:
+        parameters:
+          - name: outcome
+            valueFrom:
+              path: /seatrial/out/outcome
+              default: error
+      container:
+        name: main
+        image: seatrial-runner:0.1.0
+        command: [/seatrial-runner]
+        args: [check]
+        env:
+          - name: SEATRIAL_TASK
+            value: |
+              {
+               "version": 1,
+               "step": {
+                "name": "rdma-cross-rack",
+                "scope": "fleet",
+                "gpusPerNode": 4,
+                "minNodes": 2,
+                "detectNIC": {
+                 "perNode": 8
+                },
+                "use": "rdma-bandwidth",
+                "clock": {
+                 "startupTimeout": "10m",
+                 "timeout": "15m",
+                 "repeat": 1,
+                 "retries": 1,
+                 "backoff": "10s",
+                 "headroom": {
+                  "runnerStart": "2m",
+                  "grace": "30s",
+                  "margin": "1m"
+                 }
+                },
+                "workload": {
+                 "image": "nvcr.io/nvidia/doca/doca:full-rt-cuda13.0.0-3.4.0-runtime-host",
+                 "command": [
+                  "/.seatrial/bin/seatrial-runner",
+                  "rdma-bandwidth",
+                  "--min-percent",
+                  "90",
+                  "--seconds",
+                  "10"
+                 ],
+                 "launcher": "exec",
+                 "env": {
+                  "NCCL_CUMEM_ENABLE": "1",
+                  "NCCL_DEBUG": "INFO",
+                  "NCCL_IB_PCI_RELAXED_ORDERING": "1",
+                  "NCCL_MNNVL_ENABLE": "1",
+                  "NCCL_NVLS_ENABLE": "1",
+                  "NCCL_P2P_NET_CHUNKSIZE": "2097152",
+                  "OMPI_MCA_btl_openib_warn_default_gid_prefix": "0",
+                  "PMIX_MCA_gds": "^ds12",
+                  "SHARP_COLL_ENABLE_PCI_RELAXED_ORDERING": "1"
+                 },
+                 "searchPaths": {
+                  "LD_LIBRARY_PATH": [
+                   "/usr/local/nvidia/lib64",
+                   "/usr/lib/aarch64-linux-gnu",
+                   "/usr/lib/x86_64-linux-gnu"
+                  ]
+                 },
+                 "resources": {
+                  "limits": {
+                   "nvidia.com/gpu": "4"
+                  },
+                  "requests": {
+                   "cpu": "100m",
+                   "memory": "256Mi",
+                   "nvidia.com/gpu": "4"
+                  }
+                 },
+                 "tolerations": [
+                  {
+                   "key": "kubernetes.io/arch",
+                   "operator": "Equal",
+                   "value": "arm64",
+                   "effect": "NoSchedule"
+                  },
+                  {
+                   "key": "nvidia.com/gpu",
+                   "operator": "Exists",
+                   "effect": "NoSchedule"
+                  }
+                 ],
+                 "volumes": [
+                  {
+                   "name": "dshm",
+                   "emptyDir": {
+                    "medium": "Memory"
+                   }
+                  }
+                 ],
+                 "volumeMounts": [
+                  {
+                   "name": "dshm",
+                   "mountPath": "/dev/shm"
+                  }
+                 ],
+                 "securityContext": {
+                  "capabilities": {
+                   "add": [
+                    "IPC_LOCK"
+                   ]
+                  }
+                 }
+                },
+                "parser": "perftest",
+                "demands": {
+                 "rdma": {
+                  "used": "always"
+                 },
+                 "gpu": "gb300"
+                },
+                "witness": {
+                 "kernelLog": true,
+                 "required": true
+                }
+               },
+               "agent": {
+                "image": "seatrial-runner:0.1.0"
+               },
+               "deadline": "28m30s",
+               "margin": "1m"
+              }
+          - name: SEATRIAL_NAMESPACE
+            value: '{{workflow.namespace}}'
+          - name: SEATRIAL_WORKFLOW
+            value: '{{workflow.name}}'
+          - name: SEATRIAL_WORKFLOW_UID
+            value: '{{workflow.uid}}'
+          - name: SEATRIAL_POD
+            valueFrom:
+              fieldRef:
+                fieldPath: metadata.name
+          - name: SEATRIAL_RETRY
+            value: '{{retries}}'
+          - name: SEATRIAL_RACK_STATUS
+            value: '{{inputs.parameters.rack-status}}'
+        resources:
+          limits:
+            memory: 512Mi
+          requests:
+            cpu: 10m
+            memory: 64Mi
+        volumeMounts:
+          - name: output
+            mountPath: /seatrial/out
+        terminationMessagePolicy: File
+      activeDeadlineSeconds: 1710
+      retryStrategy:
+        limit: "1"
+        retryPolicy: Always
+        backoff:
+          duration: 10s
+        expression: lastRetry.exitCode != "4" && lastRetry.exitCode != "1"
+      metrics:
+        prometheus:
+          - name: seatrial_check_attempts_total
+            labels:
+              - key: recipe
+                value: nvl72-acceptance
+              - key: check
+                value: rdma-cross-rack
+              - key: verdict
+                value: '{{=status == ''Succeeded'' ? outputs.parameters.outcome : exitCode == ''1'' ? ''failed'' : exitCode == ''4'' ? ''incomplete'' : ''error''}}'
+            help: Attempts of checks
+            counter:
+              value: "1"
+          - name: seatrial_check_duration_seconds
+            labels:
+              - key: recipe
+                value: nvl72-acceptance
+              - key: check
+                value: rdma-cross-rack
+            help: Duration of the check that ended last
+            gauge:
+              value: '{{duration}}'
+              realtime: false
+      synchronization:
+        mutexes:
+          - name: '{{workflow.uid}}-fleet'
     - name: check-cross-rack
       inputs:
         parameters:
@@ -2546,6 +3812,38 @@ spec:
                   "gpusPerNode": 4
                  },
                  {
+                  "name": "gpu-burn",
+                  "scope": "node",
+                  "needs": [
+                   "gpu-inventory"
+                  ],
+                  "gpusPerNode": 4
+                 },
+                 {
+                  "name": "nvbandwidth",
+                  "scope": "node",
+                  "needs": [
+                   "gpu-inventory"
+                  ],
+                  "gpusPerNode": 4
+                 },
+                 {
+                  "name": "host-memory",
+                  "scope": "node",
+                  "needs": [
+                   "gpu-inventory"
+                  ],
+                  "gpusPerNode": 4
+                 },
+                 {
+                  "name": "disk",
+                  "scope": "node",
+                  "needs": [
+                   "gpu-inventory"
+                  ],
+                  "gpusPerNode": 4
+                 },
+                 {
                   "name": "nccl-loopback-nvswitch",
                   "scope": "node",
                   "needs": [
@@ -2592,6 +3890,18 @@ spec:
                   }
                  },
                  {
+                  "name": "rdma-bandwidth",
+                  "scope": "rack",
+                  "needs": [
+                   "gpu-inventory"
+                  ],
+                  "gpusPerNode": 4,
+                  "minNodes": 2,
+                  "detectNIC": {
+                   "perNode": 8
+                  }
+                 },
+                 {
                   "name": "rack-over-nics",
                   "scope": "rack",
                   "needs": [
@@ -2616,6 +3926,15 @@ spec:
                   }
                  },
                  {
+                  "name": "rdma-cross-rack",
+                  "scope": "fleet",
+                  "gpusPerNode": 4,
+                  "minNodes": 2,
+                  "detectNIC": {
+                   "perNode": 8
+                  }
+                 },
+                 {
                   "name": "cross-rack",
                   "scope": "fleet",
                   "gpusPerNode": 4,
@@ -2625,7 +3944,7 @@ spec:
                   }
                  }
                 ],
-                "maxLanes": 128,
+                "maxLanes": 98,
                 "results": {
                  "keepRuns": 30
                 }
@@ -2709,6 +4028,38 @@ spec:
                   "gpusPerNode": 4
                  },
                  {
+                  "name": "gpu-burn",
+                  "scope": "node",
+                  "needs": [
+                   "gpu-inventory"
+                  ],
+                  "gpusPerNode": 4
+                 },
+                 {
+                  "name": "nvbandwidth",
+                  "scope": "node",
+                  "needs": [
+                   "gpu-inventory"
+                  ],
+                  "gpusPerNode": 4
+                 },
+                 {
+                  "name": "host-memory",
+                  "scope": "node",
+                  "needs": [
+                   "gpu-inventory"
+                  ],
+                  "gpusPerNode": 4
+                 },
+                 {
+                  "name": "disk",
+                  "scope": "node",
+                  "needs": [
+                   "gpu-inventory"
+                  ],
+                  "gpusPerNode": 4
+                 },
+                 {
                   "name": "nccl-loopback-nvswitch",
                   "scope": "node",
                   "needs": [
@@ -2755,6 +4106,18 @@ spec:
                   }
                  },
                  {
+                  "name": "rdma-bandwidth",
+                  "scope": "rack",
+                  "needs": [
+                   "gpu-inventory"
+                  ],
+                  "gpusPerNode": 4,
+                  "minNodes": 2,
+                  "detectNIC": {
+                   "perNode": 8
+                  }
+                 },
+                 {
                   "name": "rack-over-nics",
                   "scope": "rack",
                   "needs": [
@@ -2779,6 +4142,15 @@ spec:
                   }
                  },
                  {
+                  "name": "rdma-cross-rack",
+                  "scope": "fleet",
+                  "gpusPerNode": 4,
+                  "minNodes": 2,
+                  "detectNIC": {
+                   "perNode": 8
+                  }
+                 },
+                 {
                   "name": "cross-rack",
                   "scope": "fleet",
                   "gpusPerNode": 4,
@@ -2788,7 +4160,7 @@ spec:
                   }
                  }
                 ],
-                "maxLanes": 128,
+                "maxLanes": 98,
                 "results": {
                  "keepRuns": 30
                 }

@@ -6,7 +6,7 @@ spec:
   nodesPerjob: 2
   thresholds: {goodputRatio: value > 0.5}
   categories:
-    - {domain: compute, variant: cutlass-gemm}
+    - {domain: compute, variant: cutlass-gem}
     - {domain: communication, variant: nccl-all-reduce, options: {testScale: pairwise}}
     - {domain: training, variant: nemotron5-8b, options: {maxSteps: -1, thresholds: {busBandwidthGBps: value > 1, speed: value > 1}}}
 ---

@@ -12,6 +12,7 @@ spec:
   maxConcurrent: 3
   categories:
     - {domain: diagnostics, variant: dcgm-level4, options: {dcgmHost: "nvidia-dcgm.gpu-operator.svc:5556"}}
+    - {domain: compute, variant: cutlass-gemm, options: {gemmFloorTFLOPS: 30, env: [{name: NVCRE_GEMM_DURATION_SECONDS, value: "600"}]}}
     - domain: communication
       variant: nccl-all-reduce
       options: {testScale: diagnose, image: "mirror.example.com/pytorch:26.01", enableMNNVL: false, rdmaDeviceAccess: hostPath}

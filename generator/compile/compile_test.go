@@ -41,8 +41,8 @@ func TestEveryCatalogCheckCompilesForEveryGPU(t *testing.T) {
 	require.NoError(t, err)
 	for _, gpu := range gpus.Types() {
 		for _, name := range builtIn.Names() {
-			if entry, _ := builtIn.Entry(name); entry.Family == "cluster" {
-				continue // these hold no GPU, and need parameters
+			if entry, _ := builtIn.Entry(name); entry.Family == "cluster" || name == "nic-optics" {
+				continue // these hold no GPU, and some need parameters
 			}
 			check := mustCompile(t, fmt.Sprintf("gpu: %s, checks: [{use: %s}]", gpu, name)).Checks[0]
 			require.Equal(t, fmt.Sprint(check.GPUsPerNode), quantities(check.Workload.Resources.Limits)["nvidia.com/gpu"])

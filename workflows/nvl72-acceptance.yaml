@@ -25,6 +25,7 @@ spec:
       needs: [gpu-inventory]
     - use: disk
       needs: [gpu-inventory]
+      witness: true # not required, since nvidia-smi does not run in fio's Alpine image
     - use: nccl-loopback-nvswitch
       needs: [gpu-inventory]
       with: {cycles: 2}

@@ -186,7 +186,7 @@ func (r *Report) troubles() []trouble {
 	for _, wanted := range []results.Verdict{results.Failed, results.Error} {
 		index := map[string]int{}
 		for _, f := range r.merged(func(f verdict.Finding) bool {
-			return f.Verdict == wanted && (wanted == results.Error || !bad.HasAny(f.Nodes...) || atSwitch(f))
+			return f.Verdict == wanted && (wanted == results.Error || !bad.HasAny(f.Nodes...) || atSwitch(f) || f.Causes.Has(cause.RackSlowdown))
 		}) {
 			name := "this run"
 			if f.Rack != "" {

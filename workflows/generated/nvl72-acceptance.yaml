@@ -1847,8 +1847,7 @@ spec:
                  "speedIsOpen": true
                 },
                 "witness": {
-                 "kernelLog": true,
-                 "required": true
+                 "kernelLog": true
                 }
                },
                "agent": {

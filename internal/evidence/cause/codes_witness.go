@@ -18,6 +18,10 @@ var (
 		"Several trays of a rack lost links, ports or the fabric in the same way, or an NVSwitch reported a fatal error.", "inspect the switch and its log; if it is an NVLink switch, then reset the GPUs, one tray at a time")
 	TrafficLost = define("traffic-lost", Unknown, Investigate,
 		"GPUs or NICs lost traffic because of a fault that lies elsewhere.", "look for the fault on the rack's other trays and its switches")
+	AwaitsReset = define("awaits-reset", Unknown, ResetGPU,
+		"GPUs still need the reset that another tray's fault, or a switch's, made necessary.", "reset the GPUs of the rack, one tray at a time")
+	RackSlowdown = define("rack-slowdown", Hardware, Investigate,
+		"Heat or a power brake slowed most trays of a rack down.", "check the rack's coolant supply and power shelves")
 	PortErrors = define("port-errors", Hardware, InspectLink,
 		"An RDMA port lost its link, or its error counters rose.", "inspect the port's cable, optics and switch port")
 	PCIeErrors = define("pcie-errors", Hardware, Investigate,

@@ -90,7 +90,7 @@ func newJudge(run *results.Run) *judge {
 		run:      run, outline: run.Header.Outline, switchRacks: map[cause.Cause]string{}, observed: map[*results.Gang]map[string]witness.Observed{},
 		leftOut: sets.New[string](), slowNodes: map[string]bool{}, seats: seatsOf(run.Racks()), trays: run.TrayHistory(),
 	}
-	j.ledger = results.NewLedger(j.blameRails(j.blameSwitches()))
+	j.ledger = results.NewLedger(spareVictims(j.blameRails(j.blameSwitches())))
 	if run.Ending != nil && run.Ending.Attempts == len(run.Attempts) {
 		j.ending = run.Ending
 	}

@@ -36,11 +36,13 @@ func isOfALink(c cause.Cause) bool {
 	return c.Code == cause.NVLinkFarEnd || c.Code == cause.NVLinkErrors && c.Part.Link() != ""
 }
 
-// rackWide says what most trays of a rack show when a switch restarts or its manager stops. It is empty for any other cause.
+// rackWide says what most trays of a rack show when a switch restarts, its manager stops, or the rack's cooling or power falls short. It is empty for any other cause.
 func rackWide(c cause.Cause) string {
 	switch {
 	case c.Code == cause.FabricUnhealthy:
 		return "the NVLink fabric was unhealthy"
+	case c.Code == cause.GPUSlowdown:
+		return "heat or a power brake slowed GPUs"
 	case c.Code == cause.PortErrors && c.Part.ID != "":
 		return "port " + c.Part.ID + " had errors"
 	}
@@ -90,7 +92,9 @@ func (j *judge) blameSwitches() []results.Attempt {
 			}
 		}
 		for _, rack := range sets.List(racks) {
-			j.blameSwitch(rack, sharedFaults(open[place{attempt.Step, rack}], trays[rack]))
+			shared := sharedFaults(open[place{attempt.Step, rack}], trays[rack])
+			j.blameSlowdown(rack, slices.DeleteFunc(slices.Clone(shared), func(f linkFault) bool { return f.Code != cause.GPUSlowdown }))
+			j.blameSwitch(rack, slices.DeleteFunc(shared, func(f linkFault) bool { return f.Code == cause.GPUSlowdown }))
 		}
 	}
 	return attempts
@@ -116,6 +120,27 @@ func sharedFaults(faults []linkFault, traysOfRack int) []linkFault {
 		}
 		return len(onLink[f.Part.Link()]) < traysWithLink && (f.Code != cause.NVLinkFarEnd || len(farEnds) < traysWithFarEnd)
 	})
+}
+
+// blameSlowdown holds against a rack's cooling or power that most of its trays slowed down.
+func (j *judge) blameSlowdown(rack string, shared []linkFault) {
+	trays := sets.New[string]()
+	for _, f := range shared {
+		trays.Insert(f.node)
+	}
+	for _, f := range shared {
+		fault := cause.New(cause.RackSlowdown, "%s on %s of rack %s (%s), which points at its cooling or power",
+			rackWide(f.Cause), text.Count(len(trays), "tray"), rack, text.Some(sets.List(trays), MostNodesInLine))
+		j.switchRacks[fault] = rack
+		rest := f.gang.Causes.Where(func(c cause.Cause) bool {
+			ofSlowness := c.Code == cause.GPUSlowdown || c.Code == cause.ExpectationUnmet || cause.List{c}.OnlySlow()
+			return (c.Code != cause.RackSlowdown || j.switchRacks[c] != rack) && (f.gang.NodeOf(c) != f.node || !ofSlowness)
+		})
+		f.gang.Settle(results.Failed, cause.List{fault}.With(rest...)...)
+		if rest.About(f.node) == nil {
+			f.gang.Suspects = slices.DeleteFunc(slices.Clone(f.gang.Suspects), func(node string) bool { return node == f.node })
+		}
+	}
 }
 
 func (j *judge) blameSwitch(rack string, shared []linkFault) {
@@ -178,7 +203,7 @@ func switchFault(rack string, shared []linkFault) cause.Cause {
 
 // liesElsewhere holds for a cause that no node is to blame for. A machine with a switch of its own is named.
 func liesElsewhere(c cause.Cause) bool {
-	return c.Node == "" && (c.Code == cause.SwitchFault || c.Code == cause.FabricSlow || c.Code == cause.TrafficLost)
+	return c.Node == "" && slices.Contains([]cause.Code{cause.SwitchFault, cause.FabricSlow, cause.RackSlowdown, cause.TrafficLost, cause.AwaitsReset}, c.Code)
 }
 
 // Blameless reports a failure that its nodes only suffered.

@@ -161,6 +161,38 @@ func TestWhatMostOfARackShowsPointsAtTheSwitch(t *testing.T) {
 	assert.Equal(t, "abcd", accused(verdict.Decide(s.Run)), "a run from before the witness")
 }
 
+func TestASlowdownOfMostTraysIsTheRacks(t *testing.T) {
+	slowed := func(nodes ...string) (causes cause.List) {
+		for _, node := range nodes {
+			causes = append(causes, cause.New(cause.GPUSlowdown, "power brake").On(node), cause.New(cause.TooSlow, "slow").On(node))
+		}
+		return causes
+	}
+	for _, gangs := range []string{"abcd ef", "a b c d e f"} {
+		s := newStory("x")
+		sees(s.attempt("x", gangs, slowed("a", "b", "c", "e").With(cause.New(cause.GPUMemoryErrors, "Xid 48").On("b"))...), "GPU-1", 0)
+		d := verdict.Decide(s.Run)
+		assert.Equal(t, "be", accused(d))
+		assert.Contains(t, d.Findings[0].Reason, "slowed GPUs on 3 trays of rack r1 (a, b, c), which points at its cooling or power")
+	}
+}
+
+func TestALaterCheckDoesNotBlameAVictimForItsReset(t *testing.T) {
+	reset := func(node string) cause.Cause { return cause.New(cause.GPUNeedsReset, "reset it").On(node) }
+	for _, gangs := range []string{"abcd ef", "a b c d e f"} {
+		s := newStory("x", "y", "z")
+		s.attempt("x", "abcd ef", onLink(cause.NVLinkErrors, "a", 11)).Gangs[0].Victims = []string{"b", "c", "d"}
+		s.attempt("y", gangs, reset("a"), reset("b"), reset("c"), cause.New(cause.GPUMemoryErrors, "Xid 48").On("c"), reset("e"))
+		d := verdict.Decide(s.Run)
+		assert.Equal(t, "ace", accused(d))
+		assert.True(t, d.Has(func(f verdict.Finding) bool { return f.Causes.Has(cause.AwaitsReset) && slices.Contains(f.Nodes, "b") }))
+
+		s.attempt("y", "b")
+		s.attempt("z", "b", reset("b"))
+		assert.Equal(t, "abce", accused(verdict.Decide(s.Run)), "a tray that has passed since is no victim")
+	}
+}
+
 func TestASwitchFaultAcrossAttempts(t *testing.T) {
 	a, b := onLink(cause.NVLinkFarEnd, "a", 1), onLink(cause.NVLinkFarEnd, "b", 1)
 	s := newStory("x")

@@ -23,7 +23,7 @@ const (
 	repair     = "nvl72-repair"
 )
 
-// shipped copies a shipped recipe, and changes only what the lab lacks: the images, racks of 18, and what training needs.
+// shipped copies a shipped recipe, and changes only what the lab lacks: the images, racks of 18, disks, and what training needs.
 // Its pods see the scenario's faults and its own copy of each tray's ports, so that it can break them beside other scenarios.
 func (s *scenario) shipped(name string) string {
 	s.t.Helper()
@@ -38,6 +38,8 @@ func (s *scenario) shipped(name string) string {
 		"defaults: {", fmt.Sprintf(`defaults: {image: %s, volumes: [{name: faults, hostPath: {path: %q}}], volumeMounts: [{name: faults, mountPath: /faults},
     {name: faults, mountPath: /sys/class, subPathExpr: $(SEATRIAL_NODE)}], `, standinImage, s.faults),
 		"use: rack-inventory", "{use: rack-inventory, with: {traysPerRack: 2}}",
+		"use: disk\n", "use: disk\n      "+strings.Replace(s.onDisk(), "}, ", "}\n      ", 1)+"\n",
+		"use: host-memory\n", "use: host-memory\n      command: [stream]\n", // real speeds on one shared machine would be outliers at random
 		"with: {steps: 1500}", `with: {steps: 20, sourceRepo: "https://mirror.lab.test/megatron.git"}
       resources: {requests: {cpu: 10m, memory: 64Mi}, limits: {cpu: 2, memory: 256Mi}}`,
 	).Replace(string(text))

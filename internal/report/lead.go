@@ -204,7 +204,9 @@ func (r *Report) troubles() []trouble {
 	return troubles
 }
 
-func atSwitch(f verdict.Finding) bool { return f.Causes.About("").Has(cause.SwitchFault, cause.FabricSlow) }
+func atSwitch(f verdict.Finding) bool {
+	return f.Causes.About("").Has(cause.SwitchFault, cause.FabricSlow)
+}
 
 func (r *Report) leadOfTrouble(t trouble) Lead {
 	lead := Lead{Name: t.name, Place: "could not test", Verdict: results.NodeError}

@@ -52,7 +52,7 @@ func markCommon(findings []*Finding, least int) (nodes int) {
 	codes := findings[0].Causes.Codes()
 	differs := func(f *Finding) bool {
 		return !f.failing() || !slices.Equal(f.Causes.Codes(), codes) || len(f.Culprits) > 0 || f.Causes.Blames(cause.Hardware) ||
-			f.Causes.Has(cause.RackDisagrees) || slices.ContainsFunc(f.Causes, isOutlierPart)
+			f.Causes.Has(cause.RackDisagrees, cause.AwaitsReset) || slices.ContainsFunc(f.Causes, isOutlierPart)
 	}
 	if len(findings) < least || len(codes) == 0 || slices.ContainsFunc(findings, differs) {
 		return 0

@@ -33,3 +33,27 @@ checks:
 	r.found("always-wrong", "node1", results.Passed)
 	s.leavesNothing()
 }
+
+func TestABurnInOutlastsTheLossOfAPod(t *testing.T) {
+	s := shared(t)
+	// The second round waits, and is interrupted.
+	s.install(onOneNode + `
+checks:
+  - name: soak
+    scope: node
+    computeDomain: false
+    duration: 20s
+    command: [sh, -c, 'echo >>/faults/rounds; if [ $(wc -l </faults/rounds) = 2 ]; then act wait; else sleep 8; fi']`)
+	r := s.submit()
+	r.awaitWaiting("soak")
+	command(t, "kubectl", "delete", "pod", "--namespace", s.namespace, "--selector", labelCheck+"=soak", "--wait=false")
+	r.finish()
+
+	r.is(results.RunPassed, "under load")
+	r.tried("soak", results.Passed)
+	rounds := r.found("soak", "node1", results.Passed).Rounds
+	assert.Equal(t, 1, rounds.Interrupted)
+	assert.GreaterOrEqual(t, rounds.Seconds, 20)
+	assert.LessOrEqual(t, rounds.Passed, 3)
+	s.leavesNothing()
+}

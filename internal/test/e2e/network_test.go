@@ -22,7 +22,7 @@ checks:
 	r.is(results.RunFailed, "mlx5_1", "rail 2")
 	assert.Equal(t, []string{"node2"}, r.badNodes())
 	nic := r.convicts("rdma-bandwidth", "node2", cause.NICSlow, cause.InspectLink, "nic mlx5_1/1")
-	assert.Equal(t, "0002:03:00.0", nic.Part.Address)
+	assert.Equal(t, "0002:03:00.0", nic.Address)
 	assert.Len(t, r.found("rdma-bandwidth", "node2", results.Failed).Causes, 1)
 	rail := r.found("rdma-bandwidth", "node3", results.Failed).Causes
 	require.Len(t, rail, 1)

@@ -24,7 +24,7 @@ func provoking(name, scope, script string, more ...string) string {
 }
 
 // convicts asserts that a check failed for one node's part alone.
-func (r *run) convicts(check, node string, code cause.Code, action cause.Action, part string) cause.Cause {
+func (r *run) convicts(check, node string, code cause.Code, action cause.Action, part string) cause.Part {
 	r.t.Helper()
 	finding := r.found(check, node, results.Failed)
 	require.NotEmpty(r.t, finding.Causes)
@@ -32,7 +32,7 @@ func (r *run) convicts(check, node string, code cause.Code, action cause.Action,
 	assert.Equal(r.t, fmt.Sprint(code, " ", action, " ", part), fmt.Sprint(first.Code, " ", first.Action, " ", strings.TrimSpace(string(first.Part.Kind)+" "+first.Part.ID)), check)
 	assert.Equal(r.t, []string{node}, finding.Causes.Nodes(), check)
 	assert.Empty(r.t, finding.Isolation, check)
-	return first
+	return first.Part
 }
 
 func (r *run) badNodes() (names []string) {
@@ -56,11 +56,11 @@ func TestTheWitnessSeesWhatThePassingToolDoesNot(t *testing.T) {
 	r.is(results.RunFailed, "slot 22", "GPU 2", "serial 1650022", "Xid 48", "NVLink 11", "mlx5_1")
 	assert.Equal(t, []string{"node2"}, r.badNodes())
 	ecc := r.convicts("ecc", "node2", cause.GPUMemoryErrors, cause.ResetGPU, "gpu 2")
-	assert.Equal(t, [2]string{"1650022", "4"}, [2]string{ecc.Part.Serial, ecc.Part.Module})
+	assert.Equal(t, [2]string{"1650022", "4"}, [2]string{ecc.Serial, ecc.Module})
 	r.convicts("recoveries", "node2", cause.NVLinkErrors, cause.InspectLink, "nvlink 2/11")
 	r.convicts("slowdown", "node2", cause.GPUSlowdown, cause.Investigate, "gpu 1")
 	flap := r.convicts("flap", "node2", cause.PortErrors, cause.InspectLink, "nic mlx5_1/1")
-	assert.Equal(t, "0002:03:00.0", flap.Part.Address)
+	assert.Equal(t, "0002:03:00.0", flap.Address)
 	r.kept("ecc", "ecc is done", "kernel: ", "before: ", "after: ")
 	assert.NotContains(t, r.output("ecc"), "fallen off the bus", "that was before the check")
 

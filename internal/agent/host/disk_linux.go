@@ -34,11 +34,12 @@ func testDisk(sys, folder string, l load, out io.Writer) error {
 	}
 	fmt.Fprintln(out, fio.Heading(diskOf(sys, folder)))
 	file, err := scratchFile(folder, l.bytes)
-	if errors.Is(err, unix.EIO) {
+	switch {
+	case errors.Is(err, unix.EIO):
 		return err
-	} else if errors.Is(err, unix.EINVAL) {
+	case errors.Is(err, unix.EINVAL):
 		return unfitf("%s does not take direct I/O; %s", folder, mountAnother)
-	} else if err != nil {
+	case err != nil:
 		return unfitf("%w; %s that the pod can write to", err, mountAnother)
 	}
 	defer file.Close()

@@ -54,13 +54,13 @@ func TestEachCableIsReadOnce(t *testing.T) {
 	e := readOptics(t, sys)
 	require.Equal(t, []string{"optics-fault nic mlx5_1"}, parsertest.Places(e.Causes))
 	assert.Equal(t, "TX100020", e.Causes[0].Part.Serial)
-	assert.EqualValues(t, 5, e.Metrics["ports"])
+	assert.InDelta(t, 5, e.Metrics["ports"], 0)
 	assert.Contains(t, e.Notes[0], "mlx5_5 is down")
 
 	e = readOptics(t, sys, "mlx5_1/1", "mlx5_5")
 	assert.Empty(t, e.Causes)
 	assert.Empty(t, e.Notes)
-	assert.EqualValues(t, 4, e.Metrics["ports"])
+	assert.InDelta(t, 4, e.Metrics["ports"], 0)
 }
 
 func TestARailThatIsDownIsNoSpare(t *testing.T) {

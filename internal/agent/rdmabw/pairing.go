@@ -128,8 +128,8 @@ func (p pci) cardOf(address string) string {
 // nearest prefers the GPU under the most bridges in common, then one on the same socket, then the one with the fewest NICs.
 func (p pci) nearest(address string, held []string, served map[string]int) string {
 	ancestors := func(address string) []string {
-		real, _ := filepath.EvalSymlinks(p.folder(address)) // with no topology, all are as near
-		return strings.Split(real, "/")
+		resolved, _ := filepath.EvalSymlinks(p.folder(address)) // with no topology, all are as near
+		return strings.Split(resolved, "/")
 	}
 	own, socket := ancestors(address), read(p.folder(address), "numa_node")
 	distance := func(gpu string) []int {

@@ -161,7 +161,7 @@ func TestThePageHasEveryTraysPartsAndChartsALongCheck(t *testing.T) {
 		page := render(t, HTML, saved)
 		last := saved.Run.Trays()[fmt.Sprintf("r%03d-tray18", racks)]
 		for _, part := range []string{last.GPUs[3].UUID, last.RackSerial, "firmware 40.46.1006", "<i>27</i>", "<title>r003-tray02</title>", fmt.Sprintf("range of %d trays", 18*racks-1)} {
-			assert.True(t, strings.Contains(page, part), part)
+			assert.Contains(t, page, part)
 		}
 		assert.Equal(t, len(gauges), strings.Count(page, `<path class="band"`))
 		assert.NotRegexp(t, `<script|src=|https?:|ZgotmplZ|NaN`, page)

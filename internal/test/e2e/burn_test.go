@@ -46,7 +46,7 @@ checks:
     command: [sh, -c, 'echo >>/faults/rounds; if [ $(wc -l </faults/rounds) = 2 ]; then act wait; else sleep 8; fi']`)
 	r := s.submit()
 	r.awaitWaiting("soak")
-	command(t, "kubectl", "delete", "pod", "--namespace", s.namespace, "--selector", labelCheck+"=soak", "--wait=false")
+	command(t, "kubectl", "delete", "pod", "--namespace", s.namespace, "--selector", labelCheck+"=soak,!"+labelWorkflow, "--wait=false")
 	r.finish()
 
 	r.is(results.RunPassed, "under load")

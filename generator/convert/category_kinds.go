@@ -71,6 +71,9 @@ func (k *category) dcgm() {
 func (k *category) burn() {
 	const duration = "NVCRE_GEMM_DURATION_SECONDS"
 	k.Use, k.With.Seconds = "gpu-burn", cmp.Or(k.Env.Get(duration), plain(k.At, "1800"))
+	if k.Env = k.Env.Without(duration); k.Env != nil && len(k.Env.Fields) == 0 {
+		k.Env = nil
+	}
 	k.expect("gpu-burn")
 	k.messages.Noticef(k.At, "this becomes gpu-burn, which multiplies BF16 matrices, checks the results and compares each GPU with its peers; CRE's FP32 targets do not apply")
 	k.note(k.option("gemmFloorTFLOPS"), "this floor is for FP32, which any GPU beats in BF16, so it is left out; set one with `expect: [minTFLOPS >= N]`")

@@ -20,10 +20,7 @@ spec:
     labels: {team: infra, runai/queue: infra}
   checks:
     - {name: dcgm-level4, use: dcgm-diag, with: {level: 4, port: 5556}, maxConcurrent: 3}
-    - use: gpu-burn
-      with: {seconds: "600"}
-      maxConcurrent: 3
-      env: {NVCRE_GEMM_DURATION_SECONDS: "600"}
+    - {use: gpu-burn, with: {seconds: "600"}, maxConcurrent: 3}
     - use: nccl-all-reduce
       with: {iterations: 5, cycles: 1}
       scope: rack

@@ -27,7 +27,7 @@ spec:
     - use: rdma-bandwidth
       needs: [gpu-inventory]
       with: {seconds: 5}
-      timeout: 5m
+      timeout: 8m # room for every round to hang, so that the NIC is still named
     - use: nccl-all-reduce
       needs: [gpu-inventory]
       with: {cycles: 1}

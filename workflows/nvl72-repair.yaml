@@ -21,7 +21,7 @@ spec:
     - use: rdma-bandwidth
       needs: [gpu-inventory]
       with: {seconds: 5}
-      timeout: 5m
+      timeout: 8m # room for every round to hang, so that the NIC is still named
     - use: nccl-loopback-nvswitch
       needs: [gpu-inventory]
       with: {cycles: 2}

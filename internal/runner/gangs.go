@@ -195,6 +195,11 @@ func (m *gangChooser) obstacle(node fleet.Identity, needs []string) (results.Ver
 	case len(unfit) > 0:
 		return results.LeftOut, unfit.On("")
 	}
+	// The attempts share a burn-in's duration, so none but the first has room to start one.
+	entry, found := m.ledger.Find(m.step.Name, node.Name)
+	if found && m.keepFailures && m.step.Clock.Duration > 0 && (entry.Verdict == results.LeftOut || entry.Verdict == results.NotEvaluated) {
+		return entry.Verdict, entry.Causes
+	}
 	return "", nil
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/seatrial/seatrial/internal/agent"
 	"github.com/seatrial/seatrial/internal/evidence"
@@ -132,5 +133,28 @@ func TestTheWorstRepeatCounts(t *testing.T) {
 			result.Evidence.Metrics["busBandwidthGBps"] = []float64{0, 890, 880, 900}[round]
 		})
 		assert.InDelta(t, 880, s.submit().Findings[0].Metrics["busBandwidthGBps"], 0)
+	})
+}
+
+func TestANodeThatComesBackDoesNotStartABurnInAgain(t *testing.T) {
+	const spec = `
+target: {nodes: [n1, n2], minCoverage: 50%}
+checks:
+  - {name: first, scope: node, command: [load], startupTimeout: 2h, timeout: 90m}
+  - {name: soak, scope: node, command: [load], parser: nccl, startupTimeout: 2h, timeout: 90m, duration: 48h}`
+	staged(t, spec, func(s *stage) {
+		cordon := func(on bool) { s.changeNode("n2", func(n *corev1.Node) { n.Spec.Unschedulable = on }) }
+		begun := hourly(s, func(node string, round int, result *agent.Result) {
+			switch {
+			case node == "n1" && round == 1:
+				cordon(true)
+			case node == "n1" && round == 40:
+				cordon(false)
+				evict(node, result)
+				s.kill()
+			}
+		})
+		s.is(s.submit(), results.RunPassed)
+		assert.Equal(t, [2]int{1 + 49, 1}, [2]int{begun("n1"), begun("n2")})
 	})
 }

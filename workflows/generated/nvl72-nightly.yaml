@@ -56,7 +56,7 @@ spec:
       operator: Exists
       effect: NoSchedule
   onExit: finish
-  activeDeadlineSeconds: 22920
+  activeDeadlineSeconds: 23280
   securityContext:
     runAsUser: 65532
     runAsGroup: 65532
@@ -882,7 +882,7 @@ spec:
                 "use": "rdma-bandwidth",
                 "clock": {
                  "startupTimeout": "5m",
-                 "timeout": "5m",
+                 "timeout": "8m",
                  "repeat": 1,
                  "retries": 1,
                  "backoff": "10s",
@@ -981,7 +981,7 @@ spec:
                "agent": {
                 "image": "seatrial-runner:0.1.0"
                },
-               "deadline": "13m30s",
+               "deadline": "16m30s",
                "margin": "1m"
               }
           - name: SEATRIAL_NAMESPACE
@@ -1008,7 +1008,7 @@ spec:
           - name: output
             mountPath: /seatrial/out
         terminationMessagePolicy: File
-      activeDeadlineSeconds: 810
+      activeDeadlineSeconds: 990
       retryStrategy:
         limit: "1"
         retryPolicy: Always

@@ -56,7 +56,7 @@ spec:
       operator: Exists
       effect: NoSchedule
   onExit: finish
-  activeDeadlineSeconds: 43040
+  activeDeadlineSeconds: 43400
   securityContext:
     runAsUser: 65532
     runAsGroup: 65532
@@ -892,7 +892,7 @@ spec:
                 "use": "rdma-bandwidth",
                 "clock": {
                  "startupTimeout": "10m",
-                 "timeout": "5m",
+                 "timeout": "8m",
                  "repeat": 1,
                  "retries": 1,
                  "backoff": "10s",
@@ -991,7 +991,7 @@ spec:
                "agent": {
                 "image": "seatrial-runner:0.1.0"
                },
-               "deadline": "18m30s",
+               "deadline": "21m30s",
                "margin": "1m"
               }
           - name: SEATRIAL_NAMESPACE
@@ -1018,7 +1018,7 @@ spec:
           - name: output
             mountPath: /seatrial/out
         terminationMessagePolicy: File
-      activeDeadlineSeconds: 1110
+      activeDeadlineSeconds: 1290
       retryStrategy:
         limit: "1"
         retryPolicy: Always

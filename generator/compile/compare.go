@@ -16,6 +16,7 @@ import (
 // resolveCompare follows the witness.
 func (c *compiler) resolveCompare(s *step, declared map[string]recipe.Better) {
 	format, known := formats.Describe(s.Parser)
+	s.OwnMetrics = format.Open
 	if len(declared) == 0 || s.Parser != "" && !known {
 		return
 	}

@@ -58,6 +58,8 @@ type PartValue struct {
 	Node  string     `json:"node,omitempty"`
 	Part  cause.Part `json:"part"`
 	Value float64    `json:"value"`
+	// Model keeps parts that are built for different speeds from being peers.
+	Model string `json:"model,omitempty"`
 }
 
 // Point is the bus bandwidth at one message size.
@@ -162,6 +164,11 @@ func (f *Findings) Lowest(name string, value float64) {
 
 // OfPart records a part's value of a metric, in place of an earlier one. A kind and an ID name the part well enough.
 func (f *Findings) OfPart(part cause.Part, name string, value float64) {
+	f.OfModel(part, "", name, value)
+}
+
+// OfModel is OfPart for a value that only parts of the same model share.
+func (f *Findings) OfModel(part cause.Part, model, name string, value float64) {
 	f.Parts = slices.DeleteFunc(f.Parts, func(p PartValue) bool { return p.Metric == name && p.Part == part })
 	switch {
 	case !Finite(value):
@@ -169,7 +176,7 @@ func (f *Findings) OfPart(part cause.Part, name string, value float64) {
 	case len(f.Parts) == maxParts:
 		f.Fail(cause.EvidenceTooLarge, "a node may report at most %d values of its parts", maxParts)
 	default:
-		f.Parts = append(f.Parts, PartValue{Metric: name, Part: part, Value: value})
+		f.Parts = append(f.Parts, PartValue{Metric: name, Part: part, Value: value, Model: Clip(model, maxFactBytes)})
 	}
 }
 

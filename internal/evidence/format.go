@@ -18,6 +18,8 @@ type Metric struct {
 	Speed bool
 	// Compared marks a speed by which like-sized gangs are compared. More must be better.
 	Compared bool
+	// Scatter is the share by which healthy peers may differ, where that is above the usual tolerance.
+	Scatter float64
 }
 
 // Format describes what a parser yields. The zero Format stands for no parser.

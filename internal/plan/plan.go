@@ -214,6 +214,8 @@ type Summary struct {
 	MaxConcurrent int `json:"maxConcurrent,omitempty"`
 	// Compare holds the metrics that the recipe or the catalog entry has declared to be compared, beside the parser's speeds.
 	Compare map[string]Better `json:"compare,omitempty"`
+	// OwnMetrics says that the command names its metrics, so that a name means nothing by itself.
+	OwnMetrics bool `json:"ownMetrics,omitempty"`
 	// Exclusive marks a once check that starts GPU pods of its own, anywhere.
 	// It takes its turn among the fleet checks, and holds every rack's Lease.
 	Exclusive bool `json:"exclusive,omitempty"`

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/seatrial/seatrial/internal/evidence/cause"
+	"github.com/seatrial/seatrial/internal/evidence/formats"
 	"github.com/seatrial/seatrial/internal/plan"
 )
 
@@ -18,8 +19,12 @@ type Kind struct {
 	GangRacks     int            `json:"gangRacks"`
 	MessageBytes  int64          `json:"messageBytes,omitempty"`
 	PartKind      cause.PartKind `json:"partKind,omitempty"`
+	Model         string         `json:"model,omitempty"`
 	LowerIsBetter bool           `json:"lowerIsBetter,omitempty"`
 }
+
+// Tolerance is the run's share, or the metric's own scatter if that is wider.
+func (k Kind) Tolerance(share float64) float64 { return max(share, formats.Scatter(k.Metric)) }
 
 // Better says which way the metric improves.
 func (k Kind) Better() plan.Better {

@@ -11,10 +11,15 @@ import (
 
 // BetterOf says which way a check's metric improves. It is empty for one that is not compared.
 func BetterOf(check plan.Summary, metric string) plan.Better {
-	if better, declared := check.Compare[metric]; declared || !formats.IsSpeed(metric) {
+	if better, declared := check.Compare[metric]; declared || !IsSpeed(check, metric) {
 		return better
 	}
 	return plan.Higher
+}
+
+// IsSpeed reports whether a check's metric is a parser's speed. A user's own is one only under a name that has always been compared.
+func IsSpeed(check plan.Summary, metric string) bool {
+	return formats.IsSpeed(metric) && (!check.OwnMetrics || slices.Contains(Format1Speeds, metric))
 }
 
 // KeepWorst takes in the measurements of another pod or round. Of a metric that is not compared, the gang keeps its own value.

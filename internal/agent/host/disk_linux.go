@@ -74,17 +74,29 @@ func fitForScratch(folder string, bytes int64) error {
 }
 
 // diskOf names the disk, RAID or logical volume that holds a folder. Some file systems, such as btrfs, do not tell.
-func diskOf(sys, folder string) (name, serial string) {
+func diskOf(sys, folder string) (name, serial, model string) {
 	var stat unix.Stat_t
 	_ = unix.Stat(folder, &stat) // there is no device 0:0
 	device, err := filepath.EvalSymlinks(filepath.Join(sys, fmt.Sprintf("dev/block/%d:%d", unix.Major(stat.Dev), unix.Minor(stat.Dev))))
 	if err != nil {
-		return filepath.Base(folder), ""
+		return filepath.Base(folder), "", ""
 	}
 	if readText(device, "partition") != "" {
 		device = filepath.Dir(device)
 	}
-	return filepath.Base(device), readText(device, "device/serial")
+	return filepath.Base(device), readText(device, "device/serial"), modelOf(device)
+}
+
+// modelOf takes a RAID or a logical volume for its first disk.
+func modelOf(device string) string {
+	if members, _ := os.ReadDir(filepath.Join(device, "slaves")); len(members) > 0 {
+		member, _ := filepath.EvalSymlinks(filepath.Join(device, "slaves", members[0].Name()))
+		return modelOf(member)
+	}
+	if readText(device, "partition") != "" {
+		device = filepath.Dir(device)
+	}
+	return readText(device, "device/model")
 }
 
 // scratchFile returns a file that has no name, so that the kernel frees it however the check ends.

@@ -69,3 +69,12 @@ func TestAnUnfitVolumeIsNoBadDisk(t *testing.T) {
 	log, _ := runCheck(t, "{use: disk}")
 	assert.Regexp(t, "^SEATRIAL_UNTESTED .*no fio.*kubestr", log)
 }
+
+func TestARAIDHasTheModelOfItsDisks(t *testing.T) {
+	sys := t.TempDir()
+	write(t, "ACME 7 Pro   \n", sys, "nvme0n1/device/model")
+	write(t, "1\n", sys, "nvme0n1/nvme0n1p1/partition")
+	require.NoError(t, os.MkdirAll(filepath.Join(sys, "md0/slaves"), 0o700))
+	require.NoError(t, os.Symlink("../../nvme0n1/nvme0n1p1", filepath.Join(sys, "md0/slaves/nvme0n1p1")))
+	assert.Equal(t, "ACME 7 Pro", modelOf(filepath.Join(sys, "md0")))
+}

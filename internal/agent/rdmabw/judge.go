@@ -33,7 +33,7 @@ func (g *gang) judge() {
 
 func (n *nic) record(percent float64, shared bool) {
 	n.tray.report.NICs = append(n.tray.report.NICs, perftest.NIC{
-		ID: n.ID, Address: n.Address, Gbps: math.Round(percent*n.lineGbps) / 100, LineGbps: n.lineGbps, Shared: shared,
+		ID: n.ID, Address: n.Address, Gbps: math.Round(percent*n.lineGbps) / 100, LineGbps: n.lineGbps, Model: n.model(), Shared: shared,
 	})
 }
 
@@ -91,12 +91,16 @@ func (g *gang) allSlow(example *nic, fastest float64) cause.Cause {
 	return cause.New(cause.TooSlow, "every NIC is slow, and the fastest reaches %s; check PCIe ACS, the MTU and the firmware", shortfall(fastest, example.lineGbps, g.floor))
 }
 
+// soundPercent is the share of its line rate that a healthy port reaches if nothing else holds it back.
+const soundPercent = 90
+
 // convict names a NIC that lags with sound partners, or in loopback beside a NIC of its rail that does not.
 func (g *gang) convict(n *nic, par float64) {
 	value, loop := n.value(), bestOf(n.loops)
 	switch {
 	case value >= par:
-		n.record(value, false)
+		// Under a floor that allows for an oversubscribed spine, the speed is the spine's.
+		n.record(value, len(g.racks) > 1 && value < soundPercent)
 	case g.lagsAlone(n, par):
 		n.record(value, false)
 		for direction, how := range []string{"sends", "receives"} {

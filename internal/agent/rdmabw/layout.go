@@ -47,11 +47,17 @@ func (n *nic) String() string { return n.ID + " of " + n.tray.Node }
 
 func (p port) part() cause.Part { return cause.Part{Kind: cause.NIC, ID: p.ID, Address: p.Address} }
 
+func (p port) model() string {
+	if p.Ethernet {
+		return p.Adapter + " on RoCE"
+	}
+	return p.Adapter
+}
+
 // layOut gives each NIC its rail. Positions shift on a node that lacks one, so there the addresses of whole nodes decide.
 func (g *gang) layOut() {
 	usual := g.usualPorts()
 	g.rails = len(usual)
-	rates := make([][]float64, len(usual))
 	for _, t := range g.trays {
 		t.nics, t.down = map[int]*nic{}, map[int]cause.Cause{}
 		if t.survey.Obstacle.Code != "" {
@@ -68,19 +74,27 @@ func (g *gang) layOut() {
 				continue
 			}
 			t.nics[rail] = &nic{port: p, tray: t, index: i, rail: rail}
-			if !p.Lost {
-				rates[rail] = append(rates[rail], p.Gbps)
-			}
 		}
 		g.findAbsent(t, usual)
 	}
 	for rail := range usual {
-		slices.Sort(rates[rail])
-		line := commonest(rates[rail], func(rate float64) float64 { return rate })
-		for _, t := range g.trays {
-			if n := t.nics[rail]; n != nil {
-				g.admit(n, line)
+		// However many links are slow, the fastest of their model tells what they are built for.
+		nics, builtFor := onRail(g.trays, rail), map[string]float64{}
+		var rates []float64
+		for _, n := range nics {
+			if !n.Lost && n.State == "ACTIVE" {
+				builtFor[n.model()] = max(builtFor[n.model()], n.Gbps)
 			}
+		}
+		for _, n := range nics {
+			if n.lineGbps = builtFor[n.model()]; n.lineGbps > 0 {
+				rates = append(rates, n.lineGbps)
+			}
+		}
+		slices.Sort(rates)
+		line := commonest(rates, func(rate float64) float64 { return rate })
+		for _, n := range nics {
+			g.admit(n, line)
 		}
 	}
 }
@@ -133,14 +147,16 @@ func (g *gang) findAbsent(t *tray, usual []port) {
 	}
 }
 
-// admit keeps a NIC that can be tested.
+// admit keeps a NIC that can be tested with those of its rail, whose rate is line.
 func (g *gang) admit(n *nic, line float64) {
 	t := n.tray
-	switch n.lineGbps = line; {
+	switch {
 	case n.State != "ACTIVE":
 		t.down[n.rail] = cause.New(cause.PortDown, "%s is %s; if it is unused, list it in SEATRIAL_IGNORE_PORTS", n, n.State).On(t.Node).At(n.part())
-	case n.Lost || n.Gbps < line:
+	case n.Lost || n.Gbps < n.lineGbps:
 		t.down[n.rail] = cause.New(cause.PortDown, "%s has a link of %v Gb/s, which is slower than the others", n, n.Gbps).On(t.Node).At(n.part())
+	case n.lineGbps != line:
+		g.obstruct(t, cause.New(cause.NICUnavailable, "%s is another model at %v Gb/s, where its rail has %v; test unlike nodes apart", n.ID, n.Gbps, line))
 	case n.Obstacle.Code != "":
 		g.obstruct(t, n.Obstacle)
 	default:

@@ -136,40 +136,49 @@ func TestWhoIsNamed(t *testing.T) {
 			}
 		}
 	}
+	olderInB := func(node string, s *survey) {
+		for i := range s.NICs {
+			if rackOf(node) == "b" {
+				s.NICs[i].Adapter, s.NICs[i].Gbps = "MT4129", 400
+			}
+		}
+	}
 	fleet := slices.Repeat([]int{18}, 64)
 	for name, c := range map[string]struct {
 		fabric
 		want []string
 	}{
-		"a sound rack":                {fabric{racks: []int{18}}, nil},
-		"a sound rack of 17":          {fabric{racks: []int{17}}, nil},
-		"sound racks of unequal size": {fabric{racks: []int{18, 1, 7}}, nil},
-		"one cable":                   {fabric{racks: []int{18}, limits: limits{"cable a5/1": 48}}, []string{"nic-slow a5 nic mlx5_1"}},
-		"one direction":               {fabric{racks: []int{3}, limits: limits{"send a1/3": 48}}, []string{"nic-slow a1 nic mlx5_3"}},
-		"both sides of a sound tray":  {fabric{racks: []int{18}, limits: limits{"cable a4/1": 48, "cable a6/1": 60}}, []string{"nic-slow a4 nic mlx5_1", "nic-slow a6 nic mlx5_1"}},
-		"a dead cable":                {fabric{racks: []int{5}, limits: limits{"cable a2/0": 0}}, []string{"nic-fault a2 nic mlx5_0"}},
-		"a dead path":                 {fabric{racks: []int{5}, limits: limits{"path a0/0 a1": 0}}, []string{"network-error"}},
-		"a rail":                      {fabric{racks: []int{18}, limits: limits{"switch a/2": 48}}, []string{"fabric-slow switch rail 2"}},
-		"a rail and a NIC":            {fabric{racks: []int{18}, limits: limits{"switch a/2": 48, "nic a3/0": 48}}, []string{"fabric-slow switch rail 2", "nic-slow a3 nic mlx5_0"}},
-		"everything":                  {fabric{racks: []int{18}, limits: limits{"all": 48}}, []string{"too-slow"}},
-		"everything dead":             {fabric{racks: []int{3}, limits: limits{"all": 0}}, []string{"network-error"}},
-		"a NIC of two trays":          {fabric{racks: []int{2}, limits: limits{"nic a1/1": 48}}, []string{"nic-slow a1 nic mlx5_1"}},
-		"a cable of two trays":        {fabric{racks: []int{2}, limits: limits{"cable a1/1": 48}}, []string{"fabric-slow switch rail 1"}},
-		"both NICs of two trays":      {fabric{racks: []int{2}, limits: limits{"nic a0/1": 48, "nic a1/1": 48}}, []string{"fabric-slow switch rail 1"}},
-		"a NIC in loopback":           {fabric{racks: []int{1}, limits: limits{"nic a0/3": 48}}, []string{"nic-slow a0 nic mlx5_3"}},
-		"every NIC in loopback":       {fabric{racks: []int{1}, limits: limits{"all": 48}}, []string{"too-slow"}},
-		"a NIC that is gone":          {fabric{racks: []int{2}, edit: without("a1", 1)}, []string{"port-down a1 nic"}},
-		"a port that is down":         {fabric{racks: []int{2}, edit: linkOf("a1", "DOWN", 10)}, []string{"port-down a1 nic mlx5_2"}},
-		"a link at half its rate":     {fabric{racks: []int{2}, edit: linkOf("a0", "ACTIVE", 400)}, []string{"port-down a0 nic mlx5_2"}},
-		"a rail that is down":         {fabric{racks: []int{3, 3}, edit: linkOf("b", "DOWN", 10)}, []string{"fabric-slow switch rail 2"}},
-		"a rack's uplinks":            {fabric{racks: fleet, limits: limits{"uplinks f": 48}}, []string{"fabric-slow switch uplinks of f"}},
-		"the uplinks on both sides":   {fabric{racks: slices.Repeat([]int{3}, 6), limits: limits{"uplinks b": 48, "uplinks d": 48}}, []string{"fabric-slow switch uplinks of b", "fabric-slow switch uplinks of d"}},
-		"uplinks, of two racks":       {fabric{racks: []int{2, 2}, limits: limits{"uplinks b": 48}}, []string{"fabric-slow switch spine"}},
-		"a NIC of the fleet":          {fabric{racks: []int{2, 2}, limits: limits{"cable b1/0": 48}}, []string{"nic-slow b1 nic mlx5_0"}},
-		"a NIC beyond a small rack":   {fabric{racks: []int{18, 2}, limits: limits{"cable a9/0": 48}}, []string{"nic-slow a9 nic mlx5_0"}},
-		"a rail of the fleet":         {fabric{racks: []int{18, 18, 18}, limits: limits{"switch b/3": 48}}, []string{"fabric-slow switch rail 3"}},
-		"a whole rack of the fleet":   {fabric{racks: []int{3, 3, 3}, limits: limits{"switch b/0": 48, "switch b/1": 48, "switch b/2": 48, "switch b/3": 48}}, []string{"fabric-slow switch"}},
-		"the whole fleet":             {fabric{racks: []int{1, 1, 4}, limits: limits{"all": 48}}, []string{"too-slow"}},
+		"a sound rack":                  {fabric{racks: []int{18}}, nil},
+		"a sound rack of 17":            {fabric{racks: []int{17}}, nil},
+		"sound racks of unequal size":   {fabric{racks: []int{18, 1, 7}}, nil},
+		"one cable":                     {fabric{racks: []int{18}, limits: limits{"cable a5/1": 48}}, []string{"nic-slow a5 nic mlx5_1"}},
+		"one direction":                 {fabric{racks: []int{3}, limits: limits{"send a1/3": 48}}, []string{"nic-slow a1 nic mlx5_3"}},
+		"both sides of a sound tray":    {fabric{racks: []int{18}, limits: limits{"cable a4/1": 48, "cable a6/1": 60}}, []string{"nic-slow a4 nic mlx5_1", "nic-slow a6 nic mlx5_1"}},
+		"a dead cable":                  {fabric{racks: []int{5}, limits: limits{"cable a2/0": 0}}, []string{"nic-fault a2 nic mlx5_0"}},
+		"a dead path":                   {fabric{racks: []int{5}, limits: limits{"path a0/0 a1": 0}}, []string{"network-error"}},
+		"a rail":                        {fabric{racks: []int{18}, limits: limits{"switch a/2": 48}}, []string{"fabric-slow switch rail 2"}},
+		"a rail and a NIC":              {fabric{racks: []int{18}, limits: limits{"switch a/2": 48, "nic a3/0": 48}}, []string{"fabric-slow switch rail 2", "nic-slow a3 nic mlx5_0"}},
+		"everything":                    {fabric{racks: []int{18}, limits: limits{"all": 48}}, []string{"too-slow"}},
+		"everything dead":               {fabric{racks: []int{3}, limits: limits{"all": 0}}, []string{"network-error"}},
+		"a NIC of two trays":            {fabric{racks: []int{2}, limits: limits{"nic a1/1": 48}}, []string{"nic-slow a1 nic mlx5_1"}},
+		"a cable of two trays":          {fabric{racks: []int{2}, limits: limits{"cable a1/1": 48}}, []string{"fabric-slow switch rail 1"}},
+		"both NICs of two trays":        {fabric{racks: []int{2}, limits: limits{"nic a0/1": 48, "nic a1/1": 48}}, []string{"fabric-slow switch rail 1"}},
+		"a NIC in loopback":             {fabric{racks: []int{1}, limits: limits{"nic a0/3": 48}}, []string{"nic-slow a0 nic mlx5_3"}},
+		"every NIC in loopback":         {fabric{racks: []int{1}, limits: limits{"all": 48}}, []string{"too-slow"}},
+		"a NIC that is gone":            {fabric{racks: []int{2}, edit: without("a1", 1)}, []string{"port-down a1 nic"}},
+		"a port that is down":           {fabric{racks: []int{2}, edit: linkOf("a1", "DOWN", 10)}, []string{"port-down a1 nic mlx5_2"}},
+		"a link at half its rate":       {fabric{racks: []int{2}, edit: linkOf("a0", "ACTIVE", 400)}, []string{"port-down a0 nic mlx5_2"}},
+		"most links at half their rate": {fabric{racks: []int{2, 3}, edit: linkOf("b", "ACTIVE", 400)}, []string{"fabric-slow switch rail 2"}},
+		"a rack of another model":       {fabric{racks: []int{3, 2}, edit: olderInB}, []string{"nic-unavailable"}},
+		"a rail that is down":           {fabric{racks: []int{3, 3}, edit: linkOf("b", "DOWN", 10)}, []string{"fabric-slow switch rail 2"}},
+		"a rack's uplinks":              {fabric{racks: fleet, limits: limits{"uplinks f": 48}}, []string{"fabric-slow switch uplinks of f"}},
+		"the uplinks on both sides":     {fabric{racks: slices.Repeat([]int{3}, 6), limits: limits{"uplinks b": 48, "uplinks d": 48}}, []string{"fabric-slow switch uplinks of b", "fabric-slow switch uplinks of d"}},
+		"uplinks, of two racks":         {fabric{racks: []int{2, 2}, limits: limits{"uplinks b": 48}}, []string{"fabric-slow switch spine"}},
+		"a NIC of the fleet":            {fabric{racks: []int{2, 2}, limits: limits{"cable b1/0": 48}}, []string{"nic-slow b1 nic mlx5_0"}},
+		"a NIC beyond a small rack":     {fabric{racks: []int{18, 2}, limits: limits{"cable a9/0": 48}}, []string{"nic-slow a9 nic mlx5_0"}},
+		"a rail of the fleet":           {fabric{racks: []int{18, 18, 18}, limits: limits{"switch b/3": 48}}, []string{"fabric-slow switch rail 3"}},
+		"a whole rack of the fleet":     {fabric{racks: []int{3, 3, 3}, limits: limits{"switch b/0": 48, "switch b/1": 48, "switch b/2": 48, "switch b/3": 48}}, []string{"fabric-slow switch"}},
+		"the whole fleet":               {fabric{racks: []int{1, 1, 4}, limits: limits{"all": 48}}, []string{"too-slow"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			v := c.run(t)
@@ -200,6 +209,13 @@ func TestAPartnerKeepsItsOwnSpeed(t *testing.T) {
 		assert.InDelta(t, 480, log.Metrics[perftest.MetricGbps], 0)
 		assert.Len(t, log.Parts, 6)
 	}
+}
+
+func TestAnOversubscribedSpineIsNoNICsOwnSpeed(t *testing.T) {
+	v := fabric{racks: []int{3, 3}, floor: 45, limits: limits{"uplinks a": 50}}.run(t)
+	assert.Empty(t, v.causes)
+	assert.InDelta(t, 400, v.logs["a0"].Metrics[perftest.MetricGbps], 0)
+	assert.Empty(t, v.logs["a0"].Parts)
 }
 
 func TestNoFaultPassesAndNoSoundNICIsNamed(t *testing.T) {

@@ -142,7 +142,7 @@ func TestWithTheStandIn(t *testing.T) {
 			v := runGang(t, c.racks, c.faults, time.Minute)
 			assert.Equal(t, c.want, v.places(), v.causes.String())
 			if !slices.Contains(c.want, "not-started") && c.name != "all at half speed" {
-				assert.Equal(t, evidence.PartValue{Metric: perftest.MetricGbps, Part: v.logs["node1"].Parts[0].Part, Value: 776}, v.logs["node1"].Parts[0])
+				assert.Equal(t, evidence.PartValue{Metric: perftest.MetricGbps, Part: v.logs["node1"].Parts[0].Part, Value: 776, Model: "MT4131"}, v.logs["node1"].Parts[0])
 			}
 		})
 	}

@@ -18,19 +18,25 @@ const (
 	VerifyJob = "seatrial-verify"
 
 	headingPrefix = "SEATRIAL_DISK "
+	modelKey      = " model="
+
+	// scatter allows for an SSD's garbage collection, and for the CPU on which small blocks depend. It is an estimate.
+	scatter = 0.15
 )
 
 // Heading is the line that names the disk of the next report.
-func Heading(name, serial string) string { return headingPrefix + name + " " + serial }
+func Heading(name, serial, model string) string {
+	return headingPrefix + name + " " + serial + modelKey + model
+}
 
 // Format declares the parser.
 var Format = evidence.Format{Name: "fio", New: newParser, OfOneNode: true, IgnoresNICs: true, Scratch: Scratch, Metrics: metrics}
 
 var metrics = []evidence.Metric{
 	{Name: "diskReadMBps", Description: "Read bandwidth, in millions of bytes a second", Speed: true, Compared: true},
-	{Name: "diskWriteMBps", Description: "Write bandwidth, likewise", Speed: true, Compared: true},
-	{Name: "diskReadIOPS", Description: "Reads a second", Speed: true, Compared: true},
-	{Name: "diskWriteIOPS", Description: "Writes a second", Speed: true, Compared: true},
+	{Name: "diskWriteMBps", Description: "Write bandwidth, likewise", Speed: true, Compared: true, Scatter: scatter},
+	{Name: "diskReadIOPS", Description: "Reads a second", Speed: true, Compared: true, Scatter: scatter},
+	{Name: "diskWriteIOPS", Description: "Writes a second", Speed: true, Compared: true, Scatter: scatter},
 	{Name: "diskReadP99Ms", Description: "The 99th percentile of latency in the jobs that gave `diskReadIOPS`", Speed: true},
 	{Name: "diskWriteP99Ms", Description: "The same for `diskWriteIOPS`", Speed: true},
 }
@@ -46,6 +52,7 @@ type parser struct {
 	documents evidence.JSONCollector
 	failure   string
 	disk      cause.Part
+	model     string
 }
 
 func newParser(evidence.Want) evidence.Parser {
@@ -59,6 +66,7 @@ func (p *parser) Line(line []byte) {
 			p.read(document)
 		case isJSON:
 		case strings.HasPrefix(text, headingPrefix):
+			text, p.model, _ = strings.Cut(text, modelKey)
 			name, serial, _ := strings.Cut(strings.TrimPrefix(text, headingPrefix), " ")
 			p.disk.ID, p.disk.Serial, p.Complete = evidence.Clip(name, 32), evidence.Clip(serial, 40), false
 		case failure.MatchString(text):
@@ -159,7 +167,7 @@ func (p *parser) Finish() evidence.Evidence {
 	}
 	for _, metric := range metrics {
 		if value, measured := p.Metrics[metric.Name]; measured && metric.Compared {
-			p.OfPart(p.disk, metric.Name, value)
+			p.OfModel(p.disk, p.model, metric.Name, value)
 		}
 	}
 	p.watch.Explain(&p.Findings)

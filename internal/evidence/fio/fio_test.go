@@ -66,9 +66,9 @@ var cases = []parsertest.Case{
 func TestReports(t *testing.T) { parsertest.RunCases(t, Format, cases) }
 
 func TestSpeedsBelongToTheDisk(t *testing.T) {
-	e := parsertest.Judge(t, Format, evidence.Want{}, Heading("nvme2n1", "S7X0")+"\n"+healthy)
+	e := parsertest.Judge(t, Format, evidence.Want{}, Heading("nvme2n1", "S7X0", "ACME 7 Pro")+"\n"+healthy)
 	assert.Len(t, e.Parts, 4)
-	assert.Contains(t, e.Parts, evidence.PartValue{Metric: "diskWriteMBps", Part: cause.Part{Kind: cause.Disk, ID: "nvme2n1", Serial: "S7X0"}, Value: 3000})
+	assert.Contains(t, e.Parts, evidence.PartValue{Metric: "diskWriteMBps", Part: cause.Part{Kind: cause.Disk, ID: "nvme2n1", Serial: "S7X0"}, Value: 3000, Model: "ACME 7 Pro"})
 }
 
 func TestNoCutPasses(t *testing.T) {

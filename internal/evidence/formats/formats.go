@@ -78,6 +78,18 @@ func IsSpeed(metric string) bool {
 	return slices.ContainsFunc(all, func(f evidence.Format) bool { return slices.Contains(f.Compared(), metric) })
 }
 
+// Scatter is that of some parser's metric, or 0.
+func Scatter(metric string) float64 {
+	for _, format := range all {
+		for _, m := range format.Metrics {
+			if m.Name == metric {
+				return m.Scatter
+			}
+		}
+	}
+	return 0
+}
+
 // Gives reports whether a name is that of some parser's metric.
 func Gives(metric string) bool {
 	return slices.ContainsFunc(all, func(f evidence.Format) bool {

@@ -34,6 +34,8 @@ type NIC struct {
 	Address  string  `json:"address,omitempty"`
 	Gbps     float64 `json:"gbps"`
 	LineGbps float64 `json:"lineGbps"`
+	// Model is the adapter's type and its link layer. Ports of another may be built for another rate.
+	Model string `json:"model,omitempty"`
 	// Shared means that a partner or a switch may have set the speed, so it is not held against this port.
 	Shared bool `json:"shared,omitempty"`
 }
@@ -92,7 +94,7 @@ func (p *parser) readNIC(encoded string) {
 		return old.Part == part && old.Metric == MetricGbps && old.Value < nic.Gbps
 	}
 	if !nic.Shared && !slices.ContainsFunc(p.Parts, worse) {
-		p.OfPart(part, MetricGbps, nic.Gbps)
+		p.OfModel(part, nic.Model, MetricGbps, nic.Gbps)
 		p.OfPart(part, MetricPercent, percent)
 	}
 }

@@ -62,13 +62,13 @@ func speedsOf(d Document) []chartRow {
 	return speeds
 }
 
-// commonest finds, among the kinds of one check and metric, the one that most racks have, or else that of the largest gang.
+// commonest finds, among the kinds of one check, metric and model, the one that most racks have, or else that of the largest gang.
 // It also counts the values of the other kinds.
 func commonest(digest *results.Digest, like results.Kind) (best results.Kind, others int) {
 	best = like
 	most, total := len(byRack(digest, like)), 0
 	for _, rival := range digest.Series {
-		if rival.Check != like.Check || rival.Metric != like.Metric {
+		if rival.Check != like.Check || rival.Metric != like.Metric || rival.Model != like.Model {
 			continue
 		}
 		racks := len(byRack(digest, rival.Kind))
@@ -160,7 +160,7 @@ func (p *plotter) againstMedian() chart {
 	slices.SortStableFunc(measures, func(a, b history.Measure) int {
 		return cmp.Or(cmp.Compare(a.Rack, b.Rack), cmp.Compare(column(a), column(b)), p.compare(a.Value, b.Value))
 	})
-	median, share := history.Median(values), p.Tolerance/100
+	median, share := history.Median(values), p.kind.Tolerance(p.Tolerance/100)
 	var traces, lagging []trace
 	var ticks []axisLabel
 	for i, group := range text.Stretches(measures, func(a, b history.Measure) bool { return column(a) == column(b) }) {
@@ -175,7 +175,7 @@ func (p *plotter) againstMedian() chart {
 			traces = append(traces, rangeOf(name, at, group[0].Value, group[len(group)-1].Value))
 		}
 	}
-	title := fmt.Sprintf("Each %s against the median of %g (dashed: %g%% %s)", p.noun(measures[0]), history.Round(median), p.Tolerance, p.kind.WorseSide())
+	title := fmt.Sprintf("Each %s against the median of %g (dashed: %g%% %s)", p.noun(measures[0]), history.Round(median), history.Round(100*share), p.kind.WorseSide())
 	if len(lagging) > mostLaggingDrawn {
 		title += fmt.Sprintf("; of the %d past that, the worst %d", len(lagging), mostLaggingDrawn)
 		slices.SortStableFunc(lagging, func(a, b trace) int { return p.compare(a.points[0].y, b.points[0].y) })

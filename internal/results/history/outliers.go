@@ -122,7 +122,7 @@ func valuesOf(measures []Measure, digests ...*results.Digest) [][]float64 {
 }
 
 func flag(outliers []results.Outlier, m Measure, expected, share float64, against results.Reference) []results.Outlier {
-	if !m.Passed || !m.Better().Lags(m.Value, expected, share) {
+	if !m.Passed || !m.Better().Lags(m.Value, expected, m.Tolerance(share)) {
 		return outliers
 	}
 	return append(outliers, results.Outlier{Kind: m.Kind, Subject: m.Subject, Value: m.Value, Expected: expected, Against: against})

@@ -46,7 +46,7 @@ func markShared(outliers []results.Outlier, measures []Measure, share float64) [
 	}
 	for i, o := range outliers {
 		for _, at := range positionsOf(o.Kind, o.Subject) {
-			if value, all := usual[at]; all && !o.Better().Lags(o.Value, value, 2*share) {
+			if value, all := usual[at]; all && !o.Better().Lags(o.Value, value, 2*o.Tolerance(share)) {
 				outliers[i].Shared = true
 			}
 		}

@@ -76,6 +76,9 @@ func (t Table) writeRacks(out io.Writer) {
 // Describe names a kind of measure that is shown by rack.
 func Describe(kind results.Kind) string {
 	name, worst := kind.Check+" "+kind.Metric, "slowest"
+	if kind.Model != "" {
+		name += " of " + kind.Model
+	}
 	if kind.LowerIsBetter {
 		name, worst = name+" (lower is better)", "worst"
 	}

@@ -36,7 +36,7 @@ func (j *judge) measure() map[history.Key]*Finding {
 	var undeclared []history.Measure
 	for _, f := range measured {
 		check := checks[f.Step]
-		for _, m := range j.measuresOf(f, gangs[checkInRack{f.Step, f.Rack}] == 1) {
+		for _, m := range j.measuresOf(f, check, gangs[checkInRack{f.Step, f.Rack}] == 1) {
 			better := results.BetterOf(check, m.Metric)
 			switch {
 			case j.run.Header.IsFormat1() && !slices.Contains(results.Format1Speeds, m.Metric):
@@ -44,7 +44,7 @@ func (j *judge) measure() map[history.Key]*Finding {
 			case better != "":
 				m.LowerIsBetter = better == plan.Lower
 				j.Measures, findingOf[m.Key] = append(j.Measures, m), f
-			case m.Passed && !formats.Gives(m.Metric) && !witness.Gives(m.Metric):
+			case m.Passed && (check.OwnMetrics || !formats.Gives(m.Metric)) && !witness.Gives(m.Metric):
 				undeclared = append(undeclared, m)
 			}
 		}
@@ -73,7 +73,7 @@ func (j *judge) suggestCompare(undeclared []history.Measure) {
 }
 
 // measuresOf has a metric's parts in the place of the metric itself, which is only the worst of them.
-func (j *judge) measuresOf(f *Finding, aloneInRack bool) []history.Measure {
+func (j *judge) measuresOf(f *Finding, check plan.Summary, aloneInRack bool) []history.Measure {
 	racks := sets.New[string]()
 	for _, node := range f.Ran.Nodes {
 		racks.Insert(j.seats[node].rack)
@@ -84,7 +84,7 @@ func (j *judge) measuresOf(f *Finding, aloneInRack bool) []history.Measure {
 	if len(f.Ran.Nodes) == 1 || !aloneInRack {
 		subject = j.subjectOf(f.Rack, f.Ran.Nodes...)
 	}
-	measures, whole := j.partsOf(f, kind), maps.Clone(f.Metrics)
+	measures, whole := j.partsOf(f, check, kind), maps.Clone(f.Metrics)
 	for _, m := range measures {
 		delete(whole, m.Metric)
 	}
@@ -103,7 +103,7 @@ func (j *judge) subjectOf(rack string, nodes ...string) results.Subject {
 	return results.Subject{Rack: rack, Node: nodes[0], Hardware: history.Hardware(members...), GPUSet: history.GPUSet(trays...)}
 }
 
-func (j *judge) partsOf(f *Finding, ofGang results.Kind) (measures []history.Measure) {
+func (j *judge) partsOf(f *Finding, check plan.Summary, ofGang results.Kind) (measures []history.Measure) {
 	byNode := map[string][]evidence.PartValue{}
 	for _, p := range f.Parts {
 		node := f.Ran.NodeOf(cause.Cause{Node: p.Node})
@@ -124,16 +124,16 @@ func (j *judge) partsOf(f *Finding, ofGang results.Kind) (measures []history.Mea
 		for _, p := range byNode[node] {
 			subject.Part = results.Completed(p.Part, j.trays[node], entry.Attempt)
 			failed := slices.ContainsFunc(own, func(c cause.Cause) bool { return covers(c.Part, subject.Part) })
-			measures = append(measures, history.Measure{Key: history.Key{Kind: kindOfPart(ofGang, p), Subject: subject}, Value: p.Value, Passed: judged && !failed})
+			measures = append(measures, history.Measure{Key: history.Key{Kind: kindOfPart(check, ofGang, p), Subject: subject}, Value: p.Value, Passed: judged && !failed})
 		}
 	}
 	return measures
 }
 
 // kindOfPart knows that our own tools measure a part alike in any gang of several nodes, or of several racks. A user's may not.
-func kindOfPart(kind results.Kind, p evidence.PartValue) results.Kind {
-	kind.Metric, kind.PartKind = p.Metric, p.Part.Kind
-	if formats.IsSpeed(p.Metric) && kind.GangNodes > 1 {
+func kindOfPart(check plan.Summary, kind results.Kind, p evidence.PartValue) results.Kind {
+	kind.Metric, kind.PartKind, kind.Model = p.Metric, p.Part.Kind, p.Model
+	if results.IsSpeed(check, p.Metric) && kind.GangNodes > 1 {
 		kind.GangNodes = 0
 		if kind.GangRacks > 1 {
 			kind.GangRacks = 0

@@ -71,5 +71,5 @@ func (d *Decision) shortfall(o results.Outlier) string {
 	if o.Against == results.Baseline {
 		reference = "baseline " + d.Baseline
 	}
-	return fmt.Sprintf("is %g, %s %s (%g; tolerance %g%%)", history.Round(o.Value), o.Distance(1), reference, history.Round(o.Expected), d.Tolerance)
+	return fmt.Sprintf("is %g, %s %s (%g; tolerance %g%%)", history.Round(o.Value), o.Distance(1), reference, history.Round(o.Expected), history.Round(100*o.Tolerance(d.Tolerance/100)))
 }

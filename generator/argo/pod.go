@@ -59,6 +59,10 @@ func (b *builder) pod(name string, role plan.Role, task plan.Task) wfv1.Template
 	if b.Outline.Target.KubeconfigSecret != "" {
 		mounts = append(mounts, corev1.VolumeMount{Name: kubeconfigVolume, MountPath: plan.KubeconfigDir, ReadOnly: true})
 	}
+	memory := "512Mi"
+	if role == plan.RoleVerdict {
+		memory = "2Gi" // it compares every part of the fleet, which takes 500Mi at 10,000 nodes
+	}
 	return wfv1.Template{
 		Name:                  name,
 		ActiveDeadlineSeconds: new(intstr.FromInt(int(task.Deadline))),
@@ -76,7 +80,7 @@ func (b *builder) pod(name string, role plan.Role, task plan.Task) wfv1.Template
 			},
 			Resources: corev1.ResourceRequirements{
 				Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("10m"), corev1.ResourceMemory: resource.MustParse("64Mi")},
-				Limits:   corev1.ResourceList{corev1.ResourceMemory: resource.MustParse("512Mi")},
+				Limits:   corev1.ResourceList{corev1.ResourceMemory: resource.MustParse(memory)},
 			},
 			VolumeMounts:             mounts,
 			TerminationMessagePolicy: corev1.TerminationMessageReadFile,

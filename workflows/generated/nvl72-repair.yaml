@@ -1927,7 +1927,7 @@ spec:
             value: '{{inputs.parameters.capture-status}}'
         resources:
           limits:
-            memory: 512Mi
+            memory: 2Gi
           requests:
             cpu: 10m
             memory: 64Mi

@@ -1271,7 +1271,7 @@ spec:
             value: '{{inputs.parameters.teardown-status}}'
         resources:
           limits:
-            memory: 512Mi
+            memory: 2Gi
           requests:
             cpu: 10m
             memory: 64Mi

@@ -17,7 +17,7 @@ import (
 	"github.com/seatrial/seatrial/internal/results/history"
 )
 
-// measure fills j.Measures, and returns the finding behind each.
+// measure fills j.Measures, and returns the finding behind each, by its origin.
 func (j *judge) measure() map[history.Key]*Finding {
 	type checkInRack struct{ check, rack string }
 	var measured []*Finding
@@ -43,7 +43,7 @@ func (j *judge) measure() map[history.Key]*Finding {
 			case len(f.Nodes) == 0 && check.Compare[m.Metric] == "":
 			case better != "":
 				m.LowerIsBetter = better == plan.Lower
-				j.Measures, findingOf[m.Key] = append(j.Measures, m), f
+				j.Measures, findingOf[originOf(m.Kind, m.Subject)] = append(j.Measures, m), f
 			case m.Passed && (check.OwnMetrics || !formats.Gives(m.Metric)) && !witness.Gives(m.Metric):
 				undeclared = append(undeclared, m)
 			}
@@ -51,6 +51,12 @@ func (j *judge) measure() map[history.Key]*Finding {
 	}
 	j.suggestCompare(undeclared)
 	return findingOf
+}
+
+// originOf is the same for all that one finding measured on a node, which keeps a large fleet's index small.
+func originOf(kind results.Kind, subject results.Subject) history.Key {
+	kind.Metric, kind.Model, kind.LowerIsBetter, subject.Part = "", "", false, cause.Part{}
+	return history.Key{Kind: kind, Subject: subject}
 }
 
 // strikingShare is far above the tolerance, since a metric that nobody declared may well be meant to vary.

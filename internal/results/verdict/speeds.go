@@ -27,7 +27,7 @@ func (j *judge) judgeSpeeds() {
 	for i := range j.Outliers {
 		o := &j.Outliers[i]
 		o.Fails = limits.Fail || (!limits.OnlyWarn && o.Better().Lags(o.Value, o.Expected, 2*o.Tolerance(limits.Share())))
-		f := findingOf[history.Key{Kind: o.Kind, Subject: o.Subject}]
+		f := findingOf[originOf(o.Kind, o.Subject)]
 		if f == nil {
 			continue
 		}

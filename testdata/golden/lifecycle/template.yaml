@@ -1457,7 +1457,7 @@ spec:
             value: '{{inputs.parameters.teardown-status}}'
         resources:
           limits:
-            memory: 512Mi
+            memory: 2Gi
           requests:
             cpu: 10m
             memory: 64Mi

@@ -56,6 +56,7 @@ def multiply(count):
     """Returns the seconds that it took. The host waits for the GPU only at the end."""
     began = time.monotonic()
     for _ in range(count):
+        result.zero_()  # or a write that was dropped would leave the right value from before
         torch.matmul(a, b, out=result)
         wrong.add_((got != expected).any())
     wrong.item()

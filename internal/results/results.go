@@ -95,6 +95,8 @@ type Gang struct {
 	Victims []string `json:"victims,omitempty"`
 	// Witnessed has an entry for each node of which the witness has something to keep.
 	Witnessed []witness.Observed `json:"witnessed,omitempty"`
+	// Hopeless tells the runner that no pod could start, and that none will until somebody corrects the set-up.
+	Hopeless bool `json:"-"`
 }
 
 // longestReason keeps the attempt of a whole fleet within its room.

@@ -48,7 +48,7 @@ func (r *runner) newAttempt(stored *results.Run, cluster *kube.Cluster, lane str
 	}
 	work := &workload.Attempt{
 		Cluster: cluster, Run: r.run, StandsIn: stored.Header.TearsDown.Name, ID: id, Step: step, Agent: *r.task.Agent, RackOf: stored.RackOf(),
-		Owners: r.owners(cluster), IncludeCordoned: stored.Header.IncludesCordoned(),
+		Owners: r.owners(cluster), IncludeCordoned: stored.Header.IncludesCordoned(), Say: r.say,
 	}
 	if stored.Survey != nil {
 		work.NIC = stored.Survey.NICs[step.Name]

@@ -67,7 +67,7 @@ func (a *attempt) goesOnAfter(ctx context.Context, gang *results.Gang, retries i
 		return false
 	}
 	gang.Rounds.Interrupted++
-	gang.Rounds.GaveUp = retries == clock.Retries || gang.Causes.Has(cause.NodeBusy)
+	gang.Rounds.GaveUp = retries == clock.Retries || gang.Causes.Has(cause.NodeBusy) || (gang.Hopeless && gang.Rounds.Passed == 0)
 	return !gang.Rounds.GaveUp
 }
 

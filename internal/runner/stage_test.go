@@ -56,6 +56,10 @@ type stage struct {
 	plan  plan.Plan
 	// act is how a pod ends. One for which it gives nil keeps running.
 	act func(job job, node string) *agent.Result
+	// hold may keep a pod from starting, by giving it a status.
+	hold func(pod *corev1.Pod) bool
+	// said is the runners' own log.
+	said syncLog
 	// meanwhile is called once a step's pods have run for a second.
 	meanwhile func(job job)
 
@@ -67,6 +71,19 @@ type stage struct {
 	interrupt context.CancelCauseFunc
 	dead      atomic.Bool
 	stopped   atomic.Bool
+}
+
+type syncLog struct {
+	sync.Mutex
+	lines []string
+	times []time.Time
+}
+
+func (l *syncLog) Write(line []byte) (int, error) {
+	l.Lock()
+	defer l.Unlock()
+	l.lines, l.times = append(l.lines, string(line)), append(l.times, time.Now())
+	return len(line), nil
 }
 
 // job is a workload as its pods see it.
@@ -151,6 +168,10 @@ func (s *stage) startPods(action clienttesting.Action) (bool, runtime.Object, er
 			pod := &corev1.Pod{ObjectMeta: *created.Spec.Template.ObjectMeta.DeepCopy(), Spec: *j.pod.DeepCopy()}
 			pod.Name, pod.Namespace, pod.Spec.NodeName = fmt.Sprintf("%s-%d", created.Name, i), fakeapi.Namespace, append(spec.Nodes, "n1")[i]
 			pod.UID, pod.Annotations = types.UID(pod.Name), map[string]string{batchv1.JobCompletionIndexAnnotation: strconv.Itoa(i)}
+			if s.hold != nil && s.hold(pod) {
+				assert.NoError(s.t, s.api.Typed.Tracker().Add(pod))
+				continue
+			}
 			state, log := corev1.ContainerState{Running: &corev1.ContainerStateRunning{}}, []string{fmt.Sprintf("%s, attempt %d, on %s", j.step, j.attempt, pod.Spec.NodeName)}
 			if result := s.act(j, pod.Spec.NodeName); result != nil {
 				if result.Witness != nil {
@@ -298,7 +319,7 @@ func (s *stage) pod(role plan.Role, task plan.Task, name string) int {
 	ctx, interrupt := context.WithCancelCause(s.t.Context())
 	defer interrupt(nil)
 	s.interrupt = interrupt
-	r := &runner{task: task, run: s.run, pod: name, home: s.api.Cluster, store: s.store, out: io.Discard, finishing: s.t.Context(), lanesFile: filepath.Join(s.t.TempDir(), "lanes")}
+	r := &runner{task: task, run: s.run, pod: name, home: s.api.Cluster, store: s.store, out: &s.said, finishing: s.t.Context(), lanesFile: filepath.Join(s.t.TempDir(), "lanes")}
 	step, err := r.stepFor(role)
 	require.NoError(s.t, err)
 	s.endings[name] = step(ctx)

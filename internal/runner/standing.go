@@ -11,7 +11,7 @@ import (
 )
 
 // standing ends a step by where all its nodes stand, in this attempt or an earlier one.
-// An error decides the exit code, so that it is retried; a failure leads the message.
+// An error decides the exit code, so that it is retried, unless that is hopeless; a failure leads the message.
 func standing(run *results.Run, role plan.Role, step plan.Summary) ending {
 	findings := verdict.OfStep(run, role, step)
 	having := map[results.Verdict][]verdict.Finding{}
@@ -32,7 +32,7 @@ func standing(run *results.Run, role plan.Role, step plan.Summary) ending {
 	if len(red) > 1 {
 		end.message = fmt.Sprintf("(1 of %d) %s", len(red), end.message)
 	}
-	if len(having[results.Error]) > 0 || slices.ContainsFunc(red, func(f verdict.Finding) bool { return f.Retesting }) {
+	if slices.ContainsFunc(red, func(f verdict.Finding) bool { return (f.Verdict == results.Error && !f.Hopeless) || f.Retesting }) {
 		end.code = plan.ExitError
 	} else if len(having[results.Failed]) > 0 {
 		end.code = plan.ExitFailed

@@ -28,6 +28,8 @@ var (
 		"The cluster refused a check's pods.", "run `seatrial doctor` with the recipe")
 	ImageNotPulled = define("image-not-pulled", Setup, FixSetup,
 		"An image could not be pulled.", "check the image's name, its pull secret and the registry")
+	ObjectMissing = define("object-missing", Setup, FixSetup,
+		"A pod needs a Secret, a ConfigMap, a key of one, a volume claim or a ServiceAccount that does not exist.", "create it in the namespace, or correct its name in the recipe")
 	PodNotStarted = define("pod-not-started", Unknown, Retest,
 		"A pod did not start in time.", "read its events in the stored logs, and test again")
 	PodLost = define("pod-lost", Unknown, Retest,

@@ -8,6 +8,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/seatrial/seatrial/internal/evidence/cause"
 	"github.com/seatrial/seatrial/internal/kube"
 	"github.com/seatrial/seatrial/internal/plan"
 )
@@ -16,18 +17,12 @@ import (
 // The Job controller passes on only the server's words.
 var lastingRefusal = regexp.MustCompile(`violates PodSecurity .*|no PriorityClass with name .*|pod rejected: RuntimeClass .* not found|admission webhook .* denied the request.*|ValidatingAdmissionPolicy .* denied request.*|unable to validate against any security context constraint.*`)
 
-// checkAdmission spares the racks a whole startupTimeout for pods that will never exist.
-func (s *watchedGang) checkAdmission(ctx context.Context) {
-	if len(s.seen.pods) > 0 || s.OutwaitsRefusal {
-		return
+// refusalOf reads why a Job could not create a pod.
+func refusalOf(message, gang string) obstacle {
+	if refusal := lastingRefusal.FindString(message); refusal != "" {
+		return obstacle{words: refusal, code: cause.PodRefused, lasting: true}
 	}
-	ctx, cancel := context.WithTimeout(ctx, nodeCheck/2)
-	defer cancel()
-	// If the events cannot be read, startupTimeout still ends the wait.
-	events, _ := Events(ctx, s.Cluster, "reason=FailedCreate,involvedObject.name="+s.name, func(*corev1.Event) bool { return true })
-	if len(events) > 0 && len(s.pods.of(s.name)) == 0 {
-		s.seen.refusal = lastingRefusal.FindString(events[len(events)-1].Message)
-	}
+	return obstacleOf("FailedCreate", message, gang)
 }
 
 // Rehearse asks the API server whether it would admit a pod of the step, and creates nothing. It returns why not, if it would not.

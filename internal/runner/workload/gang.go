@@ -18,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
 	"github.com/seatrial/seatrial/internal/agent"
@@ -60,11 +61,14 @@ type Attempt struct {
 	// Owners lets deleting the Workflow free the GPUs. It is empty in another cluster.
 	Owners          []metav1.OwnerReference
 	IncludeCordoned bool
-	// OutwaitsRefusal is for teardown, which holds no rack, and must not give up on a policy that refuses for a while.
+	// OutwaitsRefusal is for teardown, which holds no rack, and must not give up on a policy that refuses for a while, or on any other obstacle.
 	OutwaitsRefusal bool
 	Logs            *logs.Collector
+	// Say writes a line to the runner's log.
+	Say func(format string, args ...any)
 
-	pods *podWatch
+	pods  *podWatch
+	waits *waits
 	// readerRefused says that the cluster's policy admits no container that can read the kernel log.
 	readerRefused atomic.Bool
 }
@@ -96,6 +100,8 @@ type gang struct {
 	want    evidence.Want
 	expect  []string
 	witness *plan.Witness
+	// jobUID is set once the Job exists.
+	jobUID types.UID
 }
 
 func (a *Attempt) newGang(round Round) *gang {
@@ -167,6 +173,7 @@ func (g *gang) create(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("creating the Job: %w", err)
 	}
+	g.jobUID = created.UID
 	meta := metav1.ObjectMeta{Name: g.name, Labels: g.labels(), OwnerReferences: []metav1.OwnerReference{
 		{APIVersion: "batch/v1", Kind: "Job", Name: g.name, UID: created.UID},
 	}}

@@ -39,6 +39,7 @@ func (s *observation) judge() results.Gang {
 	switch found, skipped := cmp.Or(testimony.overrule(found, evidence), s.gapInProof(testimony), s.uncomparable(&outcome)), s.skipped(); {
 	case found != nil:
 		outcome.Judge(s.weigh(found.causes)...)
+		outcome.Hopeless = s.blocked.lasting && !slices.ContainsFunc(s.pods, func(p podState) bool { return p.started })
 		if suspects := appendNew(outcome.Causes.Nodes(), found.suspects...); len(suspects) < len(s.nodes) {
 			outcome.Suspects = suspects
 		}
@@ -106,7 +107,7 @@ func (s *observation) outOfMemory() *ruling {
 }
 
 func (s *observation) missedStart() *ruling {
-	if !s.lateStart {
+	if !s.lateStart && !s.blocked.lasting {
 		return nil
 	}
 	unplaced := slices.DeleteFunc(slices.Clone(s.nodes), func(node string) bool {
@@ -115,10 +116,13 @@ func (s *observation) missedStart() *ruling {
 	code, why := cause.PodNotStarted, ""
 	for _, pod := range s.pods {
 		if !pod.started && why == "" {
-			code, why = cmp.Or(pod.waitingFor, code), pod.waiting
+			code, why = cmp.Or(pod.waiting.code, code), pod.waiting.words
 		}
 	}
 	late := fmt.Sprintf("not started within its startupTimeout of %s", s.step.Clock.Startup)
+	if s.blocked.lasting {
+		code, why, late = s.blocked.code, s.blocked.words, "cannot start"
+	}
 	if len(s.nodes) > 1 {
 		late += " on " + text.Some(unplaced, 3)
 	}

@@ -217,7 +217,7 @@ func TestVerdicts(t *testing.T) {
 		},
 			results.Failed, "^wrong values$", ""},
 		"half placed": {func(s *observation) {
-			s.lateStart, s.pods[1] = true, podState{waiting: "Unschedulable: Insufficient nvidia.com/gpu"}
+			s.lateStart, s.pods[1] = true, podState{waiting: obstacle{words: "Unschedulable: Insufficient nvidia.com/gpu"}}
 		},
 			results.Error, "startupTimeout of 10m on b: Unschedulable: Insufficient", "b"},
 		"pods that are refused": {func(s *observation) { s.pods, s.refusal = nil, "violates PodSecurity" },

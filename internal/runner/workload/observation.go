@@ -23,6 +23,8 @@ type observation struct {
 	// signedOff lists the nodes whose log has the agent's last line.
 	signedOff []string
 	lateStart bool
+	// blocked is the obstacle for which the wait was given up early.
+	blocked obstacle
 	// refusal is why the API server will not create the Job's pods, however often it is asked.
 	refusal string
 	// interruption is why the runner stopped waiting early.
@@ -37,6 +39,19 @@ func (s *observation) allStarted() bool {
 	return len(s.pods) >= s.size() && !slices.ContainsFunc(s.pods, func(p podState) bool { return !p.started })
 }
 
+// giveUp takes a lasting obstacle for the gang's end, unless the gang has got past it meanwhile.
+func (s *observation) giveUp(found obstacle) bool {
+	switch {
+	case found.code == cause.PodRefused && len(s.pods) == 0:
+		s.refusal = found.words
+	case found.code != cause.PodRefused && !s.allStarted() && !s.sealed():
+		s.blocked = found
+	default:
+		return false
+	}
+	return true
+}
+
 // sealed reports whether the gang can no longer pass.
 func (s *observation) sealed() bool {
 	return len(s.timedOut) > 0 || slices.ContainsFunc(s.pods, func(p podState) bool { return p.troubled() || s.down[p.node] })
@@ -44,9 +59,6 @@ func (s *observation) sealed() bool {
 
 // over reports whether there is nothing more to wait for.
 func (s *observation) over() bool {
-	if s.refusal != "" {
-		return true
-	}
 	// Pods that wait for a peer that will never come would wait out their startupTimeout.
 	if slices.ContainsFunc(s.pods, func(p podState) bool {
 		return p.disruption != "" && (!p.started || (p.ended && !s.allStarted()))

@@ -108,6 +108,8 @@ func (s *watchedGang) wait(ctx context.Context, startBy time.Time) {
 	overall := time.After(time.Until(startBy) + (clock.Wait() - clock.Startup).Duration())
 	nodeChecks := time.NewTicker(nodeCheck)
 	defer nodeChecks.Stop()
+	hopeless := s.waits.add(s.gang)
+	defer s.waits.remove(s.gang)
 	var sealed <-chan time.Time
 	for {
 		s.look()
@@ -121,7 +123,10 @@ func (s *watchedGang) wait(ctx context.Context, startBy time.Time) {
 		case <-s.changed:
 		case <-nodeChecks.C:
 			s.checkNodes(ctx)
-			s.checkAdmission(ctx)
+		case found := <-hopeless:
+			if s.look(); s.seen.giveUp(found) {
+				return
+			}
 		case <-startup:
 			if s.refresh(ctx); !s.seen.allStarted() && !s.seen.sealed() {
 				s.seen.lateStart = true

@@ -10,7 +10,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/seatrial/seatrial/internal/agent"
-	"github.com/seatrial/seatrial/internal/evidence/cause"
 	"github.com/seatrial/seatrial/internal/evidence/witness"
 )
 
@@ -33,10 +32,10 @@ type podState struct {
 	disruption string
 	// failedInit names an init container that failed.
 	failedInit string
-	// waiting is the scheduler's or the kubelet's words for a pod that has not started.
-	waiting string
-	// waitingFor is set if the kubelet's reason is a matter of set-up.
-	waitingFor cause.Code
+	// waiting is what the status says of a pod that has not started.
+	waiting obstacle
+	// mounted says that some container has run, so that the volumes are there.
+	mounted bool
 	// evicted says that a controller ended the pod, and preempted that this was to give its GPUs to other work.
 	evicted, preempted bool
 	result             *agent.Result
@@ -53,14 +52,14 @@ func stateOf(pod *corev1.Pod) podState {
 	}
 	state.index, _ = strconv.Atoi(pod.Annotations[batchv1.JobCompletionIndexAnnotation])
 	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
-		state.readContainer(status, pod.Status.Phase)
+		state.readContainer(status, pod)
 	}
 	// An agent that ended by itself has the last word, whatever became of its pod afterwards.
 	spokeFreely := state.result != nil && (state.result.Own == nil || state.result.Own.Cause != agent.Stopped)
 	for _, condition := range pod.Status.Conditions {
 		switch {
 		case condition.Type == corev1.PodScheduled && condition.Status == corev1.ConditionFalse:
-			state.waiting = because(condition.Reason, condition.Message)
+			state.waiting = obstacleOf(condition.Reason, condition.Message, pod.Labels[labelGang])
 		case condition.Type == corev1.PodReady:
 			state.unready = condition.Status != corev1.ConditionTrue && state.started && !state.ended
 		case condition.Type == corev1.DisruptionTarget && condition.Status == corev1.ConditionTrue && !spokeFreely:
@@ -82,24 +81,19 @@ func stateOf(pod *corev1.Pod) podState {
 
 const podDeleted = "its pod was deleted"
 
-// setupWaits holds the kubelet's reasons that waiting does not cure.
-var setupWaits = map[string]cause.Code{
-	"ErrImagePull": cause.ImageNotPulled, "ImagePullBackOff": cause.ImageNotPulled, "InvalidImageName": cause.ImageNotPulled,
-	"ErrImageNeverPull": cause.ImageNotPulled, "CreateContainerConfigError": cause.NotStarted,
-}
-
-func (s *podState) readContainer(status corev1.ContainerStatus, phase corev1.PodPhase) {
+func (s *podState) readContainer(status corev1.ContainerStatus, pod *corev1.Pod) {
 	waiting, ended := status.State.Waiting, status.State.Terminated
 	s.busy = s.busy || status.State.Running != nil
+	s.mounted = s.mounted || s.busy || ended != nil
 	switch {
 	case waiting != nil && waiting.Message != "":
-		s.waiting, s.waitingFor = cmp.Or(s.waiting, because(waiting.Reason, waiting.Message)), cmp.Or(s.waitingFor, setupWaits[waiting.Reason])
+		s.waiting = cmp.Or(s.waiting, obstacleOf(waiting.Reason, waiting.Message, pod.Labels[labelGang]))
 	case status.Name != Container:
-		if ended != nil && ended.ExitCode != 0 && status.Name != kernelReader && phase == corev1.PodFailed && s.failedInit == "" {
+		if ended != nil && ended.ExitCode != 0 && status.Name != kernelReader && pod.Status.Phase == corev1.PodFailed && s.failedInit == "" {
 			s.failedInit = status.Name
 			s.disruption = fmt.Sprintf("init container %s ended with exit code %d (%s)", status.Name, ended.ExitCode, ended.Reason)
 		} else if status.State.Running != nil && !status.Ready && status.Name != installer && status.Name != kernelReader {
-			s.waiting = "init container " + status.Name + " is still running"
+			s.waiting = obstacle{words: "init container " + status.Name + " is still running"}
 		}
 	case ended != nil:
 		s.started, s.ended = true, true

@@ -41,6 +41,8 @@ func (a *Attempt) Watch(ctx context.Context) error {
 	if err := a.pods.start(ctx); err != nil {
 		return fmt.Errorf("listing pods: %w", err)
 	}
+	a.waits = &waits{Attempt: a, gangs: map[string]*waitingGang{}, said: map[string]bool{}}
+	go a.waits.follow(ctx)
 	return nil
 }
 
@@ -135,6 +137,9 @@ func (w *podWatch) update(pod *corev1.Pod, deleted bool) {
 	if before := w.byGang[gang][pod.Name]; before.result != nil && before.disruption == "" {
 		before.gone, before.busy = state.gone, state.busy
 		state = before
+	} else if strings.HasPrefix(state.waiting.words, pullBackOff) && before.waiting.code == state.waiting.code && (before.waiting.lasting || !state.waiting.lasting) {
+		// Older kubelets hide the registry's answer while they back off.
+		state.waiting = before.waiting
 	}
 	w.byGang[gang][pod.Name] = state
 	offer(w.changes[gang], struct{}{})

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/seatrial/seatrial/internal/evidence/cause"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/results"
 )
@@ -27,6 +28,11 @@ func TestWorkloadThatNeverStarts(t *testing.T) {
 checks:
   - {name: too-big, scope: rack, command: [act, pass], startupTimeout: 15s, resources: {requests: {memory: 100Ti}}}
   - {name: no-image, scope: rack, command: [act, pass], startupTimeout: 25s, image: "` + labAddress + `:1/missing:1"}
+  - name: no-secret
+    scope: rack
+    command: [act, pass]
+    volumes: [{name: token, secret: {secretName: absent}}]
+    volumeMounts: [{name: token, mountPath: /token}]
   - {name: half-placed, use: nccl-all-reduce, startupTimeout: 25s, resources: {limits: {lab.test/widget: 1}}}`)
 	r := s.submit().finish()
 
@@ -34,6 +40,11 @@ checks:
 	r.found("too-big", "node1", results.Error, "15s", "Insufficient memory")
 	r.found("no-image", "node1", results.Error, "25s", "missing:1", "pull")
 	r.found("half-placed", "node1", results.Error, "25s", "node2", "Insufficient lab.test/widget")
+	assert.True(t, r.found("no-secret", "node1", results.Error, "cannot start", `secret "absent" not found`).Causes.Has(cause.ObjectMissing))
+	r.tried("no-secret", results.Error)
+	for _, attempt := range r.attempts("no-secret") {
+		assert.Less(t, attempt.Finished.Sub(attempt.Started), 2*time.Minute)
+	}
 	for _, check := range []string{"too-big", "no-image", "half-placed"} {
 		r.tried(check, results.Error, results.Error)
 	}

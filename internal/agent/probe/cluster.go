@@ -24,7 +24,6 @@ const (
 	callsPerSecond = 20
 )
 
-// errNotServed may be cured by waiting, since an operator installs its own kinds.
 var errNotServed = errors.New("the cluster does not serve this kind")
 
 // cluster reads objects of any kind.

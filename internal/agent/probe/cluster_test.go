@@ -3,7 +3,9 @@ package probe
 import (
 	"errors"
 	"io"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	corev1 "k8s.io/api/core/v1"
@@ -46,5 +48,38 @@ func TestChecksReadTheClusterOrNameTheMissingRight(t *testing.T) {
 	dynamic.PrependReactor("*", "pods", refuse)
 	for _, check := range []check{checkConstraints, checkResources, checkRacks} {
 		assert.Regexp(t, `^error .*probe\.extraRules`, lines(check(t.Context(), c, s, io.Discard))[0])
+	}
+}
+
+func TestOnlyAMissingKindIsNotWaitedFor(t *testing.T) {
+	pod := param.Resource{APIVersion: "v1", Kind: "Pod", Namespace: "n", Name: "a"}
+	pood := param.Resource{APIVersion: "v1", Kind: "Pood", Name: "a"}
+	const unserved = "the cluster does not serve this kind"
+	for name, c := range map[string]struct {
+		check check
+		settings
+		says string
+		took time.Duration
+	}{
+		"an object":          {checkResources, settings{resources: []param.Resource{pod}}, "not found", 8 * time.Minute},
+		"a kind":             {checkResources, settings{resources: []param.Resource{pod, pood}}, unserved, interval},
+		"a group":            {checkResources, settings{asserts: []param.Assertion{{Timeout: 300, Resource: param.Resource{APIVersion: "a.test/v1", Kind: "A"}}}}, unserved, interval},
+		"a forbidden kind":   {checkResources, settings{asserts: []param.Assertion{{Forbid: true, Resource: pood}}}, unserved, interval},
+		"an operator's kind": {checkReadiness, settings{probes: []string{param.ProbeDRA}}, unserved, 8 * time.Minute},
+	} {
+		inBubble(t, name, func(t *testing.T) {
+			typed := fake.NewSimpleClientset()
+			typed.Resources = []*metav1.APIResourceList{{GroupVersion: "v1", APIResources: []metav1.APIResource{{Name: "pods", Kind: "Pod", Namespaced: true}}}}
+			server := &cluster{api: &kube.Cluster{Interface: typed, Dynamic: dynamicfake.NewSimpleDynamicClient(scheme.Scheme)}}
+			server.answered.Store(true)
+			ctx, cancel := withBudget(t.Context(), 8*time.Minute)
+			defer cancel()
+			var progress strings.Builder
+			start := time.Now()
+			got := lines(c.check(ctx, server, c.settings, &progress))
+			assert.Regexp(t, "^failed .*"+c.says, got[len(got)-1])
+			assert.Equal(t, c.took, time.Since(start))
+			assert.Equal(t, 1, strings.Count(progress.String(), c.says))
+		})
 	}
 }

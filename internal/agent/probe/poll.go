@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -29,10 +30,14 @@ const (
 type state struct {
 	healthy bool
 	detail  string
+	// unserved says that the cluster lacks the item's kind.
+	unserved bool
 }
 
-func healthy(format string, args ...any) state   { return state{true, fmt.Sprintf(format, args...)} }
-func unhealthy(format string, args ...any) state { return state{false, fmt.Sprintf(format, args...)} }
+func healthy(format string, args ...any) state {
+	return state{healthy: true, detail: fmt.Sprintf(format, args...)}
+}
+func unhealthy(format string, args ...any) state { return state{detail: fmt.Sprintf(format, args...)} }
 
 // item is one thing that a check looks at. An error from look means that it could not be read.
 type item struct {
@@ -54,15 +59,19 @@ type watched struct {
 	since, seenAt time.Time
 	// lapse is why it was last unhealthy.
 	lapse string
+	// stillUnserved holds from the second look in a row, since a new CRD takes a moment to be served.
+	stillUnserved bool
 }
 
 // poller looks at every item in each round. Only one whole round can pass, so that
 // "no pod is Pending" from before a Deployment existed never adds up with the Deployment's later health.
 type poller struct {
 	// once ends it after the first round.
-	once      bool
-	steadyFor time.Duration
-	progress  io.Writer
+	once bool
+	// needsKinds ends it if the cluster lacks an item's kind.
+	needsKinds bool
+	steadyFor  time.Duration
+	progress   io.Writer
 }
 
 // run returns one result for each item, in order. The context ends with the budget.
@@ -76,7 +85,7 @@ func (p poller) run(ctx context.Context, items []item) []result {
 		p.lookAtAll(ctx, all, round)
 		waiting := slices.ContainsFunc(all, func(w *watched) bool { return !p.steady(w) })
 		hopeless := slices.ContainsFunc(all, func(w *watched) bool {
-			return w.err != nil || !w.healthy && w.timeout > 0 && time.Since(start) >= w.timeout
+			return w.err != nil || p.needsKinds && w.stillUnserved || !w.healthy && w.timeout > 0 && time.Since(start) >= w.timeout
 		})
 		if p.once || !waiting || hopeless || !kube.Pause(ctx, interval) {
 			return p.conclude(all, round, ctx.Err() != nil)
@@ -84,28 +93,27 @@ func (p poller) run(ctx context.Context, items []item) []result {
 	}
 }
 
+// lookAtAll says what has changed as soon as it is seen, since another item's look may take minutes.
 func (p poller) lookAtAll(ctx context.Context, all []*watched, round int) {
 	var looks errgroup.Group
+	var printing sync.Mutex
 	looks.SetLimit(parallelLooks)
-	changed := make([]bool, len(all))
-	for i, w := range all {
+	for _, w := range all {
 		looks.Go(func() error {
-			if ctx.Err() == nil {
-				changed[i] = w.observe(ctx, round)
+			if ctx.Err() != nil || !w.observe(ctx, round) || p.once {
+				return nil
 			}
+			word := "waiting:"
+			if w.healthy {
+				word = "healthy:"
+			}
+			printing.Lock()
+			defer printing.Unlock()
+			fmt.Fprintln(p.progress, word, sentence(w.name, w.detail))
 			return nil
 		})
 	}
 	_ = looks.Wait() // each item keeps its own error
-	for i, w := range all {
-		switch {
-		case !changed[i] || p.once:
-		case w.healthy:
-			fmt.Fprintln(p.progress, "healthy:", sentence(w.name, w.detail))
-		default:
-			fmt.Fprintln(p.progress, "waiting:", sentence(w.name, w.detail))
-		}
-	}
 }
 
 // observe reports whether the item's state changed.
@@ -124,6 +132,7 @@ func (w *watched) observe(ctx context.Context, round int) bool {
 	if !w.healthy || now.Sub(w.seenAt) > longestGap {
 		w.since = now
 	}
+	w.stillUnserved = w.unserved && found.unserved
 	changed := found != w.state
 	w.state, w.round, w.seenAt = found, round, now
 	return changed

@@ -147,6 +147,22 @@ func TestPolling(t *testing.T) {
 		}})
 		assert.Equal(t, []string{"passed a: up", "unreached b: not evaluated: budget exhausted before it could be read again"}, got)
 	})
+	inBubble(t, "what is missing is said before the round ends", func(t *testing.T) {
+		var progress bytes.Buffer
+		ctx, cancel := context.WithCancel(t.Context())
+		defer cancel()
+		go poller{progress: &progress}.run(ctx, []item{{name: "slow", look: hang}, downBetween("a", 0, time.Hour)})
+		synctest.Wait()
+		assert.Equal(t, "waiting: a: down\n", progress.String())
+	})
+	inBubble(t, "a kind that is served at the second look", func(t *testing.T) {
+		looks := 0
+		got := poller{needsKinds: true, progress: io.Discard}.run(t.Context(), []item{{name: "a", look: func(context.Context) (state, error) {
+			looks++
+			return state{unserved: looks == 1, healthy: looks == 4, detail: "seen"}, nil
+		}}})
+		assert.Equal(t, []string{"passed a: seen"}, lines(got))
+	})
 	inBubble(t, "an item's own timeout", func(t *testing.T) {
 		impatient := downBetween("a", 0, time.Hour)
 		impatient.timeout = time.Minute

@@ -34,7 +34,7 @@ func checkResources(ctx context.Context, c *cluster, s settings, progress io.Wri
 		look := c.judging(a.Resource, options, func(objects []unstructured.Unstructured) state { return judge(a, objects) })
 		items = append(items, item{name: name, look: look, timeout: a.Timeout.Duration()})
 	}
-	return poller{progress: progress}.run(ctx, items)
+	return poller{needsKinds: true, progress: progress}.run(ctx, items)
 }
 
 // judging makes a look of a judgement of objects. A kind that is not served is never healthy, since it may be misspelt.
@@ -43,7 +43,7 @@ func (c *cluster) judging(wanted param.Resource, options metav1.ListOptions, jud
 		objects, err := c.find(ctx, wanted, options)
 		switch {
 		case errors.Is(err, errNotServed):
-			return unhealthy("%v", err), nil
+			return state{detail: err.Error() + "; correct its name, or install its CRD", unserved: true}, nil
 		case err != nil:
 			return state{}, err
 		}

@@ -106,7 +106,6 @@ func TestClusterChecksFail(t *testing.T) {
 	s.installAsUser(strings.ReplaceAll(`
 checks:
   - use: expected-resources
-    timeout: 15s
     with:
       resources:
         - {kind: DaemonSet, namespace: HERE, name: nowhere}
@@ -123,6 +122,8 @@ checks:
 	r.is(results.RunFailed)
 	r.found("expected-resources", results.NoNode, results.Failed,
 		"nowhere: 0 of 0 pods", "missing: not found", `status.phase is "Active"`, "does not serve this kind")
+	assert.Less(t, r.found("expected-resources", results.NoNode, results.Failed).Seconds, 120.0, "it waited for a kind that the cluster lacks")
+	r.kept("expected-resources", "waiting: Service "+s.namespace+"/missing: not found")
 	assert.NotContains(t, r.found("constraints", results.NoNode, results.Failed, "kubernetes < 1.20: found v1.").Reason, "kernel")
 	r.kept("constraints", "warning kernel < 2")
 	r.found("rack-inventory", results.NoNode, results.Failed, "2 racks, expected 3", rack1+": 2 trays, expected 18 (node1, node2)")

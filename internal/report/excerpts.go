@@ -3,6 +3,7 @@ package report
 import (
 	"bytes"
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -39,14 +40,23 @@ type Excerpts struct {
 // NewExcerpts starts with none.
 func NewExcerpts(r *Report) *Excerpts {
 	e := &Excerpts{report: r, failures: map[results.AttemptID][]int{}, kept: map[int][]Excerpt{}}
-	room := mostFailuresWithLogs
-	for _, wanted := range []results.Verdict{results.Failed, results.Error} {
-		for i, f := range r.Findings {
-			if f.Verdict == wanted && room > 0 {
-				room--
-				e.failures[attemptID(f)] = append(e.failures[attemptID(f)], i)
-			}
+	// A fault that many gangs met must not crowd out the others.
+	var failures, errors, repeats []int
+	distinct := maps.Collect(r.Distinct())
+	for i, f := range r.Findings {
+		switch _, first := distinct[i]; {
+		case f.Verdict == results.Failed:
+			failures = append(failures, i)
+		case !first:
+			repeats = append(repeats, i)
+		case f.Verdict == results.Error:
+			errors = append(errors, i)
 		}
+	}
+	wanted := slices.Concat(failures, errors, repeats)
+	for _, i := range wanted[:min(len(wanted), mostFailuresWithLogs)] {
+		id := attemptID(r.Findings[i])
+		e.failures[id] = append(e.failures[id], i)
 	}
 	return e
 }

@@ -21,7 +21,7 @@ const (
 
 // Lead is one of the blocks that open a report: what is wrong, where, and what to do. Its text is printable and bounded.
 type Lead struct {
-	// Name is a bad node or, for what names none, a rack. Place says more.
+	// Name is a bad node or, for what names none, a rack or a count of racks. Place says more.
 	Name, Place string
 	Verdict     results.NodeVerdict
 	// Bad marks the lead of a bad node.
@@ -173,33 +173,39 @@ func fewSigns(signs []Sign) []Sign {
 	return signs
 }
 
-// trouble is the failures, or the errors, of one rack that are no bad node's doing.
+// trouble is the failures, or the errors, of one rack that are no bad node's doing, or one fault that several racks met.
 type trouble struct {
 	name     string
 	verdict  results.Verdict
 	findings []verdict.Finding
+	// racks is set if there are several.
+	racks []string
 }
 
 func (r *Report) troubles() []trouble {
 	bad := r.badNames()
+	failures := r.where(func(f verdict.Finding) bool {
+		return f.Verdict == results.Failed && (!bad.HasAny(f.Nodes...) || atSwitch(f) || f.Causes.Has(cause.RackSlowdown))
+	})
+	shared, errors := r.sharedTroubles()
+	return slices.Concat(r.byRack(failures), shared, r.byRack(errors))
+}
+
+func (r *Report) byRack(findings []verdict.Finding) []trouble {
 	var troubles []trouble
-	for _, wanted := range []results.Verdict{results.Failed, results.Error} {
-		index := map[string]int{}
-		for _, f := range r.merged(func(f verdict.Finding) bool {
-			return f.Verdict == wanted && (wanted == results.Error || !bad.HasAny(f.Nodes...) || atSwitch(f) || f.Causes.Has(cause.RackSlowdown))
-		}) {
-			name := "this run"
-			if f.Rack != "" {
-				name = "rack " + f.Rack
-			} else if len(f.Nodes) > 0 {
-				name = text.Count(len(f.Nodes), r.Noun())
-			}
-			if _, seen := index[name]; !seen {
-				index[name] = len(troubles)
-				troubles = append(troubles, trouble{name: oneLine(name), verdict: wanted})
-			}
-			troubles[index[name]].findings = append(troubles[index[name]].findings, f)
+	index := map[string]int{}
+	for _, f := range merged(findings) {
+		name := "this run"
+		if f.Rack != "" {
+			name = "rack " + f.Rack
+		} else if len(f.Nodes) > 0 {
+			name = text.Count(len(f.Nodes), r.Noun())
 		}
+		if _, seen := index[name]; !seen {
+			index[name] = len(troubles)
+			troubles = append(troubles, trouble{name: oneLine(name), verdict: f.Verdict})
+		}
+		troubles[index[name]].findings = append(troubles[index[name]].findings, f)
 	}
 	return troubles
 }
@@ -225,6 +231,14 @@ func (r *Report) leadOfTrouble(t trouble) Lead {
 		}
 		sign.Check = oneLine(f.Subject())
 		lead.Signs, causes, nodes = append(lead.Signs, sign), append(causes, f.Causes...), append(nodes, f.Nodes...)
+	}
+	if t.racks != nil {
+		lead.Signs = withStepsJoined(t.findings)
+		lead.Place = oneLine("could not test " + text.Some(t.racks, verdict.MostNodesInLine))
+		// Whole racks need no list of their nodes.
+		if nodes = text.Distinct(nodes); len(nodes) < r.nodesIn(t.racks) {
+			lead.Place = oneLine("could not test " + text.Some(nodes, verdict.MostNodesInLine))
+		}
 	}
 	if t.verdict == results.Failed {
 		lead.Place, lead.Verdict = "failed", results.NodeFailed

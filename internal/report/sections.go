@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/seatrial/seatrial/internal/evidence/cause"
 	"github.com/seatrial/seatrial/internal/evidence/witness"
 	"github.com/seatrial/seatrial/internal/results"
 	"github.com/seatrial/seatrial/internal/results/verdict"
@@ -102,32 +103,38 @@ func (r *Report) where(wanted func(verdict.Finding) bool) []verdict.Finding {
 	return findings
 }
 
-// merged makes one finding of what many gangs have in common: a failure that they share, their rack's switch, or an error in the same words.
-func (r *Report) merged(wanted func(verdict.Finding) bool) []verdict.Finding {
+// merged makes one finding of what many gangs have in common: a failure that they share, their rack's switch,
+// an error in the same words, or a check that they need.
+func merged(all []verdict.Finding) []verdict.Finding {
 	var findings []verdict.Finding
-	for _, alike := range text.Stretches(r.where(wanted), func(a, b verdict.Finding) bool {
-		sameWords := a.Verdict == results.Error && a.Explanation() == b.Explanation()
+	for _, alike := range text.Stretches(all, func(a, b verdict.Finding) bool {
+		sameWords := (a.Verdict == results.Error || a.Causes.Has(cause.NotReached)) && a.Explanation() == b.Explanation()
 		return a.Step == b.Step && ((a.Common && b.Common) || sameWords || (a.Rack == b.Rack && atSwitch(a) && atSwitch(b)))
 	}) {
-		first, merged := alike[0], alike[0]
-		merged.Nodes, merged.Victims = slices.Clone(first.Nodes), slices.Clone(first.Victims)
-		for _, f := range alike[1:] {
-			merged.Nodes, merged.Victims = append(merged.Nodes, f.Nodes...), append(merged.Victims, f.Victims...)
-			if f.Rack != merged.Rack {
-				merged.Rack = ""
-			}
-			if f.Explanation() != first.Explanation() {
-				merged.Reason = fmt.Sprintf("as on %s: %s", verdict.Place(first.Gang), first.Reason)
-			}
-		}
-		findings = append(findings, merged)
+		findings = append(findings, asOne(alike))
 	}
 	return findings
 }
 
+// asOne has the nodes of all the findings, and the evidence of the first.
+func asOne(alike []verdict.Finding) verdict.Finding {
+	first, one := alike[0], alike[0]
+	one.Nodes, one.Victims = slices.Clone(first.Nodes), slices.Clone(first.Victims)
+	for _, f := range alike[1:] {
+		one.Nodes, one.Victims = append(one.Nodes, f.Nodes...), append(one.Victims, f.Victims...)
+		if f.Rack != one.Rack {
+			one.Rack = ""
+		}
+		if f.Explanation() != first.Explanation() {
+			one.Reason = fmt.Sprintf("as on %s: %s", verdict.Place(first.Gang), first.Reason)
+		}
+	}
+	return one
+}
+
 func (r *Report) lines(wanted func(verdict.Finding) bool) []string {
 	var lines []string
-	for _, f := range r.merged(wanted) {
+	for _, f := range merged(r.where(wanted)) {
 		lines = append(lines, f.Subject()+": "+f.Explanation())
 	}
 	return lines

@@ -76,8 +76,9 @@ func writeHTML(out io.Writer, d Document) error {
 }
 
 func (p *page) addFailures() {
+	findings := p.Distinct()
 	for _, wanted := range []results.Verdict{results.Failed, results.Error} {
-		for i, f := range p.Findings {
+		for i, f := range findings {
 			switch {
 			case f.Verdict != wanted:
 			case len(p.Failures) < mostRows:

@@ -26,7 +26,7 @@ func writeMarkdown(out io.Writer, d Document) error {
 		block("## "+strings.TrimSuffix(section.Heading, ":"), strings.Join(section.Lines, "\n"))
 	}
 	shown := 0
-	for i := range d.Findings {
+	for i := range d.Distinct() {
 		if excerpts := d.Excerpts.Of(i); len(excerpts) > 0 && shown < mostFailuresInMarkdown {
 			shown++
 			content := logText(excerpts[0])

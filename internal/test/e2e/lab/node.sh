@@ -88,13 +88,13 @@ node_init() { # INDEX
   wait
 }
 
-# Labels and taints a node as an NVL72 tray, two to a rack. Its GPUs and NICs are counted but
+# Labels and taints a node as an NVL72 tray. Its GPUs and NICs are counted but
 # imaginary, and there are enough of them for several scenarios to share it.
 tray() { # INDEX
   local node=node$1
   await "$node" kc wait --for=condition=Ready "node/$node" --timeout=1s
   kc label --overwrite node "$node" nvidia.com/gpu.present=true nvidia.com/gpu.product=NVIDIA-GB300 >/dev/null
-  move "$1" "rack$((($1 + 1) / 2)).32766"
+  move "$1" "rack$((($1 - 1) / $(<"$RUN/rack-size") + 1)).32766"
   kc taint --overwrite node "$node" nvidia.com/gpu=present:NoSchedule kubernetes.io/arch=arm64:NoSchedule >/dev/null
   local devices='{"nvidia.com/gpu":"64","rdma/rail0":"63","rdma/rail1":"63","rdma/rail2":"63","rdma/rail3":"63"}'
   kc patch node "$node" --subresource=status --type=merge -p "{\"status\":{\"capacity\":$devices,\"allocatable\":$devices}}" >/dev/null

@@ -23,12 +23,13 @@ RUN ?= .
 # Scenarios that need the cluster to themselves run only by name, or under e2e-all.
 SHORT ?= $(if $(filter .,$(value RUN)),-short)
 PARALLEL ?= 5
+TAGS ?= e2e
 ROUNDS ?= 3
 # The race detector needs cgo, which Go turns off where there is no C compiler.
 CONCURRENT = ./internal/agent ./internal/runner/... ./internal/results/logs ./internal/results/store
 IN_FRESH_LAB = trap '$(LAB) down' EXIT; trap 'exit 130' INT TERM; $(LAB) up && $(MAKE)
 
-.PHONY: build test test-install test-perftest test-burn test-fio docs lint vet image dist bench bench-generate bench-cluster e2e e2e-all e2e-argo4 e2e-up e2e-load e2e-run e2e-down
+.PHONY: build test test-install test-perftest test-burn test-fio docs lint vet image dist bench bench-generate bench-cluster e2e e2e-rack e2e-all e2e-argo4 e2e-up e2e-load e2e-run e2e-down
 
 build:
 	go build -o bin/ ./cmd/seatrial
@@ -59,7 +60,7 @@ docs:
 	go test ./internal/test/docs -update
 
 vet:
-	go vet -tags e2e,install,scale ./...
+	go vet -tags e2e,install,scale,rack ./...
 
 lint: vet $(LINT)
 	$(LINT) run ./...
@@ -91,6 +92,9 @@ bench-cluster: e2e-load
 e2e:
 	$(IN_FRESH_LAB) e2e-run
 
+e2e-rack:
+	LAB_NODES=18 LAB_RACK_SIZE=18 $(MAKE) e2e TAGS=e2e,rack RUN=TestFullRack
+
 e2e-all:
 	$(MAKE) e2e SHORT=
 
@@ -106,7 +110,7 @@ e2e-load: build
 	$(LAB) load dist/e2e-runner.tar
 
 e2e-run: e2e-load
-	go test -tags e2e -exec '$(LAB) run' -count 1 -v $(SHORT) -timeout 60m -parallel $(PARALLEL) -run '$(value RUN)' ./internal/test/e2e
+	go test -tags $(TAGS) -exec '$(LAB) run' -count 1 -v $(SHORT) -timeout 60m -parallel $(PARALLEL) -run '$(value RUN)' ./internal/test/e2e
 
 e2e-down:
 	$(LAB) down

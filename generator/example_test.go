@@ -46,7 +46,7 @@ spec:
 	// racks.yaml: WorkflowTemplate racks in hall-b
 	// discover has a deadline of 5m30s
 	// check-gpu-inventory has a deadline of 18m30s
-	// check-nccl-all-reduce has a deadline of 28m30s
+	// check-nccl-all-reduce has a deadline of 55m0s
 	// capture has a deadline of 8m30s
 	// verdict has a deadline of 8m30s
 }

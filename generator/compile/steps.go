@@ -222,6 +222,7 @@ func (c *compiler) resolveGang(check *step, gang recipe.Gang) {
 	c.inRange(check.at.At("minNodes"), gang.MinNodes, 1, maxNodes)
 	check.NodesPerJob = ptr.Deref(gang.NodesPerJob, 0)
 	check.MinNodes = ptr.Deref(gang.MinNodes, min(ptr.Deref(gang.NodesPerJob, 2), 2))
+	check.Clock.GoesOn = check.NodesPerJob != 1
 	if check.NodesPerJob > 0 && check.MinNodes > check.NodesPerJob {
 		c.messages.Errorf(check.at.At("minNodes"), "no gang of %s can reach %d nodes when nodesPerJob is %d", check.Name, check.MinNodes, check.NodesPerJob)
 	}

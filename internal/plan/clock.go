@@ -68,8 +68,10 @@ type Clock struct {
 	Timeout Seconds `json:"timeout"`
 	Repeat  int     `json:"repeat"` // at least 1
 	// Duration repeats a gang's rounds until they have taken this long.
-	Duration Seconds  `json:"duration,omitempty"`
-	Isolate  bool     `json:"isolate,omitempty"`
+	Duration Seconds `json:"duration,omitempty"`
+	Isolate  bool    `json:"isolate,omitempty"`
+	// GoesOn allows a round for a gang to go on without the nodes that held it up.
+	GoesOn   bool     `json:"goesOn,omitempty"`
 	Retries  int      `json:"retries"`
 	Backoff  Seconds  `json:"backoff"`
 	Headroom Headroom `json:"headroom"`
@@ -120,7 +122,18 @@ func (c Clock) Rounds() int {
 	if c.Isolate {
 		rounds += IsolationRounds
 	}
+	if c.GoesOn {
+		rounds++
+	}
 	return rounds
+}
+
+// MostGoingOn is how often a gang goes on without some of its nodes. The deadline is sure to have room only for the first time.
+const MostGoingOn = 3
+
+// HasRoomToGoOn reports whether a runner that has worked so long can still run a round, and the part of the Duration that is not done.
+func (c Clock) HasRoomToGoOn(worked, done Seconds) bool {
+	return worked+c.Wait()+max(0, c.Duration-done) <= c.Deadline()-c.Headroom.RunnerStart-c.Headroom.Margin
 }
 
 // Worst is the longest that a check or setup step can take under Argo, which waits out the backoff

@@ -107,7 +107,7 @@ func (r *Report) leadOf(bad verdict.BadNode) Lead {
 		lead.Place = strings.Join(present(lead.Place, "a suspect only"), ", ")
 	}
 	var findings []verdict.Finding
-	victims := sets.New[string]()
+	victims, recovered := sets.New[string](), true
 	for _, f := range r.Findings {
 		if !slices.Contains(f.Nodes, bad.Node) {
 			continue
@@ -118,11 +118,15 @@ func (r *Report) leadOf(bad verdict.BadNode) Lead {
 		})
 		if own.About(bad.Node).Blames(cause.Hardware) {
 			victims.Insert(f.Victims...)
+			recovered = recovered && (f.Victims == nil || r.passedSince(f.Step, f.Victims))
 		}
 		lead.Signs = append(lead.Signs, signsAgainst(bad, f, r.located(node, text.Distinct(own.On(bad.Node))))...)
 	}
 	if victims.Delete(bad.Node); len(victims) > 0 {
 		lead.Victims = text.Count(len(victims), "other "+r.Noun()) + " lost traffic because of it"
+		if recovered {
+			lead.Victims += ", and passed without it"
+		}
 	}
 	causes := r.located(node, bad.Causes)
 	if !slices.ContainsFunc(causes, func(c cause.Cause) bool { return c.Part.Serial != "" }) {
@@ -142,7 +146,7 @@ func signsAgainst(bad verdict.BadNode, f verdict.Finding, own cause.List) []Sign
 		causes := own.Where(func(c cause.Cause) bool { return partName(c.Part) == part })
 		signs = append(signs, Sign{part, f.Step, oneLine(causes.String()), causes.Codes()})
 	}
-	isolated, alone := slices.Contains(f.Culprits, bad.Node), len(f.Nodes) == 1
+	isolated, alone := slices.Contains(f.Culprits, bad.Node), f.Alone()
 	if signs == nil && f.Verdict == results.Failed && (isolated || alone || (bad.Suspect && slices.Contains(f.Suspects, bad.Node))) {
 		signs = []Sign{{Check: f.Step, Detail: oneLine(f.Reason)}}
 	}

@@ -48,11 +48,12 @@ const (
 func (r *Report) Sections() []Section {
 	bad := r.badNames()
 	withBadNode := func(f verdict.Finding) bool {
-		return f.Verdict == results.Failed && len(f.Nodes) > 1 && bad.HasAny(f.Nodes...) && !atSwitch(f)
+		return f.Verdict == results.Failed && !f.Alone() && bad.HasAny(f.Nodes...) && !atSwitch(f)
 	}
 	return slices.Concat(bounded(
 		Section{"Failed", r.lines(withBadNode), FailedGangs},
 		Section{"Problems", slices.Clone(r.Problems), Urgent},
+		Section{"Proven in part", r.partlyProvenLines(), Urgent},
 		Section{"Outliers (failures)", r.outlierLines(true), Urgent},
 		Section{"Outliers (warnings)", r.outlierLines(false), Urgent},
 		Section{"Failed, then passed", r.flakyLines(true), Detail},

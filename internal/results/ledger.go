@@ -80,7 +80,9 @@ func (l *Ledger) enter(node string, entry Entry) {
 	key := stepOnNode{entry.Attempt.Step, node}
 	before, found := l.entries[key]
 	entry.Failures, entry.Answered = slices.Clip(before.Failures), before.Answered
-	if found && before.Verdict == Failed {
+	// What a remainder went through before was the doing of the nodes that it goes without.
+	excused := found && len(entry.Without) > 0 && len(before.Unstarted)+len(before.Causes.Faults()) > 0
+	if found && before.Verdict == Failed && !excused {
 		entry.Failures = append(entry.Failures, before.Gang)
 	}
 	if entry.Verdict == Passed {
@@ -100,6 +102,8 @@ func (l *Ledger) enter(node string, entry Entry) {
 	case before.outlasts(entry.Verdict):
 		before.Since = entry.Gang
 		entry = before
+	case excused:
+		entry.Setback = before.Setback
 	case before.Verdict == Failed, before.Verdict == Error && !before.Causes.Has(cause.Stopped):
 		entry.Setback = before.Gang
 	default:

@@ -95,6 +95,12 @@ type Gang struct {
 	Victims []string `json:"victims,omitempty"`
 	// Witnessed has an entry for each node of which the witness has something to keep.
 	Witnessed []witness.Observed `json:"witnessed,omitempty"`
+	// CulpritRacks are the racks that failed beside a proven one. Their nodes are only suspects.
+	CulpritRacks []string `json:"culpritRacks,omitempty"`
+	// Unstarted are the nodes that could not start their pods, where enough others could have run.
+	Unstarted []string `json:"unstarted,omitempty"`
+	// Without are the nodes that held up the gang before this one, which is its remainder.
+	Without []string `json:"without,omitempty"`
 	// Hopeless tells the runner that no pod could start, and that none will until somebody corrects the set-up.
 	Hopeless bool `json:"-"`
 }

@@ -36,7 +36,8 @@ func (r *runner) checkNodes(ctx context.Context) ending {
 	if err != nil {
 		return couldNotTest(err)
 	}
-	startBy := time.Now().Add(step.Clock.Startup.Duration())
+	began := time.Now()
+	startBy := began.Add(step.Clock.Startup.Duration())
 	run, err := r.resultsFor(ctx, header, lane)
 	if err != nil {
 		return endingOf(err)
@@ -61,7 +62,11 @@ func (r *runner) checkNodes(ctx context.Context) ending {
 		if err != nil {
 			return couldNotTest(err)
 		}
-		run.Attempts = append(run.Attempts, *record)
+		if run.Attempts = append(run.Attempts, *record); !attempt.unsaved {
+			if err := r.goOn(ctx, run, cluster, lane, began); err != nil {
+				return couldNotTest(err)
+			}
+		}
 	}
 	return standing(run, plan.RoleCheck, step.Summary)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/seatrial/seatrial/internal/fleet"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/results"
+	"github.com/seatrial/seatrial/internal/results/verdict"
 	"github.com/seatrial/seatrial/internal/text"
 )
 
@@ -33,10 +34,16 @@ func (m *gangChooser) gangs() (toRun, settled []results.Gang) {
 		return []results.Gang{{}}, nil
 	}
 	pools, settled := m.pools()
-	rackOf := m.run.RackOf()
+	rackOf, goingOn := m.run.RackOf(), sets.New[string]()
+	if m.keepFailures && m.step.Clock.GoesOn {
+		toRun = m.remaining(verdict.Remainders(m.run, m.step.Summary))
+	}
+	for _, gang := range toRun {
+		goingOn.Insert(gang.Nodes...)
+	}
 	for _, p := range pools {
 		for _, nodes := range m.cut(p.nodes) {
-			if m.isDone(nodes) {
+			if m.isDone(nodes) || goingOn.HasAny(nodes...) {
 				continue
 			}
 			if gang := m.misfit(p, nodes, spanOf(nodes, rackOf)); gang.Verdict == "" {
@@ -147,7 +154,21 @@ func (m *gangChooser) isDone(nodes []string) bool {
 		return found && ((entry.Verdict == results.Failed && !entry.Retesting()) || cmp.Or(entry.Since, entry.Gang).GaveUp())
 	}
 	unproven := func(node string) bool { return m.ledger.Verdict(m.step.Name, node) != results.Passed }
-	return (m.keepFailures && slices.ContainsFunc(nodes, stays)) || !slices.ContainsFunc(nodes, unproven)
+	return (m.keepFailures && (slices.ContainsFunc(nodes, stays) || m.wentOn(nodes))) || !slices.ContainsFunc(nodes, unproven)
+}
+
+// wentOn reports a gang that has passed but for the nodes that could not start.
+func (m *gangChooser) wentOn(nodes []string) bool {
+	passed := 0
+	for _, node := range nodes {
+		switch entry, found := m.ledger.Find(m.step.Name, node); {
+		case found && entry.Verdict == results.Passed:
+			passed++
+		case !found || !slices.Contains(entry.Unstarted, node):
+			return false
+		}
+	}
+	return passed > 0
 }
 
 // needs lists the checks that a node must have passed. The workflow's edges see to the once checks.

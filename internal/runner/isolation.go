@@ -163,7 +163,9 @@ func (s *search) accuse(gang *results.Gang, result isolate.Result) {
 		}
 	}
 	// A rack that fails between racks may owe that to a switch or a cable, so its nodes are only suspects.
-	if !s.byRack {
+	if s.byRack {
+		gang.CulpritRacks = result.Culprits
+	} else {
 		gang.Culprits = result.Culprits
 	}
 	gang.Causes = causes

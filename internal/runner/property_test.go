@@ -31,7 +31,7 @@ func TestVerdictsHoldForRandomFleets(t *testing.T) {
 		}
 	}
 	// A generator that never gets somewhere proves nothing about it.
-	for _, what := range []string{"passed", "failed", "error", "convicted", "suspect", "failed, then passed", "swapped after a failure", "failure outlasted an attempt"} {
+	for _, what := range []string{"passed", "failed", "error", "convicted", "suspect", "failed, then passed", "swapped after a failure", "failure outlasted an attempt", "passed without a culprit"} {
 		assert.Greater(t, seen[what], 100, what)
 	}
 }
@@ -71,6 +71,8 @@ func (w *world) audit(d *verdict.Decision, seen map[string]int) error {
 			return fmt.Errorf("%s is %s without a cause", f.Subject(), f.Verdict)
 		case f.Flaky && len(f.Answered) == 0 && !w.erred[f.Step]:
 			return fmt.Errorf("%s is flaky, and was only stopped", f.Subject())
+		case f.Verdict == results.Passed && f.Without != nil:
+			seen["passed without a culprit"]++
 		case f.Flaky && len(f.Answered) > 0:
 			seen["failed, then passed"]++
 		case len(f.Answered) > 0:

@@ -24,8 +24,9 @@ func (a *attempt) runRounds(ctx context.Context, gang *results.Gang, startBy tim
 	began, kept, retries := time.Time{}, time.Time{}, 0
 	for number := 1; ; number++ {
 		round, notes := a.round(gang.Nodes, number, startBy, step.Expect)
+		round.LastTry = isLastTry(clock) || (clock.Duration > 0 && retries == clock.Retries)
 		outcome := a.work.RunGang(ctx, round)
-		outcome.Rack, outcome.Notes = gang.Rack, append(outcome.Notes, notes...)
+		outcome.Rack, outcome.Without, outcome.Notes = gang.Rack, gang.Without, append(outcome.Notes, notes...)
 		a.dropKnownTrays(&outcome)
 		if clock.Repeat == 1 && clock.Duration == 0 {
 			*gang = outcome
@@ -63,7 +64,7 @@ func (a *attempt) runRounds(ctx context.Context, gang *results.Gang, startBy tim
 // goesOnAfter retries a burn-in's interrupted round in place. Argo's retry would come only when the lane's other gangs have ended, days later.
 func (a *attempt) goesOnAfter(ctx context.Context, gang *results.Gang, retries int) bool {
 	clock := a.work.Step.Clock
-	if clock.Duration == 0 || gang.Verdict != results.Error || ctx.Err() != nil {
+	if clock.Duration == 0 || gang.Verdict != results.Error || gang.Unstarted != nil || ctx.Err() != nil {
 		return false
 	}
 	gang.Rounds.Interrupted++
@@ -78,9 +79,10 @@ func whichRound(clock plan.Clock, rounds *results.Rounds) string {
 	return fmt.Sprintf("round %d of %d: ", rounds.Passed+1, clock.Repeat)
 }
 
-// resume gives a gang the rounds that its nodes passed together in an earlier attempt of a burn-in. After a failure it starts again.
+// resume gives a gang the rounds that its nodes passed together in an earlier attempt of a burn-in, and a remainder those
+// of the gang that it was part of. After a failure, the whole gang starts again.
 func (a *attempt) resume(gang results.Gang) results.Gang {
-	if a.work.Step.Clock.Duration == 0 {
+	if a.work.Step.Clock.Duration == 0 && gang.Without == nil {
 		return gang
 	}
 	for _, attempt := range slices.Backward(a.stored.Attempts) {
@@ -88,6 +90,12 @@ func (a *attempt) resume(gang results.Gang) results.Gang {
 			among := func(node string) bool { return slices.Contains(earlier.Nodes, node) }
 			switch {
 			case attempt.Step != a.record.Step || (len(gang.Nodes) > 0 && !slices.ContainsFunc(gang.Nodes, among)):
+			case earlier.Verdict == results.Failed && gang.Without != nil && earlier.Rounds != nil:
+				// Its speeds were the culprit's.
+				gang.Rounds = &results.Rounds{Passed: earlier.Rounds.Passed, Seconds: earlier.Rounds.Seconds, Interrupted: earlier.Rounds.Interrupted}
+				gang.LoadSeconds = earlier.LoadSeconds
+				gang.Witnessed = slices.DeleteFunc(slices.Clone(earlier.Witnessed), func(seen witness.Observed) bool { return slices.Contains(gang.Without, seen.Node) })
+				return gang
 			// One that passed is run again only if that was overruled, as by its rack's vote.
 			case earlier.Verdict == results.Failed, earlier.Verdict == results.Passed:
 				return gang

@@ -59,7 +59,7 @@ func restoreFailures(run *results.Run, id results.AttemptID, outcomes []results.
 			return slices.Equal(g.Nodes, outcome.Nodes) && g.Causes.Has(cause.RunnerLost)
 		})
 		if stub >= 0 && outcome.Verdict == results.Failed {
-			outcome.Rack, outcome.Rounds = attempt.Gangs[stub].Rack, attempt.Gangs[stub].Rounds
+			outcome.Rack, outcome.Rounds, outcome.Without = attempt.Gangs[stub].Rack, attempt.Gangs[stub].Rounds, attempt.Gangs[stub].Without
 			attempt.Gangs[stub], changed = outcome, attempt
 		}
 	}

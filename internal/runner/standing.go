@@ -32,12 +32,17 @@ func standing(run *results.Run, role plan.Role, step plan.Summary) ending {
 	if len(red) > 1 {
 		end.message = fmt.Sprintf("(1 of %d) %s", len(red), end.message)
 	}
-	if slices.ContainsFunc(red, func(f verdict.Finding) bool { return (f.Verdict == results.Error && !f.Hopeless) || f.Retesting }) {
+	if slices.ContainsFunc(red, isWorthARetry) {
 		end.code = plan.ExitError
 	} else if len(having[results.Failed]) > 0 {
 		end.code = plan.ExitFailed
 	}
 	return end
+}
+
+// isWorthARetry is false for the nodes that a gang has gone on without, since it would be the whole gang that ran again.
+func isWorthARetry(f verdict.Finding) bool {
+	return f.Retesting || (f.Verdict == results.Error && !f.Hopeless && (f.Unstarted == nil || len(f.Nodes) > len(f.Unstarted)))
 }
 
 func describeGang(gang *results.Gang) string {

@@ -16,7 +16,7 @@ import (
 // witnessing passes, with a record that has a fault if faulty.
 func witnessing(node string, faulty bool) *agent.Result {
 	gpu := witness.GPU{UUID: "GPU-" + node, Address: "0008:06:00.0"}
-	record := &witness.Record{Observed: witness.Observed{Tray: witness.Tray{Slot: node[1:], GPUs: []witness.GPU{gpu}}}}
+	record := &witness.Record{Observed: witness.Observed{Tray: witness.Tray{Slot: strings.TrimPrefix(node, "n"), GPUs: []witness.GPU{gpu}}}}
 	if faulty {
 		record.Causes = cause.List{cause.New(cause.GPUMemoryErrors, "Xid 48").At(gpu.Part())}
 	}
@@ -34,7 +34,7 @@ func TestDirectEvidenceNeedsNoIsolation(t *testing.T) {
 		require.Len(t, r.BadNodes, 1)
 		assert.Equal(t, "n3", r.BadNodes[0].Node)
 		assert.False(t, r.BadNodes[0].Suspect)
-		assert.Equal(t, 1, jobs)
+		assert.Equal(t, 2, jobs, "the gang, and the gang without n3")
 		assert.Empty(t, r.Findings[0].Isolation)
 	})
 }

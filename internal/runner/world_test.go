@@ -14,6 +14,7 @@ import (
 	"github.com/seatrial/seatrial/internal/fleet"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/results"
+	"github.com/seatrial/seatrial/internal/results/verdict"
 	"github.com/seatrial/seatrial/internal/runner/isolate"
 	"github.com/seatrial/seatrial/internal/runner/workload"
 )
@@ -68,8 +69,8 @@ type world struct {
 var worldSteps = []*plan.Step{
 	{Summary: plan.Summary{Name: "inventory", Scope: plan.ScopeNode, GPUsPerNode: 4}, Demands: plan.Demands{SameInRack: []string{"driver"}}},
 	{Summary: plan.Summary{Name: "speed", Scope: plan.ScopeNode, GPUsPerNode: 4, Needs: []string{"inventory"}}},
-	{Summary: plan.Summary{Name: "rack", Scope: plan.ScopeRack, GPUsPerNode: 4, MinNodes: 2}},
-	{Summary: plan.Summary{Name: "across", Scope: plan.ScopeFleet, GPUsPerNode: 4, MinNodes: 2}},
+	{Summary: plan.Summary{Name: "rack", Scope: plan.ScopeRack, GPUsPerNode: 4, MinNodes: 2}, Clock: plan.Clock{GoesOn: true}},
+	{Summary: plan.Summary{Name: "across", Scope: plan.ScopeFleet, GPUsPerNode: 4, MinNodes: 2}, Clock: plan.Clock{GoesOn: true}},
 }
 
 func newWorld(seed uint64) *world {
@@ -166,7 +167,7 @@ func (w *world) task(step *plan.Step, lane fleet.Lane) bool {
 	for retry := 0; retry < 3 && !w.stopped; retry++ {
 		m := gangChooser{step: step, run: w.view(lane), now: fleet.ByName(w.nodes()), keepFailures: retry > 0}
 		m.ledger = results.NewLedger(m.run.Attempts)
-		if toRun, settled := m.gangs(); len(toRun)+len(settled) > 0 && !w.attempt(step, lane, toRun, settled) {
+		if toRun, settled := m.gangs(); len(toRun)+len(settled) > 0 && (!w.attempt(step, lane, toRun, settled) || !w.goOn(step, lane)) {
 			continue
 		}
 		if code := standing(w.view(lane), plan.RoleCheck, step.Summary).code; code != plan.ExitError {
@@ -174,6 +175,22 @@ func (w *world) task(step *plan.Step, lane fleet.Lane) bool {
 		}
 	}
 	return false
+}
+
+// goOn reports whether the runner lived.
+func (w *world) goOn(step *plan.Step, lane fleet.Lane) bool {
+	for i := 0; i < plan.MostGoingOn && step.Clock.GoesOn && !w.stopped; i++ {
+		m := gangChooser{step: step, run: w.view(lane), now: fleet.ByName(w.nodes())}
+		m.ledger = results.NewLedger(m.run.Attempts)
+		gangs := m.remaining(slices.DeleteFunc(verdict.Remainders(m.run, step.Summary), func(rest verdict.Remainder) bool { return rest.Erred }))
+		if len(gangs) == 0 {
+			break
+		}
+		if !w.attempt(step, lane, gangs, nil) {
+			return false
+		}
+	}
+	return true
 }
 
 // view is what a step's runner reads.
@@ -233,7 +250,7 @@ func (w *world) isolate(work *workload.Attempt, step *plan.Step, gang *results.G
 
 // perform is what a workload shows on some trays.
 func (w *world) perform(step *plan.Step, planned results.Gang) results.Gang {
-	gang := results.Gang{Rack: planned.Rack, Nodes: planned.Nodes}
+	gang := results.Gang{Rack: planned.Rack, Nodes: planned.Nodes, Without: planned.Without}
 	if w.stopped && w.chance(70) {
 		gang.Judge(cause.New(cause.Stopped, "stopped"))
 		return gang

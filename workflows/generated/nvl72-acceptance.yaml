@@ -56,7 +56,7 @@ spec:
       operator: Exists
       effect: NoSchedule
   onExit: finish
-  activeDeadlineSeconds: 127200
+  activeDeadlineSeconds: 160860
   securityContext:
     runAsUser: 65532
     runAsGroup: 65532
@@ -2353,6 +2353,7 @@ spec:
                  "timeout": "15m",
                  "repeat": 1,
                  "isolate": true,
+                 "goesOn": true,
                  "retries": 1,
                  "backoff": "10s",
                  "headroom": {
@@ -2470,7 +2471,7 @@ spec:
                "agent": {
                 "image": "seatrial-runner:0.1.0"
                },
-               "deadline": "1h21m30s",
+               "deadline": "1h48m",
                "margin": "1m"
               }
           - name: SEATRIAL_NAMESPACE
@@ -2497,7 +2498,7 @@ spec:
           - name: output
             mountPath: /seatrial/out
         terminationMessagePolicy: File
-      activeDeadlineSeconds: 4890
+      activeDeadlineSeconds: 6480
       retryStrategy:
         limit: "1"
         retryPolicy: Always
@@ -2567,6 +2568,7 @@ spec:
                  "timeout": "15m",
                  "repeat": 1,
                  "isolate": true,
+                 "goesOn": true,
                  "retries": 1,
                  "backoff": "10s",
                  "headroom": {
@@ -2679,7 +2681,7 @@ spec:
                "agent": {
                 "image": "seatrial-runner:0.1.0"
                },
-               "deadline": "1h21m30s",
+               "deadline": "1h48m",
                "margin": "1m"
               }
           - name: SEATRIAL_NAMESPACE
@@ -2706,7 +2708,7 @@ spec:
           - name: output
             mountPath: /seatrial/out
         terminationMessagePolicy: File
-      activeDeadlineSeconds: 4890
+      activeDeadlineSeconds: 6480
       retryStrategy:
         limit: "1"
         retryPolicy: Always
@@ -2775,6 +2777,7 @@ spec:
                  "startupTimeout": "10m",
                  "timeout": "15m",
                  "repeat": 1,
+                 "goesOn": true,
                  "retries": 1,
                  "backoff": "10s",
                  "headroom": {
@@ -2872,7 +2875,7 @@ spec:
                "agent": {
                 "image": "seatrial-runner:0.1.0"
                },
-               "deadline": "28m30s",
+               "deadline": "55m",
                "margin": "1m"
               }
           - name: SEATRIAL_NAMESPACE
@@ -2899,7 +2902,7 @@ spec:
           - name: output
             mountPath: /seatrial/out
         terminationMessagePolicy: File
-      activeDeadlineSeconds: 1710
+      activeDeadlineSeconds: 3300
       retryStrategy:
         limit: "1"
         retryPolicy: Always
@@ -2969,6 +2972,7 @@ spec:
                  "timeout": "20m",
                  "repeat": 1,
                  "isolate": true,
+                 "goesOn": true,
                  "retries": 1,
                  "backoff": "10s",
                  "headroom": {
@@ -3069,7 +3073,7 @@ spec:
                "agent": {
                 "image": "seatrial-runner:0.1.0"
                },
-               "deadline": "1h36m30s",
+               "deadline": "2h8m",
                "margin": "1m"
               }
           - name: SEATRIAL_NAMESPACE
@@ -3096,7 +3100,7 @@ spec:
           - name: output
             mountPath: /seatrial/out
         terminationMessagePolicy: File
-      activeDeadlineSeconds: 5790
+      activeDeadlineSeconds: 7680
       retryStrategy:
         limit: "1"
         retryPolicy: Always
@@ -3166,6 +3170,7 @@ spec:
                  "timeout": "1h30m",
                  "repeat": 1,
                  "isolate": true,
+                 "goesOn": true,
                  "retries": 1,
                  "backoff": "10s",
                  "headroom": {
@@ -3306,7 +3311,7 @@ spec:
                "agent": {
                 "image": "seatrial-runner:0.1.0"
                },
-               "deadline": "5h6m30s",
+               "deadline": "6h48m",
                "margin": "1m"
               }
           - name: SEATRIAL_NAMESPACE
@@ -3333,7 +3338,7 @@ spec:
           - name: output
             mountPath: /seatrial/out
         terminationMessagePolicy: File
-      activeDeadlineSeconds: 18390
+      activeDeadlineSeconds: 24480
       retryStrategy:
         limit: "1"
         retryPolicy: Always
@@ -3399,6 +3404,7 @@ spec:
                  "startupTimeout": "10m",
                  "timeout": "15m",
                  "repeat": 1,
+                 "goesOn": true,
                  "retries": 1,
                  "backoff": "10s",
                  "headroom": {
@@ -3496,7 +3502,7 @@ spec:
                "agent": {
                 "image": "seatrial-runner:0.1.0"
                },
-               "deadline": "28m30s",
+               "deadline": "55m",
                "margin": "1m"
               }
           - name: SEATRIAL_NAMESPACE
@@ -3523,7 +3529,7 @@ spec:
           - name: output
             mountPath: /seatrial/out
         terminationMessagePolicy: File
-      activeDeadlineSeconds: 1710
+      activeDeadlineSeconds: 3300
       retryStrategy:
         limit: "1"
         retryPolicy: Always
@@ -3590,6 +3596,7 @@ spec:
                  "timeout": "30m",
                  "repeat": 1,
                  "isolate": true,
+                 "goesOn": true,
                  "retries": 1,
                  "backoff": "10s",
                  "headroom": {
@@ -3707,7 +3714,7 @@ spec:
                "agent": {
                 "image": "seatrial-runner:0.1.0"
                },
-               "deadline": "2h6m30s",
+               "deadline": "2h48m",
                "margin": "1m"
               }
           - name: SEATRIAL_NAMESPACE
@@ -3734,7 +3741,7 @@ spec:
           - name: output
             mountPath: /seatrial/out
         terminationMessagePolicy: File
-      activeDeadlineSeconds: 7590
+      activeDeadlineSeconds: 10080
       retryStrategy:
         limit: "1"
         retryPolicy: Always

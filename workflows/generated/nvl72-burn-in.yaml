@@ -56,7 +56,7 @@ spec:
       operator: Exists
       effect: NoSchedule
   onExit: finish
-  activeDeadlineSeconds: 226160
+  activeDeadlineSeconds: 237920
   securityContext:
     runAsUser: 65532
     runAsGroup: 65532
@@ -661,6 +661,7 @@ spec:
                  "startupTimeout": "10m",
                  "timeout": "15m",
                  "repeat": 1,
+                 "goesOn": true,
                  "retries": 1,
                  "backoff": "10s",
                  "headroom": {
@@ -761,7 +762,7 @@ spec:
                "agent": {
                 "image": "seatrial-runner:0.1.0"
                },
-               "deadline": "28m30s",
+               "deadline": "55m",
                "margin": "1m"
               }
           - name: SEATRIAL_NAMESPACE
@@ -788,7 +789,7 @@ spec:
           - name: output
             mountPath: /seatrial/out
         terminationMessagePolicy: File
-      activeDeadlineSeconds: 1710
+      activeDeadlineSeconds: 3300
       retryStrategy:
         limit: "1"
         retryPolicy: Always
@@ -858,6 +859,7 @@ spec:
                  "timeout": "1h",
                  "repeat": 1,
                  "isolate": true,
+                 "goesOn": true,
                  "retries": 1,
                  "backoff": "10s",
                  "headroom": {
@@ -978,7 +980,7 @@ spec:
                "agent": {
                 "image": "seatrial-runner:0.1.0"
                },
-               "deadline": "3h36m30s",
+               "deadline": "4h48m",
                "margin": "1m"
               }
           - name: SEATRIAL_NAMESPACE
@@ -1005,7 +1007,7 @@ spec:
           - name: output
             mountPath: /seatrial/out
         terminationMessagePolicy: File
-      activeDeadlineSeconds: 12990
+      activeDeadlineSeconds: 17280
       retryStrategy:
         limit: "1"
         retryPolicy: Always

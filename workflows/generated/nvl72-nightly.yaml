@@ -56,7 +56,7 @@ spec:
       operator: Exists
       effect: NoSchedule
   onExit: finish
-  activeDeadlineSeconds: 23280
+  activeDeadlineSeconds: 28980
   securityContext:
     runAsUser: 65532
     runAsGroup: 65532
@@ -884,6 +884,7 @@ spec:
                  "startupTimeout": "5m",
                  "timeout": "8m",
                  "repeat": 1,
+                 "goesOn": true,
                  "retries": 1,
                  "backoff": "10s",
                  "headroom": {
@@ -981,7 +982,7 @@ spec:
                "agent": {
                 "image": "seatrial-runner:0.1.0"
                },
-               "deadline": "16m30s",
+               "deadline": "31m",
                "margin": "1m"
               }
           - name: SEATRIAL_NAMESPACE
@@ -1008,7 +1009,7 @@ spec:
           - name: output
             mountPath: /seatrial/out
         terminationMessagePolicy: File
-      activeDeadlineSeconds: 990
+      activeDeadlineSeconds: 1860
       retryStrategy:
         limit: "1"
         retryPolicy: Always
@@ -1078,6 +1079,7 @@ spec:
                  "timeout": "10m",
                  "repeat": 1,
                  "isolate": true,
+                 "goesOn": true,
                  "retries": 1,
                  "backoff": "10s",
                  "headroom": {
@@ -1195,7 +1197,7 @@ spec:
                "agent": {
                 "image": "seatrial-runner:0.1.0"
                },
-               "deadline": "51m30s",
+               "deadline": "1h8m",
                "margin": "1m"
               }
           - name: SEATRIAL_NAMESPACE
@@ -1222,7 +1224,7 @@ spec:
           - name: output
             mountPath: /seatrial/out
         terminationMessagePolicy: File
-      activeDeadlineSeconds: 3090
+      activeDeadlineSeconds: 4080
       retryStrategy:
         limit: "1"
         retryPolicy: Always
@@ -1292,6 +1294,7 @@ spec:
                  "timeout": "10m",
                  "repeat": 1,
                  "isolate": true,
+                 "goesOn": true,
                  "retries": 1,
                  "backoff": "10s",
                  "headroom": {
@@ -1392,7 +1395,7 @@ spec:
                "agent": {
                 "image": "seatrial-runner:0.1.0"
                },
-               "deadline": "51m30s",
+               "deadline": "1h8m",
                "margin": "1m"
               }
           - name: SEATRIAL_NAMESPACE
@@ -1419,7 +1422,7 @@ spec:
           - name: output
             mountPath: /seatrial/out
         terminationMessagePolicy: File
-      activeDeadlineSeconds: 3090
+      activeDeadlineSeconds: 4080
       retryStrategy:
         limit: "1"
         retryPolicy: Always

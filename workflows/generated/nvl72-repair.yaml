@@ -56,7 +56,7 @@ spec:
       operator: Exists
       effect: NoSchedule
   onExit: finish
-  activeDeadlineSeconds: 43400
+  activeDeadlineSeconds: 52700
   securityContext:
     runAsUser: 65532
     runAsGroup: 65532
@@ -894,6 +894,7 @@ spec:
                  "startupTimeout": "10m",
                  "timeout": "8m",
                  "repeat": 1,
+                 "goesOn": true,
                  "retries": 1,
                  "backoff": "10s",
                  "headroom": {
@@ -991,7 +992,7 @@ spec:
                "agent": {
                 "image": "seatrial-runner:0.1.0"
                },
-               "deadline": "21m30s",
+               "deadline": "41m",
                "margin": "1m"
               }
           - name: SEATRIAL_NAMESPACE
@@ -1018,7 +1019,7 @@ spec:
           - name: output
             mountPath: /seatrial/out
         terminationMessagePolicy: File
-      activeDeadlineSeconds: 1290
+      activeDeadlineSeconds: 2460
       retryStrategy:
         limit: "1"
         retryPolicy: Always
@@ -1293,6 +1294,7 @@ spec:
                  "timeout": "15m",
                  "repeat": 1,
                  "isolate": true,
+                 "goesOn": true,
                  "retries": 1,
                  "backoff": "10s",
                  "headroom": {
@@ -1410,7 +1412,7 @@ spec:
                "agent": {
                 "image": "seatrial-runner:0.1.0"
                },
-               "deadline": "1h21m30s",
+               "deadline": "1h48m",
                "margin": "1m"
               }
           - name: SEATRIAL_NAMESPACE
@@ -1437,7 +1439,7 @@ spec:
           - name: output
             mountPath: /seatrial/out
         terminationMessagePolicy: File
-      activeDeadlineSeconds: 4890
+      activeDeadlineSeconds: 6480
       retryStrategy:
         limit: "1"
         retryPolicy: Always
@@ -1507,6 +1509,7 @@ spec:
                  "timeout": "20m",
                  "repeat": 1,
                  "isolate": true,
+                 "goesOn": true,
                  "retries": 1,
                  "backoff": "10s",
                  "headroom": {
@@ -1607,7 +1610,7 @@ spec:
                "agent": {
                 "image": "seatrial-runner:0.1.0"
                },
-               "deadline": "1h36m30s",
+               "deadline": "2h8m",
                "margin": "1m"
               }
           - name: SEATRIAL_NAMESPACE
@@ -1634,7 +1637,7 @@ spec:
           - name: output
             mountPath: /seatrial/out
         terminationMessagePolicy: File
-      activeDeadlineSeconds: 5790
+      activeDeadlineSeconds: 7680
       retryStrategy:
         limit: "1"
         retryPolicy: Always

@@ -56,7 +56,7 @@ spec:
       operator: Exists
       effect: NoSchedule
   onExit: finish
-  activeDeadlineSeconds: 24300
+  activeDeadlineSeconds: 27480
   securityContext:
     runAsUser: 65532
     runAsGroup: 65532
@@ -820,6 +820,7 @@ spec:
                  "timeout": "15m",
                  "repeat": 1,
                  "isolate": true,
+                 "goesOn": true,
                  "retries": 1,
                  "backoff": "10s",
                  "headroom": {
@@ -936,7 +937,7 @@ spec:
                "agent": {
                 "image": "seatrial-runner:0.1.0"
                },
-               "deadline": "1h21m30s",
+               "deadline": "1h48m",
                "margin": "1m"
               }
           - name: SEATRIAL_NAMESPACE
@@ -963,7 +964,7 @@ spec:
           - name: output
             mountPath: /seatrial/out
         terminationMessagePolicy: File
-      activeDeadlineSeconds: 4890
+      activeDeadlineSeconds: 6480
       retryStrategy:
         limit: "1"
         retryPolicy: Always

@@ -41,7 +41,7 @@ func (j *judge) blame() accused {
 	for i := range j.Findings {
 		switch f := &j.Findings[i]; {
 		case !f.failing() || f.Common:
-		case !f.alone():
+		case !f.Alone():
 			proven := f.Causes.Where(func(c cause.Cause) bool { return c.Blame == cause.Hardware || isOutlierPart(c) }).Nodes()
 			j.accuse(bad, f, f.still(slices.Compact(slices.Sorted(slices.Values(slices.Concat(f.Culprits, proven))))), false)
 			f.Explained = len(f.Culprits)+len(proven) > 0
@@ -59,11 +59,12 @@ func (j *judge) blame() accused {
 	return bad
 }
 
-func (f *Finding) alone() bool { return f.Ran == nil || len(f.Ran.Nodes) == 1 }
+// Alone reports whether the gang ran on one node at most. A finding of one node may be all that is left of a larger one.
+func (f *Finding) Alone() bool { return f.Ran == nil || len(f.Ran.Nodes) == 1 }
 
 // suspectsOf also marks the finding as explained if one of its nodes is convicted.
 func (bad accused) suspectsOf(f *Finding) []string {
-	if f.alone() {
+	if f.Alone() {
 		return f.Nodes
 	}
 	convicted := func(node string) bool { return bad[node] != nil && !bad[node].Suspect }
@@ -80,7 +81,7 @@ func (bad accused) suspectsOf(f *Finding) []string {
 func (j *judge) accuse(bad accused, f *Finding, nodes []string, suspect bool) {
 	for _, name := range nodes {
 		causes, reason := f.Causes.Where(func(c cause.Cause) bool { return c.Node == "" || c.Node == name }), f.Reason
-		if own := f.Causes.About(name); own != nil && !f.alone() {
+		if own := f.Causes.About(name); own != nil && !f.Alone() {
 			causes, reason = own, own.String()
 		}
 		if own := causes.Where(func(c cause.Cause) bool { return !liesElsewhere(c) && !j.trays.hasLeft(name, c) }); own != nil && len(own) < len(causes) {

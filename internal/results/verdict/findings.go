@@ -98,7 +98,7 @@ func (j *judge) judgeOnNodes(check string) {
 			key := shared{gang: finding.Ran, reason: finding.Reason}
 			if finding.Ran == nil {
 				finding.Rack, key.rack = rack.Name, rack.Name
-			} else if len(finding.Causes) == 1 && j.switchRacks[finding.Causes[0]] != "" && finding.alone() {
+			} else if len(finding.Causes) == 1 && j.switchRacks[finding.Causes[0]] != "" && finding.Alone() {
 				// Trays that each ran alone have found one fault.
 				key.gang, key.attempt = nil, finding.Attempt
 				finding.Metrics, finding.Curve, finding.Facts = nil, nil, nil

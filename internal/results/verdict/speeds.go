@@ -31,7 +31,7 @@ func (j *judge) judgeSpeeds() {
 		if f == nil {
 			continue
 		}
-		if o.PartKind == "" || f.alone() {
+		if o.PartKind == "" || f.Alone() {
 			f.Slow = true
 		}
 		if o.PartKind != "" {

@@ -90,6 +90,8 @@ type Round struct {
 	Expect  []string
 	// Want is what the parser must find.
 	Want evidence.Want
+	// LastTry says that an error will not be retried.
+	LastTry bool
 }
 
 // gang is one Indexed Job with a pod on each of its nodes, or one pod anywhere if it has no nodes.

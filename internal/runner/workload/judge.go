@@ -40,6 +40,9 @@ func (s *observation) judge() results.Gang {
 	case found != nil:
 		outcome.Judge(s.weigh(found.causes)...)
 		outcome.Hopeless = s.blocked.lasting && !slices.ContainsFunc(s.pods, func(p podState) bool { return p.started })
+		if outcome.Verdict == results.Error {
+			outcome.Unstarted = s.unstarted()
+		}
 		if suspects := appendNew(outcome.Causes.Nodes(), found.suspects...); len(suspects) < len(s.nodes) {
 			outcome.Suspects = suspects
 		}
@@ -110,12 +113,10 @@ func (s *observation) missedStart() *ruling {
 	if !s.lateStart && !s.blocked.lasting {
 		return nil
 	}
-	unplaced := slices.DeleteFunc(slices.Clone(s.nodes), func(node string) bool {
-		return slices.ContainsFunc(s.pods, func(p podState) bool { return p.node == node && p.started })
-	})
+	holdups := s.holdups()
 	code, why := cause.PodNotStarted, ""
 	for _, pod := range s.pods {
-		if !pod.started && why == "" {
+		if !pod.started && why == "" && (pod.node == "" || len(s.nodes) == 0 || slices.Contains(holdups, pod.node)) {
 			code, why = cmp.Or(pod.waiting.code, code), pod.waiting.words
 		}
 	}
@@ -124,9 +125,9 @@ func (s *observation) missedStart() *ruling {
 		code, why, late = s.blocked.code, s.blocked.words, "cannot start"
 	}
 	if len(s.nodes) > 1 {
-		late += " on " + text.Some(unplaced, 3)
+		late += " on " + text.Some(holdups, 3)
 	}
-	return &ruling{causes: cause.List{cause.New(code, "%s: %s", late, cmp.Or(why, s.warning, s.interruption.String(), "Kubernetes gave no reason"))}, suspects: unplaced}
+	return &ruling{causes: cause.List{cause.New(code, "%s: %s", late, cmp.Or(why, s.warning, s.interruption.String(), "Kubernetes gave no reason"))}, suspects: holdups}
 }
 
 // badEnding weighs the agents' faults, their silence and the tool's own findings against one another.

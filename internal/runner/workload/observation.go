@@ -25,6 +25,9 @@ type observation struct {
 	lateStart bool
 	// blocked is the obstacle for which the wait was given up early.
 	blocked obstacle
+	// tainted lists the nodes whose taints are that obstacle.
+	tainted []string
+	lastTry bool
 	// refusal is why the API server will not create the Job's pods, however often it is asked.
 	refusal string
 	// interruption is why the runner stopped waiting early.

@@ -61,7 +61,7 @@ func (a *Attempt) run(ctx context.Context, g *gang, round Round) results.Gang {
 	defer stopFollowing()
 	s := &watchedGang{
 		gang: g, changed: a.pods.subscribe(g.name), following: following, streams: map[string]*stream{}, unreadySince: map[string]time.Time{},
-		seen: observation{nodes: nodes, rackOf: a.RackOf, step: a.Step, expect: round.Expect, down: map[string]bool{}},
+		seen: observation{nodes: nodes, rackOf: a.RackOf, step: a.Step, expect: round.Expect, lastTry: round.LastTry, down: map[string]bool{}},
 	}
 	starting, cancel := context.WithDeadline(ctx, startBy)
 	err := g.create(starting)
@@ -110,6 +110,7 @@ func (s *watchedGang) wait(ctx context.Context, startBy time.Time) {
 	defer nodeChecks.Stop()
 	hopeless := s.waits.add(s.gang)
 	defer s.waits.remove(s.gang)
+	taints := time.After(lastingAfter)
 	var sealed <-chan time.Time
 	for {
 		s.look()
@@ -125,6 +126,10 @@ func (s *watchedGang) wait(ctx context.Context, startBy time.Time) {
 			s.checkNodes(ctx)
 		case found := <-hopeless:
 			if s.look(); s.seen.giveUp(found) {
+				return
+			}
+		case <-taints:
+			if s.findTaints(ctx) {
 				return
 			}
 		case <-startup:

@@ -34,6 +34,11 @@ type podState struct {
 	failedInit string
 	// waiting is what the status says of a pod that has not started.
 	waiting obstacle
+	// tolerations are kept only while the pod is unschedulable.
+	unschedulable bool
+	tolerations   []corev1.Toleration
+	// rejected says that the node's kubelet or runtime would not run the check, as when it has lost a GPU.
+	rejected bool
 	// mounted says that some container has run, so that the volumes are there.
 	mounted bool
 	// evicted says that a controller ended the pod, and preempted that this was to give its GPUs to other work.
@@ -60,6 +65,7 @@ func stateOf(pod *corev1.Pod) podState {
 		switch {
 		case condition.Type == corev1.PodScheduled && condition.Status == corev1.ConditionFalse:
 			state.waiting = obstacleOf(condition.Reason, condition.Message, pod.Labels[labelGang])
+			state.unschedulable, state.tolerations = condition.Reason == corev1.PodReasonUnschedulable, pod.Spec.Tolerations
 		case condition.Type == corev1.PodReady:
 			state.unready = condition.Status != corev1.ConditionTrue && state.started && !state.ended
 		case condition.Type == corev1.DisruptionTarget && condition.Status == corev1.ConditionTrue && !spokeFreely:
@@ -71,6 +77,7 @@ func stateOf(pod *corev1.Pod) podState {
 	case spokeFreely:
 	case pod.Status.Phase == corev1.PodFailed && pod.Status.Reason != "":
 		state.disruption = "the kubelet ended its pod: " + because(pod.Status.Reason, pod.Status.Message)
+		state.rejected = !slices.ContainsFunc(pod.Status.ContainerStatuses, func(c corev1.ContainerStatus) bool { return c.ContainerID != "" })
 	case pod.DeletionTimestamp != nil && !state.evicted:
 		state.disruption = podDeleted
 	}
@@ -90,7 +97,7 @@ func (s *podState) readContainer(status corev1.ContainerStatus, pod *corev1.Pod)
 		s.waiting = cmp.Or(s.waiting, obstacleOf(waiting.Reason, waiting.Message, pod.Labels[labelGang]))
 	case status.Name != Container:
 		if ended != nil && ended.ExitCode != 0 && status.Name != kernelReader && pod.Status.Phase == corev1.PodFailed && s.failedInit == "" {
-			s.failedInit = status.Name
+			s.failedInit, s.rejected = status.Name, true
 			s.disruption = fmt.Sprintf("init container %s ended with exit code %d (%s)", status.Name, ended.ExitCode, ended.Reason)
 		} else if status.State.Running != nil && !status.Ready && status.Name != installer && status.Name != kernelReader {
 			s.waiting = obstacle{words: "init container " + status.Name + " is still running"}
@@ -100,9 +107,10 @@ func (s *podState) readContainer(status corev1.ContainerStatus, pod *corev1.Pod)
 		s.oomKilled = ended.Reason == "OOMKilled"
 		if s.result = agent.DecodeResult(ended.Message); s.result != nil {
 			// A sidecar that is killed after the check has ended is no fault.
-			s.failedInit, s.disruption = "", ""
+			s.failedInit, s.disruption, s.rejected = "", "", false
 		} else if !s.oomKilled && s.disruption == "" {
 			s.disruption = fmt.Sprintf("its container ended with exit code %d and no report: %s", ended.ExitCode, because(ended.Reason, ended.Message))
+			s.rejected = ended.Reason == "StartError" || ended.Reason == "ContainerCannotRun"
 		}
 	case status.State.Running != nil:
 		s.started = true

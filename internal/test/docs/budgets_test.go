@@ -34,6 +34,7 @@ func TestClocks(t *testing.T) {
 		{"Changeover", further.String(), "ending one round's workload and removing it"},
 		{"Argo's delay", plan.ControllerDelay.String(), "Argo to notice that a pod has ended"},
 		{"Isolation", fmt.Sprint(plan.IsolationRounds, " rounds"), "the [search for a failed gang's culprits](nightly.md#isolation)"},
+		{"Going on", "1 round", "a gang to [go on without a tray](nightly.md#going-on-without-a-tray)"},
 	}))
 
 	compiled, err := compile.Sources([]compile.Source{{Name: "defaults.yaml", Data: []byte(`

@@ -47,7 +47,7 @@ spec:
               - key: nvidia.com/gpu.clique
                 operator: DoesNotExist
   onExit: finish
-  activeDeadlineSeconds: 10160
+  activeDeadlineSeconds: 18740
   securityContext:
     runAsUser: 65532
     runAsGroup: 65532
@@ -203,6 +203,7 @@ spec:
                  "startupTimeout": "10m",
                  "timeout": "1h",
                  "repeat": 1,
+                 "goesOn": true,
                  "retries": 1,
                  "backoff": "10s",
                  "headroom": {
@@ -278,7 +279,7 @@ spec:
                "agent": {
                 "image": "seatrial-runner:0.1.0"
                },
-               "deadline": "1h13m30s",
+               "deadline": "2h25m",
                "margin": "1m"
               }
           - name: SEATRIAL_NAMESPACE
@@ -303,7 +304,7 @@ spec:
           - name: output
             mountPath: /seatrial/out
         terminationMessagePolicy: File
-      activeDeadlineSeconds: 4410
+      activeDeadlineSeconds: 8700
       retryStrategy:
         limit: "1"
         retryPolicy: Always

@@ -56,7 +56,7 @@ spec:
       operator: Exists
       effect: NoSchedule
   onExit: finish
-  activeDeadlineSeconds: 28080
+  activeDeadlineSeconds: 45240
   securityContext:
     runAsUser: 65532
     runAsGroup: 65532
@@ -493,6 +493,7 @@ spec:
                  "startupTimeout": "10m",
                  "timeout": "1h",
                  "repeat": 1,
+                 "goesOn": true,
                  "retries": 1,
                  "backoff": "10s",
                  "headroom": {
@@ -598,7 +599,7 @@ spec:
                "agent": {
                 "image": "seatrial-runner:0.1.0"
                },
-               "deadline": "1h13m30s",
+               "deadline": "2h25m",
                "margin": "1m"
               }
           - name: SEATRIAL_NAMESPACE
@@ -625,7 +626,7 @@ spec:
           - name: output
             mountPath: /seatrial/out
         terminationMessagePolicy: File
-      activeDeadlineSeconds: 4410
+      activeDeadlineSeconds: 8700
       retryStrategy:
         limit: "1"
         retryPolicy: Always
@@ -695,6 +696,7 @@ spec:
                  "startupTimeout": "10m",
                  "timeout": "1h",
                  "repeat": 1,
+                 "goesOn": true,
                  "retries": 1,
                  "backoff": "10s",
                  "headroom": {
@@ -799,7 +801,7 @@ spec:
                "agent": {
                 "image": "seatrial-runner:0.1.0"
                },
-               "deadline": "1h13m30s",
+               "deadline": "2h25m",
                "margin": "1m"
               }
           - name: SEATRIAL_NAMESPACE
@@ -826,7 +828,7 @@ spec:
           - name: output
             mountPath: /seatrial/out
         terminationMessagePolicy: File
-      activeDeadlineSeconds: 4410
+      activeDeadlineSeconds: 8700
       retryStrategy:
         limit: "1"
         retryPolicy: Always

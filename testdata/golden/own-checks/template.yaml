@@ -55,7 +55,7 @@ spec:
       operator: Exists
       effect: NoSchedule
   onExit: finish
-  activeDeadlineSeconds: 21880
+  activeDeadlineSeconds: 26860
   securityContext:
     runAsUser: 65532
     runAsGroup: 65532
@@ -249,6 +249,7 @@ spec:
                  "startupTimeout": "10m",
                  "timeout": "30m",
                  "repeat": 3,
+                 "goesOn": true,
                  "retries": 1,
                  "backoff": "10s",
                  "headroom": {
@@ -350,7 +351,7 @@ spec:
                "agent": {
                 "image": "seatrial-runner:0.1.0"
                },
-               "deadline": "2h6m30s",
+               "deadline": "2h48m",
                "margin": "1m"
               }
           - name: SEATRIAL_NAMESPACE
@@ -377,7 +378,7 @@ spec:
           - name: output
             mountPath: /seatrial/out
         terminationMessagePolicy: File
-      activeDeadlineSeconds: 7590
+      activeDeadlineSeconds: 10080
       retryStrategy:
         limit: "1"
         retryPolicy: Always

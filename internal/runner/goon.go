@@ -28,7 +28,7 @@ func (r *runner) goOn(ctx context.Context, run *results.Run, cluster *kube.Clust
 			return rest.Erred || !step.Clock.HasRoomToGoOn(plan.SecondsOf(time.Since(began)), rest.Done)
 		})
 		if len(remainders) == 0 || ctx.Err() != nil {
-			return nil
+			break
 		}
 		m := gangChooser{step: step, run: run, ledger: results.NewLedger(run.Attempts)}
 		var err error

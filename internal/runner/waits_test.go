@@ -29,10 +29,10 @@ func waitFor(pod *corev1.Pod, reason, message string) {
 }
 
 // event records one that is some seconds younger than its object.
-func (s *stage) event(of metav1.Object, seconds time.Duration, reason, message string) {
+func (s *stage) event(of metav1.Object, seconds int, reason, message string) {
 	assert.NoError(s.t, s.api.Typed.Tracker().Add(&corev1.Event{
 		ObjectMeta: metav1.ObjectMeta{Name: of.GetName() + reason, Namespace: fakeapi.Namespace}, InvolvedObject: corev1.ObjectReference{Name: of.GetName(), UID: of.GetUID()},
-		Type: corev1.EventTypeWarning, Reason: reason, Message: message, LastTimestamp: metav1.NewTime(time.Now().Add(seconds * time.Second)),
+		Type: corev1.EventTypeWarning, Reason: reason, Message: message, LastTimestamp: metav1.NewTime(time.Now().Add(time.Duration(seconds) * time.Second)),
 	}))
 }
 

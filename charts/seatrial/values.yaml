@@ -2,6 +2,10 @@
 # which is how they tell that a node's GPUs are busy.
 idleOnly: false
 
+# Runs of different namespaces take turns on a rack, for which they read the Leases of every namespace.
+# Set this to withhold that right. This namespace's runs then neither wait for the others nor hold them up.
+shareRacks: false
+
 probe:
   # Further kinds that the cluster checks may get and list, in every namespace. Secrets and wildcards are refused.
   #   - {apiGroups: [cert-manager.io], resources: [clusterissuers]}

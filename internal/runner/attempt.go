@@ -159,7 +159,7 @@ func (a *attempt) prepare(ctx context.Context, gangs []results.Gang, startBy tim
 	starting, cancel := context.WithDeadline(ctx, startBy)
 	defer cancel()
 	hold, err := lease.Holder{
-		Leases: a.work.Cluster.Leases(), Identity: fmt.Sprintf("%s/%s/%d", a.run.UID, a.pod, a.record.Number),
+		Cluster: a.work.Cluster, Identity: fmt.Sprintf("%s/%s/%d", a.run.UID, a.pod, a.record.Number),
 		Labels:  labels.Set{plan.LabelRecipe: a.run.Recipe, plan.LabelRun: a.run.Name, plan.LabelRunUID: a.run.UID},
 		Waiting: func(subject, run string) { a.say("waiting for %s, which run %s holds", subject, run) },
 	}.Acquire(starting, a.leaseSubjects(gangs), lost)

@@ -8,6 +8,12 @@ rules:
   - apiGroups: [""]
     resources: [nodes]
     verbs: [get, list]
+  {{- if not .Values.shareRacks }}
+  # A run waits for a rack whose Lease a run of another namespace holds.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [list, watch]
+  {{- end }}
   {{- if .Values.idleOnly }}
   # target.idleOnly and target.partners leave out the nodes where a pod of any namespace holds GPUs.
   - apiGroups: [""]

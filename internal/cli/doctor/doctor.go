@@ -65,7 +65,7 @@ type Patient struct {
 func (p *Patient) Examine(ctx context.Context) []Diagnosis {
 	controllers, err := p.controllers(ctx)
 	return slices.Concat(
-		[]Diagnosis{p.argoAPI(ctx), argoController(controllers, err), p.account(ctx), p.rights(ctx)},
+		[]Diagnosis{p.argoAPI(ctx), argoController(controllers, err), p.account(ctx), p.rights(ctx), p.otherNamespaces(ctx)},
 		p.workflowDefaults(ctx, controllers), p.named(ctx), p.admission(ctx), p.kernelLog(), p.hardware(ctx), p.configMaps(ctx), p.artifactRepository(ctx, controllers), p.environments(ctx),
 	)
 }

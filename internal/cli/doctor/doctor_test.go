@@ -23,10 +23,10 @@ func rightsIn(t *testing.T, template string, clusterWide bool) []right {
 	require.NoError(t, err)
 	_, text, _ := strings.Cut(string(data), "\nrules:\n")
 	text, _, _ = strings.Cut(text, "\n---")
-	directive := regexp.MustCompile(`(?m)^ *\{\{-? *(?:if \.Values\.(\S+)|end) *-?\}\}$`)
+	directive := regexp.MustCompile(`(?m)^ *\{\{-? *(?:if (not )?\.Values\.(\S+)|end) *-?\}\}$`)
 	values := []string{""}
 	for _, match := range directive.FindAllStringSubmatch(text, -1) {
-		values = append(values, match[1])
+		values = append(values, match[1]+match[2])
 	}
 	var rights []right
 	for i, part := range directive.Split(text, -1) {

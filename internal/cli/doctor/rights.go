@@ -23,6 +23,9 @@ type right struct {
 	value string
 }
 
+// otherLeases is granted by default, and a run goes on without it.
+var otherLeases = right{group: "coordination.k8s.io", resource: "leases", verbs: "list watch", clusterWide: true, value: "not shareRacks"}
+
 // chartRights is kept equal to the chart's rules by a test.
 var chartRights = []right{
 	{group: "argoproj.io", resource: "workflowtaskresults", verbs: "create patch"},
@@ -40,6 +43,7 @@ var chartRights = []right{
 	{resource: "nodes", verbs: "get list", clusterWide: true},
 	{resource: "pods", verbs: "list", clusterWide: true, value: "idleOnly"},
 	{resource: "nodes", verbs: "patch", clusterWide: true, value: "labelNodes"},
+	otherLeases,
 }
 
 func (p *Patient) accountName() string {
@@ -109,6 +113,23 @@ func (p *Patient) rights(ctx context.Context) Diagnosis {
 		return gap(subject, p.accountName()+" may not "+text.Some(denied, 4), p.installChart())
 	}
 	return ok(subject, p.accountName()+" has those that a run needs")
+}
+
+// otherNamespaces asks only for list: without watch, a run polls.
+func (p *Patient) otherNamespaces(ctx context.Context) Diagnosis {
+	const subject = "other namespaces"
+	allowed, err := p.may(ctx, otherLeases, "list")
+	switch {
+	case err != nil:
+		return unknown(subject, err)
+	case allowed:
+		return ok(subject, "a run waits for a rack that a run of another namespace holds")
+	}
+	remedy := p.installChart()
+	if p.accountName() == compile.DefaultServiceAccount {
+		remedy += " --set shareRacks=false"
+	}
+	return warning(subject, p.accountName()+" may not "+otherLeases.describe([]string{"list"})+", so runs of two namespaces can load one rack at once", remedy)
 }
 
 func (r right) describe(verbs []string) string {

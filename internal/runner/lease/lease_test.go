@@ -51,11 +51,13 @@ func (c contest) acquire(run, pod string, subjects ...string) *claim {
 	defer cancel()
 	got, began := &claim{}, time.Now()
 	got.Hold, got.err = Holder{
-		Leases: c.Leases(), Identity: run + "/" + pod, Labels: labels.Set{plan.LabelRun: run, plan.LabelRunUID: run},
+		Cluster: c.Cluster, Identity: run + "/" + pod, Labels: labels.Set{plan.LabelRun: run, plan.LabelRunUID: run},
 		Waiting: func(subject, run string) { got.waitedFor = append(got.waitedFor, subject+" of "+run) },
 	}.Acquire(ctx, subjects, func(err error) { got.lost.Store(&err) })
 	got.took = time.Since(began)
-	c.t.Cleanup(got.stop)
+	if got.Hold != nil {
+		c.t.Cleanup(got.stop)
+	}
 	return got
 }
 

@@ -4,18 +4,23 @@ package e2e
 
 import (
 	"context"
+	"errors"
 	"net/http"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/rest"
 
+	"github.com/seatrial/seatrial/internal/cli/doctor"
 	"github.com/seatrial/seatrial/internal/kube"
 	"github.com/seatrial/seatrial/internal/plan"
+	"github.com/seatrial/seatrial/internal/results"
 	"github.com/seatrial/seatrial/internal/runner/lease"
 )
 
@@ -40,7 +45,7 @@ func (s *scenario) contender(run string) *contender {
 	api, err := kube.Connect(config, s.namespace)
 	require.NoError(s.t, err)
 	c.Holder = lease.Holder{
-		Leases: api.Leases(), Identity: run, Labels: labels.Set{plan.LabelRun: run, plan.LabelRunUID: run}, Waiting: func(string, string) {},
+		Cluster: api, Identity: run, Labels: labels.Set{plan.LabelRun: run, plan.LabelRunUID: run}, Waiting: func(string, string) {},
 	}
 	return c
 }
@@ -62,8 +67,40 @@ func TestAHeldLeaseIsWatched(t *testing.T) {
 	// Within the Lease's term, so that its expiry cannot stand in for its release.
 	taken, err := second.acquire(t, 80*time.Second)
 	require.NoError(t, err)
-	assert.LessOrEqual(t, second.requests.Load(), int32(7), "a create, a get and a watch, the same after a renewal, and a create")
+	assert.LessOrEqual(t, second.requests.Load(), int32(8), "a refused look at other namespaces, a create, a get and a watch, the same after a renewal, and a create")
 	require.NoError(t, <-released)
 	require.NoError(t, taken.Release(t.Context()))
+	s.leavesNothing()
+}
+
+// The other scenarios share racks, so their Leases on rack1 do not hold this one up.
+func TestAnotherNamespaceHasTheRack(t *testing.T) {
+	s := shared(t)
+	other := newScenario(t)
+	assert.Equal(t, doctor.Warning, s.diagnosis()["other namespaces"].State)
+	s.upgradeChart("--set", "shareRacks=false")
+	other.upgradeChart("--set", "shareRacks=false")
+	assert.Equal(t, doctor.OK, s.diagnosis()["other namespaces"].State)
+	held, err := other.contender("first").acquire(t, patience)
+	require.NoError(t, err)
+	leases, err := cluster.kube.CoordinationV1().Leases(other.namespace).List(t.Context(), metav1.ListOptions{})
+	require.NoError(t, err)
+	assert.NotZero(t, leases.Items[0].ManagedFields[0].Time, "the time by which a Lease is known to be long dead")
+
+	s.install(onOneNode + "\nchecks: [{name: load, scope: node, command: [act, pass]}]")
+	r := s.submit()
+	await(t, patience, func() error {
+		for _, pod := range r.runners(plan.RoleCheck) {
+			if strings.Contains(r.podLog(t.Context(), pod.Name, "main"), "waiting for rack "+rack1+", which run "+other.namespace+"/first holds") {
+				return nil
+			}
+		}
+		return errors.New("no runner says who has the rack")
+	})
+	assert.Empty(t, s.pods(labelCheck))
+
+	require.NoError(t, held.Release(t.Context()))
+	r.finish().is(results.RunPassed)
+	r.tried("load", results.Passed)
 	s.leavesNothing()
 }

@@ -86,9 +86,10 @@ func newScenario(t testing.TB) *scenario {
 	return s
 }
 
+// upgradeChart lets scenarios load the same racks at once, unless the flags say otherwise.
 func (s *scenario) upgradeChart(flags ...string) {
 	s.t.Helper()
-	command(s.t, "helm", append([]string{"upgrade", "seatrial", "../../../charts/seatrial", "--namespace", s.namespace, "--disable-openapi-validation"}, flags...)...)
+	command(s.t, "helm", append([]string{"upgrade", "seatrial", "../../../charts/seatrial", "--namespace", s.namespace, "--disable-openapi-validation", "--set", "shareRacks=true"}, flags...)...)
 }
 
 func (s *scenario) end() {

@@ -45,8 +45,8 @@ spec:
 	// racks.yaml:5:3: spec: no platform is set, so onprem is assumed; set spec.platform or pass --platform
 	// racks.yaml: WorkflowTemplate racks in hall-b
 	// discover has a deadline of 5m30s
-	// check-gpu-inventory has a deadline of 18m30s
-	// check-nccl-all-reduce has a deadline of 55m0s
+	// check-gpu-inventory has a deadline of 38m30s
+	// check-nccl-all-reduce has a deadline of 1h15m0s
 	// capture has a deadline of 8m30s
 	// verdict has a deadline of 8m30s
 }

@@ -9,7 +9,7 @@ spec:
   gpu: gb300
   # Add target.expectNodes, or with.racks below, so that a rack that vanished fails the run.
   # The worst case, with every retry and timeout. It has room for `duration: 48h` on one check.
-  maxDuration: 100h
+  maxDuration: 110h
   defaults: {isolate: true, witness: required}
   checks:
     - use: rack-inventory

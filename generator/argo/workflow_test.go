@@ -82,7 +82,7 @@ func TestNothingCanHoldUpTheExitHandler(t *testing.T) {
 }
 
 func TestHeadroomIsAdded(t *testing.T) {
-	for headroom, want := range map[plan.Headroom]int{{}: 90 + 210, {RunnerStart: 10, Grace: 4, Margin: 6}: 90 + 20} {
+	for headroom, want := range map[plan.Headroom]int{{}: 1290 + 210, {RunnerStart: 10, Grace: 4, Margin: 6}: 1290 + 20} {
 		pod := build(t, compile.Options{Headroom: headroom}).GetTemplateByName("check-tray")
 		require.Equal(t, want, pod.ActiveDeadlineSeconds.IntValue())
 	}

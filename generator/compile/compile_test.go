@@ -219,7 +219,7 @@ func TestSizeLimits(t *testing.T) {
 }
 
 func TestMaxDurationIncludesTheExitHandler(t *testing.T) {
-	spec := manyChecks(1, "")
+	spec := manyChecks(1, "pullTimeout: 5m")
 	total := mustCompile(t, spec).Budget.Total()
 	mustCompile(t, fmt.Sprintf("maxDuration: %s, %s", total, spec))
 	_, err := Sources([]Source{source(fmt.Sprintf("maxDuration: %s, %s", total-1, spec))}, Options{})

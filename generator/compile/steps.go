@@ -93,6 +93,7 @@ func (c *compiler) check(node *yamltree.Node) (step, bool) {
 	c.resolveCompare(&resolved, settings.Compare)
 	c.resolveDemands(&resolved, settings, floors)
 	c.resolveQueue(&resolved, settings.Queue)
+	c.resolvePulling(&resolved, settings.Pulling)
 	c.resolveContract(&resolved, settings)
 	return resolved, true
 }

@@ -11,7 +11,7 @@ import (
 
 func writeBudget(table io.Writer, result *compile.Result) {
 	budget := result.Budget
-	fmt.Fprintln(table, "\nSTEP\tSTAGE\tATTEMPTS\tSTART-UP\tBUDGET\tHEADROOM\tBACKOFF\tPOD DEADLINE\tWORST CASE")
+	fmt.Fprintln(table, "\nSTEP\tSTAGE\tATTEMPTS\tPULLS\tSTART-UP\tBUDGET\tHEADROOM\tBACKOFF\tPOD DEADLINE\tWORST CASE")
 	anyBeside := false
 	for _, term := range slices.Concat(budget.Main, budget.Exit) {
 		clock := term.Clock
@@ -28,8 +28,8 @@ func writeBudget(table io.Writer, result *compile.Result) {
 		if term.Beside {
 			worst, anyBeside = "("+worst+")", true
 		}
-		fmt.Fprintf(table, "%s\t%s\t%d\t%s\t%s\t%s\t%s\t%s\t%s\n", term.Name, stageOf(term), clock.Attempts(),
-			orDash(clock.Startup), timeout, clock.Headroom.Total(), orDash(clock.Backoff), term.Deadline, worst)
+		fmt.Fprintf(table, "%s\t%s\t%d\t%s\t%s\t%s\t%s\t%s\t%s\t%s\n", term.Name, stageOf(term), clock.Attempts(),
+			orDash(clock.Pull), orDash(clock.Startup), timeout, clock.Headroom.Total(), orDash(clock.Backoff), term.Deadline, worst)
 	}
 
 	fmt.Fprintf(table, "\nWorst path\t%s (the workflow's deadline)\nExit handler\t%s\nTotal\t%s\n", budget.WorstPath, budget.ExitHandler, budget.Total())

@@ -50,6 +50,7 @@ type termDocument struct {
 	Attempts int        `json:"attempts"`
 	Repeat   int        `json:"repeat"`
 	Rounds   int        `json:"rounds"`
+	Pull     int64      `json:"pullSeconds,omitempty"`
 	Startup  int64      `json:"startupSeconds"`
 	Timeout  int64      `json:"timeoutSeconds"`
 	Duration int64      `json:"durationSeconds,omitempty"`
@@ -76,7 +77,7 @@ func writePlanJSON(out io.Writer, result *compile.Result, warnings []string) err
 		clock := term.Clock
 		document.Budget.Steps = append(document.Budget.Steps, termDocument{
 			Name: term.Name, Role: term.Role, Scope: term.Scope, Attempts: clock.Attempts(), Repeat: clock.Repeat, Rounds: clock.Rounds(),
-			Startup: int64(clock.Startup), Timeout: int64(clock.Timeout), Duration: int64(clock.Duration), Headroom: int64(clock.Headroom.Total()),
+			Pull: int64(clock.Pull), Startup: int64(clock.Startup), Timeout: int64(clock.Timeout), Duration: int64(clock.Duration), Headroom: int64(clock.Headroom.Total()),
 			Backoff: int64(clock.Backoff), Deadline: int64(term.Deadline), Worst: int64(term.Worst), InTotal: !term.Beside,
 		})
 	}

@@ -40,6 +40,8 @@ type Format struct {
 	IsInventory bool
 	// IgnoresNICs means that a nicResource in a recipe's defaults is not meant for the tool.
 	IgnoresNICs bool
+	// MeasuresHost means that unpacking an image on the node would lower its figures.
+	MeasuresHost bool
 	// Scratch is a folder that the tool writes to, so a volume that is mounted there must be a disk's file system.
 	Scratch string
 	// Routes is set if the log shows which way traffic between GPUs went. It takes the command's environment.

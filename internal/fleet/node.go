@@ -37,6 +37,7 @@ type Node struct {
 	Labels      map[string]string
 	Taints      []corev1.Taint
 	Allocatable corev1.ResourceList
+	images      []uint64
 }
 
 // Identity tells a tray from the one that replaced it under the same name.
@@ -61,6 +62,7 @@ func NodeOf(node *corev1.Node) Node {
 		Labels:      node.Labels,
 		Taints:      node.Spec.Taints,
 		Allocatable: node.Status.Allocatable,
+		images:      imagesOf(node),
 	}
 	if gpu.Bridged {
 		read.Card = gpu.Form

@@ -77,6 +77,8 @@ type Clock struct {
 	Headroom Headroom `json:"headroom"`
 	// Queue is how long a gang may wait for its turn under maxConcurrent.
 	Queue Seconds `json:"queueTimeout,omitempty"`
+	// Pull is how long an attempt may wait for images, before its gangs and after them together.
+	Pull Seconds `json:"pullTimeout,omitempty"`
 }
 
 // Attempts counts the first try too.
@@ -102,7 +104,7 @@ func (c Clock) furtherRound() Seconds { return c.Headroom.Margin + c.Wait() }
 
 // Deadline is the activeDeadlineSeconds of one attempt's runner pod.
 func (c Clock) Deadline() Seconds {
-	deadline := c.Queue + c.Startup + c.Timeout + c.Headroom.Total() + Seconds(c.Rounds()-1)*c.furtherRound()
+	deadline := c.Pull + c.Queue + c.Startup + c.Timeout + c.Headroom.Total() + Seconds(c.Rounds()-1)*c.furtherRound()
 	if c.Duration > 0 {
 		// The last round may begin just short of the duration.
 		deadline += c.Duration + c.furtherRound() - c.Timeout

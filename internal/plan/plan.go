@@ -66,6 +66,8 @@ type Outline struct {
 	Setup    []string  `json:"setup,omitempty"`
 	Checks   []Summary `json:"checks"`
 	Teardown []string  `json:"teardown,omitempty"`
+	// Pulls lets a check fetch the images of those after it.
+	Pulls []Pull `json:"pulls,omitempty"`
 	// MaxLanes bounds the parallel branches of the workflow; past it a branch drives several racks.
 	MaxLanes    int       `json:"maxLanes"`
 	FailOnFlaky bool      `json:"failOnFlaky,omitempty"`

@@ -13,6 +13,8 @@ type Step struct {
 	Parser      string   `json:"parser,omitempty"`
 	Expect      []string `json:"expect,omitempty"`
 	Demands     Demands  `json:"demands,omitzero"`
+	// Quiet says that no image may be pulled on the nodes while the check runs.
+	Quiet bool `json:"quiet,omitempty"`
 	// Witness is nil for a step that holds no GPUs, or has turned it off.
 	Witness *Witness `json:"witness,omitempty"`
 }

@@ -82,6 +82,7 @@ type Defaults struct {
 	RetryOn []Outcome `json:"retryOn"`
 	Queue
 	Attempts
+	Pulling
 	Gang
 	Devices
 	Pod
@@ -101,7 +102,7 @@ type Action struct {
 
 // Attempts says how patient a run is with a step.
 type Attempts struct {
-	// The budget for scheduling and image pulls. Default: `10m`.
+	// The budget for scheduling and starting the pods, with any image pull that `pullTimeout` does not cover. Default: `10m`.
 	StartupTimeout Duration `json:"startupTimeout"`
 	// Further attempts. Teardown defaults to `2`. Default: `1`.
 	Retries *int `json:"retries"`
@@ -116,6 +117,14 @@ type Queue struct {
 	MaxConcurrent *int `json:"maxConcurrent"`
 	// How long a gang may wait for its turn under `maxConcurrent`. It is added to the check's deadline. Default: `24h`.
 	QueueTimeout Duration `json:"queueTimeout"`
+}
+
+// Pulling says how a check's nodes get their images.
+type Pulling struct {
+	// How long an attempt may wait for [images that its nodes lack](time-budgets.md#images), on top of `startupTimeout`. Default: `20m`, or what `maxDuration` leaves.
+	PullTimeout Duration `json:"pullTimeout"`
+	// Whether the images of later checks are pulled while this one runs. Default: `true`, except with the parsers `fio` and `stream`.
+	PullAhead *bool `json:"pullAhead"`
 }
 
 // Gang sizes the jobs of rack and fleet checks.

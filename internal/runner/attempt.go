@@ -11,9 +11,11 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/seatrial/seatrial/internal/evidence/cause"
 	"github.com/seatrial/seatrial/internal/evidence/witness"
+	"github.com/seatrial/seatrial/internal/fleet"
 	"github.com/seatrial/seatrial/internal/kube"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/results"
@@ -32,6 +34,11 @@ type attempt struct {
 	cards map[string]string
 	// trays is what the run knew of each tray before this attempt.
 	trays map[string]witness.Tray
+	// now holds the nodes as they were when a check's attempt began.
+	now map[string]*fleet.Node
+	// disturbed holds the nodes on which a quiet check may not run, and disturbance says why.
+	disturbed   sets.Set[string]
+	disturbance error
 	// despiteStore goes on even if nothing can be stored, as a teardown must.
 	despiteStore bool
 	// unsaved says that a failure or its log could not be stored. Its workload is then left for the next runner to salvage.
@@ -98,6 +105,7 @@ func (a *attempt) perform(ctx context.Context, toRun, settled []results.Gang, st
 		}
 		return &a.record, a.conclude()
 	}
+	startBy, release = a.pullImages(ctx, gangs, startBy, release)
 	a.runGangs(ctx, gangs, startBy)
 	if err := a.conclude(); err != nil || a.unsaved {
 		return &a.record, err

@@ -105,6 +105,7 @@ func (c *capturer) clear(ctx context.Context, cluster *kube.Cluster) {
 	sweeping, cancel := context.WithTimeout(ctx, (c.task.Deadline-c.task.Margin).Duration()/2)
 	defer cancel()
 	c.note(c.sweep(sweeping, c.stored, cluster, plan.LabelRunUID+"="+c.run.UID))
+	c.note(workload.RemovePulls(sweeping, cluster, plan.LabelRunUID+"="+c.run.UID))
 	c.note(lease.ReleaseRun(ctx, cluster.Leases(), c.run.UID))
 	events, err := workload.Events(ctx, cluster, "", func(event *corev1.Event) bool {
 		name := event.InvolvedObject.Name

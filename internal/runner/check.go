@@ -49,6 +49,7 @@ func (r *runner) checkNodes(ctx context.Context) ending {
 	if err != nil {
 		return couldNotTest(err)
 	}
+	attempt.now = now
 
 	if !header.FinishBy.IsZero() && step.GPUsPerNode > 0 {
 		// Early enough for the workloads to be gone by then.

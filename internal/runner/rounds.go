@@ -20,6 +20,9 @@ const progressEvery = time.Minute
 // runRounds runs a gang until its repeat or its duration is reached, or a round does not pass. The gang comes with
 // the rounds of earlier attempts, and keep stores it as it stands, for the attempt after this one.
 func (a *attempt) runRounds(ctx context.Context, gang *results.Gang, startBy time.Time, keep func(results.Gang)) {
+	if a.keptFromMeasuring(gang) {
+		return
+	}
 	step, clock := a.work.Step, a.work.Step.Clock
 	began, kept, retries := time.Time{}, time.Time{}, 0
 	for number := 1; ; number++ {

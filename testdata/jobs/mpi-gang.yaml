@@ -2,7 +2,7 @@ metadata:
   annotations:
     seatrial.dev/attempt: '{"step":"nccl-all-reduce","lane":"r1","number":1}'
     seatrial.dev/terms: '{"nodes":["n1","n2"],"parser":"nccl","expect":["busBandwidthGBps
-      \u003e= 757"],"launcher":"mpi","clock":{"startupTimeout":"10m","timeout":"1h","repeat":1,"goesOn":true,"retries":1,"backoff":"10s","headroom":{"runnerStart":"2m","grace":"30s","margin":"1m"}},"limits":{"nvidia.com/gpu":"4"},"witness":{"kernelLog":true}}'
+      \u003e= 757"],"launcher":"mpi","clock":{"startupTimeout":"10m","timeout":"1h","repeat":1,"goesOn":true,"retries":1,"backoff":"10s","headroom":{"runnerStart":"2m","grace":"30s","margin":"1m"},"pullTimeout":"20m"},"limits":{"nvidia.com/gpu":"4"},"witness":{"kernelLog":true}}'
   creationTimestamp: null
   labels:
     seatrial.dev/attempt: dda255569132
@@ -117,7 +117,8 @@ spec:
                "runnerStart": "2m",
                "grace": "30s",
                "margin": "1m"
-              }
+              },
+              "pullTimeout": "20m"
              },
              "nodes": [
               "n1",

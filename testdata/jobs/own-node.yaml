@@ -1,7 +1,7 @@
 metadata:
   annotations:
     seatrial.dev/attempt: '{"step":"own","lane":"r1","number":1}'
-    seatrial.dev/terms: '{"nodes":["n1"],"launcher":"exec","clock":{"startupTimeout":"10m","timeout":"30m","repeat":1,"retries":1,"backoff":"10s","headroom":{"runnerStart":"2m","grace":"30s","margin":"1m"}},"limits":{"nvidia.com/gpu":"4"},"witness":{"kernelLog":true}}'
+    seatrial.dev/terms: '{"nodes":["n1"],"launcher":"exec","clock":{"startupTimeout":"10m","timeout":"30m","repeat":1,"retries":1,"backoff":"10s","headroom":{"runnerStart":"2m","grace":"30s","margin":"1m"},"pullTimeout":"20m"},"limits":{"nvidia.com/gpu":"4"},"witness":{"kernelLog":true}}'
   creationTimestamp: null
   labels:
     seatrial.dev/attempt: c318cc97da71
@@ -89,7 +89,8 @@ spec:
                "runnerStart": "2m",
                "grace": "30s",
                "margin": "1m"
-              }
+              },
+              "pullTimeout": "20m"
              },
              "nodes": [
               "n1"

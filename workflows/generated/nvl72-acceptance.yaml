@@ -56,7 +56,7 @@ spec:
       operator: Exists
       effect: NoSchedule
   onExit: finish
-  activeDeadlineSeconds: 160860
+  activeDeadlineSeconds: 196860
   securityContext:
     runAsUser: 65532
     runAsGroup: 65532
@@ -389,6 +389,53 @@ spec:
                   "detectNIC": {
                    "perNode": 8
                   }
+                 }
+                ],
+                "pulls": [
+                 {
+                  "image": "nvcr.io/nvidia/pytorch:26.01-py3",
+                  "checks": [
+                   "gpu-inventory",
+                   "gpu-burn",
+                   "host-memory",
+                   "nccl-loopback-nvswitch",
+                   "nccl-loopback",
+                   "nccl-all-reduce",
+                   "nccl-alltoall",
+                   "rack-over-nics",
+                   "cross-rack"
+                  ]
+                 },
+                 {
+                  "image": "nvcr.io/nvidia/cloud-native/dcgm:4.5.2-1-ubuntu22.04",
+                  "checks": [
+                   "dcgm-diag"
+                  ]
+                 },
+                 {
+                  "image": "ghcr.io/nvidia/k8s-samples:nvbandwidth-v0.7-8d103163",
+                  "checks": [
+                   "nvbandwidth"
+                  ]
+                 },
+                 {
+                  "image": "ghcr.io/kastenhq/kubestr:v0.4.49",
+                  "checks": [
+                   "disk"
+                  ]
+                 },
+                 {
+                  "image": "nvcr.io/nvidia/doca/doca:full-rt-cuda13.0.0-3.4.0-runtime-host",
+                  "checks": [
+                   "rdma-bandwidth",
+                   "rdma-cross-rack"
+                  ]
+                 },
+                 {
+                  "image": "nvcr.io/nvidia/pytorch:25.08-py3",
+                  "checks": [
+                   "training-soak"
+                  ]
                  }
                 ],
                 "maxLanes": 98,
@@ -756,6 +803,53 @@ spec:
                   }
                  }
                 ],
+                "pulls": [
+                 {
+                  "image": "nvcr.io/nvidia/pytorch:26.01-py3",
+                  "checks": [
+                   "gpu-inventory",
+                   "gpu-burn",
+                   "host-memory",
+                   "nccl-loopback-nvswitch",
+                   "nccl-loopback",
+                   "nccl-all-reduce",
+                   "nccl-alltoall",
+                   "rack-over-nics",
+                   "cross-rack"
+                  ]
+                 },
+                 {
+                  "image": "nvcr.io/nvidia/cloud-native/dcgm:4.5.2-1-ubuntu22.04",
+                  "checks": [
+                   "dcgm-diag"
+                  ]
+                 },
+                 {
+                  "image": "ghcr.io/nvidia/k8s-samples:nvbandwidth-v0.7-8d103163",
+                  "checks": [
+                   "nvbandwidth"
+                  ]
+                 },
+                 {
+                  "image": "ghcr.io/kastenhq/kubestr:v0.4.49",
+                  "checks": [
+                   "disk"
+                  ]
+                 },
+                 {
+                  "image": "nvcr.io/nvidia/doca/doca:full-rt-cuda13.0.0-3.4.0-runtime-host",
+                  "checks": [
+                   "rdma-bandwidth",
+                   "rdma-cross-rack"
+                  ]
+                 },
+                 {
+                  "image": "nvcr.io/nvidia/pytorch:25.08-py3",
+                  "checks": [
+                   "training-soak"
+                  ]
+                 }
+                ],
                 "maxLanes": 98,
                 "results": {
                  "keepRuns": 30
@@ -839,7 +933,8 @@ spec:
                   "runnerStart": "2m",
                   "grace": "30s",
                   "margin": "1m"
-                 }
+                 },
+                 "pullTimeout": "20m"
                 },
                 "workload": {
                  "image": "nvcr.io/nvidia/pytorch:26.01-py3",
@@ -925,7 +1020,7 @@ spec:
                "agent": {
                 "image": "seatrial-runner:0.1.0"
                },
-               "deadline": "18m30s",
+               "deadline": "38m30s",
                "margin": "1m"
               }
           - name: SEATRIAL_NAMESPACE
@@ -952,7 +1047,7 @@ spec:
           - name: output
             mountPath: /seatrial/out
         terminationMessagePolicy: File
-      activeDeadlineSeconds: 1110
+      activeDeadlineSeconds: 2310
       retryStrategy:
         limit: "1"
         retryPolicy: Always
@@ -1023,7 +1118,8 @@ spec:
                   "runnerStart": "2m",
                   "grace": "30s",
                   "margin": "1m"
-                 }
+                 },
+                 "pullTimeout": "20m"
                 },
                 "workload": {
                  "image": "nvcr.io/nvidia/cloud-native/dcgm:4.5.2-1-ubuntu22.04",
@@ -1114,7 +1210,7 @@ spec:
                "agent": {
                 "image": "seatrial-runner:0.1.0"
                },
-               "deadline": "1h13m30s",
+               "deadline": "1h33m30s",
                "margin": "1m"
               }
           - name: SEATRIAL_NAMESPACE
@@ -1141,7 +1237,7 @@ spec:
           - name: output
             mountPath: /seatrial/out
         terminationMessagePolicy: File
-      activeDeadlineSeconds: 4410
+      activeDeadlineSeconds: 5610
       retryStrategy:
         limit: "1"
         retryPolicy: Always
@@ -1212,7 +1308,8 @@ spec:
                   "runnerStart": "2m",
                   "grace": "30s",
                   "margin": "1m"
-                 }
+                 },
+                 "pullTimeout": "20m"
                 },
                 "workload": {
                  "image": "nvcr.io/nvidia/pytorch:26.01-py3",
@@ -1293,7 +1390,7 @@ spec:
                "agent": {
                 "image": "seatrial-runner:0.1.0"
                },
-               "deadline": "33m30s",
+               "deadline": "53m30s",
                "margin": "1m"
               }
           - name: SEATRIAL_NAMESPACE
@@ -1320,7 +1417,7 @@ spec:
           - name: output
             mountPath: /seatrial/out
         terminationMessagePolicy: File
-      activeDeadlineSeconds: 2010
+      activeDeadlineSeconds: 3210
       retryStrategy:
         limit: "1"
         retryPolicy: Always
@@ -1391,7 +1488,8 @@ spec:
                   "runnerStart": "2m",
                   "grace": "30s",
                   "margin": "1m"
-                 }
+                 },
+                 "pullTimeout": "20m"
                 },
                 "workload": {
                  "image": "ghcr.io/nvidia/k8s-samples:nvbandwidth-v0.7-8d103163",
@@ -1490,7 +1588,7 @@ spec:
                "agent": {
                 "image": "seatrial-runner:0.1.0"
                },
-               "deadline": "28m30s",
+               "deadline": "48m30s",
                "margin": "1m"
               }
           - name: SEATRIAL_NAMESPACE
@@ -1517,7 +1615,7 @@ spec:
           - name: output
             mountPath: /seatrial/out
         terminationMessagePolicy: File
-      activeDeadlineSeconds: 1710
+      activeDeadlineSeconds: 2910
       retryStrategy:
         limit: "1"
         retryPolicy: Always
@@ -1588,7 +1686,8 @@ spec:
                   "runnerStart": "2m",
                   "grace": "30s",
                   "margin": "1m"
-                 }
+                 },
+                 "pullTimeout": "20m"
                 },
                 "workload": {
                  "image": "nvcr.io/nvidia/pytorch:26.01-py3",
@@ -1660,6 +1759,7 @@ spec:
                 "demands": {
                  "speedIsOpen": true
                 },
+                "quiet": true,
                 "witness": {
                  "kernelLog": true,
                  "required": true
@@ -1668,7 +1768,7 @@ spec:
                "agent": {
                 "image": "seatrial-runner:0.1.0"
                },
-               "deadline": "28m30s",
+               "deadline": "48m30s",
                "margin": "1m"
               }
           - name: SEATRIAL_NAMESPACE
@@ -1695,7 +1795,7 @@ spec:
           - name: output
             mountPath: /seatrial/out
         terminationMessagePolicy: File
-      activeDeadlineSeconds: 1710
+      activeDeadlineSeconds: 2910
       retryStrategy:
         limit: "1"
         retryPolicy: Always
@@ -1766,7 +1866,8 @@ spec:
                   "runnerStart": "2m",
                   "grace": "30s",
                   "margin": "1m"
-                 }
+                 },
+                 "pullTimeout": "20m"
                 },
                 "workload": {
                  "image": "ghcr.io/kastenhq/kubestr:v0.4.49",
@@ -1846,6 +1947,7 @@ spec:
                 "demands": {
                  "speedIsOpen": true
                 },
+                "quiet": true,
                 "witness": {
                  "kernelLog": true
                 }
@@ -1853,7 +1955,7 @@ spec:
                "agent": {
                 "image": "seatrial-runner:0.1.0"
                },
-               "deadline": "28m30s",
+               "deadline": "48m30s",
                "margin": "1m"
               }
           - name: SEATRIAL_NAMESPACE
@@ -1880,7 +1982,7 @@ spec:
           - name: output
             mountPath: /seatrial/out
         terminationMessagePolicy: File
-      activeDeadlineSeconds: 1710
+      activeDeadlineSeconds: 2910
       retryStrategy:
         limit: "1"
         retryPolicy: Always
@@ -1954,7 +2056,8 @@ spec:
                   "runnerStart": "2m",
                   "grace": "30s",
                   "margin": "1m"
-                 }
+                 },
+                 "pullTimeout": "20m"
                 },
                 "workload": {
                  "image": "nvcr.io/nvidia/pytorch:26.01-py3",
@@ -2058,7 +2161,7 @@ spec:
                "agent": {
                 "image": "seatrial-runner:0.1.0"
                },
-               "deadline": "28m30s",
+               "deadline": "48m30s",
                "margin": "1m"
               }
           - name: SEATRIAL_NAMESPACE
@@ -2085,7 +2188,7 @@ spec:
           - name: output
             mountPath: /seatrial/out
         terminationMessagePolicy: File
-      activeDeadlineSeconds: 1710
+      activeDeadlineSeconds: 2910
       retryStrategy:
         limit: "1"
         retryPolicy: Always
@@ -2159,7 +2262,8 @@ spec:
                   "runnerStart": "2m",
                   "grace": "30s",
                   "margin": "1m"
-                 }
+                 },
+                 "pullTimeout": "20m"
                 },
                 "workload": {
                  "image": "nvcr.io/nvidia/pytorch:26.01-py3",
@@ -2256,7 +2360,7 @@ spec:
                "agent": {
                 "image": "seatrial-runner:0.1.0"
                },
-               "deadline": "33m30s",
+               "deadline": "53m30s",
                "margin": "1m"
               }
           - name: SEATRIAL_NAMESPACE
@@ -2283,7 +2387,7 @@ spec:
           - name: output
             mountPath: /seatrial/out
         terminationMessagePolicy: File
-      activeDeadlineSeconds: 2010
+      activeDeadlineSeconds: 3210
       retryStrategy:
         limit: "1"
         retryPolicy: Always
@@ -2360,7 +2464,8 @@ spec:
                   "runnerStart": "2m",
                   "grace": "30s",
                   "margin": "1m"
-                 }
+                 },
+                 "pullTimeout": "20m"
                 },
                 "workload": {
                  "image": "nvcr.io/nvidia/pytorch:26.01-py3",
@@ -2471,7 +2576,7 @@ spec:
                "agent": {
                 "image": "seatrial-runner:0.1.0"
                },
-               "deadline": "1h48m",
+               "deadline": "2h8m",
                "margin": "1m"
               }
           - name: SEATRIAL_NAMESPACE
@@ -2498,7 +2603,7 @@ spec:
           - name: output
             mountPath: /seatrial/out
         terminationMessagePolicy: File
-      activeDeadlineSeconds: 6480
+      activeDeadlineSeconds: 7680
       retryStrategy:
         limit: "1"
         retryPolicy: Always
@@ -2575,7 +2680,8 @@ spec:
                   "runnerStart": "2m",
                   "grace": "30s",
                   "margin": "1m"
-                 }
+                 },
+                 "pullTimeout": "20m"
                 },
                 "workload": {
                  "image": "nvcr.io/nvidia/pytorch:26.01-py3",
@@ -2681,7 +2787,7 @@ spec:
                "agent": {
                 "image": "seatrial-runner:0.1.0"
                },
-               "deadline": "1h48m",
+               "deadline": "2h8m",
                "margin": "1m"
               }
           - name: SEATRIAL_NAMESPACE
@@ -2708,7 +2814,7 @@ spec:
           - name: output
             mountPath: /seatrial/out
         terminationMessagePolicy: File
-      activeDeadlineSeconds: 6480
+      activeDeadlineSeconds: 7680
       retryStrategy:
         limit: "1"
         retryPolicy: Always
@@ -2784,7 +2890,8 @@ spec:
                   "runnerStart": "2m",
                   "grace": "30s",
                   "margin": "1m"
-                 }
+                 },
+                 "pullTimeout": "20m"
                 },
                 "workload": {
                  "image": "nvcr.io/nvidia/doca/doca:full-rt-cuda13.0.0-3.4.0-runtime-host",
@@ -2875,7 +2982,7 @@ spec:
                "agent": {
                 "image": "seatrial-runner:0.1.0"
                },
-               "deadline": "55m",
+               "deadline": "1h15m",
                "margin": "1m"
               }
           - name: SEATRIAL_NAMESPACE
@@ -2902,7 +3009,7 @@ spec:
           - name: output
             mountPath: /seatrial/out
         terminationMessagePolicy: File
-      activeDeadlineSeconds: 3300
+      activeDeadlineSeconds: 4500
       retryStrategy:
         limit: "1"
         retryPolicy: Always
@@ -2979,7 +3086,8 @@ spec:
                   "runnerStart": "2m",
                   "grace": "30s",
                   "margin": "1m"
-                 }
+                 },
+                 "pullTimeout": "20m"
                 },
                 "workload": {
                  "image": "nvcr.io/nvidia/pytorch:26.01-py3",
@@ -3073,7 +3181,7 @@ spec:
                "agent": {
                 "image": "seatrial-runner:0.1.0"
                },
-               "deadline": "2h8m",
+               "deadline": "2h28m",
                "margin": "1m"
               }
           - name: SEATRIAL_NAMESPACE
@@ -3100,7 +3208,7 @@ spec:
           - name: output
             mountPath: /seatrial/out
         terminationMessagePolicy: File
-      activeDeadlineSeconds: 7680
+      activeDeadlineSeconds: 8880
       retryStrategy:
         limit: "1"
         retryPolicy: Always
@@ -3177,7 +3285,8 @@ spec:
                   "runnerStart": "2m",
                   "grace": "30s",
                   "margin": "1m"
-                 }
+                 },
+                 "pullTimeout": "20m"
                 },
                 "workload": {
                  "image": "nvcr.io/nvidia/pytorch:25.08-py3",
@@ -3311,7 +3420,7 @@ spec:
                "agent": {
                 "image": "seatrial-runner:0.1.0"
                },
-               "deadline": "6h48m",
+               "deadline": "7h8m",
                "margin": "1m"
               }
           - name: SEATRIAL_NAMESPACE
@@ -3338,7 +3447,7 @@ spec:
           - name: output
             mountPath: /seatrial/out
         terminationMessagePolicy: File
-      activeDeadlineSeconds: 24480
+      activeDeadlineSeconds: 25680
       retryStrategy:
         limit: "1"
         retryPolicy: Always
@@ -3411,7 +3520,8 @@ spec:
                   "runnerStart": "2m",
                   "grace": "30s",
                   "margin": "1m"
-                 }
+                 },
+                 "pullTimeout": "20m"
                 },
                 "workload": {
                  "image": "nvcr.io/nvidia/doca/doca:full-rt-cuda13.0.0-3.4.0-runtime-host",
@@ -3502,7 +3612,7 @@ spec:
                "agent": {
                 "image": "seatrial-runner:0.1.0"
                },
-               "deadline": "55m",
+               "deadline": "1h15m",
                "margin": "1m"
               }
           - name: SEATRIAL_NAMESPACE
@@ -3529,7 +3639,7 @@ spec:
           - name: output
             mountPath: /seatrial/out
         terminationMessagePolicy: File
-      activeDeadlineSeconds: 3300
+      activeDeadlineSeconds: 4500
       retryStrategy:
         limit: "1"
         retryPolicy: Always
@@ -3603,7 +3713,8 @@ spec:
                   "runnerStart": "2m",
                   "grace": "30s",
                   "margin": "1m"
-                 }
+                 },
+                 "pullTimeout": "20m"
                 },
                 "workload": {
                  "image": "nvcr.io/nvidia/pytorch:26.01-py3",
@@ -3714,7 +3825,7 @@ spec:
                "agent": {
                 "image": "seatrial-runner:0.1.0"
                },
-               "deadline": "2h48m",
+               "deadline": "3h8m",
                "margin": "1m"
               }
           - name: SEATRIAL_NAMESPACE
@@ -3741,7 +3852,7 @@ spec:
           - name: output
             mountPath: /seatrial/out
         terminationMessagePolicy: File
-      activeDeadlineSeconds: 10080
+      activeDeadlineSeconds: 11280
       retryStrategy:
         limit: "1"
         retryPolicy: Always
@@ -3948,6 +4059,53 @@ spec:
                   "detectNIC": {
                    "perNode": 8
                   }
+                 }
+                ],
+                "pulls": [
+                 {
+                  "image": "nvcr.io/nvidia/pytorch:26.01-py3",
+                  "checks": [
+                   "gpu-inventory",
+                   "gpu-burn",
+                   "host-memory",
+                   "nccl-loopback-nvswitch",
+                   "nccl-loopback",
+                   "nccl-all-reduce",
+                   "nccl-alltoall",
+                   "rack-over-nics",
+                   "cross-rack"
+                  ]
+                 },
+                 {
+                  "image": "nvcr.io/nvidia/cloud-native/dcgm:4.5.2-1-ubuntu22.04",
+                  "checks": [
+                   "dcgm-diag"
+                  ]
+                 },
+                 {
+                  "image": "ghcr.io/nvidia/k8s-samples:nvbandwidth-v0.7-8d103163",
+                  "checks": [
+                   "nvbandwidth"
+                  ]
+                 },
+                 {
+                  "image": "ghcr.io/kastenhq/kubestr:v0.4.49",
+                  "checks": [
+                   "disk"
+                  ]
+                 },
+                 {
+                  "image": "nvcr.io/nvidia/doca/doca:full-rt-cuda13.0.0-3.4.0-runtime-host",
+                  "checks": [
+                   "rdma-bandwidth",
+                   "rdma-cross-rack"
+                  ]
+                 },
+                 {
+                  "image": "nvcr.io/nvidia/pytorch:25.08-py3",
+                  "checks": [
+                   "training-soak"
+                  ]
                  }
                 ],
                 "maxLanes": 98,
@@ -4164,6 +4322,53 @@ spec:
                   "detectNIC": {
                    "perNode": 8
                   }
+                 }
+                ],
+                "pulls": [
+                 {
+                  "image": "nvcr.io/nvidia/pytorch:26.01-py3",
+                  "checks": [
+                   "gpu-inventory",
+                   "gpu-burn",
+                   "host-memory",
+                   "nccl-loopback-nvswitch",
+                   "nccl-loopback",
+                   "nccl-all-reduce",
+                   "nccl-alltoall",
+                   "rack-over-nics",
+                   "cross-rack"
+                  ]
+                 },
+                 {
+                  "image": "nvcr.io/nvidia/cloud-native/dcgm:4.5.2-1-ubuntu22.04",
+                  "checks": [
+                   "dcgm-diag"
+                  ]
+                 },
+                 {
+                  "image": "ghcr.io/nvidia/k8s-samples:nvbandwidth-v0.7-8d103163",
+                  "checks": [
+                   "nvbandwidth"
+                  ]
+                 },
+                 {
+                  "image": "ghcr.io/kastenhq/kubestr:v0.4.49",
+                  "checks": [
+                   "disk"
+                  ]
+                 },
+                 {
+                  "image": "nvcr.io/nvidia/doca/doca:full-rt-cuda13.0.0-3.4.0-runtime-host",
+                  "checks": [
+                   "rdma-bandwidth",
+                   "rdma-cross-rack"
+                  ]
+                 },
+                 {
+                  "image": "nvcr.io/nvidia/pytorch:25.08-py3",
+                  "checks": [
+                   "training-soak"
+                  ]
                  }
                 ],
                 "maxLanes": 98,

@@ -56,7 +56,7 @@ spec:
       operator: Exists
       effect: NoSchedule
   onExit: finish
-  activeDeadlineSeconds: 237920
+  activeDeadlineSeconds: 247520
   securityContext:
     runAsUser: 65532
     runAsGroup: 65532
@@ -210,6 +210,22 @@ spec:
                   }
                  }
                 ],
+                "pulls": [
+                 {
+                  "image": "nvcr.io/nvidia/pytorch:26.01-py3",
+                  "checks": [
+                   "gpu-inventory",
+                   "gpu-burn",
+                   "nccl-all-reduce"
+                  ]
+                 },
+                 {
+                  "image": "nvcr.io/nvidia/doca/doca:full-rt-cuda13.0.0-3.4.0-runtime-host",
+                  "checks": [
+                   "rdma-bandwidth"
+                  ]
+                 }
+                ],
                 "maxLanes": 128,
                 "results": {
                  "keepRuns": 30
@@ -293,7 +309,8 @@ spec:
                   "runnerStart": "2m",
                   "grace": "30s",
                   "margin": "1m"
-                 }
+                 },
+                 "pullTimeout": "20m"
                 },
                 "workload": {
                  "image": "nvcr.io/nvidia/pytorch:26.01-py3",
@@ -382,7 +399,7 @@ spec:
                "agent": {
                 "image": "seatrial-runner:0.1.0"
                },
-               "deadline": "18m30s",
+               "deadline": "38m30s",
                "margin": "1m"
               }
           - name: SEATRIAL_NAMESPACE
@@ -409,7 +426,7 @@ spec:
           - name: output
             mountPath: /seatrial/out
         terminationMessagePolicy: File
-      activeDeadlineSeconds: 1110
+      activeDeadlineSeconds: 2310
       retryStrategy:
         limit: "1"
         retryPolicy: Always
@@ -481,7 +498,8 @@ spec:
                   "runnerStart": "2m",
                   "grace": "30s",
                   "margin": "1m"
-                 }
+                 },
+                 "pullTimeout": "20m"
                 },
                 "workload": {
                  "image": "nvcr.io/nvidia/pytorch:26.01-py3",
@@ -565,7 +583,7 @@ spec:
                "agent": {
                 "image": "seatrial-runner:0.1.0"
                },
-               "deadline": "50h46m30s",
+               "deadline": "51h6m30s",
                "margin": "1m"
               }
           - name: SEATRIAL_NAMESPACE
@@ -592,7 +610,7 @@ spec:
           - name: output
             mountPath: /seatrial/out
         terminationMessagePolicy: File
-      activeDeadlineSeconds: 182790
+      activeDeadlineSeconds: 183990
       retryStrategy:
         limit: "1"
         retryPolicy: Always
@@ -668,7 +686,8 @@ spec:
                   "runnerStart": "2m",
                   "grace": "30s",
                   "margin": "1m"
-                 }
+                 },
+                 "pullTimeout": "20m"
                 },
                 "workload": {
                  "image": "nvcr.io/nvidia/doca/doca:full-rt-cuda13.0.0-3.4.0-runtime-host",
@@ -762,7 +781,7 @@ spec:
                "agent": {
                 "image": "seatrial-runner:0.1.0"
                },
-               "deadline": "55m",
+               "deadline": "1h15m",
                "margin": "1m"
               }
           - name: SEATRIAL_NAMESPACE
@@ -789,7 +808,7 @@ spec:
           - name: output
             mountPath: /seatrial/out
         terminationMessagePolicy: File
-      activeDeadlineSeconds: 3300
+      activeDeadlineSeconds: 4500
       retryStrategy:
         limit: "1"
         retryPolicy: Always
@@ -866,7 +885,8 @@ spec:
                   "runnerStart": "2m",
                   "grace": "30s",
                   "margin": "1m"
-                 }
+                 },
+                 "pullTimeout": "20m"
                 },
                 "workload": {
                  "image": "nvcr.io/nvidia/pytorch:26.01-py3",
@@ -980,7 +1000,7 @@ spec:
                "agent": {
                 "image": "seatrial-runner:0.1.0"
                },
-               "deadline": "4h48m",
+               "deadline": "5h8m",
                "margin": "1m"
               }
           - name: SEATRIAL_NAMESPACE
@@ -1007,7 +1027,7 @@ spec:
           - name: output
             mountPath: /seatrial/out
         terminationMessagePolicy: File
-      activeDeadlineSeconds: 17280
+      activeDeadlineSeconds: 18480
       retryStrategy:
         limit: "1"
         retryPolicy: Always
@@ -1102,6 +1122,22 @@ spec:
                   "detectNIC": {
                    "perNode": 8
                   }
+                 }
+                ],
+                "pulls": [
+                 {
+                  "image": "nvcr.io/nvidia/pytorch:26.01-py3",
+                  "checks": [
+                   "gpu-inventory",
+                   "gpu-burn",
+                   "nccl-all-reduce"
+                  ]
+                 },
+                 {
+                  "image": "nvcr.io/nvidia/doca/doca:full-rt-cuda13.0.0-3.4.0-runtime-host",
+                  "checks": [
+                   "rdma-bandwidth"
+                  ]
                  }
                 ],
                 "maxLanes": 128,
@@ -1206,6 +1242,22 @@ spec:
                   "detectNIC": {
                    "perNode": 8
                   }
+                 }
+                ],
+                "pulls": [
+                 {
+                  "image": "nvcr.io/nvidia/pytorch:26.01-py3",
+                  "checks": [
+                   "gpu-inventory",
+                   "gpu-burn",
+                   "nccl-all-reduce"
+                  ]
+                 },
+                 {
+                  "image": "nvcr.io/nvidia/doca/doca:full-rt-cuda13.0.0-3.4.0-runtime-host",
+                  "checks": [
+                   "rdma-bandwidth"
+                  ]
                  }
                 ],
                 "maxLanes": 128,

@@ -56,7 +56,7 @@ spec:
       operator: Exists
       effect: NoSchedule
   onExit: finish
-  activeDeadlineSeconds: 28980
+  activeDeadlineSeconds: 43380
   securityContext:
     runAsUser: 65532
     runAsGroup: 65532
@@ -244,6 +244,29 @@ spec:
                   }
                  }
                 ],
+                "pulls": [
+                 {
+                  "image": "nvcr.io/nvidia/pytorch:26.01-py3",
+                  "checks": [
+                   "gpu-inventory",
+                   "gpu-burn",
+                   "nccl-all-reduce",
+                   "rack-over-nics"
+                  ]
+                 },
+                 {
+                  "image": "nvcr.io/nvidia/cloud-native/dcgm:4.5.2-1-ubuntu22.04",
+                  "checks": [
+                   "dcgm-diag"
+                  ]
+                 },
+                 {
+                  "image": "nvcr.io/nvidia/doca/doca:full-rt-cuda13.0.0-3.4.0-runtime-host",
+                  "checks": [
+                   "rdma-bandwidth"
+                  ]
+                 }
+                ],
                 "maxLanes": 128,
                 "results": {
                  "keepRuns": 30
@@ -334,7 +357,8 @@ spec:
                   "runnerStart": "2m",
                   "grace": "30s",
                   "margin": "1m"
-                 }
+                 },
+                 "pullTimeout": "20m"
                 },
                 "workload": {
                  "image": "nvcr.io/nvidia/pytorch:26.01-py3",
@@ -420,7 +444,7 @@ spec:
                "agent": {
                 "image": "seatrial-runner:0.1.0"
                },
-               "deadline": "13m30s",
+               "deadline": "33m30s",
                "margin": "1m"
               }
           - name: SEATRIAL_NAMESPACE
@@ -447,7 +471,7 @@ spec:
           - name: output
             mountPath: /seatrial/out
         terminationMessagePolicy: File
-      activeDeadlineSeconds: 810
+      activeDeadlineSeconds: 2010
       retryStrategy:
         limit: "1"
         retryPolicy: Always
@@ -518,7 +542,8 @@ spec:
                   "runnerStart": "2m",
                   "grace": "30s",
                   "margin": "1m"
-                 }
+                 },
+                 "pullTimeout": "20m"
                 },
                 "workload": {
                  "image": "nvcr.io/nvidia/cloud-native/dcgm:4.5.2-1-ubuntu22.04",
@@ -609,7 +634,7 @@ spec:
                "agent": {
                 "image": "seatrial-runner:0.1.0"
                },
-               "deadline": "28m30s",
+               "deadline": "48m30s",
                "margin": "1m"
               }
           - name: SEATRIAL_NAMESPACE
@@ -636,7 +661,7 @@ spec:
           - name: output
             mountPath: /seatrial/out
         terminationMessagePolicy: File
-      activeDeadlineSeconds: 1710
+      activeDeadlineSeconds: 2910
       retryStrategy:
         limit: "1"
         retryPolicy: Always
@@ -707,7 +732,8 @@ spec:
                   "runnerStart": "2m",
                   "grace": "30s",
                   "margin": "1m"
-                 }
+                 },
+                 "pullTimeout": "20m"
                 },
                 "workload": {
                  "image": "nvcr.io/nvidia/pytorch:26.01-py3",
@@ -788,7 +814,7 @@ spec:
                "agent": {
                 "image": "seatrial-runner:0.1.0"
                },
-               "deadline": "15m30s",
+               "deadline": "35m30s",
                "margin": "1m"
               }
           - name: SEATRIAL_NAMESPACE
@@ -815,7 +841,7 @@ spec:
           - name: output
             mountPath: /seatrial/out
         terminationMessagePolicy: File
-      activeDeadlineSeconds: 930
+      activeDeadlineSeconds: 2130
       retryStrategy:
         limit: "1"
         retryPolicy: Always
@@ -891,7 +917,8 @@ spec:
                   "runnerStart": "2m",
                   "grace": "30s",
                   "margin": "1m"
-                 }
+                 },
+                 "pullTimeout": "20m"
                 },
                 "workload": {
                  "image": "nvcr.io/nvidia/doca/doca:full-rt-cuda13.0.0-3.4.0-runtime-host",
@@ -982,7 +1009,7 @@ spec:
                "agent": {
                 "image": "seatrial-runner:0.1.0"
                },
-               "deadline": "31m",
+               "deadline": "51m",
                "margin": "1m"
               }
           - name: SEATRIAL_NAMESPACE
@@ -1009,7 +1036,7 @@ spec:
           - name: output
             mountPath: /seatrial/out
         terminationMessagePolicy: File
-      activeDeadlineSeconds: 1860
+      activeDeadlineSeconds: 3060
       retryStrategy:
         limit: "1"
         retryPolicy: Always
@@ -1086,7 +1113,8 @@ spec:
                   "runnerStart": "2m",
                   "grace": "30s",
                   "margin": "1m"
-                 }
+                 },
+                 "pullTimeout": "20m"
                 },
                 "workload": {
                  "image": "nvcr.io/nvidia/pytorch:26.01-py3",
@@ -1197,7 +1225,7 @@ spec:
                "agent": {
                 "image": "seatrial-runner:0.1.0"
                },
-               "deadline": "1h8m",
+               "deadline": "1h28m",
                "margin": "1m"
               }
           - name: SEATRIAL_NAMESPACE
@@ -1224,7 +1252,7 @@ spec:
           - name: output
             mountPath: /seatrial/out
         terminationMessagePolicy: File
-      activeDeadlineSeconds: 4080
+      activeDeadlineSeconds: 5280
       retryStrategy:
         limit: "1"
         retryPolicy: Always
@@ -1301,7 +1329,8 @@ spec:
                   "runnerStart": "2m",
                   "grace": "30s",
                   "margin": "1m"
-                 }
+                 },
+                 "pullTimeout": "20m"
                 },
                 "workload": {
                  "image": "nvcr.io/nvidia/pytorch:26.01-py3",
@@ -1395,7 +1424,7 @@ spec:
                "agent": {
                 "image": "seatrial-runner:0.1.0"
                },
-               "deadline": "1h8m",
+               "deadline": "1h28m",
                "margin": "1m"
               }
           - name: SEATRIAL_NAMESPACE
@@ -1422,7 +1451,7 @@ spec:
           - name: output
             mountPath: /seatrial/out
         terminationMessagePolicy: File
-      activeDeadlineSeconds: 4080
+      activeDeadlineSeconds: 5280
       retryStrategy:
         limit: "1"
         retryPolicy: Always
@@ -1539,6 +1568,29 @@ spec:
                   "detectNIC": {
                    "perNode": 8
                   }
+                 }
+                ],
+                "pulls": [
+                 {
+                  "image": "nvcr.io/nvidia/pytorch:26.01-py3",
+                  "checks": [
+                   "gpu-inventory",
+                   "gpu-burn",
+                   "nccl-all-reduce",
+                   "rack-over-nics"
+                  ]
+                 },
+                 {
+                  "image": "nvcr.io/nvidia/cloud-native/dcgm:4.5.2-1-ubuntu22.04",
+                  "checks": [
+                   "dcgm-diag"
+                  ]
+                 },
+                 {
+                  "image": "nvcr.io/nvidia/doca/doca:full-rt-cuda13.0.0-3.4.0-runtime-host",
+                  "checks": [
+                   "rdma-bandwidth"
+                  ]
                  }
                 ],
                 "maxLanes": 128,
@@ -1672,6 +1724,29 @@ spec:
                   "detectNIC": {
                    "perNode": 8
                   }
+                 }
+                ],
+                "pulls": [
+                 {
+                  "image": "nvcr.io/nvidia/pytorch:26.01-py3",
+                  "checks": [
+                   "gpu-inventory",
+                   "gpu-burn",
+                   "nccl-all-reduce",
+                   "rack-over-nics"
+                  ]
+                 },
+                 {
+                  "image": "nvcr.io/nvidia/cloud-native/dcgm:4.5.2-1-ubuntu22.04",
+                  "checks": [
+                   "dcgm-diag"
+                  ]
+                 },
+                 {
+                  "image": "nvcr.io/nvidia/doca/doca:full-rt-cuda13.0.0-3.4.0-runtime-host",
+                  "checks": [
+                   "rdma-bandwidth"
+                  ]
                  }
                 ],
                 "maxLanes": 128,

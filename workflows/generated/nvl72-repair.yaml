@@ -56,7 +56,7 @@ spec:
       operator: Exists
       effect: NoSchedule
   onExit: finish
-  activeDeadlineSeconds: 52700
+  activeDeadlineSeconds: 69500
   securityContext:
     runAsUser: 65532
     runAsGroup: 65532
@@ -261,6 +261,30 @@ spec:
                   }
                  }
                 ],
+                "pulls": [
+                 {
+                  "image": "nvcr.io/nvidia/pytorch:26.01-py3",
+                  "checks": [
+                   "gpu-inventory",
+                   "gpu-burn",
+                   "nccl-loopback-nvswitch",
+                   "nccl-all-reduce",
+                   "rack-over-nics"
+                  ]
+                 },
+                 {
+                  "image": "nvcr.io/nvidia/cloud-native/dcgm:4.5.2-1-ubuntu22.04",
+                  "checks": [
+                   "dcgm-diag"
+                  ]
+                 },
+                 {
+                  "image": "nvcr.io/nvidia/doca/doca:full-rt-cuda13.0.0-3.4.0-runtime-host",
+                  "checks": [
+                   "rdma-bandwidth"
+                  ]
+                 }
+                ],
                 "maxLanes": 128,
                 "results": {
                  "keepRuns": 30
@@ -344,7 +368,8 @@ spec:
                   "runnerStart": "2m",
                   "grace": "30s",
                   "margin": "1m"
-                 }
+                 },
+                 "pullTimeout": "20m"
                 },
                 "workload": {
                  "image": "nvcr.io/nvidia/pytorch:26.01-py3",
@@ -430,7 +455,7 @@ spec:
                "agent": {
                 "image": "seatrial-runner:0.1.0"
                },
-               "deadline": "18m30s",
+               "deadline": "38m30s",
                "margin": "1m"
               }
           - name: SEATRIAL_NAMESPACE
@@ -457,7 +482,7 @@ spec:
           - name: output
             mountPath: /seatrial/out
         terminationMessagePolicy: File
-      activeDeadlineSeconds: 1110
+      activeDeadlineSeconds: 2310
       retryStrategy:
         limit: "1"
         retryPolicy: Always
@@ -528,7 +553,8 @@ spec:
                   "runnerStart": "2m",
                   "grace": "30s",
                   "margin": "1m"
-                 }
+                 },
+                 "pullTimeout": "20m"
                 },
                 "workload": {
                  "image": "nvcr.io/nvidia/cloud-native/dcgm:4.5.2-1-ubuntu22.04",
@@ -619,7 +645,7 @@ spec:
                "agent": {
                 "image": "seatrial-runner:0.1.0"
                },
-               "deadline": "1h13m30s",
+               "deadline": "1h33m30s",
                "margin": "1m"
               }
           - name: SEATRIAL_NAMESPACE
@@ -646,7 +672,7 @@ spec:
           - name: output
             mountPath: /seatrial/out
         terminationMessagePolicy: File
-      activeDeadlineSeconds: 4410
+      activeDeadlineSeconds: 5610
       retryStrategy:
         limit: "1"
         retryPolicy: Always
@@ -717,7 +743,8 @@ spec:
                   "runnerStart": "2m",
                   "grace": "30s",
                   "margin": "1m"
-                 }
+                 },
+                 "pullTimeout": "20m"
                 },
                 "workload": {
                  "image": "nvcr.io/nvidia/pytorch:26.01-py3",
@@ -798,7 +825,7 @@ spec:
                "agent": {
                 "image": "seatrial-runner:0.1.0"
                },
-               "deadline": "23m30s",
+               "deadline": "43m30s",
                "margin": "1m"
               }
           - name: SEATRIAL_NAMESPACE
@@ -825,7 +852,7 @@ spec:
           - name: output
             mountPath: /seatrial/out
         terminationMessagePolicy: File
-      activeDeadlineSeconds: 1410
+      activeDeadlineSeconds: 2610
       retryStrategy:
         limit: "1"
         retryPolicy: Always
@@ -901,7 +928,8 @@ spec:
                   "runnerStart": "2m",
                   "grace": "30s",
                   "margin": "1m"
-                 }
+                 },
+                 "pullTimeout": "20m"
                 },
                 "workload": {
                  "image": "nvcr.io/nvidia/doca/doca:full-rt-cuda13.0.0-3.4.0-runtime-host",
@@ -992,7 +1020,7 @@ spec:
                "agent": {
                 "image": "seatrial-runner:0.1.0"
                },
-               "deadline": "41m",
+               "deadline": "1h1m",
                "margin": "1m"
               }
           - name: SEATRIAL_NAMESPACE
@@ -1019,7 +1047,7 @@ spec:
           - name: output
             mountPath: /seatrial/out
         terminationMessagePolicy: File
-      activeDeadlineSeconds: 2460
+      activeDeadlineSeconds: 3660
       retryStrategy:
         limit: "1"
         retryPolicy: Always
@@ -1093,7 +1121,8 @@ spec:
                   "runnerStart": "2m",
                   "grace": "30s",
                   "margin": "1m"
-                 }
+                 },
+                 "pullTimeout": "20m"
                 },
                 "workload": {
                  "image": "nvcr.io/nvidia/pytorch:26.01-py3",
@@ -1197,7 +1226,7 @@ spec:
                "agent": {
                 "image": "seatrial-runner:0.1.0"
                },
-               "deadline": "28m30s",
+               "deadline": "48m30s",
                "margin": "1m"
               }
           - name: SEATRIAL_NAMESPACE
@@ -1224,7 +1253,7 @@ spec:
           - name: output
             mountPath: /seatrial/out
         terminationMessagePolicy: File
-      activeDeadlineSeconds: 1710
+      activeDeadlineSeconds: 2910
       retryStrategy:
         limit: "1"
         retryPolicy: Always
@@ -1301,7 +1330,8 @@ spec:
                   "runnerStart": "2m",
                   "grace": "30s",
                   "margin": "1m"
-                 }
+                 },
+                 "pullTimeout": "20m"
                 },
                 "workload": {
                  "image": "nvcr.io/nvidia/pytorch:26.01-py3",
@@ -1412,7 +1442,7 @@ spec:
                "agent": {
                 "image": "seatrial-runner:0.1.0"
                },
-               "deadline": "1h48m",
+               "deadline": "2h8m",
                "margin": "1m"
               }
           - name: SEATRIAL_NAMESPACE
@@ -1439,7 +1469,7 @@ spec:
           - name: output
             mountPath: /seatrial/out
         terminationMessagePolicy: File
-      activeDeadlineSeconds: 6480
+      activeDeadlineSeconds: 7680
       retryStrategy:
         limit: "1"
         retryPolicy: Always
@@ -1516,7 +1546,8 @@ spec:
                   "runnerStart": "2m",
                   "grace": "30s",
                   "margin": "1m"
-                 }
+                 },
+                 "pullTimeout": "20m"
                 },
                 "workload": {
                  "image": "nvcr.io/nvidia/pytorch:26.01-py3",
@@ -1610,7 +1641,7 @@ spec:
                "agent": {
                 "image": "seatrial-runner:0.1.0"
                },
-               "deadline": "2h8m",
+               "deadline": "2h28m",
                "margin": "1m"
               }
           - name: SEATRIAL_NAMESPACE
@@ -1637,7 +1668,7 @@ spec:
           - name: output
             mountPath: /seatrial/out
         terminationMessagePolicy: File
-      activeDeadlineSeconds: 7680
+      activeDeadlineSeconds: 8880
       retryStrategy:
         limit: "1"
         retryPolicy: Always
@@ -1765,6 +1796,30 @@ spec:
                   "detectNIC": {
                    "perNode": 8
                   }
+                 }
+                ],
+                "pulls": [
+                 {
+                  "image": "nvcr.io/nvidia/pytorch:26.01-py3",
+                  "checks": [
+                   "gpu-inventory",
+                   "gpu-burn",
+                   "nccl-loopback-nvswitch",
+                   "nccl-all-reduce",
+                   "rack-over-nics"
+                  ]
+                 },
+                 {
+                  "image": "nvcr.io/nvidia/cloud-native/dcgm:4.5.2-1-ubuntu22.04",
+                  "checks": [
+                   "dcgm-diag"
+                  ]
+                 },
+                 {
+                  "image": "nvcr.io/nvidia/doca/doca:full-rt-cuda13.0.0-3.4.0-runtime-host",
+                  "checks": [
+                   "rdma-bandwidth"
+                  ]
                  }
                 ],
                 "maxLanes": 128,
@@ -1902,6 +1957,30 @@ spec:
                   "detectNIC": {
                    "perNode": 8
                   }
+                 }
+                ],
+                "pulls": [
+                 {
+                  "image": "nvcr.io/nvidia/pytorch:26.01-py3",
+                  "checks": [
+                   "gpu-inventory",
+                   "gpu-burn",
+                   "nccl-loopback-nvswitch",
+                   "nccl-all-reduce",
+                   "rack-over-nics"
+                  ]
+                 },
+                 {
+                  "image": "nvcr.io/nvidia/cloud-native/dcgm:4.5.2-1-ubuntu22.04",
+                  "checks": [
+                   "dcgm-diag"
+                  ]
+                 },
+                 {
+                  "image": "nvcr.io/nvidia/doca/doca:full-rt-cuda13.0.0-3.4.0-runtime-host",
+                  "checks": [
+                   "rdma-bandwidth"
+                  ]
                  }
                 ],
                 "maxLanes": 128,

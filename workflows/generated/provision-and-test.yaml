@@ -56,7 +56,7 @@ spec:
       operator: Exists
       effect: NoSchedule
   onExit: finish
-  activeDeadlineSeconds: 27480
+  activeDeadlineSeconds: 32280
   securityContext:
     runAsUser: 65532
     runAsGroup: 65532
@@ -638,7 +638,8 @@ spec:
                   "runnerStart": "2m",
                   "grace": "30s",
                   "margin": "1m"
-                 }
+                 },
+                 "pullTimeout": "20m"
                 },
                 "workload": {
                  "image": "nvcr.io/nvidia/pytorch:26.01-py3",
@@ -723,7 +724,7 @@ spec:
                "agent": {
                 "image": "seatrial-runner:0.1.0"
                },
-               "deadline": "18m30s",
+               "deadline": "38m30s",
                "margin": "1m"
               }
           - name: SEATRIAL_NAMESPACE
@@ -750,7 +751,7 @@ spec:
           - name: output
             mountPath: /seatrial/out
         terminationMessagePolicy: File
-      activeDeadlineSeconds: 1110
+      activeDeadlineSeconds: 2310
       retryStrategy:
         limit: "1"
         retryPolicy: Always
@@ -827,7 +828,8 @@ spec:
                   "runnerStart": "2m",
                   "grace": "30s",
                   "margin": "1m"
-                 }
+                 },
+                 "pullTimeout": "20m"
                 },
                 "workload": {
                  "image": "nvcr.io/nvidia/pytorch:26.01-py3",
@@ -937,7 +939,7 @@ spec:
                "agent": {
                 "image": "seatrial-runner:0.1.0"
                },
-               "deadline": "1h48m",
+               "deadline": "2h8m",
                "margin": "1m"
               }
           - name: SEATRIAL_NAMESPACE
@@ -964,7 +966,7 @@ spec:
           - name: output
             mountPath: /seatrial/out
         terminationMessagePolicy: File
-      activeDeadlineSeconds: 6480
+      activeDeadlineSeconds: 7680
       retryStrategy:
         limit: "1"
         retryPolicy: Always

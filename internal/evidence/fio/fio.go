@@ -30,7 +30,7 @@ func Heading(name, serial, model string) string {
 }
 
 // Format declares the parser.
-var Format = evidence.Format{Name: "fio", New: newParser, OfOneNode: true, IgnoresNICs: true, Scratch: Scratch, Metrics: metrics}
+var Format = evidence.Format{Name: "fio", New: newParser, OfOneNode: true, IgnoresNICs: true, MeasuresHost: true, Scratch: Scratch, Metrics: metrics}
 
 var metrics = []evidence.Metric{
 	{Name: "diskReadMBps", Description: "Read bandwidth, in millions of bytes a second", Speed: true, Compared: true},

@@ -17,7 +17,7 @@ const (
 )
 
 // Format declares the parser.
-var Format = evidence.Format{Name: "stream", New: newParser, OfOneNode: true, IgnoresNICs: true, Metrics: []evidence.Metric{
+var Format = evidence.Format{Name: "stream", New: newParser, OfOneNode: true, IgnoresNICs: true, MeasuresHost: true, Metrics: []evidence.Metric{
 	{Name: metricTriad, Description: "The triad's bandwidth on the slowest socket, or in STREAM's slowest run", Speed: true, Compared: true},
 	{Name: metricSockets, Description: "CPU sockets that were measured. STREAM itself does not tell"},
 }}

@@ -41,6 +41,8 @@ type podState struct {
 	rejected bool
 	// mounted says that some container has run, so that the volumes are there.
 	mounted bool
+	// pullsAlways says that the pod asks the registry even for an image that its node has.
+	pullsAlways bool
 	// evicted says that a controller ended the pod, and preempted that this was to give its GPUs to other work.
 	evicted, preempted bool
 	result             *agent.Result
@@ -55,6 +57,9 @@ func stateOf(pod *corev1.Pod) podState {
 			state.memoryLimit = limit.String()
 		}
 	}
+	state.pullsAlways = slices.ContainsFunc(slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers), func(c corev1.Container) bool {
+		return c.ImagePullPolicy == corev1.PullAlways
+	})
 	state.index, _ = strconv.Atoi(pod.Annotations[batchv1.JobCompletionIndexAnnotation])
 	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 		state.readContainer(status, pod)

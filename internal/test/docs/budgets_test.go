@@ -47,11 +47,11 @@ spec:
   checks: [{name: b, scope: node, image: b, command: [b]}]
   teardown: [{name: c, image: c, command: [c]}]`)}}, compile.Options{})
 	require.NoError(t, err)
-	rows := [][]string{{"Step", "`startupTimeout`", "`timeout`", "`retries`", "`backoff`", "Pod deadline", "Worst case"}}
+	rows := [][]string{{"Step", "`pullTimeout`", "`startupTimeout`", "`timeout`", "`retries`", "`backoff`", "Pod deadline", "Worst case"}}
 	for _, term := range append(compiled[0].Budget.Main, compiled[0].Budget.Exit...) {
 		clock := term.Clock
 		rows = append(rows, []string{
-			string(term.Role), clock.Startup.String(), clock.Timeout.String(), fmt.Sprint(clock.Retries), clock.Backoff.String(),
+			string(term.Role), clock.Pull.String(), clock.Startup.String(), clock.Timeout.String(), fmt.Sprint(clock.Retries), clock.Backoff.String(),
 			term.Deadline.String(), term.Worst.String(),
 		})
 	}

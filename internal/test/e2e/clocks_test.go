@@ -61,7 +61,7 @@ func TestLateRunnerReportsAnErrorInTime(t *testing.T) {
 	s.headroom = plan.Headroom{RunnerStart: 1, Grace: 4, Margin: 12}
 	s.install(onOneNode+withTeardown+`
 checks:
-  - {name: long, scope: node, command: [act, wait], timeout: 50s, startupTimeout: 20s, retries: 0}`,
+  - {name: long, scope: node, command: [act, wait], timeout: 50s, startupTimeout: 20s, imagePullPolicy: Never, retries: 0}`,
 		inRole(plan.RoleCheck, startLate(28)))
 	r := s.submit().finish()
 
@@ -83,7 +83,7 @@ func TestSlowAPIAndWrongClock(t *testing.T) {
 			// The pod's deadline is 79s: a runner that believed the wrong clock would give up at once, or too late.
 			s.install(onOneNode+withTeardown+`
 checks:
-  - {name: steady, scope: node, command: [act, take, "8"], timeout: 15s, startupTimeout: 30s, retries: 0}`,
+  - {name: steady, scope: node, command: [act, take, "8"], timeout: 15s, startupTimeout: 30s, imagePullPolicy: Never, retries: 0}`,
 				inRole(plan.RoleCheck, api.intercept))
 			r := s.submit().finish()
 

@@ -4,9 +4,7 @@ package e2e
 
 import (
 	"context"
-	"errors"
 	"net/http"
-	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -89,14 +87,7 @@ func TestAnotherNamespaceHasTheRack(t *testing.T) {
 
 	s.install(onOneNode + "\nchecks: [{name: load, scope: node, command: [act, pass]}]")
 	r := s.submit()
-	await(t, patience, func() error {
-		for _, pod := range r.runners(plan.RoleCheck) {
-			if strings.Contains(r.podLog(t.Context(), pod.Name, "main"), "waiting for rack "+rack1+", which run "+other.namespace+"/first holds") {
-				return nil
-			}
-		}
-		return errors.New("no runner says who has the rack")
-	})
+	r.awaitSaid("waiting for rack " + rack1 + ", which run " + other.namespace + "/first holds")
 	assert.Empty(t, s.pods(labelCheck))
 
 	require.NoError(t, held.Release(t.Context()))

@@ -47,7 +47,7 @@ spec:
               - key: nvidia.com/gpu.clique
                 operator: DoesNotExist
   onExit: finish
-  activeDeadlineSeconds: 18740
+  activeDeadlineSeconds: 21140
   securityContext:
     runAsUser: 65532
     runAsGroup: 65532
@@ -210,7 +210,8 @@ spec:
                   "runnerStart": "2m",
                   "grace": "30s",
                   "margin": "1m"
-                 }
+                 },
+                 "pullTimeout": "20m"
                 },
                 "workload": {
                  "image": "nvcr.io/nvidia/pytorch:26.01-py3",
@@ -279,7 +280,7 @@ spec:
                "agent": {
                 "image": "seatrial-runner:0.1.0"
                },
-               "deadline": "2h25m",
+               "deadline": "2h45m",
                "margin": "1m"
               }
           - name: SEATRIAL_NAMESPACE
@@ -304,7 +305,7 @@ spec:
           - name: output
             mountPath: /seatrial/out
         terminationMessagePolicy: File
-      activeDeadlineSeconds: 8700
+      activeDeadlineSeconds: 9900
       retryStrategy:
         limit: "1"
         retryPolicy: Always

@@ -58,7 +58,7 @@ spec:
   imagePullSecrets:
     - name: registry
   onExit: finish
-  activeDeadlineSeconds: 24540
+  activeDeadlineSeconds: 26940
   podPriorityClassName: high
   securityContext:
     runAsUser: 65532
@@ -850,7 +850,8 @@ spec:
                   "runnerStart": "2m",
                   "grace": "30s",
                   "margin": "1m"
-                 }
+                 },
+                 "pullTimeout": "20m"
                 },
                 "workload": {
                  "image": "nvcr.io/nvidia/pytorch:26.01-py3",
@@ -951,7 +952,7 @@ spec:
                  "registry"
                 ]
                },
-               "deadline": "1h13m30s",
+               "deadline": "1h33m30s",
                "margin": "1m"
               }
           - name: SEATRIAL_NAMESPACE
@@ -981,7 +982,7 @@ spec:
             readOnly: true
             mountPath: /seatrial/kubeconfig
         terminationMessagePolicy: File
-      activeDeadlineSeconds: 4410
+      activeDeadlineSeconds: 5610
       retryStrategy:
         limit: "1"
         retryPolicy: Always

@@ -56,7 +56,7 @@ spec:
       operator: Exists
       effect: NoSchedule
   onExit: finish
-  activeDeadlineSeconds: 45240
+  activeDeadlineSeconds: 52440
   securityContext:
     runAsUser: 65532
     runAsGroup: 65532
@@ -295,7 +295,8 @@ spec:
                   "runnerStart": "2m",
                   "grace": "30s",
                   "margin": "1m"
-                 }
+                 },
+                 "pullTimeout": "20m"
                 },
                 "workload": {
                  "image": "nvcr.io/nvidia/pytorch:26.01-py3",
@@ -393,7 +394,7 @@ spec:
                "agent": {
                 "image": "seatrial-runner:0.1.0"
                },
-               "deadline": "1h13m30s",
+               "deadline": "1h33m30s",
                "margin": "1m"
               }
           - name: SEATRIAL_NAMESPACE
@@ -420,7 +421,7 @@ spec:
           - name: output
             mountPath: /seatrial/out
         terminationMessagePolicy: File
-      activeDeadlineSeconds: 4410
+      activeDeadlineSeconds: 5610
       retryStrategy:
         limit: "1"
         retryPolicy: Always
@@ -500,7 +501,8 @@ spec:
                   "runnerStart": "2m",
                   "grace": "30s",
                   "margin": "1m"
-                 }
+                 },
+                 "pullTimeout": "20m"
                 },
                 "workload": {
                  "image": "nvcr.io/nvidia/pytorch:26.01-py3",
@@ -599,7 +601,7 @@ spec:
                "agent": {
                 "image": "seatrial-runner:0.1.0"
                },
-               "deadline": "2h25m",
+               "deadline": "2h45m",
                "margin": "1m"
               }
           - name: SEATRIAL_NAMESPACE
@@ -626,7 +628,7 @@ spec:
           - name: output
             mountPath: /seatrial/out
         terminationMessagePolicy: File
-      activeDeadlineSeconds: 8700
+      activeDeadlineSeconds: 9900
       retryStrategy:
         limit: "1"
         retryPolicy: Always
@@ -703,7 +705,8 @@ spec:
                   "runnerStart": "2m",
                   "grace": "30s",
                   "margin": "1m"
-                 }
+                 },
+                 "pullTimeout": "20m"
                 },
                 "workload": {
                  "image": "nvcr.io/nvidia/pytorch:26.01-py3",
@@ -801,7 +804,7 @@ spec:
                "agent": {
                 "image": "seatrial-runner:0.1.0"
                },
-               "deadline": "2h25m",
+               "deadline": "2h45m",
                "margin": "1m"
               }
           - name: SEATRIAL_NAMESPACE
@@ -828,7 +831,7 @@ spec:
           - name: output
             mountPath: /seatrial/out
         terminationMessagePolicy: File
-      activeDeadlineSeconds: 8700
+      activeDeadlineSeconds: 9900
       retryStrategy:
         limit: "1"
         retryPolicy: Always

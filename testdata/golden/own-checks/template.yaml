@@ -55,7 +55,7 @@ spec:
       operator: Exists
       effect: NoSchedule
   onExit: finish
-  activeDeadlineSeconds: 26860
+  activeDeadlineSeconds: 29260
   securityContext:
     runAsUser: 65532
     runAsGroup: 65532
@@ -256,7 +256,8 @@ spec:
                   "runnerStart": "2m",
                   "grace": "30s",
                   "margin": "1m"
-                 }
+                 },
+                 "pullTimeout": "20m"
                 },
                 "workload": {
                  "image": "registry.example.com/train:7",
@@ -351,7 +352,7 @@ spec:
                "agent": {
                 "image": "seatrial-runner:0.1.0"
                },
-               "deadline": "2h48m",
+               "deadline": "3h8m",
                "margin": "1m"
               }
           - name: SEATRIAL_NAMESPACE
@@ -378,7 +379,7 @@ spec:
           - name: output
             mountPath: /seatrial/out
         terminationMessagePolicy: File
-      activeDeadlineSeconds: 10080
+      activeDeadlineSeconds: 11280
       retryStrategy:
         limit: "1"
         retryPolicy: Always

@@ -24,6 +24,8 @@ disable_apparmor = true
 disable_hugetlb_controller = true
 netns_mounts_under_state_dir = true
 cni = { bin_dir = "/usr/lib/cni", conf_dir = "$dir/cni" }
+# A test that serves a registry says here that it is plain HTTP.
+registry = { config_path = "$RUN/registries" }
 # crun starts a container for a fraction of runc's CPU.
 [plugins."io.containerd.grpc.v1.cri".containerd.runtimes.runc]
 runtime_type = "io.containerd.runc.v2"

@@ -50,7 +50,7 @@ func (r *Report) offences() []results.Offence {
 	}
 	for _, f := range r.Findings {
 		subject := results.Subject{Rack: f.Rack}
-		if len(f.Nodes) == 1 && !f.Blameless() {
+		if len(f.Members()) == 1 && !f.Blameless() {
 			subject = subjects[f.Nodes[0]]
 		}
 		switch {

@@ -106,11 +106,11 @@ func rankOfLog(f *verdict.Finding, node string) logRank {
 	switch {
 	case slices.Contains(f.Culprits, node), slices.Contains(f.Suspects, node), node != "" && f.Causes.About(node) != nil:
 		return ofBlamedNode
-	case len(f.Nodes) > 0 && f.Nodes[0] == node:
+	case len(f.Nodes) > 0 && f.Members()[0] == node:
 		return ofLauncher
 	case node == "", len(f.Nodes) == 0:
 		return ofWholeAttempt
-	case slices.Contains(f.Nodes, node):
+	case slices.Contains(f.Members(), node):
 		return ofOtherMember
 	}
 	return unrelated

@@ -13,29 +13,43 @@ import (
 
 // partlyProvenLines tells of the racks, and the fleet, that passed a check together only without some of their nodes.
 func (r *Report) partlyProvenLines() []string {
-	type checkIn struct{ check, place string }
-	var order []checkIn
-	passed, red := map[checkIn]int{}, map[checkIn][]string{}
+	// The rack is empty for a fleet check.
+	type checkIn struct{ check, rack string }
+	var passed text.Groups[checkIn]
+	red := sets.New[checkIn]()
 	for _, f := range r.Findings {
-		check, _ := r.run.Header.Outline.Check(f.Step)
-		at := checkIn{f.Step, "rack " + f.Rack}
-		if check.Scope == plan.ScopeFleet {
-			at.place = "the fleet"
+		at := checkIn{f.Step, f.Rack}
+		if check, _ := r.run.Header.Outline.Check(f.Step); check.Scope == plan.ScopeFleet {
+			at.rack = ""
 		}
 		switch {
 		case f.Role != plan.RoleCheck:
 		case f.Red():
-			red[at] = append(red[at], f.Nodes...)
+			red.Insert(at)
 		case f.Verdict == results.Passed && !f.Alone():
-			order, passed[at] = append(order, at), passed[at]+len(f.Nodes)
+			for _, node := range f.Nodes {
+				passed.Add(at, node)
+			}
 		}
 	}
 	var checks text.Groups[string]
-	for _, at := range text.Distinct(order) {
-		if without := red[at]; without != nil {
-			checks.Add(fmt.Sprintf("%s was proven at %d of %s, without %s", at.place, passed[at],
-				text.Count(passed[at]+len(without), r.Noun()), text.Some(without, verdict.MostNodesInLine)), at.check)
+	for at, nodes := range passed.All() {
+		if !red.Has(at) {
+			continue
 		}
+		// Those that no check took, as for a cordon, are as much a part of the rack.
+		proven, place := sets.New(nodes...), "the fleet"
+		var without []string
+		for _, node := range r.Nodes {
+			if (at.rack == "" || node.Rack == at.rack) && !proven.Has(node.Name) {
+				without = append(without, node.Name)
+			}
+		}
+		if at.rack != "" {
+			place = "rack " + at.rack
+		}
+		checks.Add(fmt.Sprintf("%s was proven at %d of %s, without %s", place, len(nodes),
+			text.Count(len(nodes)+len(without), r.Noun()), text.Some(without, verdict.MostNodesInLine)), at.check)
 	}
 	var lines []string
 	for sentence, names := range checks.All() {

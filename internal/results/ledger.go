@@ -15,6 +15,8 @@ type Ledger struct {
 	entries map[stepOnNode]Entry
 	// nodes lists the nodes that each step has reached in each lane.
 	nodes map[stepInLane][]string
+	// parted holds the stored gangs that a remainder has left. The vote that named their culprits is not held again.
+	parted map[*Gang]bool
 }
 
 type (
@@ -37,6 +39,10 @@ type Entry struct {
 
 	// stored is the outcome before its rack's vote.
 	stored *Gang
+	// heldUp says that the node could not start its pod in Since.
+	heldUp bool
+	// retested says that a remainder would come from a later gang than the one that failed.
+	retested bool
 }
 
 // Flaky reports a pass that took more than one attempt, or in which a round was interrupted.
@@ -46,7 +52,15 @@ func (e Entry) Flaky() bool {
 
 // Retesting reports a failure that was being tested again when an error came between.
 func (e Entry) Retesting() bool {
-	return e.Verdict == Failed && e.Since != nil && e.Since.Verdict == Error
+	return e.Verdict == Failed && e.Since != nil && e.Since.Verdict == Error && !e.heldUp
+}
+
+// Latest is the last gang that ran on the node, or tried to.
+func (e Entry) Latest() *Gang {
+	if e.Since != nil && (e.Since.Verdict == Error || e.Since.Unstarted != nil) {
+		return e.Since
+	}
+	return e.Gang
 }
 
 // NewLedger replays attempts in the order of their numbers, with what their trays add to them.
@@ -57,7 +71,7 @@ func NewLedger(attempts []Attempt) *Ledger {
 		ordered[i] = &attempts[i]
 	}
 	slices.SortStableFunc(ordered, func(a, b *Attempt) int { return cmp.Compare(a.Number, b.Number) })
-	ledger := &Ledger{entries: map[stepOnNode]Entry{}, nodes: map[stepInLane][]string{}}
+	ledger := &Ledger{entries: map[stepOnNode]Entry{}, nodes: map[stepInLane][]string{}, parted: map[*Gang]bool{}}
 	for _, attempt := range ordered {
 		for i := range attempt.Gangs {
 			gang := &attempt.Gangs[i]
@@ -81,7 +95,11 @@ func (l *Ledger) enter(node string, entry Entry) {
 	before, found := l.entries[key]
 	entry.Failures, entry.Answered = slices.Clip(before.Failures), before.Answered
 	// What a remainder went through before was the doing of the nodes that it goes without.
-	excused := found && len(entry.Without) > 0 && len(before.Unstarted)+len(before.Causes.Faults()) > 0
+	remains := found && len(entry.Without) > 0
+	excused := remains && !before.retested && len(before.Unstarted)+len(before.Causes.Faults()) > 0
+	if remains {
+		l.parted[before.stored] = true
+	}
 	if found && before.Verdict == Failed && !excused {
 		entry.Failures = append(entry.Failures, before.Gang)
 	}
@@ -100,7 +118,8 @@ func (l *Ledger) enter(node string, entry Entry) {
 			entry.Setback.Judge(cause.New(cause.RunnerLost, "an earlier runner ended before it stored anything"))
 		}
 	case before.outlasts(entry.Verdict):
-		before.Since = entry.Gang
+		before.Since, before.heldUp = entry.Gang, slices.Contains(entry.Unstarted, node)
+		before.retested = before.retested || (!remains && entry.Unstarted != nil)
 		entry = before
 	case excused:
 		entry.Setback = before.Setback
@@ -126,7 +145,9 @@ func (e Entry) outlasts(later Verdict) bool {
 
 // holdVote judges anew all that the step has found in the lane so far, since a later attempt can tip a rack's vote.
 func (l *Ledger) holdVote(attempt *Attempt) {
-	nodes := l.nodes[stepInLane{attempt.Step, attempt.Lane}]
+	nodes := slices.DeleteFunc(slices.Clone(l.nodes[stepInLane{attempt.Step, attempt.Lane}]), func(node string) bool {
+		return l.parted[l.entries[stepOnNode{attempt.Step, node}].stored]
+	})
 	var ballots []Ballot
 	ballotOf := map[*Gang]int{}
 	for _, node := range nodes {

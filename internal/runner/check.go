@@ -64,7 +64,7 @@ func (r *runner) checkNodes(ctx context.Context) ending {
 			return couldNotTest(err)
 		}
 		if run.Attempts = append(run.Attempts, *record); !attempt.unsaved {
-			if err := r.goOn(ctx, run, cluster, lane, began); err != nil {
+			if err := r.goOn(ctx, run, cluster, lane, began.Add(-m.spent().Duration())); err != nil {
 				return couldNotTest(err)
 			}
 		}

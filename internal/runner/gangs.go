@@ -34,16 +34,24 @@ func (m *gangChooser) gangs() (toRun, settled []results.Gang) {
 		return []results.Gang{{}}, nil
 	}
 	pools, settled := m.pools()
-	rackOf, goingOn := m.run.RackOf(), sets.New[string]()
+	// The gang of a remainder does not run whole, even if there is no time for the remainder.
+	rackOf, taken := m.run.RackOf(), sets.New[string]()
 	if m.keepFailures && m.step.Clock.GoesOn {
-		toRun = m.remaining(verdict.Remainders(m.run, m.step.Summary))
+		spent := m.spent()
+		toRun = m.remaining(slices.DeleteFunc(verdict.Remainders(m.run, m.step.Summary), func(rest verdict.Remainder) bool {
+			tooLate := !rest.Erred && !m.step.Clock.HasRoomToGoOn(spent, rest.Done)
+			if tooLate {
+				taken.Insert(rest.Nodes...)
+			}
+			return tooLate
+		}))
 	}
 	for _, gang := range toRun {
-		goingOn.Insert(gang.Nodes...)
+		taken.Insert(gang.Nodes...)
 	}
 	for _, p := range pools {
 		for _, nodes := range m.cut(p.nodes) {
-			if m.isDone(nodes) || goingOn.HasAny(nodes...) {
+			if m.isDone(nodes) || taken.HasAny(nodes...) {
 				continue
 			}
 			if gang := m.misfit(p, nodes, spanOf(nodes, rackOf)); gang.Verdict == "" {

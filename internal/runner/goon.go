@@ -71,6 +71,19 @@ func (m *gangChooser) remaining(remainders []verdict.Remainder) (gangs []results
 	return gangs
 }
 
+// spent is how much of a burn-in's duration the runners before Argo's retry have used, since they all share it.
+func (m *gangChooser) spent() (most plan.Seconds) {
+	if !m.keepFailures || m.step.Clock.Duration == 0 {
+		return 0
+	}
+	for node := range m.run.RackOf() {
+		if entry, found := m.ledger.Find(m.step.Name, node); found && entry.Latest().Rounds != nil {
+			most = max(most, plan.Seconds(entry.Latest().Rounds.Seconds))
+		}
+	}
+	return most
+}
+
 // isLastTry reports whether Argo has no retry left for the step.
 func isLastTry(clock plan.Clock) bool {
 	retry, _ := strconv.Atoi(os.Getenv(plan.EnvRetry))

@@ -91,16 +91,17 @@ func (a *attempt) resume(gang results.Gang) results.Gang {
 	for _, attempt := range slices.Backward(a.stored.Attempts) {
 		for _, earlier := range attempt.Gangs {
 			among := func(node string) bool { return slices.Contains(earlier.Nodes, node) }
+			// One that passed is run again only if that was overruled, as by its rack's vote.
+			judged := earlier.Verdict == results.Failed || earlier.Verdict == results.Passed
 			switch {
 			case attempt.Step != a.record.Step || (len(gang.Nodes) > 0 && !slices.ContainsFunc(gang.Nodes, among)):
-			case earlier.Verdict == results.Failed && gang.Without != nil && earlier.Rounds != nil:
+			case judged && gang.Without != nil && earlier.Rounds != nil:
 				// Its speeds were the culprit's.
 				gang.Rounds = &results.Rounds{Passed: earlier.Rounds.Passed, Seconds: earlier.Rounds.Seconds, Interrupted: earlier.Rounds.Interrupted}
 				gang.LoadSeconds = earlier.LoadSeconds
 				gang.Witnessed = slices.DeleteFunc(slices.Clone(earlier.Witnessed), func(seen witness.Observed) bool { return slices.Contains(gang.Without, seen.Node) })
 				return gang
-			// One that passed is run again only if that was overruled, as by its rack's vote.
-			case earlier.Verdict == results.Failed, earlier.Verdict == results.Passed:
+			case judged:
 				return gang
 			case earlier.Rounds != nil && sets.New(earlier.Nodes...).HasAll(gang.Nodes...):
 				rounds := *earlier.Rounds

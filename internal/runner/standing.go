@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/results"
 	"github.com/seatrial/seatrial/internal/results/verdict"
@@ -42,7 +44,7 @@ func standing(run *results.Run, role plan.Role, step plan.Summary) ending {
 
 // isWorthARetry is false for the nodes that a gang has gone on without, since it would be the whole gang that ran again.
 func isWorthARetry(f verdict.Finding) bool {
-	return f.Retesting || (f.Verdict == results.Error && !f.Hopeless && (f.Unstarted == nil || len(f.Nodes) > len(f.Unstarted)))
+	return f.Retesting || (f.Verdict == results.Error && !f.Hopeless && (f.Unstarted == nil || !sets.New(f.Unstarted...).HasAll(f.Nodes...)))
 }
 
 func describeGang(gang *results.Gang) string {

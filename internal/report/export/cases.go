@@ -104,15 +104,19 @@ func numberNamesakes(cases []testCase) {
 	}
 }
 
-// caseName stays the same whatever the verdict.
+// caseName stays the same whatever the verdict. A remainder's pass must not take the name of the gang that failed.
 func caseName(f verdict.Finding) string {
-	switch {
-	case len(f.Nodes) == 0:
-		return f.Step
-	case len(f.Nodes) == 1:
-		return f.Step + " on " + f.Nodes[0]
+	name := f.Step + " across racks"
+	switch nodes := f.Members(); {
+	case len(nodes) == 0:
+		name = f.Step
+	case len(nodes) == 1:
+		name = f.Step + " on " + nodes[0]
 	case f.Rack != "":
-		return f.Step + " on rack " + f.Rack
+		name = f.Step + " on rack " + f.Rack
 	}
-	return f.Step + " across racks"
+	if f.Without != nil {
+		name += ", without " + text.Some(f.Without, verdict.MostNodesInLine)
+	}
+	return name
 }

@@ -213,7 +213,7 @@ func (p *plotter) noun(m history.Measure) string {
 func (p *plotter) worstGangs(wanted func(verdict.Finding) bool) map[string]verdict.Finding {
 	worst := map[string]verdict.Finding{}
 	for _, f := range p.Findings {
-		if f.Step != p.kind.Check || p.kind.GangNodes != 0 && len(f.Nodes) != p.kind.GangNodes || !wanted(f) {
+		if f.Step != p.kind.Check || p.kind.GangNodes != 0 && len(f.Members()) != p.kind.GangNodes || !wanted(f) {
 			continue
 		}
 		rack := rackOrFleet(f.Rack)

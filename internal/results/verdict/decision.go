@@ -78,6 +78,14 @@ type Finding struct {
 // Red reports whether the finding's verdict keeps the run from being green.
 func (f Finding) Red() bool { return f.Verdict.Red() }
 
+// Members are the nodes of the gang as it ran, with those that have since gone on without the finding's own.
+func (f Finding) Members() []string {
+	if f.Ran != nil && len(f.Ran.Nodes) > len(f.Nodes) {
+		return f.Ran.Nodes
+	}
+	return f.Nodes
+}
+
 // failing includes a pass that is too slow beside others, which no step could know.
 func (f Finding) failing() bool { return f.Verdict == results.Failed || f.Causes.Has(cause.Outlier) }
 

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/results"
 	"github.com/seatrial/seatrial/internal/results/history"
@@ -29,12 +31,13 @@ func (f Finding) Subject() string {
 func Place(gang results.Gang) string { return place(gang, len(gang.Culprits) > 0) }
 
 // place only counts the nodes of a gang whose failure is explained, since most of them are innocent.
+// Once those have gone on, it names the rest.
 func place(gang results.Gang, explained bool) string {
-	nodes := strings.Join(gang.Nodes, ", ")
+	nodes, named := strings.Join(gang.Nodes, ", "), sets.New(gang.Causes.Nodes()...).Insert(gang.Culprits...)
 	switch many := len(gang.Nodes) > MostNodesInLine; {
 	case many && !explained && gang.Verdict != "" && gang.Verdict.Red():
 		nodes = text.Some(gang.Nodes, MostNodesInLine/2)
-	case many, explained && len(gang.Nodes) > 1:
+	case many, explained && len(gang.Nodes) > 1 && !named.HasAll(gang.Nodes...):
 		nodes = text.Count(len(gang.Nodes), "node")
 	}
 	if gang.Rack == "" {

@@ -8,6 +8,7 @@ import (
 	"github.com/seatrial/seatrial/internal/evidence/cause"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/results"
+	"github.com/seatrial/seatrial/internal/text"
 )
 
 // Remainder is the nodes of a gang that others kept from a verdict of their own.
@@ -24,29 +25,45 @@ type Remainder struct {
 func Remainders(run *results.Run, check plan.Summary) []Remainder {
 	j := newJudge(run)
 	j.judgeStep(plan.RoleCheck, check)
-	bad := j.blame()
-	var remainders []Remainder
+	bad, accusedIn := j.blame(), map[*results.Gang][]string{}
+	var nodesOf text.Groups[*results.Gang]
 	for _, f := range j.Findings {
-		if f.Alone() {
-			continue
+		if f.Verdict == results.Failed && !f.Alone() {
+			accusedIn[f.Ran] = j.accusedOf(f, bad)
 		}
-		apart := sets.New(f.Unstarted...)
-		if f.Verdict == results.Failed {
-			apart = j.accusedOf(f, bad)
+		for _, node := range f.Nodes {
+			if entry, found := j.ledger.Find(f.Step, node); found {
+				nodesOf.Add(entry.Latest(), node)
+			}
 		}
-		if remainder, found := j.remainderOf(f, apart); found {
-			remainders = append(remainders, remainder)
+	}
+	var remainders []Remainder
+	for gang, nodes := range nodesOf.All() {
+		apart := accusedIn[gang]
+		if gang.Verdict != results.Failed {
+			apart = gang.Unstarted
+		}
+		rest := Remainder{Rack: gang.Rack, Without: slices.Concat(gang.Without, apart), Erred: apart == nil && gang.Verdict == results.Error && gang.Without != nil}
+		// The findings may have the gang's nodes in another order.
+		remaining := sets.New(nodes...).Delete(apart...)
+		rest.Nodes = slices.DeleteFunc(slices.Clone(gang.Nodes), func(node string) bool { return !remaining.Has(node) })
+		if gang.Rounds != nil {
+			rest.Done = plan.Seconds(gang.Rounds.Seconds)
+		}
+		if (apart != nil || rest.Erred) && len(rest.Nodes) > 0 && !gang.GaveUp() {
+			remainders = append(remainders, rest)
 		}
 	}
 	return remainders
 }
 
 // accusedOf is empty unless a culprit explains the failure. Otherwise a second try would only give the fault a second chance.
-func (j *judge) accusedOf(f Finding, bad accused) sets.Set[string] {
-	apart, explained := sets.New[string](), len(f.CulpritRacks) > 0
+// For the same reason it has every node with evidence of its own, even if that is too little to accuse it.
+func (j *judge) accusedOf(f Finding, bad accused) (apart []string) {
+	named, explained := sets.New(f.Ran.Causes.Faults().Nodes()...).Delete(f.Victims...), len(f.CulpritRacks) > 0
 	for _, node := range f.Nodes {
-		if bad[node] != nil || slices.Contains(f.CulpritRacks, j.seats[node].rack) {
-			apart.Insert(node)
+		if bad[node] != nil || named.Has(node) || slices.Contains(f.CulpritRacks, j.seats[node].rack) {
+			apart = append(apart, node)
 		}
 		explained = explained || (bad[node] != nil && !bad[node].Suspect)
 	}
@@ -54,28 +71,4 @@ func (j *judge) accusedOf(f Finding, bad accused) sets.Set[string] {
 		return nil
 	}
 	return apart
-}
-
-func (j *judge) remainderOf(f Finding, apart sets.Set[string]) (Remainder, bool) {
-	remainder := Remainder{Rack: f.Rack}
-	for _, node := range f.Nodes {
-		entry, _ := j.ledger.Find(f.Step, node)
-		latest := entry.Gang
-		if entry.Retesting() {
-			latest = entry.Since
-		}
-		switch {
-		case entry.Retesting() && latest.Without == nil, latest.GaveUp():
-			// The whole gang is being tested again, or has no tries left.
-			return remainder, false
-		case apart.Has(node), slices.Contains(latest.Unstarted, node):
-			remainder.Without = append(remainder.Without, node)
-			continue
-		}
-		remainder.Nodes, remainder.Erred = append(remainder.Nodes, node), remainder.Erred || (entry.Retesting() && latest.Unstarted == nil)
-		if latest.Rounds != nil {
-			remainder.Done = plan.Seconds(latest.Rounds.Seconds)
-		}
-	}
-	return remainder, len(apart) > 0 && len(remainder.Without) > 0 && len(remainder.Nodes) > 0
 }

@@ -39,10 +39,10 @@ func (s *observation) judge() results.Gang {
 	switch found, skipped := cmp.Or(testimony.overrule(found, evidence), s.gapInProof(testimony), s.uncomparable(&outcome)), s.skipped(); {
 	case found != nil:
 		outcome.Judge(s.weigh(found.causes)...)
-		outcome.Hopeless = s.blocked.lasting && !slices.ContainsFunc(s.pods, func(p podState) bool { return p.started })
 		if outcome.Verdict == results.Error {
 			outcome.Unstarted = s.unstarted()
 		}
+		outcome.Hopeless = s.blocked.lasting && outcome.Unstarted == nil && !slices.ContainsFunc(s.pods, func(p podState) bool { return p.started })
 		if suspects := appendNew(outcome.Causes.Nodes(), found.suspects...); len(suspects) < len(s.nodes) {
 			outcome.Suspects = suspects
 		}

@@ -73,15 +73,16 @@ func (s *observation) holdups() []string {
 	return late
 }
 
-// unstarted lists the nodes without which the others could have run. A node that turned its pod
-// down at once is worth the step's retries, which cost seconds, and one that kept the gang waiting is not.
+// unstarted lists the nodes without which the others could have run. They keep the run red, so they get the step's
+// retries first, unless waiting cannot help them, or they are a few that the scheduler has found no place on.
 func (s *observation) unstarted() (nodes []string) {
 	if s.lateStart || s.blocked.lasting {
 		nodes = s.holdups()
-	} else if s.lastTry {
+	} else {
 		nodes = s.nodesWith(func(p podState) bool { return p.rejected })
 	}
-	if len(nodes) == 0 || len(s.nodes)-len(nodes) < max(1, s.step.MinNodes) {
+	fewUnplaced := 2*len(nodes) <= len(s.nodes) && !slices.ContainsFunc(s.pods, func(p podState) bool { return slices.Contains(nodes, p.node) })
+	if due := s.lastTry || s.blocked.lasting || fewUnplaced; !due || len(nodes) == 0 || len(s.nodes)-len(nodes) < max(1, s.step.MinNodes) {
 		return nil
 	}
 	return nodes

@@ -56,8 +56,8 @@ func (r *Report) retest(findings []verdict.Finding, nodes ...string) []string {
 		return nil
 	}
 	a, header := r.advisor(), &r.run.Header
-	if slices.ContainsFunc(findings, func(f verdict.Finding) bool { return f.Causes.Has(cause.Outlier) }) {
-		// An outlier needs its peers.
+	if slices.ContainsFunc(findings, func(f verdict.Finding) bool { return f.Causes.Has(cause.Outlier) && f.Isolation == "" }) {
+		// An outlier needs its peers. Those of one that isolation found are in its gang.
 		return []string{header.SubmitCommand(header.Parameters)}
 	}
 	inRacks, across := a.whatDidNotPass(findings)

@@ -101,6 +101,27 @@ func TestARackGoesOnWithoutItsCulprits(t *testing.T) {
 	}
 }
 
+func TestACulpritsCrashIsToldOnceAndASlowOneIsRetestedInItsRack(t *testing.T) {
+	onSixTrays(t, "isolate: true, parser: nccl", func(s *stage) {
+		s.act = func(j job, node string) *agent.Result {
+			result := crashing("a")(j, node)
+			if result.First != nil {
+				result.First.Detail = fmt.Sprint("it broke among ", j.nodes)
+				return result
+			}
+			speed := map[bool]float64{true: 90, false: 900}[slices.Contains(j.nodes, "c")]
+			result.Evidence = &evidence.Evidence{Seen: true, Complete: true, Metrics: map[string]float64{"busBandwidthGBps": speed}}
+			return result
+		}
+		r := s.submit()
+
+		assert.Len(t, r.BadNodes[0].Causes, 1, r.Text())
+		leads, _ := r.Leads()
+		assert.Contains(t, leads[1].Text(), "busBandwidthGBps is 90")
+		assert.Contains(t, leads[1].Then[0], "-p racks=r", r.Text())
+	})
+}
+
 func TestOneFaultThatHidesAnotherCostsTwoTrays(t *testing.T) {
 	onSixTrays(t, "isolate: true", func(s *stage) {
 		s.act = func(j job, node string) *agent.Result {

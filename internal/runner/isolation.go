@@ -168,8 +168,21 @@ func (s *search) accuse(gang *results.Gang, result isolate.Result) {
 	} else {
 		gang.Culprits = result.Culprits
 	}
-	gang.Causes = causes
+	gang.Causes = oneCrashEach(causes)
 	gang.Suspects = sets.List(sets.New(suspects...).Delete(gang.Culprits...))
+}
+
+// oneCrashEach keeps a node's first crash. Those of its pairs differ only in their ranks.
+func oneCrashEach(causes cause.List) cause.List {
+	crashed := sets.New[string]()
+	return causes.Where(func(c cause.Cause) bool {
+		if c.Code != cause.Crashed || c.Node == "" {
+			return true
+		}
+		first := !crashed.Has(c.Node)
+		crashed.Insert(c.Node)
+		return first
+	})
 }
 
 // test runs pairs side by side. The check's own expectations are for the whole gang, so a pair

@@ -108,7 +108,11 @@ func allSucceeded(tasks []string) string {
 
 func (b *builder) openingPod(role plan.Role) wfv1.Template {
 	pod := b.pod(string(role), role, b.FrameTask(role))
-	pod.NodeSelector = b.Runner.NodeSelector
+	if role == plan.RoleStart || !b.stages.Start {
+		b.preferRunnerNodes(&pod) // the first step starts the warden, so nothing would end its own wait
+	} else {
+		pod.NodeSelector = b.Runner.NodeSelector
+	}
 	pod.RetryStrategy = retryStrategy(b.Frame.Opening, false)
 	addEnv(&pod, runParametersEnv()...)
 	return pod

@@ -1,9 +1,6 @@
 package argo
 
 import (
-	"maps"
-	"slices"
-
 	wfv1 "github.com/argoproj/argo-workflows/v3/pkg/apis/workflow/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -109,16 +106,7 @@ func (b *builder) offerArtifacts(pod *wfv1.Template) {
 
 // preferRunnerNodes turns the runner's node selector into a wish: a report from the wrong node beats none.
 func (b *builder) preferRunnerNodes(pod *wfv1.Template) {
-	selector := b.Runner.NodeSelector
-	if len(selector) == 0 {
-		return
+	if len(b.Runner.NodeSelector) > 0 {
+		pod.Affinity = plan.Preferring(plan.AwayFromGPUs(), b.Runner.NodeSelector)
 	}
-	selected := corev1.PreferredSchedulingTerm{Weight: 100}
-	for _, key := range slices.Sorted(maps.Keys(selector)) {
-		selected.Preference.MatchExpressions = append(selected.Preference.MatchExpressions,
-			corev1.NodeSelectorRequirement{Key: key, Operator: corev1.NodeSelectorOpIn, Values: []string{selector[key]}})
-	}
-	pod.Affinity = plan.AwayFromGPUs()
-	preferred := &pod.Affinity.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution
-	*preferred = append(*preferred, selected)
 }

@@ -81,6 +81,19 @@ func TestNothingCanHoldUpTheExitHandler(t *testing.T) {
 	require.Equal(t, map[string]string{"pool": "system"}, template.GetTemplateByName("check-tray").NodeSelector)
 }
 
+func TestOnlyTheFirstStepMayRunOnAnyNode(t *testing.T) {
+	results, err := compile.Sources([]compile.Source{{Name: "recipe.yaml", Data: []byte(everyStage)}}, compile.Options{})
+	require.NoError(t, err)
+	withStart, without := results[0].Plan, results[0].Plan
+	without.Setup, without.Checks = nil, without.Stages().Rack
+	for first, p := range map[string]plan.Plan{"start": withStart, "discover": without} {
+		template := WorkflowTemplate(p)
+		require.Equal(t, template.GetTemplateByName("verdict").Affinity, template.GetTemplateByName(first).Affinity)
+		require.Empty(t, template.GetTemplateByName(first).NodeSelector)
+	}
+	require.Equal(t, map[string]string{"pool": "system"}, WorkflowTemplate(withStart).GetTemplateByName("discover").NodeSelector)
+}
+
 func TestHeadroomIsAdded(t *testing.T) {
 	for headroom, want := range map[plan.Headroom]int{{}: 1290 + 210, {RunnerStart: 10, Grace: 4, Margin: 6}: 1290 + 20} {
 		pod := build(t, compile.Options{Headroom: headroom}).GetTemplateByName("check-tray")

@@ -1,6 +1,12 @@
 package plan
 
-import corev1 "k8s.io/api/core/v1"
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+)
 
 // AwayFromGPUs prefers nodes that are not under test, for pods that hold no GPU.
 func AwayFromGPUs() *corev1.Affinity {
@@ -14,4 +20,21 @@ func AwayFromGPUs() *corev1.Affinity {
 			}},
 		}},
 	}}
+}
+
+// Preferring gives a copy of an affinity, which may be nil, a node selector as a wish.
+func Preferring(affinity *corev1.Affinity, selector map[string]string) *corev1.Affinity {
+	affinity = cmp.Or(affinity.DeepCopy(), &corev1.Affinity{})
+	if len(selector) == 0 {
+		return affinity
+	}
+	selected := corev1.PreferredSchedulingTerm{Weight: 100}
+	for _, key := range slices.Sorted(maps.Keys(selector)) {
+		selected.Preference.MatchExpressions = append(selected.Preference.MatchExpressions,
+			corev1.NodeSelectorRequirement{Key: key, Operator: corev1.NodeSelectorOpIn, Values: []string{selector[key]}})
+	}
+	affinity.NodeAffinity = cmp.Or(affinity.NodeAffinity, &corev1.NodeAffinity{})
+	preferred := &affinity.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution
+	*preferred = append(*preferred, selected)
+	return affinity
 }

@@ -18,6 +18,7 @@ const (
 	RoleCapture  Role = "capture"
 	RoleTeardown Role = "teardown"
 	RoleVerdict  Role = "verdict"
+	RoleWarden   Role = "warden" // no step, but a Job beside them
 )
 
 // Template is what Argo calls a step. The prefix keeps it from starting with a digit or being one of the frame's names.
@@ -91,6 +92,7 @@ const (
 	EnvWorkflow    = "SEATRIAL_WORKFLOW"     // {{workflow.name}}
 	EnvWorkflowUID = "SEATRIAL_WORKFLOW_UID" // {{workflow.uid}}
 	EnvPod         = "SEATRIAL_POD"          // the pod's own name, from the downward API
+	EnvNode        = "SEATRIAL_OWN_NODE"     // the warden's node, likewise
 
 	EnvRetry      = "SEATRIAL_RETRY"       // setup and check: {{retries}}
 	EnvLane       = "SEATRIAL_LANE"        // node and rack checks: an item of discovery's output

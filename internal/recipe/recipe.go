@@ -112,7 +112,7 @@ type Target struct {
 
 // Runner places the pods that Argo itself starts.
 type Runner struct {
-	// The labels that runner pods demand of a node. Exit handler pods only prefer them, so that a report is still written.
+	// The labels that runner pods demand of a node. The first step, the warden and the exit handler only prefer them, so that a report is still written.
 	NodeSelector map[string]string `json:"nodeSelector"`
 	// For runner pods and every workload that holds no GPU, on top of the fragments'.
 	Tolerations []corev1.Toleration `json:"tolerations"`

@@ -23,6 +23,8 @@ type Run struct {
 	Attempts []Attempt     `json:"attempts,omitempty"`
 	Capture  *Capture      `json:"capture,omitempty"`
 	Ending   *Ending       `json:"ending,omitempty"` // nil until the verdict step has run
+	// Losses tells of each runner pod that the warden removed from a dead node.
+	Losses []string `json:"losses,omitempty"`
 }
 
 // Racks lists the racks of every lane.

@@ -93,7 +93,7 @@ func (c *capturer) readWorkflow(ctx context.Context) {
 func (c *capturer) awaitRunners(ctx context.Context) {
 	_ = wait.PollUntilContextTimeout(ctx, time.Second, dyingRunners, true, func(ctx context.Context) (bool, error) {
 		alive := false
-		err := workload.EachPod(ctx, c.home, labelWorkflow+"="+c.run.Name+",workflows.argoproj.io/on-exit!=true", func(pod *corev1.Pod) {
+		err := workload.EachPod(ctx, c.home, labelWorkflow+"="+c.run.Name+","+labelOnExit+"!=true", func(pod *corev1.Pod) {
 			alive = alive || (pod.Name != c.pod && mainState(pod).Running != nil)
 		})
 		return !alive, err

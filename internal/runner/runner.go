@@ -8,7 +8,9 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/signal"
 	"strings"
+	"syscall"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/rest"
@@ -96,9 +98,14 @@ func do(role plan.Role) ending {
 		return couldNotTest(err)
 	}
 	r.store = store.New(r.home)
+	if role == plan.RoleWarden {
+		ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
+		defer stop()
+		return step(ctx)
+	}
 	ctx, stop := r.workingContext()
 	defer stop()
-	return step(ctx)
+	return r.withWarden(ctx, role, step)
 }
 
 func (r *runner) stepFor(role plan.Role) (func(context.Context) ending, error) {
@@ -111,6 +118,8 @@ func (r *runner) stepFor(role plan.Role) (func(context.Context) ending, error) {
 	switch {
 	case r.task.Version != plan.Version:
 		return nil, fmt.Errorf("it has version %d", r.task.Version)
+	case role == plan.RoleWarden:
+		return r.watch, nil
 	case framing[role] != nil && r.task.Outline != nil:
 		r.run.Recipe = r.task.Outline.Recipe
 		return framing[role], nil

@@ -12,6 +12,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	utilerrors "k8s.io/apimachinery/pkg/util/errors"
 
 	"github.com/seatrial/seatrial/internal/evidence/cause"
 	"github.com/seatrial/seatrial/internal/kube"
@@ -23,14 +25,20 @@ const (
 	// labelWorkflow is on every pod that Argo makes for a run.
 	labelWorkflow  = "workflows.argoproj.io/workflow"
 	labelCompleted = "workflows.argoproj.io/completed"
+	labelOnExit    = "workflows.argoproj.io/on-exit"
+	// annotationNodeID on a pod is the name of its WorkflowTaskResult.
+	annotationNodeID = "workflows.argoproj.io/node-id"
 )
 
 // workflow is the little that the runner reads of its Workflow. Argo's own types would
 // double the binary that every workload pod copies.
 type workflow struct {
-	deleted bool
-	Spec    workflowSpec `json:"spec"`
-	Status  struct {
+	deleted  bool
+	Metadata struct {
+		Annotations map[string]string `json:"annotations"`
+	} `json:"metadata"`
+	Spec   workflowSpec `json:"spec"`
+	Status struct {
 		StartedAt  time.Time    `json:"startedAt"`
 		StoredSpec workflowSpec `json:"storedWorkflowTemplateSpec"`
 		Nodes      map[string]struct {
@@ -88,12 +96,45 @@ func (w *workflow) interruption() cause.List {
 		return cause.List{cause.New(cause.Stopped, "the Workflow was deleted")}
 	case w.Spec.Shutdown == "Terminate":
 		return cause.List{cause.New(cause.Stopped, "the workflow was terminated")}
+	case w.Spec.Shutdown != "" && w.Metadata.Annotations[w.stopReasonKey()] != "":
+		return cause.List{cause.New(cause.PodNotStarted, "%s", w.Metadata.Annotations[w.stopReasonKey()])}
 	case w.Spec.Shutdown != "":
 		return cause.List{cause.New(cause.Stopped, "the workflow was stopped")}
 	case deadline > 0 && time.Since(w.Status.StartedAt) >= deadline.Duration()-time.Second:
 		return cause.List{cause.New(cause.OutOfTime, "the workflow deadline of %s ran out", deadline)}
 	}
 	return nil
+}
+
+// stopReasonKey is the annotation in which the warden says why it stopped the workflow.
+// Retry and Resubmit keep annotations, and change the start.
+func (w *workflow) stopReasonKey() string {
+	return fmt.Sprint("seatrial.dev/stopped-", w.Status.StartedAt.Unix())
+}
+
+// stopWorkflow is `argo stop` with a reason. It leaves alone a workflow that is ending already.
+func (r *runner) stopWorkflow(ctx context.Context, why string) error {
+	workflow, err := r.workflow(ctx)
+	if err != nil || workflow.deleted || workflow.Spec.Shutdown != "" {
+		return err
+	}
+	r.say("stopping the run: %s", why)
+	reason, _ := json.Marshal(map[string]string{workflow.stopReasonKey(): why}) // strings always encode
+	return r.patch(ctx, workflows, r.run.Name, fmt.Sprintf(`{"metadata": {"annotations": %s}, "spec": {"shutdown": "Stop"}}`, reason))
+}
+
+// forgoOutputs says for a lost pod's executor that nothing more will come. Argo waits up to ten minutes for that.
+func (r *runner) forgoOutputs(ctx context.Context, nodeID string) error {
+	const complete = `{"metadata": {"labels": {"workflows.argoproj.io/report-outputs-completed": "true"}}}`
+	// A pod that never started has none.
+	return utilerrors.FilterOut(r.patch(ctx, workflows.GroupVersion().WithResource("workflowtaskresults"), nodeID, complete), apierrors.IsNotFound)
+}
+
+func (r *runner) patch(ctx context.Context, resource schema.GroupVersionResource, name, patch string) error {
+	return kube.Do(ctx, func(ctx context.Context) error {
+		_, err := r.home.Dynamic.Resource(resource).Namespace(r.home.Namespace).Patch(ctx, name, types.MergePatchType, []byte(patch), metav1.PatchOptions{})
+		return err
+	})
 }
 
 // memoized reports whether Argo skipped steps because another run had passed them.
@@ -106,11 +147,11 @@ func (w *workflow) memoized() bool {
 	return false
 }
 
-// existingWorkflows says by UID of each of the namespace's Workflows whether it is still running.
-func (r *runner) existingWorkflows(ctx context.Context) (map[string]bool, error) {
+// existingWorkflows says by UID of each Workflow that matches a field selector whether it is still running.
+func (r *runner) existingWorkflows(ctx context.Context, fields string) (map[string]bool, error) {
 	uids := map[string]bool{}
 	list := r.home.Metadata.Resource(workflows).Namespace(r.home.Namespace).List
-	err := kube.Each(ctx, metav1.ListOptions{}, 100, list, func(object *metav1.PartialObjectMetadata) error {
+	err := kube.Each(ctx, metav1.ListOptions{FieldSelector: fields}, 100, list, func(object *metav1.PartialObjectMetadata) error {
 		uids[string(object.UID)] = object.Labels[labelCompleted] != "true"
 		return nil
 	})

@@ -13,19 +13,19 @@ rules:
   - apiGroups: [argoproj.io]
     resources: [workflowtaskresults]
     verbs: [create, patch]
-  # A run reads its own Workflow, and never prunes the results of one that still exists.
+  # A run reads its own Workflow, stops it if a runner cannot be scheduled, and never prunes the results of one that still exists.
   - apiGroups: [argoproj.io]
     resources: [workflows]
-    verbs: [get, list]
+    verbs: [get, list, patch]
   # Results and logs are stored in ConfigMaps, and old ones are pruned.
   - apiGroups: [""]
     resources: [configmaps]
     verbs: [get, list, create, update, delete]
-  # Each attempt's workload is a Job.
+  # Each attempt's workload is a Job, and so is the run's warden.
   - apiGroups: [batch]
     resources: [jobs]
     verbs: [get, list, create, delete]
-  # The runner follows the workload's pods, and removes those that outlast their Job.
+  # The runner follows the workload's pods, and removes those that outlast their Job. The warden removes runners from dead nodes.
   - apiGroups: [""]
     resources: [pods]
     verbs: [get, list, watch, delete, deletecollection]

@@ -29,7 +29,7 @@ var otherLeases = right{group: "coordination.k8s.io", resource: "leases", verbs:
 // chartRights is kept equal to the chart's rules by a test.
 var chartRights = []right{
 	{group: "argoproj.io", resource: "workflowtaskresults", verbs: "create patch"},
-	{group: "argoproj.io", resource: "workflows", verbs: "get list"},
+	{group: "argoproj.io", resource: "workflows", verbs: "get list patch"},
 	{resource: "configmaps", verbs: "get list create update delete"},
 	{group: "batch", resource: "jobs", verbs: "get list create delete"},
 	{resource: "pods", verbs: "get list watch delete deletecollection"},

@@ -61,6 +61,11 @@ func (s *Store) PutEnding(ctx context.Context, run results.ID, ending *results.E
 	return s.put(ctx, newRecord(run, kindEnding, ending))
 }
 
+// PutLoss stores the sentence that tells of a runner pod's loss.
+func (s *Store) PutLoss(ctx context.Context, run results.ID, podUID, loss string) error {
+	return s.put(ctx, newRecord(run, kindLoss, loss, podUID))
+}
+
 // LoadLane reads only what a runner of one lane needs. The lane "" holds the once, fleet, setup and teardown steps.
 func (s *Store) LoadLane(ctx context.Context, header *results.Header, name string) (*results.Run, error) {
 	run := &results.Run{Header: *header}
@@ -110,6 +115,8 @@ func (s *Store) LoadRun(ctx context.Context, header *results.Header) (*results.R
 			run.Capture, err = decode[results.Capture](object)
 		case kindEnding:
 			run.Ending, err = decode[results.Ending](object)
+		case kindLoss:
+			err = collect(&run.Losses)(object)
 		case kindHeader, kindLogs, kindDigest, kindBaseline, kindSightings:
 		}
 		return err

@@ -30,6 +30,7 @@ const (
 	kindAttempt kind = "attempt"
 	kindCapture kind = "capture"
 	kindEnding  kind = "ending"
+	kindLoss    kind = "loss"
 	kindLogs    kind = "logs"
 	kindDigest  kind = "digest"
 	// A recipe has at most one of each of these.

@@ -71,6 +71,7 @@ func Decide(run *results.Run) *Decision {
 		j.judgeCoverage()
 		j.judgePasses()
 	}
+	j.Notices = append(j.Notices, run.Losses...)
 	j.judgeTeardown()
 	j.judgeEnding()
 	j.Verdict = j.verdict()

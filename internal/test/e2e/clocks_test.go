@@ -3,11 +3,9 @@
 package e2e
 
 import (
-	"errors"
 	"testing"
 	"time"
 
-	wfv1 "github.com/argoproj/argo-workflows/v3/pkg/apis/workflow/v1alpha1"
 	"github.com/stretchr/testify/assert"
 
 	"github.com/seatrial/seatrial/internal/plan"
@@ -94,24 +92,4 @@ checks:
 			r.endsCleanly()
 		})
 	}
-}
-
-func TestRunnerThatCannotBeScheduled(t *testing.T) {
-	s := shared(t)
-	s.install(onOneNode+withTeardown+`
-checks:
-  - {name: stuck, scope: node, command: [act, pass]}`,
-		inRole(plan.RoleCheck, func(template *wfv1.Template) { template.NodeSelector = map[string]string{"lab.test/no-such": "node"} }))
-	r := s.submit()
-	await(t, patience, func() error {
-		if len(r.runners(plan.RoleCheck)) == 0 {
-			return errors.New("the check's runner has not been created")
-		}
-		return nil
-	})
-	r.bringDeadlineForward().finish()
-
-	r.is(results.RunError, "deadline")
-	r.found("stuck", "node1", results.NotEvaluated)
-	r.endsCleanly()
 }

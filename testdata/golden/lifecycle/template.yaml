@@ -154,8 +154,25 @@ spec:
                 - name: teardown-status
                   value: '{{steps.teardown-destroy.status}} {{steps.teardown-notify.status}}'
     - name: start
-      nodeSelector:
-        pool: system
+      affinity:
+        nodeAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+            - weight: 50
+              preference:
+                matchExpressions:
+                  - key: nvidia.com/gpu.present
+                    operator: NotIn
+                    values: ["true"]
+                  - key: nvidia.com/gpu.product
+                    operator: DoesNotExist
+                  - key: nvidia.com/gpu.clique
+                    operator: DoesNotExist
+            - weight: 100
+              preference:
+                matchExpressions:
+                  - key: pool
+                    operator: In
+                    values: [system]
       container:
         name: main
         image: registry.example.com/seatrial-runner:1

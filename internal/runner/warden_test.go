@@ -23,8 +23,6 @@ import (
 
 const noNodeFits = "0/4 nodes are available"
 
-var podResource = corev1.SchemeGroupVersion.WithResource("pods")
-
 // watched is a run past discovery, whose warden is on n1. The test plays Argo's pods.
 type watched struct {
 	*stage

@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [e2e, install, scale, rack]
+  build-tags: [e2e, install, scale, rack, soak]
 
 linters:
   default: standard

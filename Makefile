@@ -60,7 +60,7 @@ docs:
 	go test ./internal/test/docs -update
 
 vet:
-	go vet -tags e2e,install,scale,rack ./...
+	go vet -tags e2e,install,scale,rack,soak ./...
 
 lint: vet $(LINT)
 	$(LINT) run ./...
@@ -100,6 +100,16 @@ e2e-all:
 
 e2e-argo4:
 	LAB_ARGO=v4.0.5 $(MAKE) e2e RUN='TestAllReduceInEachRackThenAcrossTheFleet|TestRetryAfterRepair|TestArgoKnowsEveryField|TestRestrictedNamespace|TestCronWorkflowFires'
+
+# make soak SEED=1 RUNS=40. The runs share the lab's racks, one on each at a time.
+.PHONY: soak soak-run
+soak: export LAB_NODES ?= 12
+soak: export LAB_RACK_SIZE ?= 4
+soak:
+	$(IN_FRESH_LAB) soak-run
+
+soak-run: e2e-load
+	SEED=$(SEED) RUNS=$(RUNS) go test -tags e2e,soak -exec '$(LAB) run' -count 1 -v -timeout 0 -run '^TestSoak$$' ./internal/test/e2e
 
 e2e-up:
 	$(LAB) up

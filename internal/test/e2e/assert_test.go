@@ -127,6 +127,16 @@ func (s *scenario) leavesNothing() {
 
 func (s *scenario) emptiesWithin(limit time.Duration) {
 	s.t.Helper()
+	await(s.t, limit, func() error {
+		left, err := s.leftovers()
+		if len(left) > 0 {
+			return fmt.Errorf("left behind: %v", left)
+		}
+		return err
+	})
+}
+
+func (s *scenario) leftovers() (left []string, err error) {
 	selectors := map[schema.GroupVersionResource]string{
 		{Version: "v1", Resource: "pods"}:                                              "!" + labelWorkflow,
 		{Version: "v1", Resource: "services"}:                                          "",
@@ -135,20 +145,14 @@ func (s *scenario) emptiesWithin(limit time.Duration) {
 		{Group: "coordination.k8s.io", Version: "v1", Resource: "leases"}:              "",
 		{Group: "resource.nvidia.com", Version: "v1beta1", Resource: "computedomains"}: "",
 	}
-	await(s.t, limit, func() error {
-		var left []string
-		for resource, selector := range selectors {
-			list, err := cluster.metadata.Resource(resource).Namespace(s.namespace).List(s.t.Context(), metav1.ListOptions{LabelSelector: selector})
-			if err != nil {
-				return err
-			}
-			for _, object := range list.Items {
-				left = append(left, resource.Resource+"/"+object.Name)
-			}
+	for resource, selector := range selectors {
+		list, err := cluster.metadata.Resource(resource).Namespace(s.namespace).List(s.t.Context(), metav1.ListOptions{LabelSelector: selector})
+		if err != nil {
+			return nil, err
 		}
-		if len(left) > 0 {
-			return fmt.Errorf("left behind: %v", left)
+		for _, object := range list.Items {
+			left = append(left, resource.Resource+"/"+object.Name)
 		}
-		return nil
-	})
+	}
+	return left, nil
 }

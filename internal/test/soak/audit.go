@@ -87,6 +87,10 @@ func (r *Run) tookEffect(f Fault) bool {
 	return slices.ContainsFunc(r.Journal.Of(f.Check).on(f.Tray), func(e Entry) bool { return !f.Fleeting || e.Attempt == 1 })
 }
 
+func (r *Run) healthy(tray string) bool {
+	return !slices.ContainsFunc(r.Faults, func(f Fault) bool { return f.Tray == tray && r.tookEffect(f) })
+}
+
 // mayBeMissed holds for a fleeting fault if a pod was removed before the fault's gang can have been judged.
 func (r *Run) mayBeMissed(f Fault) bool {
 	judged := r.Blow.Check == NodeCheck || r.Blow.Pod > len(r.Trays)
@@ -115,8 +119,10 @@ func (r *Run) setupNamed() bool {
 
 // unexplained reports a fault that failed the whole gang, and whose tray was not found.
 func (r *Run) unexplained() bool {
-	return slices.ContainsFunc(r.faultsIn(RackCheck), func(f Fault) bool { return r.tookEffect(f) && !r.named(f) })
+	return slices.ContainsFunc(r.gangFaults(), func(f Fault) bool { return !r.named(f) })
 }
+
+func (r *Run) gangFaults() []Fault { return where(r.faultsIn(RackCheck), r.tookEffect) }
 
 func (a *audit) green() {
 	a.forbid(!a.Report.Green(), FalseGreen, "Argo says Succeeded, and the report says %s", a.Report.Verdict)
@@ -132,7 +138,7 @@ func (a *audit) green() {
 
 func (a *audit) accusations() {
 	for _, bad := range a.Report.BadNodes {
-		if !slices.ContainsFunc(a.Faults, func(f Fault) bool { return f.Tray == bad.Node && a.tookEffect(f) }) {
+		if a.healthy(bad.Node) {
 			a.forbid(!bad.Suspect, FalseConviction, "%s: %v", bad.Node, bad.Reasons)
 			a.forbid(bad.Suspect && !a.unexplained(), NeedlessSuspect, "%s: %v", bad.Node, bad.Reasons)
 		}
@@ -170,7 +176,7 @@ func (a *audit) logs() {
 // findable reports whether the manual promises to name a fault that took effect.
 // One that only the rack check's tool sees needs isolation, with a proven partner for each tray of a bad pair.
 func (r *Run) findable(f Fault) bool {
-	faults := r.faultsIn(RackCheck)
+	faults := r.gangFaults()
 	if f.Check == NodeCheck || f.Kind.witnessed() {
 		return true
 	}
@@ -203,7 +209,7 @@ func (r *Run) setupReached() bool { return r.Setup.Check != NodeCheck || !r.unex
 // rackMates holds a bad or tainted tray to costing one tray.
 func (a *audit) rackMates() {
 	mates := where(a.untainted(), func(tray string) bool {
-		return !slices.ContainsFunc(a.faultsIn(RackCheck), func(f Fault) bool { return f.Tray == tray })
+		return !slices.ContainsFunc(a.gangFaults(), func(f Fault) bool { return f.Tray == tray })
 	})
 	if a.Setup.Check != "" || a.unexplained() || len(mates) < 2 {
 		return

@@ -67,7 +67,7 @@ var signs = map[Kind]struct {
 	WrongImage:     {codes: []cause.Code{cause.ImageNotPulled}},
 	MissingSecret:  {codes: []cause.Code{cause.ObjectMissing}},
 	MissingProgram: {codes: []cause.Code{cause.NotStarted}},
-	Taint:          {codes: []cause.Code{cause.PodNotStarted}},
+	Taint:          {codes: []cause.Code{cause.NodeTainted}},
 }
 
 func (k Kind) witnessed() bool { return k == Xid48 || k == Xid149 || k == LinkCounters }
@@ -177,10 +177,6 @@ func (p Plan) hangs(check string) bool {
 
 func (p Plan) untainted() []string {
 	return where(p.Trays, func(tray string) bool { return tray != p.Setup.Tray })
-}
-
-func (p Plan) healthy(tray string) bool {
-	return !slices.ContainsFunc(p.Faults, func(f Fault) bool { return f.Tray == tray })
 }
 
 func (f Fault) String() string {

@@ -91,7 +91,7 @@ func (p Plan) settings(check string) string {
 		}
 		words = append(words, word)
 	}
-	command, timeout, startup, holdAt, more := "sh, /faults/"+WrapperFile, "3m", "2m", 0, ""
+	command, timeout, holdAt, more := "sh, /faults/"+WrapperFile, "3m", 0, ""
 	if p.hangs(check) {
 		timeout = "15s"
 	}
@@ -99,8 +99,6 @@ func (p Plan) settings(check string) string {
 		holdAt = p.Blow.Pod
 	}
 	switch {
-	case p.Setup.Kind == Taint:
-		startup = "30s"
 	case p.Setup.Check != check:
 	case p.Setup.Kind == WrongImage:
 		more = ", image: lab.test/absent:1, imagePullPolicy: Never"
@@ -109,6 +107,6 @@ func (p Plan) settings(check string) string {
 	case p.Setup.Kind == MissingProgram:
 		command = "/usr/local/bin/absent"
 	}
-	return fmt.Sprintf(`name: %s, command: [%s], timeout: %s, startupTimeout: %s, expect: [busBandwidthGBps >= 750], `+
-		`env: {STANDIN_FAULTS: %q, HOLD_AT: "%d", WITNESS_KERNEL_LOG: /var/log/kern.log}%s`, check, command, timeout, startup, strings.Join(words, " "), holdAt, more)
+	return fmt.Sprintf(`name: %s, command: [%s], timeout: %s, startupTimeout: 2m, expect: [busBandwidthGBps >= 750], `+
+		`env: {STANDIN_FAULTS: %q, HOLD_AT: "%d", WITNESS_KERNEL_LOG: /var/log/kern.log}%s`, check, command, timeout, strings.Join(words, " "), holdAt, more)
 }

@@ -108,11 +108,9 @@ func (k *kubelets) endCheck(j job) {
 	}
 	time.Sleep(takes)
 	pods, err := k.api.CoreV1().Pods(fakeapi.Namespace).List(k.t.Context(), metav1.ListOptions{LabelSelector: workload.LabelCheck + "=" + j.step})
-	if err != nil {
-		return // the runner has been killed
-	}
+	assert.NoError(k.t, err)
 	k.tell("n1", "end of "+j.step)
-	for _, pod := range pods.Items {
+	for _, pod := range slices.DeleteFunc(pods.Items, func(pod corev1.Pod) bool { return pod.Spec.NodeName != "n1" }) {
 		k.logs.Store(pod.Name, "2000-01-01T00:00:00Z done\n2000-01-01T00:00:01Z "+agent.MarkerEnd+"\n")
 		pod.Status.ContainerStatuses[0].State = corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{Message: (&agent.Result{Lines: 2}).Encode(4096)}}
 		assert.NoError(k.t, k.api.Typed.Tracker().Update(podResource, &pod, fakeapi.Namespace))
@@ -288,7 +286,12 @@ func TestAQuietCheckOutwaitsAPullThatWasLeftGoing(t *testing.T) {
 
 func TestCaptureRemovesAKilledRunnersPull(t *testing.T) {
 	staged(t, checksOf("image: big:30m, retries: 0"), func(s *stage) {
-		s.withKubelets().fate = func(*corev1.Pod) bool { time.AfterFunc(time.Minute, s.kill); return true }
+		s.withKubelets().fate = func(pod *corev1.Pod) bool {
+			if pod.Spec.NodeName == "n1" {
+				time.AfterFunc(time.Minute, s.kill)
+			}
+			return true
+		}
 		s.is(s.submit(), results.RunError)
 	})
 }

@@ -42,6 +42,12 @@ checks:
 	r.found("half-placed", "node1", results.Error, "25s", "node2", "Insufficient lab.test/widget")
 	assert.True(t, r.found("no-secret", "node1", results.Error, "cannot start", `secret "absent" not found`).Causes.Has(cause.ObjectMissing))
 	r.tried("no-secret", results.Error)
+	var said string
+	for _, pod := range r.runners(plan.RoleCheck) {
+		said += r.podLog(t.Context(), pod.Name, "main")
+	}
+	assert.Contains(t, said, "missing:1 is left for its check to pull")
+	assert.NotContains(t, said, "pulling "+standinImage, "the nodes list it")
 	for _, attempt := range r.attempts("no-secret") {
 		assert.Less(t, attempt.Finished.Sub(attempt.Started), 2*time.Minute)
 	}

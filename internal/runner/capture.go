@@ -110,8 +110,9 @@ func (c *capturer) clear(ctx context.Context, cluster *kube.Cluster) {
 	events, err := workload.Events(ctx, cluster, "", func(event *corev1.Event) bool {
 		name := event.InvolvedObject.Name
 		ours := name == c.run.Name || strings.HasPrefix(name, c.run.Name+"-") || strings.HasPrefix(name, workload.NamePrefix(c.run.UID))
-		// Pulled, Created and Started for every pod would bury the rest.
-		return ours && (event.Type == corev1.EventTypeWarning || event.Source.Component != "kubelet" || event.Reason == "Killing")
+		// What happens to every pod would bury the rest, and fill the memory on a large fleet.
+		routine := (event.Source.Component == "kubelet" && event.Reason != "Killing") || slices.Contains([]string{"SuccessfulCreate", "Scheduled", "Completed"}, event.Reason)
+		return ours && (event.Type == corev1.EventTypeWarning || !routine)
 	})
 	c.note(err)
 	for i := range events {

@@ -19,7 +19,7 @@ func (a *attempt) round(nodes []string, number int, startBy time.Time, expect []
 		span.Card = cmp.Or(span.Card, a.cards[node])
 	}
 	round = workload.Round{
-		Nodes: nodes, Number: number, StartBy: startBy, Expect: slices.Clone(expect),
+		Nodes: nodes, Hostnames: a.hostnames, Number: number, StartBy: startBy, Expect: slices.Clone(expect),
 		Want: evidence.Want{
 			Nodes: len(nodes), GPUsPerNode: a.work.Step.GPUsPerNode, Command: a.work.Step.Workload.Command,
 			RDMA:          demands.RDMA.Expected(span, a.work.NIC.Requested()),

@@ -14,7 +14,7 @@ import (
 )
 
 func TestFloorsAndRDMAFollowTheGangsSpan(t *testing.T) {
-	a := &attempt{work: &workload.Attempt{RackOf: map[string]string{"a": "r1", "b": "r1", "c": "r2"}, Step: &plan.Step{Demands: plan.Demands{
+	a := &attempt{runner: &runner{}, work: &workload.Attempt{RackOf: map[string]string{"a": "r1", "b": "r1", "c": "r2"}, Step: &plan.Step{Demands: plan.Demands{
 		Floors:      []plan.Floor{{Metric: "speed", AtLeast: 750, MinNodes: 2, MaxNodes: 18, Source: "a paper"}},
 		SpeedIsOpen: true, RDMA: plan.RDMA{Used: plan.ReachAcrossRacks},
 	}}}}

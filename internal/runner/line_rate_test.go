@@ -25,7 +25,7 @@ func TestLineRateJudgesWhatNothingElseDoes(t *testing.T) {
 	} {
 		step := &plan.Step{Parser: "nccl", Demands: plan.Demands{SpeedIsOpen: true, RDMA: plan.RDMA{Used: plan.ReachAcrossNodes}}}
 		c.change(step)
-		a := &attempt{work: &workload.Attempt{Step: step}}
+		a := &attempt{runner: &runner{}, work: &workload.Attempt{Step: step}}
 		if name == "across racks" {
 			a.work.RackOf = map[string]string{"a": "r1", "b": "r2"}
 		}

@@ -2,9 +2,11 @@ package runner
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/seatrial/seatrial/internal/evidence/cause"
@@ -64,7 +66,21 @@ func (r *runner) nodesNow(ctx context.Context, run *results.Run, ledger *results
 	if err == nil && run.Header.Outline.Target.MindsOccupants() {
 		err = live.MarkBusy(ctx, cluster, nodes, cluster.Namespace)
 	}
+	if step.Scope == plan.ScopeFleet {
+		r.hostnames = uniqueHostnames(nodes)
+	}
 	return fleet.ByName(nodes), err
+}
+
+// uniqueHostnames leaves out a label that would select another node too.
+func uniqueHostnames(nodes []fleet.Node) map[string]string {
+	hostnames, bearers := map[string]string{}, map[string]int{}
+	for _, node := range nodes {
+		hostnames[node.Name] = node.Labels[corev1.LabelHostname]
+		bearers[hostnames[node.Name]]++
+	}
+	maps.DeleteFunc(hostnames, func(_, host string) bool { return bearers[host] > 1 })
+	return hostnames
 }
 
 // brokenNodes finds the run's nodes that are at fault by its end, whether or not a check saw it.

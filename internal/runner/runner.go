@@ -53,6 +53,8 @@ type runner struct {
 	home  *kube.Cluster
 	store *store.Store
 	out   io.Writer
+	// hostnames is set once a fleet check has read every node of the cluster.
+	hostnames map[string]string
 	// lanesFile is where discovery leaves its output for Argo.
 	lanesFile string
 	// finishing outlasts the context of the work, for as long as the pod can count on living.

@@ -43,7 +43,7 @@ const (
 )
 
 // MaxGang bounds a gang, each of whose pods lists all its nodes.
-const MaxGang = 1024
+const MaxGang = 1152
 
 // Attempt is what the gangs of one attempt share.
 type Attempt struct {
@@ -83,6 +83,8 @@ func NamePrefix(runUID string) string { return "st-" + text.Hash(runUID)[:6] + "
 // Round is one run of the step on some nodes.
 type Round struct {
 	Nodes []string
+	// Hostnames holds the label kubernetes.io/hostname of the nodes that share theirs with no other.
+	Hostnames map[string]string
 	// Number tells apart the rounds of an attempt on the same nodes.
 	Number int
 	// StartBy is when the pods must have started.
@@ -102,6 +104,8 @@ type gang struct {
 	want    evidence.Want
 	expect  []string
 	witness *plan.Witness
+	// hostnames is Round.Hostnames.
+	hostnames map[string]string
 	// jobUID is set once the Job exists.
 	jobUID types.UID
 }
@@ -111,6 +115,7 @@ func (a *Attempt) newGang(round Round) *gang {
 	step := strings.TrimRight(a.ID.Step[:min(len(a.ID.Step), 32)], "-")
 	unique := text.Hash(append([]string{a.digest(), strconv.Itoa(round.Number)}, round.Nodes...)...)[:10]
 	g := &gang{Attempt: a, name: NamePrefix(a.Run.UID) + step + "-" + unique, nodes: round.Nodes, want: round.Want, expect: round.Expect, witness: a.Step.Witness}
+	g.hostnames = round.Hostnames
 	if a.readerRefused.Load() {
 		g.witness = &plan.Witness{}
 	}

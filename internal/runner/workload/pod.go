@@ -104,17 +104,12 @@ func (g *gang) attachRendezvous(spec *corev1.PodSpec, check *corev1.Container) {
 	check.VolumeMounts = append(check.VolumeMounts, corev1.VolumeMount{Name: keyVolume, MountPath: agent.KeyDir, ReadOnly: true})
 }
 
-// affinity puts exactly one pod on each node. A field selector takes one name, and terms are alternatives.
+// affinity puts exactly one pod on each node.
 func (g *gang) affinity() *corev1.Affinity {
 	if len(g.nodes) == 0 {
 		return plan.AwayFromGPUs()
 	}
-	selector := &corev1.NodeSelector{}
-	for _, node := range g.nodes {
-		selector.NodeSelectorTerms = append(selector.NodeSelectorTerms, corev1.NodeSelectorTerm{MatchFields: []corev1.NodeSelectorRequirement{
-			{Key: metav1.ObjectNameField, Operator: corev1.NodeSelectorOpIn, Values: []string{node}},
-		}})
-	}
+	selector := &corev1.NodeSelector{NodeSelectorTerms: g.nodeTerms()}
 	affinity := &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: selector}}
 	if g.size() > 1 {
 		affinity.PodAntiAffinity = &corev1.PodAntiAffinity{RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{{
@@ -122,6 +117,28 @@ func (g *gang) affinity() *corev1.Affinity {
 		}}}
 	}
 	return affinity
+}
+
+// mostNamed is the largest gang whose nodes are selected by name, which spares the scheduler a look at any other.
+const mostNamed = 64
+
+// nodeTerms are alternatives. A name takes a whole term in every pod, so a large gang has one term that lists its hosts.
+func (g *gang) nodeTerms() (terms []corev1.NodeSelectorTerm) {
+	in := func(key string, values ...string) []corev1.NodeSelectorRequirement {
+		return []corev1.NodeSelectorRequirement{{Key: key, Operator: corev1.NodeSelectorOpIn, Values: values}}
+	}
+	var hosts []string
+	for _, node := range g.nodes {
+		if host := g.hostnames[node]; host != "" && len(g.nodes) > mostNamed {
+			hosts = append(hosts, host)
+		} else {
+			terms = append(terms, corev1.NodeSelectorTerm{MatchFields: in(metav1.ObjectNameField, node)})
+		}
+	}
+	if hosts != nil {
+		terms = append(terms, corev1.NodeSelectorTerm{MatchExpressions: in(corev1.LabelHostname, hosts...)})
+	}
+	return terms
 }
 
 // ownContainers are the init containers in the runner's image.

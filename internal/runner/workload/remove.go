@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -72,29 +74,43 @@ func (a *Attempt) RemoveGang(ctx context.Context, round Round) error {
 	return errors.Join(err, RemoveAll(ctx, standing))
 }
 
+// gangsInWatch bounds a label selector.
+const gangsInWatch = 100
+
 // RemoveAll removes workloads side by side, and goes on past any that it cannot.
+// They share a watch, since the server goes through the whole fleet's pods for each.
 func RemoveAll(ctx context.Context, standing []Standing) error {
+	watching, stop := context.WithCancel(ctx)
+	defer stop()
 	var removals errgroup.Group
-	for _, s := range standing {
-		removals.Go(func() error {
-			if err := s.remove(ctx); err != nil {
-				return fmt.Errorf("removing workload %s: %w", s.name, err)
-			}
-			return nil
-		})
+	for some := range slices.Chunk(standing, gangsInWatch) {
+		var names []string
+		for _, s := range some {
+			names = append(names, s.name)
+		}
+		pods := newPodWatch(some[0].cluster, labelGang+" in ("+strings.Join(names, ",")+")")
+		start := sync.OnceValue(func() error { return pods.start(watching) })
+		for _, s := range some {
+			removals.Go(func() error {
+				if err := errors.Join(start(), s.remove(ctx, pods)); err != nil {
+					return fmt.Errorf("removing workload %s: %w", s.name, err)
+				}
+				return nil
+			})
+		}
 	}
 	return removals.Wait()
 }
 
 // remove drains the pods before their ComputeDomain goes, since CUDA fails under a process that loses it.
 // The Job goes last: while it stands, whoever comes next can find the rest.
-func (s Standing) remove(ctx context.Context) error {
+func (s Standing) remove(ctx context.Context, pods *podWatch) error {
 	// If time is short, as for a runner that is being killed, the Job's removal must not wait on slow pods.
 	patience := s.grace
 	if deadline, limited := ctx.Deadline(); limited {
 		patience = min(patience, time.Until(deadline)*3/4)
 	}
-	failures := []error{s.drain(ctx, patience)}
+	failures := []error{s.drain(ctx, pods, patience)}
 	namespace, options := s.cluster.Namespace, metav1.DeleteOptions{PropagationPolicy: ptr.To(metav1.DeletePropagationBackground)}
 	remove := func(call func(context.Context, string, metav1.DeleteOptions) error) {
 		failures = append(failures, kube.Delete(ctx, func(ctx context.Context) error { return call(ctx, s.name, options) }))
@@ -113,33 +129,34 @@ func (s Standing) remove(ctx context.Context) error {
 }
 
 // drain forces out the pods that outlast its patience: a dead node never confirms that they have ended.
-func (s Standing) drain(ctx context.Context, patience time.Duration) error {
-	pods := newPodWatch(s.cluster, labelGang+"="+s.name)
-	deleteAll := func(options metav1.DeleteOptions) error {
-		return kube.Do(ctx, func(ctx context.Context) error {
-			return pods.client.DeleteCollection(ctx, options, metav1.ListOptions{LabelSelector: pods.selector})
-		})
-	}
-	running := func() bool {
-		return slices.ContainsFunc(pods.of(s.name), func(pod podState) bool { return pod.busy || (!pod.ended && pod.node != "") })
-	}
-	if err := deleteAll(metav1.DeleteOptions{}); err != nil {
-		return err
-	}
+func (s Standing) drain(ctx context.Context, pods *podWatch, patience time.Duration) error {
 	changed := pods.subscribe(s.name)
-	watching, stop := context.WithCancel(ctx)
-	defer stop()
-	if err := pods.start(watching); err != nil {
+	if err := s.deletePods(ctx, pods, metav1.DeleteOptions{}); err != nil {
 		return err
 	}
+	running := func(pod podState) bool { return pod.busy || (!pod.ended && pod.node != "") }
 	waiting, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	for running() {
+	for slices.ContainsFunc(pods.of(s.name), running) {
 		select {
 		case <-changed:
 		case <-waiting.Done():
-			return deleteAll(metav1.DeleteOptions{GracePeriodSeconds: new(int64(0))})
+			return s.deletePods(ctx, pods, metav1.DeleteOptions{GracePeriodSeconds: new(int64(0))})
 		}
 	}
 	return nil
+}
+
+// deletePods goes pod by pod. The server deletes a collection in turn, and answers with all of it.
+func (s Standing) deletePods(ctx context.Context, pods *podWatch, options metav1.DeleteOptions) error {
+	var deletions errgroup.Group
+	deletions.SetLimit(parallelReads)
+	for _, pod := range pods.of(s.name) {
+		if !pod.gone {
+			deletions.Go(func() error {
+				return kube.Delete(ctx, func(ctx context.Context) error { return pods.client.Delete(ctx, pod.name, options) })
+			})
+		}
+	}
+	return deletions.Wait()
 }

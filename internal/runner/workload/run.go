@@ -14,7 +14,6 @@ import (
 
 	"github.com/seatrial/seatrial/internal/evidence/cause"
 	"github.com/seatrial/seatrial/internal/fleet"
-	"github.com/seatrial/seatrial/internal/kube"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/results"
 )
@@ -24,8 +23,9 @@ const (
 	stragglers = 45 * time.Second
 	nodeCheck  = 10 * time.Second
 	// mostFollowed bounds the live streams of a gang. The other pods' logs are fetched at the end.
-	mostFollowed  = 32
-	parallelReads = 8
+	mostFollowed = 32
+	// parallelReads lets the largest gang's logs be read, and its pods be deleted, within their margins.
+	parallelReads = 32
 )
 
 // watchedGang is a gang while it runs.
@@ -164,17 +164,11 @@ func (s *watchedGang) lastReading() time.Duration {
 
 // refresh asks the server itself before a clock has its way, since the watch may be behind after an outage.
 func (s *watchedGang) refresh(ctx context.Context) {
-	pods, err := kube.Call(ctx, func(ctx context.Context) (*corev1.PodList, error) {
-		return s.pods.client.List(ctx, metav1.ListOptions{LabelSelector: labelGang + "=" + s.name})
-	})
-	if err != nil {
+	if err := EachPod(ctx, s.Cluster, labelGang+"="+s.name, func(pod *corev1.Pod) { s.pods.update(pod, false) }); err != nil {
 		s.seen.interruption = cause.List{cause.Of(cmp.Or(context.Cause(ctx), err), cause.ClusterError)}
 		return
 	}
 	s.seen.interruption = nil
-	for i := range pods.Items {
-		s.pods.update(&pods.Items[i], false)
-	}
 	s.look()
 }
 

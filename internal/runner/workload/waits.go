@@ -133,7 +133,14 @@ func (w *waits) explainAbsent(ctx context.Context, waiters []*waiter) error {
 
 // explainSilent finds what holds up the pods whose status does not say, such as a volume or a slow pull.
 func (w *waits) explainSilent(ctx context.Context, waiters []*waiter) error {
-	silent := those(waiters, func(each *waiter) bool { return each.name != "" && each.waiting.words == "" })
+	isSilent := func(each *waiter) bool { return each.name != "" && each.waiting.words == "" }
+	for _, each := range waiters {
+		// Its events could add nothing, and the server reads the whole fleet's to find them.
+		if isSilent(each) && each.node == "" {
+			each.waiting.words = "no scheduler has placed the pod"
+		}
+	}
+	silent := those(waiters, isSilent)
 	if len(silent) == 0 {
 		return nil
 	}
@@ -149,13 +156,8 @@ func (w *waits) explainSilent(ctx context.Context, waiters []*waiter) error {
 		found.words += " (seen on " + sample.source() + ")"
 	}
 	for _, each := range silent {
-		switch {
-		case each.node == "":
-			each.waiting.words = "no scheduler has placed the pod"
-		case found.words == "", found.lasting && each.mounted:
-			each.waiting.words = "the kubelet is starting the pod"
-		default:
-			each.waiting = found
+		if each.waiting = found; found.words == "" || (found.lasting && each.mounted) {
+			each.waiting = obstacle{words: "the kubelet is starting the pod"}
 		}
 	}
 	return err

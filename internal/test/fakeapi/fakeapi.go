@@ -40,6 +40,9 @@ type Server struct {
 	version atomic.Int64
 }
 
+// A fake watch panics when it falls this far behind, and by default that is less than a large gang.
+func init() { watch.DefaultChanSize = 1000 }
+
 // New starts with objects of Kubernetes' own kinds.
 func New(objects ...runtime.Object) *Server {
 	s := &Server{

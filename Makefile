@@ -25,11 +25,13 @@ SHORT ?= $(if $(filter .,$(value RUN)),-short)
 PARALLEL ?= 5
 TAGS ?= e2e
 ROUNDS ?= 3
+# make bench-fleet TRAYS=36 RUN=green
+TRAYS ?= 144,1152
 # The race detector needs cgo, which Go turns off where there is no C compiler.
 CONCURRENT = ./internal/agent ./internal/runner/... ./internal/results/logs ./internal/results/store
 IN_FRESH_LAB = trap '$(LAB) down' EXIT; trap 'exit 130' INT TERM; $(LAB) up && $(MAKE)
 
-.PHONY: build test test-install test-perftest test-burn test-fio docs lint vet image dist bench bench-generate bench-cluster e2e e2e-rack e2e-all e2e-argo4 e2e-up e2e-load e2e-run e2e-down
+.PHONY: build test test-install test-perftest test-burn test-fio docs lint vet image dist bench bench-generate bench-cluster bench-fleet bench-fleet-run e2e e2e-rack e2e-all e2e-argo4 e2e-up e2e-load e2e-run e2e-down
 
 build:
 	go build -o bin/ ./cmd/seatrial
@@ -81,6 +83,7 @@ dist:
 
 bench: bench-generate
 	$(IN_FRESH_LAB) bench-cluster
+	$(MAKE) bench-fleet
 
 bench-generate: $(HELM)
 	$(WITH_HELM) go test -run '^$$' -bench . -benchtime 100x ./internal/test/bench
@@ -88,6 +91,13 @@ bench-generate: $(HELM)
 bench-cluster: e2e-load
 	go test -run '^$$' -bench Witness -benchtime 1x ./internal/agent
 	go test -tags e2e -exec '$(LAB) run' -run '^$$' -bench . -benchtime $(ROUNDS)x -timeout 60m ./internal/test/e2e
+
+bench-fleet:
+	$(IN_FRESH_LAB) bench-fleet-run
+
+bench-fleet-run: e2e-load
+	$(LAB) simulate
+	go test -tags e2e,scale -exec '$(LAB) run' -v -run '^$$' -bench 'Fleet/./$(value RUN)' -benchtime 1x -timeout 90m ./internal/test/e2e -trays $(TRAYS)
 
 e2e:
 	$(IN_FRESH_LAB) e2e-run

@@ -78,6 +78,9 @@ func DecodeResult(message string) *Result {
 	return unpack[Result](packed)
 }
 
+// EncodeRecord gives what follows MarkerRecord.
+func EncodeRecord(record witness.Record) string { return pack(record) }
+
 // DecodeRecord returns nil unless what follows MarkerRecord on a line of the log is a whole record.
 func DecodeRecord(packed string) *witness.Record { return unpack[witness.Record](packed) }
 

@@ -40,7 +40,7 @@ func (a *agent) startWitness(ctx context.Context) *observer.Observer {
 		Line: func(line string) { a.out.note(MarkerWitness + line) },
 		Record: func(record witness.Record) {
 			held.Store(&record.Tray.GPUs)
-			a.out.noteWhole(MarkerRecord + pack(record))
+			a.out.noteWhole(MarkerRecord + EncodeRecord(record))
 		},
 		Fault: func(c cause.Cause) { a.fail(Witnessed, c.Detail) },
 	},

@@ -20,7 +20,6 @@ import (
 	"github.com/argoproj/argo-workflows/v3/workflow/packer"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -40,34 +39,23 @@ const (
 	labelScale = "lab.test/scale"
 )
 
-// inParallel calls the API server as a loaded cluster would.
-func inParallel(t *testing.T, count int, call func(i int) error) {
-	t.Helper()
-	var calls errgroup.Group
-	calls.SetLimit(16)
-	for i := range count {
-		calls.Go(func() error { return call(i) })
-	}
-	require.NoError(t, calls.Wait())
-}
-
 func TestScaleDiscovery(t *testing.T) {
 	s := alone(t)
 	nodes := cluster.kube.CoreV1().Nodes()
 	t.Cleanup(func() {
 		// One call deletes node by node, and would outlast the server's limit on a request.
-		inParallel(t, scaleNodes, func(i int) error {
+		assert.NoError(t, inParallel(scaleNodes, func(i int) error {
 			return kube.Delete(context.Background(), func(ctx context.Context) error { return nodes.Delete(ctx, sample.Tray(i).Name, metav1.DeleteOptions{}) })
-		})
+		}))
 	})
-	inParallel(t, scaleNodes, func(i int) error {
+	require.NoError(t, inParallel(scaleNodes, func(i int) error {
 		node := fullsize.Tray(i)
 		node.UID, node.Labels[labelScale] = "", "true"
 		// No pod may land on a node without a kubelet.
 		node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: labelScale, Effect: corev1.TaintEffectNoSchedule})
 		_, err := nodes.Create(t.Context(), node, metav1.CreateOptions{})
 		return err
-	})
+	}))
 	// The check becomes a pause, since a hundred runners would swamp the lab.
 	s.install("\ntarget: {nodeSelector: {"+labelScale+`: "true"}, rackLabel: `+sample.RackLabel+"}"+onePassingCheck,
 		inRole(plan.RoleCheck, func(template *wfv1.Template) {
@@ -129,7 +117,7 @@ func TestScaleSizes(t *testing.T) {
 
 	require.NoError(t, s.store.PutHeader(t.Context(), &header))
 	require.NoError(t, s.store.PutSurvey(t.Context(), header.ID, survey, lanes))
-	inParallel(t, len(lanes), func(i int) error { return r.storeLane(&header, lanes[i]) })
+	require.NoError(t, inParallel(len(lanes), func(i int) error { return r.storeLane(&header, lanes[i]) }))
 	require.NoError(t, s.store.PutCapture(t.Context(), header.ID, r.stored.Capture))
 	ending := *r.stored.Ending
 	ending.Attempts = len(lanes) * len(r.stored.Attempts)

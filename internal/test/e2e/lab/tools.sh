@@ -10,18 +10,18 @@ tools() {
   fi
   [[ -x $LAB/conda/bin/kubelet ]] || micromamba create -y -q -p "$LAB/conda" -c conda-forge \
     kubernetes-server=1.34 kubernetes-node=1.34 kubernetes-client=1.34 kubernetes-helm coredns minio-server
-  [[ -x $LAB/bin/etcd ]] || build_etcd
+  # Packaged etcd is 3.4, which lacks the watch progress that Argo's informers ask for.
+  [[ -x $LAB/bin/etcd ]] || build etcd go.etcd.io/etcd/server/v3 "$ETCD"
   [[ -x $LAB/argo-$ARGO/bin/workflow-controller ]] || build_argo
 }
 
-# Packaged etcd is 3.4, which lacks the watch progress that Argo's informers ask for.
-build_etcd() (
+build() ( # PROGRAM PACKAGE VERSION
   work=$(mktemp -d)
   trap 'rm -r "$work"' EXIT
   cd "$work"
-  go mod init etcd
-  go get -tool "go.etcd.io/etcd/server/v3@$ETCD"
-  CGO_ENABLED=0 go build -o "$LAB/bin/etcd" go.etcd.io/etcd/server/v3
+  go mod init "$1"
+  go get -tool "$2@$3"
+  CGO_ENABLED=0 go build -o "$LAB/bin/$1" "$2"
 )
 
 # A module archive holds neither symbolic links nor the compiled web UI, so build from a mended copy.

@@ -130,13 +130,13 @@ func (s Standing) remove(ctx context.Context, pods *podWatch) error {
 
 // drain forces out the pods that outlast its patience: a dead node never confirms that they have ended.
 func (s Standing) drain(ctx context.Context, pods *podWatch, patience time.Duration) error {
+	waiting, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
 	changed := pods.subscribe(s.name)
 	if err := s.deletePods(ctx, pods, metav1.DeleteOptions{}); err != nil {
 		return err
 	}
 	running := func(pod podState) bool { return pod.busy || (!pod.ended && pod.node != "") }
-	waiting, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
 	for slices.ContainsFunc(pods.of(s.name), running) {
 		select {
 		case <-changed:

@@ -100,8 +100,11 @@ func (c *compiler) assemble(metadata recipe.Metadata, setup, checks, teardown []
 		Setup: planSteps(setup), Checks: planSteps(checks), Teardown: planSteps(teardown),
 		Runner: plan.Runner(c.runner), RunnerImage: c.runnerImage(), Frame: newFrame(c.options.Headroom),
 	}}
-	c.allowForPulls(&result.Plan)
+	roomy := c.allowForPulls(&result.Plan)
 	result.Outline = c.outline(metadata.Name, result.Plan)
+	if roomy {
+		result.Outline.Pulls = pullsOf(result.Checks)
+	}
 	result.Budget = newBudget(result.Plan)
 	result.Deadline = result.Budget.WorstPath
 	c.enforceMaxDuration(result.Budget)

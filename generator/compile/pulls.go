@@ -26,7 +26,8 @@ func (c *compiler) resolvePulling(s *step, pulling recipe.Pulling) {
 }
 
 // allowForPulls gives the checks that set no pullTimeout the default, or as much of it as maxDuration has room for.
-func (c *compiler) allowForPulls(p *plan.Plan) {
+// It reports whether that is enough to pull ahead: a pull cannot be broken off, so the next check must have time to outwait it.
+func (c *compiler) allowForPulls(p *plan.Plan) bool {
 	var clocks []*plan.Clock
 	attempts := 0
 	for i, check := range p.Checks {
@@ -42,6 +43,7 @@ func (c *compiler) allowForPulls(p *plan.Plan) {
 	for _, clock := range clocks {
 		clock.Pull = each
 	}
+	return each >= defaultPull/2
 }
 
 // pullsOf lists each image once for each way to fetch it. With only one there is nothing to pull ahead.

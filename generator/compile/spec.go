@@ -118,7 +118,6 @@ func (c *compiler) outline(name string, p plan.Plan) plan.Outline {
 		Target:      c.target(),
 		Setup:       plan.Names(p.Setup),
 		Teardown:    plan.Names(p.Teardown),
-		Pulls:       pullsOf(p.Checks),
 		FailOnFlaky: c.spec.FailOnFlaky,
 		Results: plan.Results{
 			KeepRuns: ptr.Deref(c.spec.Results.KeepRuns, defaultKeepRuns), Artifacts: c.spec.Results.Artifacts,

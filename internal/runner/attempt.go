@@ -98,6 +98,10 @@ func (a *attempt) perform(ctx context.Context, toRun, settled []results.Gang, st
 		}
 		a.warn(release(ctx))
 	}()
+	if err == nil {
+		startBy, release = a.pullImages(ctx, gangs, startBy, release)
+		err = context.Cause(ctx)
+	}
 	if err != nil {
 		for i := range gangs {
 			gangs[i].Judge(cause.Of(err, cause.ClusterError))
@@ -105,7 +109,6 @@ func (a *attempt) perform(ctx context.Context, toRun, settled []results.Gang, st
 		}
 		return &a.record, a.conclude()
 	}
-	startBy, release = a.pullImages(ctx, gangs, startBy, release)
 	a.runGangs(ctx, gangs, startBy)
 	if err := a.conclude(); err != nil || a.unsaved {
 		return &a.record, err

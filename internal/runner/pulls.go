@@ -30,19 +30,26 @@ func (a *attempt) pullImages(ctx context.Context, gangs []results.Gang, startBy 
 	for _, gang := range gangs {
 		nodes.Insert(gang.Nodes...)
 	}
-	own := step.Pulls()
+	had := func(pull plan.Pull) bool { return len(a.lacking(pull, sets.List(nodes))) == 0 }
+	own := slices.DeleteFunc(step.Pulls(), had)
+	later := slices.DeleteFunc(a.stored.Header.Outline.PullsAfter(step.Name, a.stored.Header.Parameters.Selects), func(pull plan.Pull) bool {
+		return slices.ContainsFunc(own, func(p plan.Pull) bool { return p.Image == pull.Image }) || had(pull)
+	})
 	waiting, cancel := context.WithTimeoutCause(ctx, step.Clock.Pull.Duration(), errPullTimeout)
 	defer cancel()
+	var busy, hung sets.Set[string]
+	if len(own)+len(later) > 0 && waiting.Err() == nil {
+		var err error
+		busy, hung, err = a.stopPulls(waiting, nodes)
+		a.warn(err)
+	}
 	for _, pull := range own {
-		a.pull(waiting, pull, sets.List(nodes))
+		a.pull(waiting, pull, sets.List(nodes.Difference(hung)))
 	}
 	if step.Quiet {
 		a.awaitQuiet(ctx, waiting, nodes)
 	}
 	took := time.Since(began)
-	later := slices.DeleteFunc(a.stored.Header.Outline.PullsAfter(step.Name, a.stored.Header.Parameters.Selects), func(pull plan.Pull) bool {
-		return slices.ContainsFunc(own, func(p plan.Pull) bool { return p.Image == pull.Image }) || len(a.lacking(pull, sets.List(nodes))) == 0
-	})
 	if step.Quiet || waiting.Err() != nil || len(later) == 0 {
 		return startBy.Add(took), release
 	}
@@ -52,7 +59,7 @@ func (a *attempt) pullImages(ctx context.Context, gangs []results.Gang, startBy 
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		free := a.work.FreeToPull(running, len(nodes))
+		free := slices.DeleteFunc(a.work.FreeToPull(running, len(nodes)), busy.Has)
 		for i := 0; i < len(later) && running.Err() == nil; i++ {
 			a.pull(pulling, later[i], free)
 		}
@@ -90,16 +97,21 @@ func (a *attempt) pull(ctx context.Context, pull plan.Pull, nodes []string) {
 	a.warn(a.work.RemovePull(removing, pull))
 }
 
+// stopPulls takes a pull for hung after two pullTimeouts, so that one tray does not make every check of its rack wait.
+func (a *attempt) stopPulls(ctx context.Context, nodes sets.Set[string]) (busy, hung sets.Set[string], err error) {
+	return workload.StopPulls(ctx, a.work.Cluster, nodes, 2*a.work.Step.Clock.Pull.Duration())
+}
+
 // awaitQuiet outwaits the pulls that outlasted their runner, or its patience. It notes the nodes that may still be at one.
 func (a *attempt) awaitQuiet(ctx, waiting context.Context, nodes sets.Set[string]) {
 	for told := false; ; told = true {
-		busy, err := workload.StopPulls(ctx, a.work.Cluster, nodes)
+		busy, hung, err := a.stopPulls(ctx, nodes)
 		a.disturbed, a.disturbance = busy, errors.New("an image is still being pulled there, which would slow this check")
 		if err != nil {
 			a.disturbed, a.disturbance = nodes, fmt.Errorf("cannot tell whether an image is being pulled: %w", err)
 			return
 		}
-		if len(busy) > 0 && !told {
+		if busy = busy.Difference(hung); len(busy) > 0 && !told {
 			a.say("waiting for a pull to end on %s", text.Some(sets.List(busy), 3))
 		}
 		if len(busy) == 0 || !kube.Pause(waiting, quietCheck) {

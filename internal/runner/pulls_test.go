@@ -18,6 +18,7 @@ import (
 	clienttesting "k8s.io/client-go/testing"
 
 	"github.com/seatrial/seatrial/internal/agent"
+	"github.com/seatrial/seatrial/internal/evidence/cause"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/results"
 	"github.com/seatrial/seatrial/internal/runner/workload"
@@ -262,19 +263,85 @@ func TestAPullAheadIsGivenUpAtPullTimeout(t *testing.T) {
 	})
 }
 
+// leavePull is the deleted pod that a kubelet keeps while its pull lasts.
+func (s *stage) leavePull(name, node string) {
+	assert.NoError(s.t, s.api.Typed.Tracker().Add(&corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{
+			Name: name, Namespace: fakeapi.Namespace, Labels: map[string]string{workload.LabelPull: "earlier"},
+			CreationTimestamp: metav1.Now(), DeletionTimestamp: new(metav1.Now()),
+		},
+		Spec: corev1.PodSpec{NodeName: node},
+	}))
+}
+
+func TestAPullThatHangsDoesNotHoldUpEveryCheckOfItsRack(t *testing.T) {
+	const ahead, quiet = "env: {TAKES: 1m}", "pullAhead: false, retries: 0"
+	for name, checks := range map[string][]string{
+		"their own":    {"image: a:1m", "image: b:1m", "image: c:1m", "image: d:1m", "image: e:1m"},
+		"ahead":        {ahead, ahead, ahead, ahead, "image: e:1m"},
+		"before quiet": {"image: a:1m", quiet, quiet, quiet, quiet},
+	} {
+		t.Run(name, func(t *testing.T) {
+			staged(t, checksOf(append(checks, "scope: node")...), func(s *stage) {
+				k, once := s.withKubelets(), sync.Once{}
+				k.fate = func(pod *corev1.Pod) bool {
+					if pod.Spec.NodeName == "n2" {
+						once.Do(func() { s.leavePull("hung", "n2") })
+					}
+					return pod.Spec.NodeName == "n2"
+				}
+				s.meanwhile = func(j job) {
+					if k.endCheck(j); j.step == "f" && j.nodes[0] == "n1" {
+						assert.NoError(t, s.api.Typed.Tracker().Delete(podResource, fakeapi.Namespace, "hung"))
+					}
+				}
+				began := time.Now()
+				assert.Empty(t, s.submit().BadNodes)
+				assert.Less(t, time.Since(began), time.Hour, "two pullTimeouts, and the steps")
+				assert.Contains(t, s.tried("e"), "n1 passed")
+			})
+		})
+	}
+}
+
+func TestAQuietCheckThatIsStoppedWhileItWaitsSaysSo(t *testing.T) {
+	staged(t, checksOf("pullAhead: false"), func(s *stage) {
+		s.leavePull("left", "n1")
+		time.AfterFunc(10*time.Minute, func() {
+			s.stop()
+			time.Sleep(time.Second)
+			assert.NoError(t, s.api.Typed.Tracker().Delete(podResource, fakeapi.Namespace, "left"))
+		})
+		s.submit()
+		for _, gang := range s.stored().Attempts[0].Gangs {
+			assert.Equal(t, []cause.Code{cause.Stopped}, gang.Causes.Codes(), gang.Reason)
+		}
+	})
+}
+
+func TestNothingIsPulledAheadIfMaxDurationLeavesNoTimeToWaitForIt(t *testing.T) {
+	staged(t, "\nmaxDuration: 5h15m"+checksOf("env: {TAKES: 1m}", "pullAhead: false", "image: big:9m, env: {TAKES: 10m}"), func(s *stage) {
+		require.Equal(t, plan.Seconds(60), s.plan.Checks[0].Clock.Pull)
+		s.withKubelets().fate = func(pod *corev1.Pod) bool {
+			s.leavePull("kept-"+pod.Name, pod.Spec.NodeName)
+			time.AfterFunc(9*time.Minute, func() {
+				assert.NoError(t, s.api.Typed.Tracker().Delete(podResource, fakeapi.Namespace, "kept-"+pod.Name))
+			})
+			return false
+		}
+		s.is(s.submit(), results.RunPassed)
+	})
+}
+
 func TestAQuietCheckOutwaitsAPullThatWasLeftGoing(t *testing.T) {
 	for lasts, want := range map[time.Duration]string{9 * time.Minute: "n1 passed, n2 passed", 14 * time.Minute: "n1 error, n2 passed; n1 passed"} {
 		t.Run(lasts.String(), func(t *testing.T) {
 			staged(t, checksOf("pullAhead: false, pullTimeout: 10m"), func(s *stage) {
 				k := s.withKubelets()
-				left := &corev1.Pod{
-					ObjectMeta: metav1.ObjectMeta{Name: "left", Namespace: fakeapi.Namespace, DeletionTimestamp: new(metav1.Now()), Labels: map[string]string{workload.LabelPull: "earlier"}},
-					Spec:       corev1.PodSpec{NodeName: "n1"},
-				}
-				require.NoError(t, s.api.Typed.Tracker().Add(left))
+				s.leavePull("left", "n1")
 				time.AfterFunc(lasts, func() {
 					k.tell("n1", "got it")
-					assert.NoError(t, s.api.Typed.Tracker().Delete(podResource, fakeapi.Namespace, left.Name))
+					assert.NoError(t, s.api.Typed.Tracker().Delete(podResource, fakeapi.Namespace, "left"))
 				})
 				assert.Empty(t, s.submit().BadNodes)
 				assert.Equal(t, want, s.tried("a"))

@@ -183,12 +183,16 @@ func RemovePulls(ctx context.Context, cluster *kube.Cluster, selector string) er
 	return nil
 }
 
-// StopPulls deletes the unfinished pulls of any run on some nodes, whose Leases the caller holds. It returns the nodes that still have one.
-func StopPulls(ctx context.Context, cluster *kube.Cluster, nodes sets.Set[string]) (sets.Set[string], error) {
-	pods, busy := cluster.CoreV1().Pods(cluster.Namespace), sets.New[string]()
-	return busy, kube.Each(ctx, metav1.ListOptions{LabelSelector: LabelPull}, 100, pods.List, func(pod *corev1.Pod) error {
+// StopPulls deletes the unfinished pulls of any run on some nodes, whose Leases the caller holds. It returns the nodes that still have one,
+// and those of them on which one has lasted longer than hangsAfter.
+func StopPulls(ctx context.Context, cluster *kube.Cluster, nodes sets.Set[string], hangsAfter time.Duration) (busy, hung sets.Set[string], err error) {
+	pods, busy, hung := cluster.CoreV1().Pods(cluster.Namespace), sets.New[string](), sets.New[string]()
+	return busy, hung, kube.Each(ctx, metav1.ListOptions{LabelSelector: LabelPull}, 100, pods.List, func(pod *corev1.Pod) error {
 		if state := stateOf(pod); !nodes.Has(state.node) || state.started || state.ended {
 			return nil
+		}
+		if time.Since(pod.CreationTimestamp.Time) > hangsAfter {
+			hung.Insert(pod.Spec.NodeName)
 		}
 		if busy.Insert(pod.Spec.NodeName); pod.DeletionTimestamp != nil {
 			return nil

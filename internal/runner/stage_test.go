@@ -324,6 +324,7 @@ func (s *stage) pod(role plan.Role, task plan.Task, name string) int {
 	require.NoError(s.t, err)
 	s.endings[name] = step(ctx)
 	time.Sleep(2 * time.Second)
+	synctest.Wait() // so that the test may read what its hooks wrote
 	if s.dead.Swap(false) {
 		time.Sleep(2 * time.Minute) // its Leases expire
 		return 137

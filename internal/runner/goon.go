@@ -23,12 +23,12 @@ func (r *runner) goOn(ctx context.Context, run *results.Run, cluster *kube.Clust
 	if !step.Clock.GoesOn || (step.RetryFailed && !isLastTry(step.Clock)) {
 		return nil
 	}
-	for range plan.MostGoingOn {
+	for times := 0; times < plan.MostGoingOn && ctx.Err() == nil; times++ {
 		remainders := slices.DeleteFunc(verdict.Remainders(run, step.Summary), func(rest verdict.Remainder) bool {
 			return rest.Erred || !step.Clock.HasRoomToGoOn(plan.SecondsOf(time.Since(began)), rest.Done)
 		})
-		if len(remainders) == 0 || ctx.Err() != nil {
-			break
+		if len(remainders) == 0 {
+			return nil
 		}
 		m := gangChooser{step: step, run: run, ledger: results.NewLedger(run.Attempts)}
 		var err error

@@ -169,5 +169,5 @@ func TestAWaitCostsNoMoreCallsOnMoreNodes(t *testing.T) {
 		})
 		return lists
 	}
-	assert.Equal(t, []int{30, 30}, []int{calls(0), calls(16)})
+	assert.Equal(t, []int{9, 9}, []int{calls(0), calls(16)})
 }

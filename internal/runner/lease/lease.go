@@ -116,7 +116,7 @@ func (h *Hold) take(ctx context.Context, subject string) error {
 	}
 	var seen tenure
 	for {
-		mine, err := kube.Call(ctx, func(ctx context.Context) (bool, error) { return h.try(ctx, want.DeepCopy(), &seen) })
+		mine, err := kube.Call(ctx, func(ctx context.Context) (bool, error) { return h.try(ctx, want, &seen) })
 		if mine {
 			h.mu.Lock()
 			defer h.mu.Unlock()
@@ -178,11 +178,18 @@ func (h *Hold) try(ctx context.Context, want *coordinationv1.Lease, seen *tenure
 	leases := h.holder.Cluster.Leases()
 	outcome := func(stored *coordinationv1.Lease, err error) (bool, error) {
 		if err == nil {
-			seen.written = lastWritten(stored)
+			seen.written, want.ResourceVersion = lastWritten(stored), stored.ResourceVersion
 		}
 		return err == nil, err
 	}
 	want.Spec.RenewTime = ptr.To(metav1.NowMicro())
+	// A Lease that nobody has touched since this holder wrote it is renewed in one call.
+	if want.ResourceVersion != "" {
+		if renewed, err := leases.Update(ctx, want, metav1.UpdateOptions{}); !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) {
+			return outcome(renewed, err)
+		}
+		want.ResourceVersion = ""
+	}
 	if created, err := leases.Create(ctx, want, metav1.CreateOptions{}); !apierrors.IsAlreadyExists(err) {
 		return outcome(created, err)
 	}
@@ -224,7 +231,7 @@ func (h *Hold) renew(ctx context.Context, lost func(error)) {
 		for _, want := range h.held() {
 			// A renewal that fails is tried again next time; only another run's hold is a loss.
 			var seen tenure
-			mine, _ := kube.Call(ctx, func(ctx context.Context) (bool, error) { return h.try(ctx, want.DeepCopy(), &seen) })
+			mine, _ := kube.Call(ctx, func(ctx context.Context) (bool, error) { return h.try(ctx, want, &seen) })
 			if renewed = renewed && mine; seen.run != "" {
 				lost(fmt.Errorf("run %s took over the Lease on %s", seen.run, want.Annotations[annotationSubject]))
 			}

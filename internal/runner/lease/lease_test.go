@@ -163,9 +163,9 @@ func TestARunDoesNotWaitForItself(t *testing.T) {
 func TestOnlyAnotherRunsHoldIsALoss(t *testing.T) {
 	inContest(t, func(t *testing.T, c contest) {
 		var cutOff atomic.Bool
-		c.Typed.PrependReactor("create", "leases", func(action clienttesting.Action) (bool, runtime.Object, error) {
-			lease := action.(clienttesting.CreateAction).GetObject().(*coordinationv1.Lease)
-			return cutOff.Load() && lease.Labels[plan.LabelRun] == "first", nil, syscall.ECONNREFUSED
+		c.Typed.PrependReactor("*", "leases", func(action clienttesting.Action) (bool, runtime.Object, error) {
+			write, writes := action.(clienttesting.CreateAction) // an update is one too
+			return cutOff.Load() && writes && write.GetObject().(*coordinationv1.Lease).Labels[plan.LabelRun] == "first", nil, syscall.ECONNREFUSED
 		})
 		first := c.acquire("first", "p", "a")
 		cutOff.Store(true)

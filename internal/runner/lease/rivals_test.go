@@ -114,7 +114,7 @@ func TestNoRackIsTakenWithoutALookAtTheOthers(t *testing.T) {
 func TestAHolderThatWasTakenForDeadLearnsOfIt(t *testing.T) {
 	inContest(t, func(t *testing.T, c contest) {
 		var cutOff atomic.Bool
-		c.Typed.PrependReactor("create", "leases", func(action clienttesting.Action) (bool, runtime.Object, error) {
+		c.Typed.PrependReactor("*", "leases", func(action clienttesting.Action) (bool, runtime.Object, error) {
 			return cutOff.Load() && action.GetNamespace() == "x", nil, syscall.ECONNREFUSED
 		})
 		first, alone := c.in("x").acquire("first", "p", "a"), c.in("x").acquire("alone", "p", "b")

@@ -55,13 +55,13 @@ func (a *Attempt) Pull(ctx context.Context, pull plan.Pull, nodes []string) erro
 
 	// A pod gets as long to reach its pull as a runner gets to start, counted from the last that did.
 	var last pullProgress
-	for moved, asked := time.Now(), time.Now(); ; {
+	for moved, asked, pause := time.Now(), time.Now(), waitCheck/2; ; {
 		now := progressOf(pods, len(nodes))
 		if now.absent+now.starting < last.absent+last.starting {
 			moved = time.Now()
 		}
-		if last = now; now.absent > 0 && failure == nil && time.Since(asked) >= waitCheck/2 {
-			failure, asked = a.pullRefusal(ctx, id), time.Now()
+		if last = now; now.absent > 0 && failure == nil && time.Since(asked) >= pause {
+			failure, asked, pause = a.pullRefusal(ctx, id), time.Now(), 3*pause
 		}
 		expected := now.starting > 0 || (now.absent > 0 && failure == nil)
 		switch {

@@ -28,7 +28,7 @@ type waits struct {
 	mu    sync.Mutex
 	gangs map[string]*waitingGang
 
-	turn int
+	turn, turnsWaited int
 	// blockedPod is the sample that showed a lasting obstacle. It stays the sample until it shows otherwise.
 	blockedPod string
 	said       map[string]bool
@@ -80,8 +80,16 @@ func (w *waits) follow(ctx context.Context) {
 func (w *waits) look(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, waitCheck/2)
 	defer cancel()
-	w.turn++
 	waiters := w.waiters()
+	if w.turnsWaited++; len(waiters) == 0 {
+		w.turnsWaited = 0
+	}
+	// A cluster that is only slow is not helped by being asked why.
+	blocked := w.blockedPod != "" || slices.ContainsFunc(waiters, func(each *waiter) bool { return each.waiting.lasting })
+	if w.turnsWaited > 2 && w.turnsWaited%4 != 0 && !blocked {
+		return
+	}
+	w.turn++
 	// Without the events nothing is given up: the watch may be behind too, and startupTimeout still ends the wait.
 	err := cmp.Or(w.explainAbsent(ctx, waiters), w.explainSilent(ctx, waiters), w.confirmPulls(ctx, waiters))
 	w.tell(waiters)

@@ -57,6 +57,32 @@ func BenchmarkIdleChecks(b *testing.B) {
 	}
 }
 
+// BenchmarkWitnessInAPod sets checks that do nothing against the same without the witness, so that the sidecar's start and end count.
+func BenchmarkWitnessInAPod(b *testing.B) {
+	s := alone(b)
+	const pairs = 4
+	var checks strings.Builder
+	for i := range 2 * pairs {
+		fmt.Fprintf(&checks, "\n  - {name: idle-%d, scope: node, command: ['true'], computeDomain: false, witness: %s}", i, []string{"required", "false"}[i%2])
+	}
+	s.install(onOneNode + "\nchecks:" + checks.String())
+
+	var took [2]time.Duration
+	for b.Loop() {
+		r := s.submit().finish()
+		r.is(results.RunPassed)
+		for i, attempt := range r.attempts() {
+			took[i%2] += attempt.Finished.Sub(attempt.Started)
+		}
+	}
+	added := (took[0] - took[1]) / time.Duration(b.N*pairs)
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(added.Seconds(), "s-added")
+	if added > 3*time.Second {
+		b.Errorf("the witness added %s to a check; the target is 3 s", added)
+	}
+}
+
 func (s *scenario) installBareSteps(name string) {
 	s.t.Helper()
 	sequence := wfv1.Template{Name: "main"}

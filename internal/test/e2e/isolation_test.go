@@ -36,7 +36,8 @@ checks:
 	finding := slow.found("nccl-all-reduce", "node3", results.Failed, "850")
 	assert.Equal(t, []string{"node3"}, finding.Culprits)
 	assert.Empty(t, finding.Suspects)
-	assert.NotRegexp(t, "node[124]", slow.summary())
+	assert.NotRegexp(t, "node[124]", slow.report.Opening())
+	assert.Equal(t, []string{"node1", "node2", "node4"}, slow.found("nccl-all-reduce", "node1", results.Passed).Nodes)
 	slow.kept("nccl-all-reduce", "isolation round 1: node3 with node4", "isolation round 2: node3 with node1")
 	s.leavesNothing()
 }

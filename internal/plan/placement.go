@@ -38,3 +38,15 @@ func Preferring(affinity *corev1.Affinity, selector map[string]string) *corev1.A
 	*preferred = append(*preferred, selected)
 	return affinity
 }
+
+// LeavingDeadNodes puts before some tolerations those that evict a pod from a node that has not been Ready for so long.
+// Of the tolerations that match a taint, the first counts.
+func LeavingDeadNodes(after Seconds, tolerations []corev1.Toleration) []corev1.Toleration {
+	var first []corev1.Toleration
+	for _, taint := range []string{corev1.TaintNodeNotReady, corev1.TaintNodeUnreachable} {
+		first = append(first, corev1.Toleration{
+			Key: taint, Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoExecute, TolerationSeconds: new(int64(after)),
+		})
+	}
+	return append(first, tolerations...)
+}

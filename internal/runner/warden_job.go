@@ -23,7 +23,7 @@ const (
 	// labelWarden has the run's UID for its value.
 	labelWarden = "seatrial.dev/warden"
 	// wardenMoves is how many seconds the warden stays on a node that is not Ready. Moving it costs nothing.
-	wardenMoves int64 = 10
+	wardenMoves = 10
 	// wardenCalls is how long a step tries to start or remove it.
 	wardenCalls = 15 * time.Second
 )
@@ -92,13 +92,6 @@ func (r *runner) wardenJob(model *corev1.PodSpec) *batchv1.Job {
 	affinity.PodAntiAffinity = &corev1.PodAntiAffinity{RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{
 		{LabelSelector: &metav1.LabelSelector{MatchLabels: own}, TopologyKey: corev1.LabelHostname},
 	}}
-	// Of the tolerations that match a taint, the first counts.
-	var tolerations []corev1.Toleration
-	for _, taint := range []string{corev1.TaintNodeNotReady, corev1.TaintNodeUnreachable} {
-		tolerations = append(tolerations, corev1.Toleration{
-			Key: taint, Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoExecute, TolerationSeconds: new(wardenMoves),
-		})
-	}
 
 	job := &batchv1.Job{ObjectMeta: metadata, Spec: batchv1.JobSpec{
 		BackoffLimit: new(int32(math.MaxInt32)),
@@ -110,7 +103,7 @@ func (r *runner) wardenJob(model *corev1.PodSpec) *batchv1.Job {
 			PriorityClassName:            model.PriorityClassName,
 			SecurityContext:              model.SecurityContext,
 			Affinity:                     affinity,
-			Tolerations:                  append(tolerations, model.Tolerations...),
+			Tolerations:                  plan.LeavingDeadNodes(wardenMoves, model.Tolerations),
 			Containers: []corev1.Container{{
 				Name: mainContainer, Image: main.Image, ImagePullPolicy: main.ImagePullPolicy,
 				Command:   []string{plan.RunnerBinary, string(plan.RoleWarden)},

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"slices"
 	"strings"
 	"time"
 
@@ -133,12 +132,7 @@ func (a *Attempt) pullJob(pull plan.Pull, node string) *batchv1.Job {
 	}
 	spec := (&gang{Attempt: &Attempt{Step: step, Agent: a.Agent, IncludeCordoned: a.IncludeCordoned}, nodes: []string{node}}).podSpec()
 	spec.AutomountServiceAccountToken = new(false)
-	for _, taint := range slices.Backward([]string{corev1.TaintNodeNotReady, corev1.TaintNodeUnreachable}) {
-		// The first toleration that matches counts.
-		spec.Tolerations = slices.Insert(spec.Tolerations, 0, corev1.Toleration{
-			Key: taint, Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoExecute, TolerationSeconds: new(int64(deadNode)),
-		})
-	}
+	spec.Tolerations = plan.LeavingDeadNodes(deadNode, spec.Tolerations)
 	fetch := spec.InitContainers[0].DeepCopy()
 	fetch.Name, fetch.Image, fetch.ImagePullPolicy = Container, pull.Image, corev1.PullIfNotPresent
 	fetch.Command, fetch.WorkingDir = []string{agent.Binary, "--version"}, path.Dir(agent.Binary)

@@ -14,7 +14,7 @@ func possiblePartners(nodes []Node, target plan.Target) []*Node {
 	return Targeted(nodes, plan.Target{NodeSelector: target.NodeSelector, MatchExpressions: target.MatchExpressions})
 }
 
-// borrow picks up to count idle, healthy, uncordoned rack-mates for each rack of the usable nodes.
+// borrow picks up to count idle, healthy rack-mates, neither cordoned nor quarantined, for each rack of the usable nodes.
 func borrow(count int, usable, fleet []*Node, places map[string]spot, p policy) []*Node {
 	wanted := map[string]int{}
 	for _, node := range usable {
@@ -23,7 +23,7 @@ func borrow(count int, usable, fleet []*Node, places map[string]spot, p policy) 
 	p.includeCordoned, p.idleOnly = false, true
 	var partners []*Node
 	for _, node := range fleet {
-		if spot := places[node.Name]; wanted[spot.rack] > 0 && spot.fault == nil && p.judge(node) == nil && !slices.Contains(usable, node) {
+		if spot := places[node.Name]; wanted[spot.rack] > 0 && spot.fault == nil && p.judge(node) == nil && !node.Quarantined() && !slices.Contains(usable, node) {
 			wanted[spot.rack]--
 			partners = append(partners, node)
 		}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/seatrial/seatrial/internal/fleet"
 	"github.com/seatrial/seatrial/internal/plan"
@@ -20,6 +21,7 @@ func TestPartnersAreIdleRackMates(t *testing.T) {
 		})
 	}
 	nodes[0].Occupant = "team/job"
+	nodes[3].Taints = []corev1.Taint{{Key: fleet.QuarantineTaint, Effect: corev1.TaintEffectNoSchedule}}
 	outline := plan.Outline{Hardware: plan.Hardware{Platform: detect.OnPrem}, Target: plan.Target{Partners: 2, IncludeCordoned: true}}
 
 	_, err := fleet.Take(nodes, outline, fleet.Narrowing{})
@@ -29,6 +31,6 @@ func TestPartnersAreIdleRackMates(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, 1, survey.Targeted)
 	require.Len(t, survey.Racks, 1)
-	assert.Equal(t, []string{"a7", "a4", "a5"}, survey.Racks[0].NodeNames())
-	assert.Equal(t, []string{"a4", "a5"}, survey.Racks[0].Partners)
+	assert.Equal(t, []string{"a7", "a5", "a6"}, survey.Racks[0].NodeNames())
+	assert.Equal(t, []string{"a5", "a6"}, survey.Racks[0].Partners)
 }

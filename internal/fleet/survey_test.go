@@ -106,6 +106,16 @@ func TestLanesHoldEveryRack(t *testing.T) {
 	require.Equal(t, survey.Racks, racks)
 }
 
+func TestOnlyChecksOnNodesTolerateQuarantine(t *testing.T) {
+	nodes, o := nodesOf(t, "nvl72-1rack"), outline()
+	for i := range nodes {
+		nodes[i].Taints = []corev1.Taint{{Key: fleet.QuarantineTaint, Effect: corev1.TaintEffectNoSchedule}}
+	}
+	warnings := fleet.Warnings(nodes, take(t, nodes, o), plan.Plan{Checks: []plan.Step{{Summary: o.Checks[0]}}})
+	require.Len(t, warnings, 1)
+	require.Contains(t, warnings[0], "runner pods: no place for them")
+}
+
 func TestWarnings(t *testing.T) {
 	anyTaint := []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
 	cpus := func(count string) corev1.ResourceRequirements {

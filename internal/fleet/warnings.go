@@ -50,6 +50,7 @@ func afterTheirSteps(messages text.Groups[string]) []string {
 
 func (s *Survey) unschedulable(check plan.Step) []string {
 	d := demandOf(check.Workload)
+	d.tolerations = append(slices.Clip(d.tolerations), QuarantineToleration)
 	// What discovery requests, nicTrouble holds against the nodes.
 	d.names = slices.DeleteFunc(d.names, func(name corev1.ResourceName) bool { return slices.Contains(s.NICs[check.Name].Resources(), name) })
 	var blocked text.Groups[obstacle]

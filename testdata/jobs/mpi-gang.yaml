@@ -244,6 +244,9 @@ spec:
       - effect: NoSchedule
         key: nvidia.com/gpu
         operator: Exists
+      - effect: NoSchedule
+        key: seatrial.dev/quarantined
+        operator: Exists
       volumes:
       - emptyDir:
           medium: Memory

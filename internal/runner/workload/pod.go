@@ -17,6 +17,7 @@ import (
 
 	"github.com/seatrial/seatrial/internal/agent"
 	"github.com/seatrial/seatrial/internal/evidence/formats"
+	"github.com/seatrial/seatrial/internal/fleet"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/text"
 )
@@ -82,6 +83,9 @@ func (g *gang) podSpec() corev1.PodSpec {
 	}
 	if w.HostNetwork {
 		spec.DNSPolicy = corev1.DNSClusterFirstWithHostNet
+	}
+	if len(g.nodes) > 0 {
+		spec.Tolerations = append(spec.Tolerations, fleet.QuarantineToleration)
 	}
 	if g.IncludeCordoned && len(g.nodes) > 0 {
 		spec.Tolerations = append(spec.Tolerations,

@@ -16,12 +16,14 @@ const (
 )
 
 // restrictedContainers gives every container, Argo's two included, the part of
-// the restricted Pod Security level that a pod cannot set for them.
+// the restricted Pod Security level that a pod cannot set for them. It also keeps
+// Argo's own from writing to the API server every minute that it has no progress to report.
 const restrictedContainers = `initContainers:
   - name: init
     securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
 containers:
   - name: wait
+    env: [{name: ARGO_PROGRESS_PATCH_TICK_DURATION, value: 0s}]
     securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
   - name: main
     securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}

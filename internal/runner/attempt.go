@@ -153,7 +153,7 @@ func (a *attempt) runGangs(ctx context.Context, gangs []results.Gang, startBy ti
 // removalTime is short for a runner that has been interrupted, and may be killed soon.
 func (a *attempt) removalTime(ctx context.Context) time.Duration {
 	if ctx.Err() != nil {
-		return afterSignal * 2 / 3
+		return afterSignal / 3
 	}
 	return a.work.Step.Clock.Headroom.Margin.Duration() * 3 / 4
 }
@@ -169,11 +169,15 @@ func (a *attempt) clearLeftovers(ctx context.Context, startBy time.Time) {
 func (a *attempt) prepare(ctx context.Context, gangs []results.Gang, startBy time.Time, lost func(error)) (release func(context.Context) error, err error) {
 	starting, cancel := context.WithDeadline(ctx, startBy)
 	defer cancel()
-	hold, err := lease.Holder{
+	holder := lease.Holder{
 		Cluster: a.work.Cluster, Identity: fmt.Sprintf("%s/%s/%d", a.run.UID, a.pod, a.record.Number),
 		Labels:  labels.Set{plan.LabelRecipe: a.run.Recipe, plan.LabelRun: a.run.Name, plan.LabelRunUID: a.run.UID},
 		Waiting: func(subject, run string) { a.say("waiting for %s, which run %s holds", subject, run) },
-	}.Acquire(starting, a.leaseSubjects(gangs), lost)
+	}
+	if a.stored.Survey != nil {
+		holder.Nodes = a.stored.Survey.Targeted
+	}
+	hold, err := holder.Acquire(starting, a.leaseSubjects(gangs), lost)
 	switch {
 	case ctx.Err() != nil:
 		err = context.Cause(ctx)

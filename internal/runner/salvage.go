@@ -33,11 +33,8 @@ func (r *runner) sweep(ctx context.Context, run *results.Run, cluster *kube.Clus
 	for id, workloads := range byAttempt {
 		r.say("saving and removing what attempt %d of %s left behind", id.Number, id.Step)
 		collector := r.newCollector(&run.Header, id, ".salvaged", len(workloads)*sourcesOfUnknownGang)
-		var outcomes []results.Gang
-		for _, s := range workloads {
-			outcome, err := s.Salvage(salvaging, collector)
-			outcomes, problems = append(outcomes, outcome), append(problems, err)
-		}
+		outcomes, err := workload.Salvage(salvaging, workloads, collector)
+		problems = append(problems, err)
 		if attempt := restoreFailures(run, id, outcomes); attempt != nil {
 			problems = append(problems, r.store.PutAttempt(ctx, &run.Header, *attempt))
 		}

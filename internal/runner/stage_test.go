@@ -56,6 +56,8 @@ type stage struct {
 	plan  plan.Plan
 	// act is how a pod ends. One for which it gives nil keeps running.
 	act func(job job, node string) *agent.Result
+	// halted is how a running pod ends once it is past its deadline. Without it, the pod keeps running.
+	halted func(node string) *agent.Result
 	// hold may keep a pod from starting, by giving it a status.
 	hold func(pod *corev1.Pod) bool
 	// said is the runners' own log.
@@ -126,6 +128,7 @@ func staged(t *testing.T, spec string, test func(*stage)) {
 		}
 		s.api.Interface, s.store = withLogs{s.api.Interface, s}, store.New(s.api.Cluster)
 		s.api.Typed.PrependReactor("create", "jobs", s.startPods)
+		s.api.Typed.PrependReactor("patch", "pods", s.haltPod)
 		s.api.Typed.PrependReactor("*", "*", func(action clienttesting.Action) (bool, runtime.Object, error) {
 			return s.dead.Load(), nil, apierrors.NewForbidden(action.GetResource().GroupResource(), "", errors.New("the runner is dead"))
 		})
@@ -188,6 +191,23 @@ func (s *stage) startPods(action clienttesting.Action) (bool, runtime.Object, er
 			s.meanwhile(j)
 		}
 	}()
+	return false, nil, nil
+}
+
+func (s *stage) haltPod(action clienttesting.Action) (bool, runtime.Object, error) {
+	if s.halted != nil {
+		time.AfterFunc(2*time.Second, func() {
+			found, err := s.api.Typed.Tracker().Get(action.GetResource(), fakeapi.Namespace, action.(clienttesting.PatchAction).GetName())
+			if assert.NoError(s.t, err) {
+				pod := found.(*corev1.Pod)
+				result := s.halted(pod.Spec.NodeName)
+				result.Own = &agent.Fault{Cause: agent.Stopped, Node: pod.Spec.NodeName}
+				pod.Status.Phase, pod.Status.Reason = corev1.PodFailed, "DeadlineExceeded"
+				pod.Status.ContainerStatuses[0].State = corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{Message: result.Encode(4096)}}
+				assert.NoError(s.t, s.api.Typed.Tracker().Update(action.GetResource(), pod, pod.Namespace))
+			}
+		})
+	}
 	return false, nil, nil
 }
 

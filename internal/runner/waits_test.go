@@ -31,7 +31,7 @@ func waitFor(pod *corev1.Pod, reason, message string) {
 // event records one that is some seconds younger than its object.
 func (s *stage) event(of metav1.Object, seconds int, reason, message string) {
 	assert.NoError(s.t, s.api.Typed.Tracker().Add(&corev1.Event{
-		ObjectMeta: metav1.ObjectMeta{Name: of.GetName() + reason, Namespace: fakeapi.Namespace}, InvolvedObject: corev1.ObjectReference{Name: of.GetName(), UID: of.GetUID()},
+		ObjectMeta: metav1.ObjectMeta{Name: of.GetName() + string(of.GetUID()) + reason, Namespace: fakeapi.Namespace}, InvolvedObject: corev1.ObjectReference{Name: of.GetName(), UID: of.GetUID()},
 		Type: corev1.EventTypeWarning, Reason: reason, Message: message, LastTimestamp: metav1.NewTime(time.Now().Add(time.Duration(seconds) * time.Second)),
 	}))
 }
@@ -137,9 +137,7 @@ func TestARefusalEndsAllGangsAtOnce(t *testing.T) {
 			if len(job.Spec.Template.Spec.InitContainers) > 1 {
 				job.UID = "with-reader"
 			}
-			refused := job.DeepCopy()
-			refused.Name += string(job.UID)
-			s.event(refused, 0, "FailedCreate", "pods is forbidden: violates PodSecurity "+string(job.UID))
+			s.event(job, 0, "FailedCreate", "pods is forbidden: violates PodSecurity "+string(job.UID))
 			return true, job, nil
 		})
 		s.is(s.submit(), results.RunError, "the cluster refused its pods: violates PodSecurity first")
@@ -148,8 +146,8 @@ func TestARefusalEndsAllGangsAtOnce(t *testing.T) {
 	})
 }
 
-func TestAWaitCostsNoMoreCallsOnMoreNodes(t *testing.T) {
-	calls := func(more int) (lists int) {
+func TestAWaitCostsOneCallHoweverLongAndWide(t *testing.T) {
+	calls := func(more int) (reads int) {
 		staged(t, "\nchecks: [{name: load, scope: node, command: [load], retries: 0}]", func(s *stage) {
 			for i := range more {
 				s.addNode(fmt.Sprint("more", i), "r1")
@@ -159,15 +157,15 @@ func TestAWaitCostsNoMoreCallsOnMoreNodes(t *testing.T) {
 				if j.nodes[0] == "n1" {
 					time.Sleep(5 * time.Minute)
 					for _, action := range s.api.Typed.Actions() {
-						if action.Matches("list", "events") {
-							lists++
+						if action.GetResource().Resource == "events" && action.GetVerb() != "create" {
+							reads++
 						}
 					}
 				}
 			}
 			s.submit()
 		})
-		return lists
+		return reads
 	}
-	assert.Equal(t, []int{9, 9}, []int{calls(0), calls(16)})
+	assert.Equal(t, []int{1, 1}, []int{calls(0), calls(16)})
 }

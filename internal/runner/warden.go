@@ -1,17 +1,19 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/seatrial/seatrial/internal/fleet"
+	"github.com/seatrial/seatrial/internal/fleet/live"
 	"github.com/seatrial/seatrial/internal/kube"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/text"
@@ -59,7 +61,7 @@ func (r *runner) watch(ctx context.Context) ending {
 type runnerPod struct {
 	name, node, argoNode string
 	uid                  types.UID
-	onExit               bool
+	onExit, ready        bool
 	// unschedulable holds the scheduler's words.
 	unschedulable string
 }
@@ -69,6 +71,7 @@ func (w *warden) runners(ctx context.Context) (pods []runnerPod, err error) {
 	err = kube.Each(ctx, options, 50, w.home.CoreV1().Pods(w.home.Namespace).List, func(pod *corev1.Pod) error {
 		seen := runnerPod{name: pod.Name, node: pod.Spec.NodeName, argoNode: pod.Annotations[annotationNodeID], uid: pod.UID, onExit: pod.Labels[labelOnExit] == "true"}
 		for _, condition := range pod.Status.Conditions {
+			seen.ready = seen.ready || (condition.Type == corev1.PodReady && condition.Status == corev1.ConditionTrue)
 			if condition.Type == corev1.PodScheduled && condition.Reason == corev1.PodReasonUnschedulable {
 				seen.unschedulable = text.Line(condition.Message, 500)
 			}
@@ -116,28 +119,28 @@ func (w *warden) look(ctx context.Context) error {
 
 // readNodes brings down up to date. It believes nothing while the warden's own node, which plainly works, looks dead too.
 func (w *warden) readNodes(ctx context.Context, pods []runnerPod) error {
-	own := os.Getenv(plan.EnvNode)
-	names := map[string]bool{own: true}
+	names := sets.New[string]()
 	for _, pod := range pods {
-		names[pod.node] = true
+		// The pods of a node that has gone silent are marked as not Ready.
+		if pod.node != "" && !pod.ready {
+			names.Insert(pod.node)
+		}
 	}
-	delete(names, "")
-	down := map[string]time.Time{}
+	own := os.Getenv(plan.EnvNode)
+	if len(names) > 0 && own != "" {
+		names.Insert(own)
+	}
+	nodes, err := live.Get(ctx, w.home, sets.List(names))
+	if err != nil {
+		return err
+	}
+	byName, down := fleet.ByName(nodes), map[string]time.Time{}
 	for name := range names {
-		node, err := kube.Call(ctx, func(ctx context.Context) (*corev1.Node, error) {
-			return w.home.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{})
-		})
-		since, known := w.down[name]
-		switch {
-		case apierrors.IsNotFound(err):
+		switch node := byName[name]; {
+		case node == nil:
 			down[name] = time.Time{} // it will not be back
-		case err != nil:
-			return err
-		case fleet.NodeOf(node).Ready:
-		case known:
-			down[name] = since
-		default:
-			down[name] = time.Now()
+		case !node.Ready:
+			down[name] = cmp.Or(w.down[name], time.Now())
 		}
 	}
 	if _, unbelievable := down[own]; unbelievable {

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -71,4 +72,44 @@ func TestTheWitnessOutlivesAKilledRunner(t *testing.T) {
 		s.is(s.submit(), results.RunFailed, "Xid 48")
 		assert.Equal(t, "n1n2 failed", s.tried("load"))
 	})
+}
+
+func TestTheLastReadingOfAnInterruptedCheckCounts(t *testing.T) {
+	evict := func(s *stage) { s.interrupt(cause.New(cause.RunnerLost, "the runner's pod was deleted")) }
+	for name, interrupt := range map[string]func(*stage){"killed": (*stage).kill, "stopped": (*stage).stop, "evicted": evict} {
+		for _, faulty := range []bool{true, false} {
+			t.Run(fmt.Sprint(name, " ", faulty), func(t *testing.T) {
+				staged(t, "\ntarget: {nodes: [n1, n2]}\nchecks: [{name: load, scope: rack, command: [load]}]", func(s *stage) {
+					s.act = func(j job, node string) *agent.Result {
+						if j.attempt == 1 {
+							return nil
+						}
+						return witnessing(node, false)
+					}
+					s.meanwhile = func(j job) {
+						if j.attempt == 1 {
+							interrupt(s)
+						}
+					}
+					s.halted = func(node string) *agent.Result {
+						result := witnessing(node, faulty && node == "n2")
+						if node == "n1" {
+							// What ending its peer leaves on a healthy tray.
+							result.Witness.Effects = cause.List{cause.New(cause.GPUFault, "it needs a reset")}
+						}
+						return result
+					}
+					r := s.submit()
+					if !faulty {
+						assert.Empty(s.t, r.BadNodes)
+						assert.Regexp(s.t, "^n1n2 error", s.tried("load"))
+						return
+					}
+					s.is(r, results.RunFailed, "Xid 48")
+					require.Len(s.t, r.BadNodes, 1)
+					assert.Equal(s.t, "n2", r.BadNodes[0].Node)
+				})
+			})
+		}
+	}
 }

@@ -69,6 +69,7 @@ spec:
         securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
     containers:
       - name: wait
+        env: [{name: ARGO_PROGRESS_PATCH_TICK_DURATION, value: 0s}]
         securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
       - name: main
         securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}

@@ -25,10 +25,10 @@ rules:
   - apiGroups: [batch]
     resources: [jobs]
     verbs: [get, list, create, delete]
-  # The runner follows the workload's pods, and removes those that outlast their Job. The warden removes runners from dead nodes.
+  # The runner follows the workload's pods, ends those of an interrupted check, and removes those that outlast their Job. The warden removes runners from dead nodes.
   - apiGroups: [""]
     resources: [pods]
-    verbs: [get, list, watch, delete, deletecollection]
+    verbs: [get, list, watch, patch, delete, deletecollection]
   # A check's log is its evidence.
   - apiGroups: [""]
     resources: [pods/log]
@@ -52,7 +52,7 @@ rules:
   # Events say why a pod did not start, and the runner records its own.
   - apiGroups: [""]
     resources: [events]
-    verbs: [list, create]
+    verbs: [list, watch, create]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

@@ -11,6 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/component-helpers/resource"
 
 	"github.com/seatrial/seatrial/internal/fleet"
@@ -21,6 +22,8 @@ import (
 const (
 	pageSize      = 500
 	parallelCalls = 16
+	// fewNodes is the most for which asking node by node beats listing every node or pod of the cluster.
+	fewNodes = 100
 )
 
 // List reads the nodes that carry the given labels, a page at a time. On success it is never nil, so that an empty cluster differs from none.
@@ -39,6 +42,11 @@ func List(ctx context.Context, cluster *kube.Cluster, selector map[string]string
 
 // Get reads some nodes by name, and leaves out those that do not exist.
 func Get(ctx context.Context, cluster *kube.Cluster, names []string) ([]fleet.Node, error) {
+	if len(names) > fewNodes {
+		nodes, err := List(ctx, cluster, nil)
+		wanted := sets.New(names...)
+		return slices.DeleteFunc(nodes, func(n fleet.Node) bool { return !wanted.Has(n.Name) }), err
+	}
 	nodes := make([]fleet.Node, len(names))
 	calls, ctx := errgroup.WithContext(ctx)
 	calls.SetLimit(parallelCalls)
@@ -60,9 +68,6 @@ func Get(ctx context.Context, cluster *kube.Cluster, names []string) ([]fleet.No
 	}
 	return slices.DeleteFunc(nodes, func(n fleet.Node) bool { return n.Name == "" }), nil
 }
-
-// fewNodes is the most for which asking node by node beats listing every pod of the cluster.
-const fewNodes = 100
 
 // MarkBusy sets the Occupant of each node on which a pod holds GPUs.
 // Seatrial's own pods in the given namespace do not count: Leases keep those apart.

@@ -27,6 +27,8 @@ const (
 	shortestTerm = 90 * time.Second
 	// termPerLease bounds the rate of renewals for a holder of very many.
 	termPerLease = 100 * time.Millisecond
+	// termPerNode bounds that of a whole run, up to longestTerm.
+	termPerNode, longestTerm = time.Second / 2, 10 * time.Minute
 	// recheck is the pause after a race or a broken watch.
 	recheck = time.Second
 
@@ -39,6 +41,8 @@ type Holder struct {
 	// Identity is unique to the pod's process. Labels name its run.
 	Identity string
 	Labels   labels.Set
+	// Nodes is the size of the run, whose other runners renew Leases too.
+	Nodes int
 	// Waiting is told once of each subject that another run holds. A run of another namespace is NAMESPACE/RUN.
 	Waiting func(subject, run string)
 }
@@ -68,9 +72,10 @@ func (h Holder) Acquire(ctx context.Context, subjects []string, lost func(error)
 	} else if others != nil {
 		h.Labels = labels.Merge(h.Labels, labels.Set{labelExclusive: "true"})
 	}
+	term := max(shortestTerm, time.Duration(len(subjects))*termPerLease, min(time.Duration(h.Nodes)*termPerNode, longestTerm))
 	for {
 		renewing, stop := context.WithCancel(context.WithoutCancel(ctx))
-		hold := &Hold{holder: h, rivals: others, term: max(shortestTerm, time.Duration(len(subjects))*termPerLease), stop: stop, done: make(chan struct{})}
+		hold := &Hold{holder: h, rivals: others, term: term, stop: stop, done: make(chan struct{})}
 		go hold.renew(renewing, lost)
 		found, err := hold.takeAll(ctx, subjects)
 		if found == nil {

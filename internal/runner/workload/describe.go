@@ -103,9 +103,11 @@ func Events(ctx context.Context, cluster *kube.Cluster, fields string, wanted fu
 	if err != nil {
 		return nil, fmt.Errorf("listing events: %w", err)
 	}
-	slices.SortStableFunc(events, func(a, b corev1.Event) int { return eventTime(&a).Compare(eventTime(&b)) })
+	slices.SortStableFunc(events, byAge)
 	return events, nil
 }
+
+func byAge(a, b corev1.Event) int { return eventTime(&a).Compare(eventTime(&b)) }
 
 func eventTime(event *corev1.Event) time.Time {
 	if event.LastTimestamp.IsZero() {

@@ -67,8 +67,9 @@ type Attempt struct {
 	// Say writes a line to the runner's log.
 	Say func(format string, args ...any)
 
-	pods  *podWatch
-	waits *waits
+	pods     *podWatch
+	waits    *waits
+	warnings *warnings
 	// readerRefused says that the cluster's policy admits no container that can read the kernel log.
 	readerRefused atomic.Bool
 }

@@ -79,6 +79,9 @@ func (s *observation) disturbance() *ruling {
 	if s.refusal != "" {
 		return ruled(cause.New(cause.PodRefused, "the cluster refused its pods: %s", s.refusal))
 	}
+	if s.interruption != nil && slices.ContainsFunc(s.pods, func(p podState) bool { return p.halted }) {
+		return ruled(s.interruption...)
+	}
 	for _, pod := range s.pods {
 		switch {
 		case s.down[pod.node] && !pod.ended:

@@ -105,13 +105,13 @@ func TestAWorkloadWhoseRunnerIsGoneIsJudgedByItsJob(t *testing.T) {
 	s := cleanObservation()
 	var read terms
 	require.NoError(t, json.Unmarshal([]byte((&gang{Attempt: &Attempt{Step: s.step}, nodes: s.nodes, expect: s.expect}).terms()), &read))
-	assert.Equal(t, results.Passed, read.judge(s.pods).Verdict)
+	assert.Equal(t, results.Passed, read.unattended(s.pods).judge().Verdict)
 
 	s.pods[0].result.Evidence.Metrics["busBandwidthGBps"] = 90
 	s.pods[1].ended, s.pods[1].result = false, nil
-	assert.Equal(t, []cause.Code{cause.TooSlow}, read.judge(s.pods).Causes.Codes())
+	assert.Equal(t, []cause.Code{cause.TooSlow}, read.unattended(s.pods).judge().Causes.Codes())
 	s.pods[0].ended, s.pods[0].result = false, nil
-	assert.Equal(t, results.Error, read.judge(s.pods).Verdict)
+	assert.Equal(t, results.Error, read.unattended(s.pods).judge().Verdict)
 }
 
 func TestAToolOfOneNodeMustReportOnEveryNode(t *testing.T) {

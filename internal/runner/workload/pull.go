@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -54,13 +53,13 @@ func (a *Attempt) Pull(ctx context.Context, pull plan.Pull, nodes []string) erro
 
 	// A pod gets as long to reach its pull as a runner gets to start, counted from the last that did.
 	var last pullProgress
-	for moved, asked, pause := time.Now(), time.Now(), waitCheck/2; ; {
+	for moved, asked := time.Now(), time.Now(); ; {
 		now := progressOf(pods, len(nodes))
 		if now.absent+now.starting < last.absent+last.starting {
 			moved = time.Now()
 		}
-		if last = now; now.absent > 0 && failure == nil && time.Since(asked) >= pause {
-			failure, asked, pause = a.pullRefusal(ctx, id), time.Now(), 3*pause
+		if last = now; now.absent > 0 && failure == nil && time.Since(asked) >= waitCheck/2 {
+			failure, asked = a.pullRefusal(ctx, id, nodes), time.Now()
 		}
 		expected := now.starting > 0 || (now.absent > 0 && failure == nil)
 		switch {
@@ -110,13 +109,17 @@ func (w *podWatch) all() (pods []podState) {
 	return pods
 }
 
-func (a *Attempt) pullRefusal(ctx context.Context, id string) error {
-	events, _ := Events(ctx, a.Cluster, "reason=FailedCreate", func(event *corev1.Event) bool { return strings.HasPrefix(event.InvolvedObject.Name, id) }) // it asks again
-	if len(events) == 0 {
-		return nil
+func (a *Attempt) pullRefusal(ctx context.Context, id string, nodes []string) error {
+	_ = a.warnings.follow(ctx) // it asks again
+	for _, node := range nodes {
+		if event, found := a.warnings.refusalOf(pullJobName(id, node)); found {
+			return errors.New(text.Line(event.Message, 500))
+		}
 	}
-	return errors.New(text.Line(events[0].Message, 500))
+	return nil
 }
+
+func pullJobName(id, node string) string { return id + "-" + text.Hash(node)[:10] }
 
 func (a *Attempt) pullID(pull plan.Pull) string {
 	return NamePrefix(a.Run.UID) + "pull-" + text.Hash(a.digest(), pull.Image, pull.Checks[0])[:10]
@@ -144,7 +147,7 @@ func (a *Attempt) pullJob(pull plan.Pull, node string) *batchv1.Job {
 	id := a.pullID(pull)
 	marks := labels.Set{plan.LabelRecipe: a.Run.Recipe, plan.LabelRun: a.Run.Name, plan.LabelRunUID: a.Run.UID, LabelPull: id}
 	return &batchv1.Job{
-		ObjectMeta: metav1.ObjectMeta{Name: id + "-" + text.Hash(node)[:10], Labels: marks, OwnerReferences: a.Owners},
+		ObjectMeta: metav1.ObjectMeta{Name: pullJobName(id, node), Labels: marks, OwnerReferences: a.Owners},
 		Spec: batchv1.JobSpec{
 			BackoffLimit: new(int32(0)), ActiveDeadlineSeconds: new(int64(a.Step.Clock.Deadline())), TTLSecondsAfterFinished: new(int32(keepFinished)),
 			Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: marks}, Spec: spec},

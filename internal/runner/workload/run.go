@@ -76,6 +76,7 @@ func (a *Attempt) run(ctx context.Context, g *gang, round Round) results.Gang {
 		return unstarted(nodes, cause.Of(err, cause.ClusterError))
 	}
 	s.wait(ctx, startBy)
+	s.seen.halt(context.WithoutCancel(ctx), s.pods, s.name, s.changed)
 
 	// An interrupted runner has only its own termination grace left.
 	patience := a.Step.Clock.Headroom.Margin.Duration() / 2

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"slices"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
@@ -35,44 +34,56 @@ func (g *gang) terms() string {
 	return string(encoded)
 }
 
-func (t terms) judge(pods []podState) results.Gang {
-	slices.SortFunc(pods, func(a, b podState) int { return a.index - b.index })
-	seen := observation{
+// unattended is the gang as whoever finds it sees it.
+func (t terms) unattended(pods []podState) *observation {
+	return &observation{
 		nodes: t.Nodes, expect: t.Expect, pods: pods, interruption: cause.List{cause.New(cause.RunnerLost, "its runner is gone")},
 		step: &plan.Step{Parser: t.Parser, Clock: t.Clock, Witness: t.Witness, Workload: plan.Workload{Launcher: t.Launcher, Resources: corev1.ResourceRequirements{Limits: t.Limits}}},
 	}
-	return seen.judge()
 }
 
-// Salvage reads the logs, states and events of a workload whose runner is gone, and judges it as it stands.
-func (s Standing) Salvage(ctx context.Context, to *logs.Collector) (results.Gang, error) {
+// Salvage halts the workloads whose runner is gone, reads their logs, states and events, and judges them.
+func Salvage(ctx context.Context, standing []Standing, to *logs.Collector) ([]results.Gang, error) {
+	outcomes := make([]results.Gang, len(standing))
+	var salvages errgroup.Group
+	salvages.SetLimit(parallelReads)
+	for i, s := range standing {
+		salvages.Go(func() (err error) {
+			outcomes[i], err = s.salvage(ctx, to)
+			return err
+		})
+	}
+	return outcomes, salvages.Wait()
+}
+
+func (s Standing) salvage(ctx context.Context, to *logs.Collector) (results.Gang, error) {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	pods := newPodWatch(s.cluster, labelGang+"="+s.name)
+	changed := pods.subscribe(s.name)
+	err := pods.start(ctx)
+	seen := s.terms.unattended(pods.of(s.name))
+	seen.halt(ctx, pods, s.name, changed)
+
 	var reads errgroup.Group
-	var pods []podState
-	streams := map[string]*stream{}
 	reads.SetLimit(parallelReads)
-	err := EachPod(ctx, s.cluster, labelGang+"="+s.name, func(pod *corev1.Pod) {
-		state := stateOf(pod)
-		if pods = append(pods, state); !state.started && state.failedInit == "" {
-			return
+	for i, pod := range seen.pods {
+		if !pod.started && pod.failedInit == "" {
+			continue
 		}
-		log := &stream{client: s.cluster.CoreV1().Pods(s.cluster.Namespace), pod: state.name, container: cmp.Or(state.failedInit, Container), source: state.source(), to: to}
+		log := &stream{client: pods.client, pod: pod.name, container: cmp.Or(pod.failedInit, Container), source: pod.source(), to: to}
 		if s.once {
 			log.source = s.Attempt.Step
 		}
-		streams[state.name] = log
 		reads.Go(func() error {
 			ctx, cancel := context.WithTimeout(ctx, nodeCheck)
 			defer cancel()
 			log.readUnless(ctx, s.unmasked)
+			seen.pods[i].logged = log.record.Load()
 			return nil
 		})
-	})
-	_ = reads.Wait() // none fails
-	for i, pod := range pods {
-		if log := streams[pod.name]; log != nil {
-			pods[i].logged = log.record.Load()
-		}
 	}
+	_ = reads.Wait() // none fails
 	describe(ctx, s.cluster, s.name, to)
-	return s.terms.judge(pods), err
+	return seen.judge(), err
 }

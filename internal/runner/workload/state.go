@@ -8,6 +8,7 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/seatrial/seatrial/internal/agent"
 	"github.com/seatrial/seatrial/internal/evidence/witness"
@@ -45,7 +46,9 @@ type podState struct {
 	pullsAlways bool
 	// evicted says that a controller ended the pod, and preempted that this was to give its GPUs to other work.
 	evicted, preempted bool
-	result             *agent.Result
+	// halted says that a runner ended it, having been interrupted.
+	halted bool
+	result *agent.Result
 	// logged is the witness's latest record in the log, which outlives a pod that is killed or stuck in the driver.
 	logged *witness.Record
 }
@@ -60,6 +63,7 @@ func stateOf(pod *corev1.Pod) podState {
 	state.pullsAlways = slices.ContainsFunc(slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers), func(c corev1.Container) bool {
 		return c.ImagePullPolicy == corev1.PullAlways
 	})
+	state.halted = ptr.Deref(pod.Spec.ActiveDeadlineSeconds, 0) == haltDeadline
 	state.index, _ = strconv.Atoi(pod.Annotations[batchv1.JobCompletionIndexAnnotation])
 	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 		state.readContainer(status, pod)

@@ -38,7 +38,7 @@ func (s *observation) testimony(outcome *results.Gang) testimony {
 	answered, stricken := false, 0
 	for _, pod := range s.pods {
 		record := pod.record()
-		if pod.disruption != "" || s.down[pod.node] || (record != nil && record.Causes.Has(spreading...)) {
+		if pod.disruption != "" || pod.halted || s.down[pod.node] || (record != nil && record.Causes.Has(spreading...)) {
 			origins = append(origins, pod.node)
 		}
 		if record != nil && isStricken(record.Account) {

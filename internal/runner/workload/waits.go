@@ -22,16 +22,13 @@ const (
 )
 
 // waits says why an attempt's pods have not started, and ends the gangs that waiting cannot help.
-// The gangs differ only in their nodes, so it reads the events of a sample: three lists a turn at most, and none while all is well.
 type waits struct {
 	*Attempt
 	mu    sync.Mutex
 	gangs map[string]*waitingGang
 
-	turn, turnsWaited int
-	// blockedPod is the sample that showed a lasting obstacle. It stays the sample until it shows otherwise.
-	blockedPod string
-	said       map[string]bool
+	turn int
+	said map[string]bool
 	// gaveUp and anyStarted spare the gangs that queue under maxConcurrent a wait each.
 	gaveUp, anyStarted bool
 }
@@ -81,14 +78,6 @@ func (w *waits) look(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, waitCheck/2)
 	defer cancel()
 	waiters := w.waiters()
-	if w.turnsWaited++; len(waiters) == 0 {
-		w.turnsWaited = 0
-	}
-	// A cluster that is only slow is not helped by being asked why.
-	blocked := w.blockedPod != "" || slices.ContainsFunc(waiters, func(each *waiter) bool { return each.waiting.lasting })
-	if w.turnsWaited > 2 && w.turnsWaited%4 != 0 && !blocked {
-		return
-	}
 	w.turn++
 	// Without the events nothing is given up: the watch may be behind too, and startupTimeout still ends the wait.
 	err := cmp.Or(w.explainAbsent(ctx, waiters), w.explainSilent(ctx, waiters), w.confirmPulls(ctx, waiters))
@@ -126,46 +115,41 @@ func (w *waits) explainAbsent(ctx context.Context, waiters []*waiter) error {
 	if len(absent) == 0 {
 		return nil
 	}
-	events, err := Events(ctx, w.Cluster, "reason=FailedCreate", func(*corev1.Event) bool { return true })
+	err := w.warnings.follow(ctx)
 	for _, each := range absent {
 		each.waiting.words = "the Job has no pods yet"
-		for _, event := range events {
-			// A gang that is refused may be made again under its name.
-			if event.InvolvedObject.UID == each.of.jobUID {
-				each.waiting = refusalOf(event.Message, each.of.name)
-			}
+		// A gang that is refused may be made again under its name.
+		if event, found := w.warnings.refusalOf(each.of.name); found && event.InvolvedObject.UID == each.of.jobUID {
+			each.waiting = refusalOf(event.Message, each.of.name)
 		}
 	}
 	return err
 }
 
-// explainSilent finds what holds up the pods whose status does not say, such as a volume or a slow pull.
+// explainSilent finds what holds up the pods whose status does not say, such as a volume.
 func (w *waits) explainSilent(ctx context.Context, waiters []*waiter) error {
-	isSilent := func(each *waiter) bool { return each.name != "" && each.waiting.words == "" }
-	for _, each := range waiters {
-		// Its events could add nothing, and the server reads the whole fleet's to find them.
-		if isSilent(each) && each.node == "" {
-			each.waiting.words = "no scheduler has placed the pod"
-		}
-	}
-	silent := those(waiters, isSilent)
+	silent := those(waiters, func(each *waiter) bool { return each.name != "" && each.waiting.words == "" })
 	if len(silent) == 0 {
 		return nil
 	}
-	sample := silent[w.turn%len(silent)]
-	if at := slices.IndexFunc(silent, func(each *waiter) bool { return each.name == w.blockedPod }); at >= 0 {
-		sample = silent[at]
-	}
-	events, err := w.eventsOf(ctx, sample)
-	found := obstacleIn(events, sample.of.name)
-	if w.blockedPod = ""; found.lasting {
-		w.blockedPod = sample.name
-	} else if found.words != "" && len(silent) > 1 {
-		found.words += " (seen on " + sample.source() + ")"
-	}
+	err := w.warnings.follow(ctx)
 	for _, each := range silent {
-		if each.waiting = found; found.words == "" || (found.lasting && each.mounted) {
-			each.waiting = obstacle{words: "the kubelet is starting the pod"}
+		each.waiting = obstacleIn(w.warnings.about(each.name), each.of.name)
+		if each.node == "" {
+			each.waiting = obstacle{words: "no scheduler has placed the pod"}
+		} else if each.waiting.words == "" || (each.waiting.lasting && each.mounted) {
+			each.waiting = obstacle{words: "the kubelet is pulling an image or starting a container"}
+		}
+	}
+	blocked := those(silent, func(each *waiter) bool { return each.waiting.lasting })
+	if len(blocked) == 0 || err != nil {
+		return err
+	}
+	// Only the events that are no warnings show a cure. The gangs differ only in their nodes, so one pod's will do.
+	events, err := w.eventsOf(ctx, blocked[0])
+	if found := obstacleIn(events, blocked[0].of.name); err == nil && !found.lasting {
+		for _, each := range blocked {
+			each.waiting = found
 		}
 	}
 	return err
@@ -189,7 +173,7 @@ func (w *waits) eventsOf(ctx context.Context, pod *waiter) ([]corev1.Event, erro
 }
 
 // particulars are the names, addresses and counts by which one reason differs from pod to pod and from try to try.
-var particulars = regexp.MustCompile(` \(seen on \S+\)$|[\w.-]*\d[\w.-]*`)
+var particulars = regexp.MustCompile(`[\w.-]*\d[\w.-]*`)
 
 // tell says each reason once, for as long as anything waits.
 func (w *waits) tell(waiters []*waiter) {

@@ -27,6 +27,8 @@ type podWatch struct {
 	selector string
 	// listed holds the outcome of the first list.
 	listed chan error
+	// lingers is how long it goes on after its context has ended.
+	lingers time.Duration
 
 	mu      sync.Mutex
 	byGang  map[string]map[string]podState
@@ -38,9 +40,11 @@ type podWatch struct {
 // Watch must be called before RunGang. It follows the attempt's pods until the context ends.
 func (a *Attempt) Watch(ctx context.Context) error {
 	a.pods = newPodWatch(a.Cluster, labelAttempt+"="+a.digest())
+	a.pods.lingers = longestHalt
 	if err := a.pods.start(ctx); err != nil {
 		return fmt.Errorf("listing pods: %w", err)
 	}
+	a.warnings = &warnings{cluster: a.Cluster, prefix: NamePrefix(a.Run.UID), lifetime: ctx, byObject: map[string]map[string]corev1.Event{}}
 	a.waits = &waits{Attempt: a, gangs: map[string]*waitingGang{}, said: map[string]bool{}}
 	go a.waits.follow(ctx)
 	return nil
@@ -58,8 +62,10 @@ func (w *podWatch) start(ctx context.Context) error {
 	source := &cache.ListWatch{ListWithContextFunc: w.page, WatchFuncWithContext: w.open}
 	reflector := cache.NewReflector(source, &corev1.Pod{}, w, time.Hour) // a period of 0 would stop the clock of a synctest
 	reflector.WatchListPageSize = 100
+	following, stop := context.WithCancel(context.WithoutCancel(ctx))
+	context.AfterFunc(ctx, func() { time.AfterFunc(w.lingers, stop) })
 	// The reflector's own loop logs, and stays away for up to a minute after an outage while a check's clocks run.
-	go wait.UntilWithContext(klog.NewContext(ctx, klog.Logger{}), func(ctx context.Context) {
+	go wait.UntilWithContext(klog.NewContext(following, klog.Logger{}), func(ctx context.Context) {
 		if err := reflector.ListAndWatchWithContext(ctx); err != nil {
 			offer(w.listed, err)
 		}

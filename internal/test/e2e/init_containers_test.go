@@ -72,7 +72,7 @@ spec:
 		require.NoError(t, err)
 		require.Len(t, standing, 1)
 		collected := logs.NewCollector(io.Discard, 1)
-		_, err = standing[0].Salvage(t.Context(), collected)
+		_, err = workload.Salvage(t.Context(), standing, collected)
 		require.NoError(t, err)
 
 		require.Contains(t, collected.Clips(), "node1")

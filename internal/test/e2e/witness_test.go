@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/seatrial/seatrial/internal/evidence/cause"
 	"github.com/seatrial/seatrial/internal/evidence/witness"
@@ -95,6 +96,27 @@ func TestAFatalEventEndsASoakAndNamesOneCulprit(t *testing.T) {
 	r.convicts("soak", "node3", cause.NVLinkErrors, cause.InspectLink, "nvlink 1/7")
 	assert.Equal(t, []string{"node3"}, r.badNodes())
 	assert.ElementsMatch(t, []string{"node1", "node2", "node4"}, r.found("soak", "node1", results.Failed).Victims)
+}
+
+// Counters are read every 30 seconds, so only the reading that the pods take as they end has this fault.
+func TestTheLastReadingOutlivesItsRunner(t *testing.T) {
+	t.Parallel()
+	for _, grace := range []int64{0, 30} {
+		t.Run(fmt.Sprint("grace ", grace), func(t *testing.T) {
+			s := shared(t)
+			s.install(onOneRack + "\nchecks:" + provoking("held", "rack", `[ $SEATRIAL_ATTEMPT -gt 1 ] || provoke node2 recoveries; act wait-once`))
+			r := s.submit()
+			runner := r.awaitWaitingOn(2, "held")
+			require.NoError(t, cluster.kube.CoreV1().Pods(s.namespace).Delete(t.Context(), runner, metav1.DeleteOptions{GracePeriodSeconds: &grace}))
+			r.finish()
+
+			r.is(results.RunFailed, "NVLink 11")
+			r.convicts("held", "node2", cause.NVLinkErrors, cause.InspectLink, "nvlink 2/11")
+			assert.Equal(t, []string{"node2"}, r.badNodes())
+			r.kept("held", "held is waiting", "after: ")
+			s.leavesNothing()
+		})
+	}
 }
 
 func TestZeroXidsAndTheFarEnd(t *testing.T) {

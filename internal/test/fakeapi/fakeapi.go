@@ -115,21 +115,22 @@ func (s *Server) deletePods(action clienttesting.Action) (bool, runtime.Object, 
 	return true, nil, err
 }
 
-// watch starts now, whatever version it is asked for, so it repeats the pods that exist: one may be newer than its caller's list.
-// The only field that it selects by is the name.
+// watch starts now, whatever version it is asked for, so it repeats the pods and events that exist: one may be newer than its caller's list.
+// It selects by the name, and by an event's type.
 func (s *Server) watch(action clienttesting.Action) (bool, watch.Interface, error) {
 	all, err := s.Typed.Tracker().Watch(action.GetResource(), action.GetNamespace())
 	if err != nil {
 		return true, nil, err
 	}
-	if action.GetResource().Resource == "pods" {
-		pods, _ := s.Typed.Tracker().List(action.GetResource(), corev1.SchemeGroupVersion.WithKind("Pod"), action.GetNamespace())
-		_ = meta.EachListItem(pods, func(pod runtime.Object) error { all.(*watch.RaceFreeFakeWatcher).Modify(pod); return nil })
+	if kind := map[string]string{"pods": "Pod", "events": "Event"}[action.GetResource().Resource]; kind != "" {
+		existing, _ := s.Typed.Tracker().List(action.GetResource(), corev1.SchemeGroupVersion.WithKind(kind), action.GetNamespace())
+		_ = meta.EachListItem(existing, func(object runtime.Object) error { all.(*watch.RaceFreeFakeWatcher).Modify(object); return nil })
 	}
 	only := action.(clienttesting.WatchAction).GetWatchRestrictions()
 	selected := make(chan watch.Event)
 	proxy := watch.NewProxyWatcher(selected)
 	go func() {
+		defer close(selected)
 		defer all.Stop()
 		for {
 			select {
@@ -137,7 +138,11 @@ func (s *Server) watch(action clienttesting.Action) (bool, watch.Interface, erro
 				return
 			case event := <-all.ResultChan():
 				object := event.Object.(metav1.Object)
-				if only.Labels.Matches(labels.Set(object.GetLabels())) && only.Fields.Matches(fields.Set{"metadata.name": object.GetName()}) {
+				known := fields.Set{"metadata.name": object.GetName()}
+				if recorded, isEvent := object.(*corev1.Event); isEvent {
+					known["type"] = recorded.Type
+				}
+				if only.Labels.Matches(labels.Set(object.GetLabels())) && only.Fields.Matches(known) {
 					select {
 					case selected <- event:
 					case <-proxy.StopChan():

@@ -221,6 +221,8 @@ type Summary struct {
 	// Exclusive marks a once check that starts GPU pods of its own, anywhere.
 	// It takes its turn among the fleet checks, and holds every rack's Lease.
 	Exclusive bool `json:"exclusive,omitempty"`
+	// Rigor is set only in an Outline, and only for a check of nodes.
+	Rigor Rigor `json:"rigor,omitzero"`
 }
 
 // Better says which way a metric improves.

@@ -117,7 +117,7 @@ func (s *Store) LoadRun(ctx context.Context, header *results.Header) (*results.R
 			run.Ending, err = decode[results.Ending](object)
 		case kindLoss:
 			err = collect(&run.Losses)(object)
-		case kindHeader, kindLogs, kindDigest, kindBaseline, kindSightings:
+		case kindHeader, kindLogs, kindDigest, kindBaseline, kindSightings, kindTrays, kindRecorded:
 		}
 		return err
 	})

@@ -36,6 +36,9 @@ const (
 	// A recipe has at most one of each of these.
 	kindBaseline  kind = "baseline"
 	kindSightings kind = "sightings"
+	// kindTrays belongs to no recipe. kindRecorded marks a run that the trays' records have taken in.
+	kindTrays    kind = "trays"
+	kindRecorded kind = "recorded"
 )
 
 const (
@@ -143,8 +146,10 @@ func encode[T any](record T) []byte {
 	return out.Bytes()
 }
 
-func decode[T any](object *corev1.ConfigMap) (*T, error) {
-	unzipped, err := open(object, recordKey)
+func decode[T any](object *corev1.ConfigMap) (*T, error) { return decodeKey[T](object, recordKey) }
+
+func decodeKey[T any](object *corev1.ConfigMap, key string) (*T, error) {
+	unzipped, err := open(object, key)
 	if err != nil {
 		return nil, err
 	}

@@ -23,8 +23,19 @@ type BadNode struct {
 	Facts map[string]string `json:"facts,omitempty"`
 	Tray  witness.Tray      `json:"tray,omitzero"`
 
+	// Charges has an entry for each of the Reasons.
+	Charges []Charge `json:"-"`
+
 	// failed is false for a node that passed its checks, and is bad only as an outlier.
 	failed bool
+}
+
+// Charge is what one finding holds against a node.
+type Charge struct {
+	Finding *Finding
+	Suspect bool
+	Reason  string
+	Causes  cause.List
 }
 
 // FactList writes the facts as "name value", in order.
@@ -95,6 +106,7 @@ func (j *judge) accuse(bad accused, f *Finding, nodes []string, suspect bool) {
 		}
 		node := bad[name]
 		node.Reasons, node.Causes = append(node.Reasons, f.Step+": "+reason), node.Causes.With(causes.On(name)...)
+		node.Charges = append(node.Charges, Charge{f, suspect, reason, causes})
 		node.failed = node.failed || f.Verdict == results.Failed
 	}
 }

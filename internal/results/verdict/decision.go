@@ -4,6 +4,7 @@ package verdict
 
 import (
 	"slices"
+	"time"
 
 	"github.com/seatrial/seatrial/internal/evidence/cause"
 	"github.com/seatrial/seatrial/internal/fleet"
@@ -69,6 +70,8 @@ type Finding struct {
 
 	// Ran is the gang as it ran, which may have had more nodes than this outcome still counts for.
 	Ran *results.Gang `json:"-"`
+	// Started and Finished are the attempt's.
+	Started, Finished time.Time `json:"-"`
 	// Explained says that a node of this failed gang is known to be bad, so that the others need not be named.
 	Explained bool `json:"-"`
 	// Retesting marks a failure that was being tested again when an error came between.

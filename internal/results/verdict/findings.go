@@ -166,7 +166,7 @@ func (j *judge) finding(role plan.Role, step, node string) Finding {
 		finding.Gang, finding.Ran = *entry.Gang, entry.Gang
 		finding.Witnessed = j.observedOn(entry.Gang, node)
 	}
-	finding.Lane = entry.Attempt.Lane
+	finding.Lane, finding.Started, finding.Finished = entry.Attempt.Lane, entry.Attempt.Started, entry.Attempt.Finished
 	if attempt := entry.Attempt; !attempt.Started.IsZero() && attempt.Finished.After(attempt.Started) {
 		finding.Seconds = attempt.Finished.Sub(attempt.Started).Round(time.Millisecond).Seconds()
 	}

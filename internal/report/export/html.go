@@ -2,9 +2,7 @@ package export
 
 import (
 	_ "embed"
-	"html/template"
 	"io"
-	"strings"
 
 	"github.com/seatrial/seatrial/internal/report"
 	"github.com/seatrial/seatrial/internal/results"
@@ -12,27 +10,13 @@ import (
 	"github.com/seatrial/seatrial/internal/text"
 )
 
-var (
-	//go:embed report.html
-	pageSource string
-	//go:embed report.css
-	pageStyle string
-)
+//go:embed report.html
+var reportSource string
 
-const (
-	mostRows        = 200
-	mostLinesUnfold = 12
-)
-
-// marks make the map readable without colour. Gangs and runs share those of nodes.
-var marks = map[string]string{
-	string(results.NodePassed): "✓", string(results.NodeFailed): "✕", string(results.NodeSuspect): "?", string(results.NodeInconclusive): "~", string(results.NodeError): "!",
-	string(results.NodeNotEvaluated): "○", string(results.NodeLeftOut): "–", string(results.NodeSlow): "▼", string(results.RunUnfinished): "…",
-}
+const mostRows = 200
 
 type page struct {
 	Document
-	Style    template.CSS
 	Leading  []report.Lead
 	Also     string
 	Failures []failure
@@ -48,18 +32,7 @@ type failure struct {
 }
 
 func writeHTML(out io.Writer, d Document) error {
-	// Parsed here and not at start-up, which every workload pod would pay for.
-	parsed, err := template.New("report").Funcs(template.FuncMap{
-		"mark":  func(word string) string { return marks[word] },
-		"class": func(word string) string { return strings.ReplaceAll(word, " ", "-") },
-		"plain": text.Printable,
-		"count": text.Count,
-		"short": func(lines []string) bool { return len(lines) <= mostLinesUnfold },
-	}).Parse(pageSource)
-	if err != nil {
-		return err
-	}
-	p := page{Document: d, Style: template.CSS(pageStyle), rackMap: mapOf(d), Speeds: speedsOf(d), Soaks: soaksOf(d)}
+	p := page{Document: d, rackMap: mapOf(d), Speeds: speedsOf(d), Soaks: soaksOf(d)}
 	leads, more := d.Leads()
 	p.Leading, p.Also = leads, text.Some(more, verdict.MostNodesInLine)
 	p.addFailures()
@@ -72,7 +45,7 @@ func writeHTML(out io.Writer, d Document) error {
 		case report.FailedGangs, report.NextCommand: // the page has places of its own for these
 		}
 	}
-	return parsed.Execute(out, p)
+	return writePage(out, reportSource, p)
 }
 
 func (p *page) addFailures() {

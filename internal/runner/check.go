@@ -57,7 +57,11 @@ func (r *runner) checkNodes(ctx context.Context) ending {
 		ctx, cancel = context.WithDeadlineCause(ctx, header.FinishBy.Add(-step.Clock.Headroom.Margin.Duration()), errFinishBy)
 		defer cancel()
 	}
-	m := gangChooser{step: step, run: run, ledger: ledger, now: now, keepFailures: isArgoRetry() && !step.RetryFailed}
+	unasked, err := r.rerunsUnasked(ctx, run, lane)
+	if err != nil {
+		return couldNotTest(err)
+	}
+	m := gangChooser{step: step, run: run, ledger: ledger, now: now, keepFailures: unasked && !step.RetryFailed}
 	if toRun, settled := m.gangs(); len(toRun)+len(settled) > 0 {
 		record, err := attempt.perform(ctx, toRun, settled, startBy)
 		if err != nil {
@@ -87,6 +91,22 @@ func (r *runner) resultsFor(ctx context.Context, header *results.Header, lane st
 		return nil, errNoHeader
 	}
 	return run, err
+}
+
+// rerunsUnasked tells Argo's own retry from a Retry by hand, which starts the Workflow's clock again.
+// The pod's number does not suffice: a controller that is behind makes a deleted pod again, under the same number.
+func (r *runner) rerunsUnasked(ctx context.Context, run *results.Run, lane string) (bool, error) {
+	var last time.Time
+	for _, attempt := range run.Attempts {
+		if attempt.Step == r.task.Step.Name && attempt.Lane == lane && attempt.Started.After(last) {
+			last = attempt.Started
+		}
+	}
+	if isArgoRetry() || last.IsZero() {
+		return isArgoRetry(), nil
+	}
+	workflow, err := r.workflow(ctx)
+	return err == nil && last.After(workflow.Status.StartedAt), err
 }
 
 func isArgoRetry() bool {

@@ -67,12 +67,15 @@ type stage struct {
 
 	run       results.ID
 	runs      int
+	startedAt time.Time
 	succeeded map[string]bool
 	endings   map[string]ending
 	logs      sync.Map
 	interrupt context.CancelCauseFunc
-	dead      atomic.Bool
-	stopped   atomic.Bool
+	// remade has the running step's pod made again under the same number, as a controller does that is behind.
+	remade  atomic.Bool
+	dead    atomic.Bool
+	stopped atomic.Bool
 }
 
 type syncLog struct {
@@ -269,7 +272,7 @@ func (s *stage) submit(parameters ...string) *report.Report {
 func (s *stage) retry() *report.Report {
 	s.t.Helper()
 	s.stopped.Store(false)
-	s.endings = map[string]ending{}
+	s.endings, s.startedAt = map[string]ending{}, time.Now()
 	s.putWorkflow(false)
 	phase := func(green bool) string { return map[bool]string{true: results.PhaseSucceeded, false: "Failed"}[green] }
 	s.t.Setenv(plan.EnvWorkflowStatus, phase(s.mainDAG(phase)))
@@ -327,6 +330,9 @@ func (s *stage) task(role plan.Role, step plan.Step, lane string) bool {
 	for retry := 0; retry <= step.Clock.Retries && !s.succeeded[name] && !s.stopped.Load(); retry++ {
 		s.t.Setenv(plan.EnvRetry, strconv.Itoa(retry))
 		code := s.pod(role, task, name)
+		if s.remade.Swap(false) {
+			code = s.pod(role, task, name)
+		}
 		if s.succeeded[name] = code == plan.ExitPassed; code == plan.ExitFinal || (code == plan.ExitFailed && !step.RetryFailed) {
 			break
 		}
@@ -353,7 +359,7 @@ func (s *stage) pod(role plan.Role, task plan.Task, name string) int {
 }
 
 func (s *stage) putWorkflow(completed bool) {
-	workflow := &unstructured.Unstructured{Object: map[string]any{"apiVersion": workflowAPI, "kind": "Workflow"}}
+	workflow := &unstructured.Unstructured{Object: map[string]any{"apiVersion": workflowAPI, "kind": "Workflow", "status": map[string]any{"startedAt": s.startedAt.Format(time.RFC3339)}}}
 	workflow.SetName(s.run.Name)
 	workflow.SetNamespace(fakeapi.Namespace)
 	workflow.SetUID(types.UID(s.run.UID))

@@ -76,7 +76,8 @@ func TestTheWitnessOutlivesAKilledRunner(t *testing.T) {
 
 func TestTheLastReadingOfAnInterruptedCheckCounts(t *testing.T) {
 	evict := func(s *stage) { s.interrupt(cause.New(cause.RunnerLost, "the runner's pod was deleted")) }
-	for name, interrupt := range map[string]func(*stage){"killed": (*stage).kill, "stopped": (*stage).stop, "evicted": evict} {
+	remake := func(s *stage) { s.remade.Store(true); s.kill() }
+	for name, interrupt := range map[string]func(*stage){"killed": (*stage).kill, "stopped": (*stage).stop, "evicted": evict, "made again": remake} {
 		for _, faulty := range []bool{true, false} {
 			t.Run(fmt.Sprint(name, " ", faulty), func(t *testing.T) {
 				staged(t, "\ntarget: {nodes: [n1, n2]}\nchecks: [{name: load, scope: rack, command: [load]}]", func(s *stage) {

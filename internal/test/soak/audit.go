@@ -91,11 +91,14 @@ func (r *Run) healthy(tray string) bool {
 	return !slices.ContainsFunc(r.Faults, func(f Fault) bool { return f.Tray == tray && r.tookEffect(f) })
 }
 
-// mayBeMissed holds for a fleeting fault if a pod was removed before the fault's gang can have been judged.
+// mayBeMissed holds for a fleeting fault that may never have shown: its tool was cut short, or the witness's own pod was removed.
 func (r *Run) mayBeMissed(f Fault) bool {
 	judged := r.Blow.Check == NodeCheck || r.Blow.Pod > len(r.Trays)
-	return f.Fleeting && r.Struck != "" && (f.Check == NodeCheck || !judged)
+	seen := f.Kind.witnessed() && !slices.ContainsFunc(r.Journal.on(f.Tray), r.struck)
+	return f.Fleeting && r.Struck != "" && !seen && (f.Check == NodeCheck || !judged)
 }
+
+func (r *Run) struck(e Entry) bool { return strings.HasPrefix(r.Struck, e.Host+"-") }
 
 func (r *Run) accused(tray string) *verdict.BadNode {
 	if at := slices.IndexFunc(r.Report.BadNodes, func(bad verdict.BadNode) bool { return bad.Node == tray }); at >= 0 {
@@ -152,8 +155,7 @@ func (a *audit) logs() {
 			return l.Step == check && l.Node() == tray && strings.Contains(string(l.Text), words)
 		})
 	}
-	struck := func(e Entry) bool { return strings.HasPrefix(a.Struck, e.Host+"-") }
-	kept := func(e Entry) bool { return stored(e.Check, e.Tray, e.line()) || struck(e) }
+	kept := func(e Entry) bool { return stored(e.Check, e.Tray, e.line()) || a.struck(e) }
 	for _, e := range a.Journal {
 		a.forbid(!a.disturbed() && !kept(e), LostLog, "that of pod %s on %s", e.Host, e.Tray)
 	}
@@ -168,7 +170,7 @@ func (a *audit) logs() {
 	}
 	for _, f := range a.Faults {
 		words := signs[f.Kind].words
-		lost := a.named(f) && !stored(f.Check, f.Tray, words) && !slices.ContainsFunc(a.Journal.on(f.Tray), struck)
+		lost := a.named(f) && !stored(f.Check, f.Tray, words) && !slices.ContainsFunc(a.Journal.on(f.Tray), a.struck)
 		a.forbid(lost, LostLog, "no log says %q of %s", words, f)
 	}
 }

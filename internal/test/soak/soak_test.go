@@ -64,6 +64,7 @@ func TestTheAuditFindsEachBreach(t *testing.T) {
 		"green in Argo alone":            {[]step{red, strike("runner", 1), func(r *Run) { r.Succeeded = true }}, FalseGreen},
 		"green with a tray untested":     {[]step{strike("runner", 1), func(r *Run) { r.Journal = r.Journal[1:] }}, FalseGreen},
 		"a fleeting fault cut short":     {[]step{wrongOnA, fleeting, strike("runner", 4)}, ""},
+		"a fleeting Xid missed":          {[]step{plant(Xid149, "a"), fleeting, strike("runner", 4)}, FalseGreen},
 		"a second chance":                {[]step{wrongOnA, fleeting, strike("runner", 5)}, FalseGreen},
 		"a healthy tray convicted":       {[]step{wrongOnA, red, convictA, accuse("b", cause.WrongValues, false)}, FalseConviction},
 		"a suspect beside the culprit":   {[]step{wrongOnA, red, convictA, accuse("b", cause.WrongValues, true)}, NeedlessSuspect},

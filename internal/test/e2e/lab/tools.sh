@@ -34,7 +34,8 @@ build_argo() (
   rm -rf "$LAB/argo-$ARGO"
   cp -r --no-preserve=mode "$(go env GOMODCACHE)/$module@$ARGO" "$LAB/argo-$ARGO"
   cd "$LAB/argo-$ARGO"
-  [[ -e workflow/executor/osspecific/signal_linux.go ]] || ln -s signal_darwin.go workflow/executor/osspecific/signal_linux.go
+  specific=$(echo workflow/executor/os*specific) # Argo 3.6 has a hyphen there
+  [[ -e $specific/signal_linux.go ]] || ln -s signal_darwin.go "$specific/signal_linux.go"
   mkdir -p ui/dist/app && touch ui/dist/app/index.html
   CGO_ENABLED=0 go build -ldflags "-s -w -X $module.version=$ARGO -X $module.gitTag=$ARGO" -o bin/ \
     ./cmd/argo ./cmd/argoexec ./cmd/workflow-controller

@@ -30,9 +30,9 @@ checks:
     variants:
       - when: {scope: node}
         settings: {timeout: 5m}
-      - when: {platform: aws, gpu: {notIn: [gb300]}}
+      - when: {platform: aws, fabric: {notIn: [ib, roce]}}
         settings: {skip: "EFA has no reliable connections, which ib_write_bw needs"}
-      - when: {platform: gcp, gpu: h100}
+      - when: {platform: gcp, gpu: h100, fabric: {notIn: [ib, roce]}}
         settings: {skip: "GPUDirect-TCPXO has no RDMA verbs, which ib_write_bw needs"}
       - when: {gpu: rtxpro6000}
         settings: {skip: "these nodes have no RDMA NICs; if yours do, set skip: null and nicsPerNode"}

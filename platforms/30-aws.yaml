@@ -1,10 +1,12 @@
 # Open MPI's options are variables here, because those merge by name and launcherArgs does not.
+definitions:
+  - &efa {notIn: [ib, roce, tcpxo]} # also where a recipe names no fabric
+  - &collectives {in: [nccl-all-reduce, nccl-all-gather, nccl-alltoall]}
+
 fragments:
   - name: aws-efa
     description: Sends NCCL's traffic through the Elastic Fabric Adapter.
-    when:
-      platform: aws
-      gpu: {notIn: [gb300]}
+    when: {platform: aws, fabric: *efa}
     settings:
       nicResource: vpc.amazonaws.com/efa
       env: {NCCL_DEBUG: INFO, FI_PROVIDER: efa, FI_EFA_USE_DEVICE_RDMA: 1}
@@ -15,13 +17,26 @@ fragments:
     when:
       platform: aws
       gpu: {notIn: [gb200, gb300]}
+      fabric: *efa
     settings:
       nicsPerNode: 32
       env: {NCCL_SOCKET_IFNAME: eth0}
 
+  - name: aws-b300
+    description: The 16 adapters of a p6-b300 instance.
+    when: {platform: aws, gpu: b300, fabric: *efa}
+    settings: {nicsPerNode: 16}
+
+  - name: aws-rtxpro6000
+    description: The four adapters of a g7e.48xlarge instance, whose GPUs have no NVLink.
+    when: {platform: aws, gpu: rtxpro6000, fabric: *efa}
+    settings:
+      nicsPerNode: 4
+      env: {FI_EFA_FORK_SAFE: 1, NCCL_NET_PLUGIN: ofi, NCCL_NVLS_ENABLE: 0}
+
   - name: aws-gb200
     description: Four adapters a tray, and the huge pages that they need.
-    when: {platform: aws, gpu: gb200}
+    when: {platform: aws, gpu: gb200, fabric: *efa}
     settings:
       nicsPerNode: 4
       resources:
@@ -29,9 +44,21 @@ fragments:
         limits: {hugepages-2Mi: 10256Mi, memory: 800Gi}
       env: {FI_EFA_FORK_SAFE: 1}
 
-  - name: aws-gb200-mpi
+  - name: aws-gb300
+    description: Two adapters a tray, or one where most trays have only one attached.
+    when: {platform: aws, gpu: gb300, fabric: *efa}
+    settings:
+      nicsPerNode: 2
+      detectNIC: true
+      env: {FI_EFA_FORK_SAFE: 1}
+
+  - name: aws-nvl72-mpi
     description: Keeps MPI's own traffic on TCP, and finds the EFA libraries.
-    when: {platform: aws, gpu: gb200, launcher: mpi}
+    when:
+      platform: aws
+      gpu: {in: [gb200, gb300]}
+      fabric: *efa
+      launcher: mpi
     settings:
       env:
         OMPI_MCA_pml: ^cm,ucx
@@ -46,9 +73,9 @@ fragments:
           - /usr/local/nvidia/lib
           - /opt/amazon/ofi-nccl/lib/aarch64-linux-gnu
 
-  - name: aws-gb300
+  - name: aws-gb300-roce
     description: Claims eight RoCE devices through DRA, and turns the EFA plugins off.
-    when: {platform: aws, gpu: gb300}
+    when: {platform: aws, gpu: gb300, fabric: roce}
     settings:
       nicClass: roce.networking.k8s.aws
       nicsPerNode: 8
@@ -62,9 +89,9 @@ fragments:
         NCCL_NET_PLUGIN: none
         NCCL_TUNER_PLUGIN: none
 
-  - name: aws-gb300-mpi
+  - name: aws-gb300-roce-mpi
     description: Keeps MPI's own traffic on TCP over eth0.
-    when: {platform: aws, gpu: gb300, launcher: mpi}
+    when: {platform: aws, gpu: gb300, fabric: roce, launcher: mpi}
     settings:
       env:
         OMPI_MCA_pml: ob1
@@ -81,7 +108,7 @@ fragments:
 
   - name: aws-all-reduce
     description: AWS's own build of nccl-tests.
-    when: {platform: aws, check: nccl-all-reduce}
+    when: {platform: aws, gpu: {notIn: [rtxpro6000]}, check: nccl-all-reduce}
     settings: &aws-build
       image: public.ecr.aws/hpc-cloud/nccl-tests:cuda12.8.1-efa1.43.2-ofiv1.16.3-ncclv2.27.7-1-testsv2.16.9
       launcherPath: /opt/amazon/openmpi/bin/mpirun
@@ -89,14 +116,31 @@ fragments:
 
   - name: aws-all-gather
     description: AWS's own build of nccl-tests.
-    when: {platform: aws, check: nccl-all-gather}
+    when: {platform: aws, gpu: {notIn: [rtxpro6000]}, check: nccl-all-gather}
     settings:
       <<: *aws-build
       command: [/opt/nccl-tests/build/all_gather_perf]
 
   - name: aws-alltoall
     description: AWS's own build of nccl-tests.
-    when: {platform: aws, check: nccl-alltoall}
+    when: {platform: aws, gpu: {notIn: [rtxpro6000]}, check: nccl-alltoall}
     settings:
       <<: *aws-build
       command: [/opt/nccl-tests/build/alltoall_perf, -d, uint8]
+
+  - name: aws-b300-collectives
+    description: A build on CUDA 13, which has code for this GPU.
+    when: {platform: aws, gpu: b300, check: *collectives}
+    settings:
+      image: public.ecr.aws/hpc-cloud/nccl-tests:cuda13.0.2-efa1.48.0-ofiv1.19.0-ncclv2.30.4-1-testsv2.18.3
+
+  - name: aws-gb300-collectives
+    description: A build on CUDA 13, which has code for this GPU.
+    when: {platform: aws, gpu: gb300, check: *collectives}
+    settings:
+      image: public.ecr.aws/hpc-cloud/nccl-tests:cuda13.1.2-efa1.50.0-ofiv1.21.1-ncclv2.31.2-1-testsv2.20.0
+
+  - name: aws-rtxpro6000-collectives
+    description: A later release of the catalog's image.
+    when: {platform: aws, gpu: rtxpro6000, check: *collectives}
+    settings: {image: "nvcr.io/nvidia/pytorch:26.03-py3"}

@@ -30,7 +30,7 @@ fragments:
 
   - name: gcp-h100
     description: GPUDirect-TCPXO on A3 Mega, with its receive daemon as a sidecar.
-    when: {platform: gcp, gpu: h100}
+    when: {platform: gcp, gpu: h100, fabric: {notIn: [efa, ib, roce]}}
     notice: >-
       these settings are for A3 Mega with the TCPXO plugin v1.0.17 and networks named gpu-nic0 to gpu-nic7;
       for others, override the image of the init container tcpxo-daemon and the annotation networking.gke.io/interfaces

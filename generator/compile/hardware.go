@@ -71,6 +71,13 @@ func (c *compiler) resolveHardware() {
 	if c.gpu != "" && c.spec.Platform != recipe.OnPrem && !slices.ContainsFunc(c.library.Fragments, covers) {
 		c.messages.Noticef(c.specNode.At("platform"), "no network settings for %s on %s are built in; give its NICs, tolerations and environment under spec.defaults", c.gpu, c.spec.Platform)
 	}
+	forFabric := func(f fragment.Fragment) bool {
+		return f.When.Platform.Allows(c.spec.Platform) && f.When.GPU.Allows(c.gpu) && !f.When.Fabric.Empty() && f.When.Fabric.Allows(c.spec.Fabric)
+	}
+	if c.gpu != "" && c.spec.Fabric != "" && !slices.ContainsFunc(c.library.Fragments, forFabric) {
+		c.messages.Noticef(c.specNode.At("fabric"), "%s chooses no settings for %s on %s; `seatrial plan` shows the NICs and environment that apply, and spec.defaults changes them",
+			c.spec.Fabric, c.gpu, c.spec.Platform)
+	}
 }
 
 // missingGPU words the error for checks that hold GPUs of no known type.

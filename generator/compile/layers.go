@@ -56,7 +56,7 @@ func (c *compiler) mergeLayers(name string, entry loader.Entry, own *yamltree.No
 		return nil, floors, false
 	}
 
-	subject := fragment.Subject{Platform: c.spec.Platform, GPU: c.gpu, Family: entry.Family, Check: entry.Name, Scope: shape.Scope}
+	subject := fragment.Subject{Platform: c.spec.Platform, GPU: c.gpu, Fabric: c.spec.Fabric, Family: entry.Family, Check: entry.Name, Scope: shape.Scope}
 	layers := entry.SettingsFor(subject, values, &c.messages)
 	if !formsGangs(scope) {
 		c.refuseFields(own, yamltree.Keys[recipe.Gang](), "applies only to scopes rack and fleet")

@@ -25,7 +25,8 @@ func TestTheCheckOfEachNIC(t *testing.T) {
 		"gpu: gb200, platform: aws":                             "EFA",
 		"gpu: h100, platform: gcp":                              "TCPXO",
 		"gpu: gb300, platform: onprem, defaults: {rdma: false}": "rdma is false",
-		"gpu: gb300, platform: aws":                             "",
+		"gpu: gb300, platform: aws":                             "EFA",
+		"gpu: gb300, platform: aws, fabric: roce":               "",
 		"gpu: gb200, platform: gcp":                             "",
 	} {
 		recipe := source(site + ", checks: [{use: rdma-bandwidth}, {use: dcgm-diag}]")

@@ -16,11 +16,13 @@ import (
 func (c *compiler) resolveNICs(s *step, devices recipe.Devices) {
 	countAt := s.at.At("nicsPerNode")
 	wish := plan.NICWish{PerNode: ptr.Deref(devices.NICsPerNode, 0), CountIsSet: devices.NICsPerNode != nil && isUsers(countAt)}
-	named := len(devices.NICResource) > 0
+	// A class of the user's replaces a platform's resource.
+	ownClass := devices.NICClass != "" && isUsers(s.at.At("nicClass"))
+	named := len(devices.NICResource) > 0 && (!ownClass || isUsers(s.at.At("nicResource")))
 	switch {
 	case named && !isUsers(s.at.At("nicResource")) && requestsNIC(s.Workload.Resources):
 	case named:
-		c.requestNamedNICs(s, devices.NICResource, wish)
+		c.requestNamedNICs(s, devices, wish)
 	case wish.PerNode == 0 || requestsNIC(s.Workload.Resources):
 	case devices.NICClass != "":
 		c.claimDevices(s, "nic", devices.NICClass, wish.PerNode)
@@ -32,8 +34,8 @@ func (c *compiler) resolveNICs(s *step, devices recipe.Devices) {
 	c.attachNetworks(s, devices.NICNetwork, wish)
 }
 
-func (c *compiler) requestNamedNICs(s *step, names recipe.Names, wish plan.NICWish) {
-	at := s.at.At("nicResource")
+func (c *compiler) requestNamedNICs(s *step, devices recipe.Devices, wish plan.NICWish) {
+	names, at := devices.NICResource, s.at.At("nicResource")
 	for i, name := range names {
 		switch item := at.Item(i); {
 		case corev1.ResourceName(name) == fleet.GPUResource:
@@ -54,8 +56,8 @@ func (c *compiler) requestNamedNICs(s *step, names recipe.Names, wish plan.NICWi
 		c.requestDevices(s, name, wish.Each(len(names)), "nicsPerNode")
 	}
 	if wish.PerNode > 0 {
-		// A platform's own resource comes with the number that its machines have.
-		wish.CountIsSet = wish.CountIsSet || (!isUsers(at) && len(names) == 1)
+		// A platform's own resource comes with the number that its machines have, unless they differ.
+		wish.CountIsSet = wish.CountIsSet || (!isUsers(at) && len(names) == 1 && !devices.DetectNIC)
 		s.NamedNIC = &wish
 	}
 }

@@ -68,7 +68,7 @@ func (c *compiler) resolveRunner() {
 	c.optional(objectName, at.At("serviceAccountName"), runner.ServiceAccountName)
 
 	var tolerations []corev1.Toleration
-	hardware := fragment.Subject{Platform: c.spec.Platform, GPU: c.gpu}
+	hardware := fragment.Subject{Platform: c.spec.Platform, GPU: c.gpu, Fabric: c.spec.Fabric}
 	for _, fragment := range c.library.Fragments {
 		c.validateTolerations(fragment.At.At("runner", "tolerations"), fragment.Runner.Tolerations)
 		if len(fragment.Runner.Tolerations) > 0 && fragment.Match(hardware, &c.messages).Holds {

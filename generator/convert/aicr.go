@@ -71,6 +71,7 @@ func (c *converter) aicr(document *yamltree.Node) {
 	}
 	r.metadata()
 	r.criteria()
+	r.fabric()
 	r.components()
 	r.readiness()
 	r.phase("readiness", r.Validation.Readiness)
@@ -91,7 +92,9 @@ func (r *resolved) metadata() {
 	r.note(given(r.Configuration), "this shapes what AICR installs, and is not checked")
 }
 
-var platformOf = map[string]string{"eks": "aws", "gke": "gcp", "aks": "azure", "oke": "oci"}
+var platformOf = map[string]string{
+	"eks": "aws", "gke": "gcp", "aks": "azure", "oke": "oci", "lke": "akamai", "mistral": "mistral", "togetherai": "togetherai",
+}
 
 func (r *resolved) criteria() {
 	criteria := r.Criteria
@@ -102,7 +105,7 @@ func (r *resolved) criteria() {
 	}
 	switch service := criteria.Get("service"); textOf(service) {
 	case "":
-	case "kind", "bcm", "generic", "k0s", "mk8s", "ocp", "rke2":
+	case "kind", "bcm", "generic", "k0s", "mk8s", "nvke", "ocp", "rke2":
 		r.out.Spec.Platform = string(recipe.OnPrem)
 	case "metal3":
 		r.out.Spec.Platform = string(recipe.OnPrem)
@@ -119,16 +122,24 @@ func (r *resolved) criteria() {
 	r.noteOthers(criteria, "these only chose the overlays, and are not checked", "service", "accelerator")
 }
 
+// fabric is that of the selected profile, or that of AWS's RoCE driver, since EFA is the default there.
+func (r *resolved) fabric() {
+	fabric := given(r.Metadata.Get("selectedProfile", "fabric"))
+	if fabric == nil && r.enabled("aws-net-dra") {
+		fabric = text(r.document.At("componentRefs"), "roce")
+	}
+	r.setFabric(fabric)
+}
+
 // readiness gates everything, as in AICR.
 func (r *resolved) readiness() {
-	known := param.AICRNames()
 	out := check{At: r.document.At("constraints"), Name: "readiness", Use: "constraints"}
 	for _, constraint := range slices.Concat(r.Constraints, r.Validation.Readiness.Constraints) {
 		r.used[constraint] = true
-		if name := textOf(constraint.Get("name")); slices.Contains(known, name) {
+		if name := textOf(constraint.Get("name")); param.IsAICRName(name) {
 			out.With.Constraints = append(out.With.Constraints, r.versionConstraint(constraint))
 		} else {
-			r.unknown(constraint.At("name"), "constraint", name, known)
+			r.unknown(constraint.At("name"), "constraint", name, param.AICRNames())
 		}
 	}
 	if len(out.With.Constraints) > 0 {
@@ -179,8 +190,10 @@ func (r *resolved) components() {
 }
 
 func isDisabled(component *yamltree.Node) bool {
-	enabled := component.Get("overrides", "enabled")
-	return enabled != nil && !enabled.Quoted && strings.EqualFold(enabled.Text, "false")
+	return slices.ContainsFunc([]string{"enabled", "install"}, func(key string) bool {
+		value := component.Get("overrides", key)
+		return value != nil && !value.Quoted && strings.EqualFold(value.Text, "false")
+	})
 }
 
 func (r *resolved) enabled(names ...string) bool {

@@ -133,6 +133,12 @@ func (c *converter) setGPU(at *yamltree.Node, gpu string) {
 	}
 }
 
+// setFabric takes the platform from a fabric that only one has.
+func (c *converter) setFabric(fabric *yamltree.Node) {
+	c.out.Spec.Fabric = fabric
+	c.out.Spec.Platform = cmp.Or(c.out.Spec.Platform, map[string]string{"efa": "aws", "tcpxo": "gcp"}[textOf(fabric)])
+}
+
 // note gives a notice about a field, if it is there.
 func (c *converter) note(at *yamltree.Node, format string, args ...any) {
 	if at != nil {

@@ -37,10 +37,11 @@ func (c *converter) cre(document *yamltree.Node) {
 		if c.flags.Platform == "" {
 			c.messages.Noticef(object.Spec, metal3Notice)
 		}
-		if object.Kind == "Certification" {
-			c.certification(object.Spec)
+		c.setFabric(given(object.Spec.Get("fabric")))
+		if spec := object.Spec.Without("fabric"); object.Kind == "Certification" {
+			c.certification(spec)
 		} else {
-			c.workloadRun(object.Spec)
+			c.workloadRun(spec)
 		}
 	}
 }

@@ -24,12 +24,13 @@ type (
 	}
 	outSpec struct {
 		At          *yamltree.Node
-		Platform    string     `json:"platform"`
-		GPU         string     `json:"gpu"`
-		RunnerImage string     `json:"runnerImage"`
-		Target      target     `json:"target"`
-		Fragments   []fragment `json:"fragments"`
-		Checks      []check    `json:"checks"`
+		Platform    string         `json:"platform"`
+		GPU         string         `json:"gpu"`
+		Fabric      *yamltree.Node `json:"fabric"`
+		RunnerImage string         `json:"runnerImage"`
+		Target      target         `json:"target"`
+		Fragments   []fragment     `json:"fragments"`
+		Checks      []check        `json:"checks"`
 	}
 	target struct {
 		At               *yamltree.Node

@@ -50,6 +50,8 @@ type Spec struct {
 	Platform Platform `json:"platform"`
 	// The type of GPU, which chooses fragments too. Checks that hold GPUs need it. Default: detected.
 	GPU *yamltree.Node `json:"gpu"`
+	// The [network between nodes](platforms.md#fabrics), where a platform has several. Default: the platform's usual one.
+	Fabric Fabric `json:"fabric"`
 	// The image of the runner pods. Default: `seatrial-runner`, with this release as its tag.
 	RunnerImage string `json:"runnerImage"`
 	// Moves every image to a [mirror](air-gapped.md).

@@ -155,7 +155,7 @@ type Devices struct {
 	// NICs to request on each node, or 0 for none. Set 1 with a shared RDMA device plugin.
 	// Rails share the number, rounded up; unless you set it, each rail gets 1. Default: by GPU type.
 	NICsPerNode *int `json:"nicsPerNode"`
-	// Without `nicResource`, leave the choice to the start of the run. Default: by platform.
+	// Without `nicResource`, leave the choice to the start of the run. With a platform's own, only the number. Default: by platform.
 	DetectNIC bool `json:"detectNIC"`
 	// Whether falling back to sockets is a [fault](catalog.md#communication). Default: by hardware.
 	RDMA *bool `json:"rdma"`

@@ -87,6 +87,8 @@ type Word interface{ Choices() []string }
 type (
 	// Platform is where a cluster runs.
 	Platform string
+	// Fabric is the network between nodes, beside NVLink. Empty means the platform's usual one.
+	Fabric string
 	// Scope is a plan.Scope.
 	Scope plan.Scope
 	// Launcher is a plan.Launcher.
@@ -121,7 +123,7 @@ const (
 
 // Platforms lists the platforms that a recipe may name.
 func Platforms() []string {
-	return []string{string(OnPrem), "aws", "azure", "forge", "gcp", "mistral", "nscale", "oci", "togetherai"}
+	return []string{string(OnPrem), "akamai", "aws", "azure", "forge", "gcp", "mistral", "nscale", "oci", "togetherai"}
 }
 
 // Choices lists the platforms.
@@ -130,6 +132,14 @@ func (Platform) Choices() []string { return Platforms() }
 // DecodeScalar accepts one of Choices.
 func (p *Platform) DecodeScalar(text string) error {
 	return yamltree.Choose(p, "platform", text, p.Choices())
+}
+
+// Choices lists the fabrics.
+func (Fabric) Choices() []string { return []string{"efa", "ib", "roce", "tcpxo"} }
+
+// DecodeScalar accepts one of Choices.
+func (f *Fabric) DecodeScalar(text string) error {
+	return yamltree.Choose(f, "fabric", text, f.Choices())
 }
 
 // Choices lists the scopes.

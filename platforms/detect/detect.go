@@ -23,6 +23,8 @@ func Platform(providerID string, labels map[string]string) string {
 		return scheme
 	case scheme == "gce":
 		return "gcp"
+	case scheme == "linode":
+		return "akamai"
 	case strings.HasPrefix(providerID, "ocid1."):
 		return "oci"
 	case scheme == "kubevirt" && together:

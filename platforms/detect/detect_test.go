@@ -13,6 +13,7 @@ func TestPlatform(t *testing.T) {
 		{"aws:///us-east-1a/i-1", "", "aws"}, {"gce://p/z/n", "", "gcp"}, {"azure:///subscriptions/x", "", "azure"},
 		{"ocid1.instance.oc1", "", "oci"}, {"nscale://x", "", "nscale"},
 		{"kubevirt://x", "node-role.together.ai/worker", "togetherai"},
+		{"linode://123", "", "akamai"},
 		{"", "nke.nvidia.com/site-name", "forge"}, {"aws:///x", "nke.nvidia.com/site-name", "aws"},
 	} {
 		require.Equal(t, c.want, Platform(c.providerID, labels.Set{c.label: ""}), c)

@@ -11,7 +11,7 @@ import (
 // costLimit is far above any real condition, and ends one that loops over itself.
 const costLimit = 100_000
 
-var facts = []string{"platform", "gpu", "family", "check", "launcher", "scope"}
+var facts = []string{"platform", "gpu", "fabric", "family", "check", "launcher", "scope"}
 
 // Expression is a condition in CEL on the facts of a Subject.
 type Expression struct {
@@ -43,7 +43,7 @@ func (e *Expression) DecodeScalar(text string) error {
 
 func (e Expression) test(s Subject) (Match, error) {
 	value, _, err := e.program.Eval(map[string]any{
-		"platform": string(s.Platform), "gpu": string(s.GPU), "family": s.Family,
+		"platform": string(s.Platform), "gpu": string(s.GPU), "fabric": string(s.Fabric), "family": s.Family,
 		"check": s.Check, "launcher": string(s.Launcher), "scope": string(s.Scope),
 	})
 	if err != nil {

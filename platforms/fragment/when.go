@@ -14,6 +14,7 @@ import (
 type When struct {
 	Platform   Matcher[recipe.Platform] `json:"platform"`
 	GPU        Matcher[gpus.Type]       `json:"gpu"`
+	Fabric     Matcher[recipe.Fabric]   `json:"fabric"`
 	Family     Matcher[string]          `json:"family"`
 	Check      Matcher[string]          `json:"check"` // the catalog's name for it
 	Launcher   Matcher[recipe.Launcher] `json:"launcher"`
@@ -25,6 +26,7 @@ type When struct {
 type Subject struct {
 	Platform recipe.Platform
 	GPU      gpus.Type
+	Fabric   recipe.Fabric
 	Family   string
 	Check    string
 	Launcher recipe.Launcher
@@ -53,8 +55,11 @@ func (m Matcher[T]) Names(value T) bool { return m.Equals == value || slices.Con
 // Allows reports whether the matcher lets a value through.
 func (m Matcher[T]) Allows(value T) bool { return m.test("", value).Holds }
 
+// Empty reports whether the matcher tests nothing.
+func (m Matcher[T]) Empty() bool { return m.Equals == "" && m.In == nil && m.NotIn == nil }
+
 func (m Matcher[T]) test(fact string, value T) Match {
-	if m.Equals == "" && m.In == nil && m.NotIn == nil {
+	if m.Empty() {
 		return Match{Holds: true}
 	}
 	is := fact + " is " + cmp.Or(string(value), "unset")
@@ -72,7 +77,7 @@ func (m Matcher[T]) test(fact string, value T) Match {
 func (w When) match(s Subject) (Match, error) {
 	var reasons []string
 	for _, part := range []Match{
-		w.Platform.test("platform", s.Platform), w.GPU.test("gpu", s.GPU), w.Family.test("family", s.Family),
+		w.Platform.test("platform", s.Platform), w.GPU.test("gpu", s.GPU), w.Fabric.test("fabric", s.Fabric), w.Family.test("family", s.Family),
 		w.Check.test("check", s.Check), w.Launcher.test("launcher", s.Launcher), w.Scope.test("scope", s.Scope),
 	} {
 		if !part.Holds {

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"sync"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/version"
 
 	"github.com/seatrial/seatrial/catalog/param"
@@ -25,6 +27,10 @@ func checkConstraints(ctx context.Context, c *cluster, s settings, progress io.W
 	var items []item
 	for _, constraint := range s.constraints {
 		look := func(ctx context.Context) (state, error) {
+			if field, found := strings.CutPrefix(constraint.Name, param.ClusterPolicy); found {
+				policies, err := c.find(ctx, param.Resource{APIVersion: "nvidia.com/v1", Kind: "ClusterPolicy"}, metav1.ListOptions{})
+				return meets(constraint, specReadings(policies, field), "there is no ClusterPolicy"), err
+			}
 			switch constraint.Name {
 			case param.Kubernetes:
 				server, err := ask(ctx, c, func(ctx context.Context) (*version.Info, error) {
@@ -77,8 +83,29 @@ func nodeReadings(nodes []*fleet.Node, name string) readings {
 	found := readings{}
 	for _, n := range nodes {
 		id, release := osOf(n)
-		value := map[string]string{param.OS: id, param.OSVersion: release, param.Kernel: n.Kernel}[name]
+		value := map[string]string{param.OS: id, param.OSVersion: release, param.Kernel: n.Kernel, param.DriverLoaded: driverLoaded(n)}[name]
 		found[value] = append(found[value], n.Name)
+	}
+	return found
+}
+
+// driverLoaded goes by what only a loaded driver gives. The API cannot prove the opposite, so that is unknown.
+func driverLoaded(n *fleet.Node) string {
+	if n.Count(fleet.GPUResource) > 0 || n.Labels["nvidia.com/cuda.driver-version.major"] != "" || n.Labels["nvidia.com/cuda.driver.major"] != "" {
+		return "true"
+	}
+	return ""
+}
+
+func specReadings(objects []unstructured.Unstructured, field string) readings {
+	found := readings{}
+	for i := range objects {
+		value := ""
+		switch scalar, _, _ := unstructured.NestedFieldNoCopy(objects[i].Object, strings.Split("spec."+field, ".")...); scalar.(type) {
+		case string, bool, int64, float64:
+			value = fmt.Sprint(scalar)
+		}
+		found[value] = append(found[value], nameOf(&objects[i]))
 	}
 	return found
 }

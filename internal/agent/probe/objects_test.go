@@ -124,6 +124,21 @@ func TestConstraintsNameTheNodes(t *testing.T) {
 	assert.False(t, check(param.Kernel, ">= 6.8", nil).healthy)
 }
 
+func TestTheDriverIsLoadedOnlyWhereItShows(t *testing.T) {
+	nodes := []*fleet.Node{tray("plugin", "", 4), tray("claims", "", 0), tray("down", "", 0)}
+	nodes[1].Labels["nvidia.com/cuda.driver-version.major"] = "580"
+	assert.Equal(t, readings{"true": {"plugin", "claims"}, "": {"down"}}, nodeReadings(nodes, param.DriverLoaded))
+}
+
+func TestAFieldOfTheClusterPolicy(t *testing.T) {
+	policy := func(name, spec string) string {
+		return "apiVersion: nvidia.com/v1, kind: ClusterPolicy, metadata: {name: " + name + "}, spec: " + spec
+	}
+	policies := objects(t, policy("a", "{devicePlugin: {enabled: true}}"), policy("b", "{devicePlugin: {enabled: false}}"), policy("c", "{devicePlugin: {}}"))
+	assert.Equal(t, readings{"true": {"a"}, "false": {"b"}, "": {"c"}}, specReadings(policies, "devicePlugin.enabled"))
+	assert.Equal(t, readings{"": {"a", "b", "c"}}, specReadings(policies, "devicePlugin"))
+}
+
 func TestOperatorVersions(t *testing.T) {
 	operator := func(name, image string) string {
 		return deployment + "metadata: {name: " + name + ", labels: {app.kubernetes.io/version: v25.3.0}}, spec: {template: {spec: {containers: [{image: '" + image + "'}]}}}"

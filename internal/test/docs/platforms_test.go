@@ -19,6 +19,7 @@ func TestPlatformsPage(t *testing.T) {
 	const page = "docs/platforms.md"
 	keep(t, page, "facts", table([][]string{
 		{"Fact", "Values, in any case"}, {"`platform`", ticked(recipe.Platforms()...)}, {"`gpu`", ticked(gpus.Types()...)},
+		{"`fabric`", ticked(recipe.Fabric("").Choices()...)},
 	}))
 
 	sections := map[string][][]string{}
@@ -72,7 +73,7 @@ func plainSettings(settings *yamltree.Node) []string {
 
 func conditionsOf(when fragment.When) []string {
 	return slices.Concat(
-		condition("platform", when.Platform), condition("gpu", when.GPU), condition("family", when.Family),
+		condition("platform", when.Platform), condition("gpu", when.GPU), condition("fabric", when.Fabric), condition("family", when.Family),
 		condition("check", when.Check), condition("launcher", when.Launcher), condition("scope", when.Scope),
 	)
 }

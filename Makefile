@@ -7,6 +7,7 @@ LINT := $(LINT_DIR)/bin/golangci-lint
 HELM_DIR := $(HOME)/.cache/seatrial-tools/helm
 WITH_HELM := PATH="$(HELM_DIR)/bin:$$PATH"
 HELM := $(if $(shell command -v helm),,$(HELM_DIR)/bin/helm)
+JUDGES := $(HOME)/.cache/seatrial-tools/judges
 # make test-burn TORCH_DIR=/usr/local uses a PyTorch that is installed already.
 TORCH_BUILD = $(if $(shell nvidia-smi -L 2>/dev/null | grep ^GPU),gpu,cpu)
 TORCH_DIR ?= $(HOME)/.cache/seatrial-tools/pytorch-$(TORCH_BUILD)
@@ -42,8 +43,21 @@ ifeq ($(shell env -u CGO_ENABLED go env CGO_ENABLED),1)
 	CGO_ENABLED=1 go test -race -skip 'RandomFleets|On1152Trays|PackedLogs' $(CONCURRENT)
 endif
 
-test-install: $(HELM)
+test-install: $(HELM) test-alerts test-schemas
 	$(WITH_HELM) go test -tags install -count 1 -timeout 30m ./internal/test/install
+
+.PHONY: test-alerts test-schemas
+test-alerts: $(HELM) $(JUDGES)/promtool
+	PATH="$(JUDGES):$(HELM_DIR)/bin:$$PATH" go test -tags install -count 1 ./internal/test/alerts
+
+test-schemas: $(JUDGES)/xmllint
+	PATH="$(JUDGES):$$PATH" SCHEMA_DIR=$(JUDGES) go test -tags install -count 1 -run PublicSchema ./internal/report/export
+
+$(JUDGES)/promtool:
+	internal/tools/fetch-judges promtool $(JUDGES)
+
+$(JUDGES)/xmllint:
+	internal/tools/fetch-judges schemas $(JUDGES)
 
 test-burn:
 	test -x $(TORCH_DIR)/bin/torchrun || micromamba create -y -q -p $(TORCH_DIR) -c conda-forge pytorch-$(TORCH_BUILD) numpy

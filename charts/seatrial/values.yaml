@@ -17,6 +17,16 @@ nightlyPriorityClass: false
 # Set this if a recipe uses results.labelNodes. It lets runs patch nodes, which is how they label them.
 labelNodes: false
 
+alerts:
+  # Installs a PrometheusRule for bad trays, a red run and a stale schedule. It needs the Prometheus Operator.
+  enabled: false
+  # The labels by which your Prometheus selects rules, such as release: kube-prometheus-stack.
+  labels: {}
+  # Where to put the rule, if not in the release's namespace.
+  namespace: ""
+  # Alerts if no scheduled recipe has ended a run after this long. Set "" in a namespace that has no schedule.
+  firstScheduledRunWithin: 48h
+
 # WorkflowTemplates and CronWorkflows to install, as NAME: the text that `seatrial generate` wrote. Give either
 #   --values FILE, for the output of `seatrial generate --format helm-values`, or
 #   --set-file workflows.NAME=manifests/NAME.yaml

@@ -9,7 +9,11 @@ import (
 	"github.com/seatrial/seatrial/internal/plan"
 )
 
-const outcomeOutput = "outcome"
+const (
+	outcomeOutput  = "outcome"
+	badTraysOutput = "bad-trays"
+	notCounted     = "unknown"
+)
 
 // verdictLabel reads a runner's exit code, and for a step that succeeded, its outcome.
 // A pod that was killed has some other code, and so counts as an error.
@@ -19,17 +23,47 @@ var verdictLabel = &wfv1.MetricLabel{Key: "verdict", Value: fmt.Sprintf(
 // measure gives a pod its metrics, and the output that they read.
 func measure(pod *wfv1.Template, metrics *wfv1.Metrics) {
 	pod.Metrics = metrics
-	pod.Outputs.Parameters = append(pod.Outputs.Parameters, wfv1.Parameter{Name: outcomeOutput, ValueFrom: &wfv1.ValueFrom{Path: plan.OutcomeFile, Default: wfv1.AnyStringPtr("error")}})
+	offerOutput(pod, outcomeOutput, plan.OutcomeFile, "error")
 }
 
-// runMetrics hang on the verdict step. The workflow's own would be emitted with the phase from before the exit handler.
-func (b *builder) runMetrics() *wfv1.Metrics {
+func offerOutput(pod *wfv1.Template, name, path, ifMissing string) {
+	pod.Outputs.Parameters = append(pod.Outputs.Parameters, wfv1.Parameter{Name: name, ValueFrom: &wfv1.ValueFrom{Path: path, Default: wfv1.AnyStringPtr(ifMissing)}})
+}
+
+// measureRun hangs the run's metrics on the verdict step. The workflow's own would be emitted with the phase from before the exit handler.
+// Argo collects the outputs of a red pod too, and only the pod's own metrics read them, so a missing one holds nothing up.
+func (b *builder) measureRun(verdict *wfv1.Template) {
+	measure(verdict, &wfv1.Metrics{Prometheus: slices.Concat(b.runMetrics(), b.alertMetrics())})
+	offerOutput(verdict, badTraysOutput, plan.BadTraysFile, notCounted)
+}
+
+// alertMetrics are what the chart's rules read. They are gauges, since a counter that first appears at 1 shows no increase.
+func (b *builder) alertMetrics() []*wfv1.Prometheus {
+	// A scrape would rename the label "namespace", which it gives the controller's.
+	ofNamespace := []*wfv1.MetricLabel{{Key: "workflow_namespace", Value: "{{workflow.namespace}}"}}
+	ofRecipe := append([]*wfv1.MetricLabel{{Key: "recipe", Value: b.Metadata.Name}}, ofNamespace...)
+	badTrays := "{{outputs.parameters." + badTraysOutput + "}}"
+	const notTeardownOnly = "'{{workflow.mainEntrypoint}}' == '" + mainTemplate + "'"
+	metrics := []*wfv1.Prometheus{
+		{Name: "seatrial_last_run_red", Help: "1 if the last run was not green", Labels: ofRecipe, When: notTeardownOnly, Gauge: gauge("{{=status == 'Succeeded' ? 0 : 1}}")},
+		{Name: "seatrial_bad_trays", Help: "Bad trays in the last report", Labels: ofNamespace, When: "'" + badTrays + "' != '" + notCounted + "'", Gauge: gauge(badTrays)},
+	}
+	if b.Schedule == nil {
+		return metrics
+	}
+	return append(metrics, &wfv1.Prometheus{
+		Name: "seatrial_next_run_due_timestamp_seconds", Help: "When the next scheduled run will have completed", Labels: ofRecipe,
+		Gauge: gauge(fmt.Sprintf("{{=now().Unix() + %d}}", int64(b.Schedule.NextEndsWithin))),
+	})
+}
+
+func (b *builder) runMetrics() []*wfv1.Prometheus {
 	labels := []*wfv1.MetricLabel{{Key: "recipe", Value: b.Metadata.Name}}
-	return &wfv1.Metrics{Prometheus: []*wfv1.Prometheus{
+	return []*wfv1.Prometheus{
 		{Name: "seatrial_runs_total", Help: "Completed runs", Labels: append(slices.Clone(labels), verdictLabel), Counter: &wfv1.Counter{Value: "1"}},
 		{Name: "seatrial_run_duration_seconds", Help: "Duration of the last completed run", Labels: labels, Gauge: gauge("{{workflow.duration}}")},
 		{Name: "seatrial_last_run_timestamp_seconds", Help: "When the last run completed", Labels: labels, Gauge: gauge("{{=now().Unix()}}")},
-	}}
+	}
 }
 
 func (b *builder) checkMetrics(check string) *wfv1.Metrics {

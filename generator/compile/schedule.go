@@ -54,6 +54,7 @@ func (c *compiler) resolveSchedule(result *Result) {
 	gap, window := shortestGaps(firings, finishBy)
 	// A run that started past its finishBy would take the next day's for its own.
 	schedule.StartWithin = max(soonestGiveUp, min(latestStart, gap/2, window/2))
+	schedule.NextEndsWithin = longestGap(firings) + schedule.StartWithin + result.Budget.Total()
 	result.Schedule = schedule
 	if written.FinishBy != "" {
 		result.Outline.FinishBy = plan.TimeOfDay{Clock: written.FinishBy, Zone: schedule.Timezone}
@@ -78,6 +79,19 @@ func shortestGaps(firings cron.Schedule, finishBy plan.TimeOfDay) (gap, window p
 		gap, last = min(gap, plan.SecondsOf(next.Sub(last))), next
 	}
 	return gap, window
+}
+
+// longestGap may be up to an hour too long: it takes at most one firing an hour, so that it can look at a whole year.
+func longestGap(firings cron.Schedule) (gap plan.Seconds) {
+	first := firings.Next(anyYear)
+	for last, end := first, first.AddDate(1, 0, 0); last.Before(end); {
+		next := firings.Next(last.Add(time.Hour - time.Second))
+		if next.IsZero() {
+			break
+		}
+		gap, last = max(gap, plan.SecondsOf(next.Sub(last))), next
+	}
+	return gap
 }
 
 var letters = regexp.MustCompile(`[A-Za-z]+`)

@@ -46,6 +46,8 @@ type Schedule struct {
 	Cron, Timezone string
 	// StartWithin is how late a run may still start, after an outage or behind the run before it.
 	StartWithin Seconds
+	// NextEndsWithin is the longest time from the end of one run to the end of the next.
+	NextEndsWithin Seconds
 }
 
 // Runner holds the settings of runner pods, with the fragments' tolerations and the default account.

@@ -123,6 +123,8 @@ const (
 	LanesFile = OutputDir + "/lanes.json"
 	// OutcomeFile is the output parameter of a check or a verdict step that exits 0: an Outcome.
 	OutcomeFile = OutputDir + "/outcome"
+	// BadTraysFile is an output parameter of the verdict step, however it exits: a count.
+	BadTraysFile = OutputDir + "/bad-trays"
 	// ArtifactDir is uploaded when Results.Artifacts is set.
 	ArtifactDir = OutputDir + "/artifacts"
 	// KubeconfigDir is where Target.KubeconfigSecret is mounted, as an optional volume.

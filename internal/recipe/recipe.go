@@ -132,7 +132,7 @@ type Results struct {
 	KeepRuns *int `json:"keepRuns"`
 	// Also upload full logs. Needs an artifact repository in Argo. Default: `false`.
 	Artifacts bool `json:"artifacts"`
-	// A Secret with the URL to [post the summary](reports.md#webhook) to.
+	// A Secret with the URL to [post the summary](alerts.md#chat-and-webhooks) to.
 	WebhookSecret string `json:"webhookSecret"`
 	// [Label nodes](reports.md#node-labels) with their verdict. Default: `false`.
 	LabelNodes bool `json:"labelNodes"`

@@ -22,6 +22,8 @@ type Report struct {
 	Finished  time.Time `json:"finished,omitzero"`
 	*verdict.Decision
 	Commands []Command `json:"commands,omitempty"`
+	// Undelivered says why the webhook did not get the run's summary.
+	Undelivered string `json:"undelivered,omitempty"`
 
 	run *results.Run
 }
@@ -42,6 +44,14 @@ func Of(run *results.Run) *Report {
 	if r.Verdict != results.RunUnfinished {
 		r.Finished = run.Ending.Finished
 		r.advisor().advise()
+		r.NoteDelivery()
 	}
 	return r
+}
+
+// NoteDelivery takes up what the run's ending says of the webhook, which is known only once there is a report to send.
+func (r *Report) NoteDelivery() {
+	if r.Undelivered = r.run.Ending.Undelivered; r.Undelivered != "" {
+		r.Notices = append([]string{"the summary was not delivered: " + r.Undelivered}, r.Notices...)
+	}
 }

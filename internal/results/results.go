@@ -146,6 +146,8 @@ type Ending struct {
 	KeptEnvironment bool      `json:"keptEnvironment,omitempty"`
 	// Attempts is how many attempts there were then. More mean that a Retry is under way.
 	Attempts int `json:"attempts"`
+	// Undelivered says why the webhook did not get the run's summary.
+	Undelivered string `json:"undelivered,omitempty"`
 	// Comparison is nil for a run that had nothing to compare.
 	Comparison *Comparison `json:"comparison,omitempty"`
 }

@@ -3,10 +3,10 @@ package runner
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -26,7 +26,12 @@ func (r *runner) verdict(ctx context.Context) ending {
 		err = r.storeEnding(run, judged)
 	}
 	if err == nil {
-		r.warn(r.announce(ctx, webhook.Summarize(judged)))
+		r.deliver(ctx, run, judged)
+	}
+	if judged != nil {
+		r.publish(ctx, &run.Header, judged)
+	}
+	if err == nil {
 		r.warn(r.tidy(ctx, &run.Header))
 		r.warn(r.labelNodes(ctx, &run.Header, judged))
 	}
@@ -59,7 +64,7 @@ func (r *runner) storeEnding(run *results.Run, judged *report.Report) error {
 	return nil
 }
 
-// conclude judges the run and prints its report.
+// conclude judges the run.
 func (r *runner) conclude(ctx context.Context) (*results.Run, *report.Report, error) {
 	header, err := r.headerOrNew(ctx)
 	if err != nil {
@@ -82,12 +87,19 @@ func (r *runner) conclude(ctx context.Context) (*results.Run, *report.Report, er
 	if run.Survey != nil {
 		run.Ending.Comparison = r.compare(ctx, run)
 	}
-	judged := report.Of(run)
+	return run, report.Of(run), r.store.PutHeader(r.finishing, &run.Header)
+}
+
+// publish prints the report, and leaves Argo what it takes of it.
+func (r *runner) publish(ctx context.Context, header *results.Header, judged *report.Report) {
 	r.say("%s", judged.Text())
+	if count, known := judged.CountBadTrays(); known {
+		// Without it, Prometheus keeps the last count.
+		_ = os.WriteFile(plan.BadTraysFile, []byte(strconv.Itoa(count)), 0o644)
+	}
 	if header.Outline.Results.Artifacts {
 		r.warn(r.writeReports(ctx, header, judged))
 	}
-	return run, judged, r.store.PutHeader(r.finishing, &run.Header)
 }
 
 // writeReports leaves the report for Argo to upload, without its logs or earlier runs if those cannot be read.
@@ -107,20 +119,4 @@ func (r *runner) writeReports(ctx context.Context, header *results.Header, judge
 		problems = append(problems, err)
 	}
 	return errors.Join(problems...)
-}
-
-// announce posts to the recipe's webhook, if it has one.
-func (r *runner) announce(ctx context.Context, summary webhook.Summary) error {
-	secret := r.task.Outline.Results.WebhookSecret
-	if secret == "" {
-		return nil
-	}
-	address, err := os.ReadFile(filepath.Join(plan.WebhookDir, "url"))
-	if err != nil {
-		return fmt.Errorf("results.webhookSecret: Secret %s does not exist in namespace %s, or has no key url", secret, r.home.Namespace)
-	}
-	if err := webhook.Post(ctx, string(address), summary); err != nil {
-		return fmt.Errorf("results.webhookSecret %s: %w", secret, err)
-	}
-	return nil
 }

@@ -5,13 +5,10 @@ import (
 	"bytes"
 	"context"
 	"crypto/tls"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net"
 	"net/http"
-	"net/url"
-	"strings"
 	"syscall"
 	"time"
 
@@ -26,19 +23,15 @@ type schedule struct {
 	each, pause time.Duration
 }
 
-// Post delivers a summary within about 35 seconds. Its error quotes no part of the URL.
-func Post(ctx context.Context, address string, summary Summary) error {
-	return schedule{tries: 3, each: 10 * time.Second, pause: 2 * time.Second}.post(ctx, address, summary)
+// Post delivers a summary within about 35 seconds. Its error quotes no part of the URL or the token.
+func Post(ctx context.Context, to Receiver, summary Summary) error {
+	return schedule{tries: 3, each: 10 * time.Second, pause: 2 * time.Second}.post(ctx, to, summary)
 }
 
-func (s schedule) post(ctx context.Context, address string, summary Summary) error {
-	body, err := json.Marshal(summary)
+func (s schedule) post(ctx context.Context, to Receiver, summary Summary) error {
+	body, err := to.format.body(summary)
 	if err != nil {
 		return err
-	}
-	address = strings.TrimSpace(address)
-	if parsed, err := url.Parse(address); err != nil || parsed.Host == "" || (parsed.Scheme != "http" && parsed.Scheme != "https") {
-		return errors.New("its key url does not hold an http or https URL")
 	}
 	// Following a redirect would turn the POST into a GET, and a lost summary into a success.
 	client := &http.Client{Timeout: s.each, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
@@ -46,7 +39,7 @@ func (s schedule) post(ctx context.Context, address string, summary Summary) err
 	// The poll's own error says only that the context ended, and trouble says more.
 	_ = wait.PollUntilContextCancel(ctx, s.pause, true, func(ctx context.Context) (bool, error) {
 		var again bool
-		trouble, again = send(ctx, client, address, body)
+		trouble, again = send(ctx, client, to, body)
 		tries++
 		return !again || tries == s.tries, nil
 	})
@@ -57,12 +50,15 @@ func (s schedule) post(ctx context.Context, address string, summary Summary) err
 }
 
 // send puts what went wrong into words of its own, since Go's errors and a server's answer may quote the URL.
-func send(ctx context.Context, client *http.Client, address string, body []byte) (trouble string, again bool) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address, bytes.NewReader(body))
+func send(ctx context.Context, client *http.Client, to Receiver, body []byte) (trouble string, again bool) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, to.address, bytes.NewReader(body))
 	if err != nil {
 		return "its URL is not valid", false
 	}
 	request.Header.Set("Content-Type", "application/json")
+	if to.token != "" {
+		request.Header.Set("Authorization", "Bearer "+to.token)
+	}
 	response, err := client.Do(request)
 	if err != nil {
 		return troubleOf(err), true

@@ -36,13 +36,14 @@ func TestTheSummaryArrivesAfterAnOutage(t *testing.T) {
 		var summary Summary
 		assert.NoError(t, json.NewDecoder(r.Body).Decode(&summary))
 		assert.Equal(t, "POST "+token+" application/json", r.Method+" "+r.URL.Path+" "+r.Header.Get("Content-Type"))
+		assert.Equal(t, "Bearer b3arer", r.Header.Get("Authorization"))
 		arrived <- summary
 	}))
 	defer server.Close()
 	run := sample.Troubled(4, 2, 0).Run
 	sample.RackGang(run, 3).Reason = "<!channel>"
 
-	require.NoError(t, quick.post(t.Context(), server.URL+token+"\n", Summarize(report.Of(run))))
+	require.NoError(t, quick.post(t.Context(), receiver(t, "url", server.URL+token+"\n", "token", "b3arer\n"), Summarize(report.Of(run))))
 	summary := <-arrived
 	assert.Equal(t, results.RunFailed, summary.Verdict)
 	assert.Regexp(t, "(?s)^FAILED .*\nr003-tray02   rack r003\n.*\nOutliers: rack r002", summary.Text)
@@ -67,14 +68,17 @@ func TestTheTextOfABrokenFleetFitsAChatMessage(t *testing.T) {
 	for i := range 64 * 18 {
 		sample.NodeGang(run, i/18+1, i%18+1).Judge(cause.New(cause.GPUFault, "%s", strings.Repeat("ECC ", 500)))
 	}
-	text := Summarize(report.Of(run)).Text
-	assert.Less(t, len(text), 4000)
+	summary := Summarize(report.Of(run))
+	text := summary.Text
+	assert.Less(t, len(bodyOf(t, slack, summary)), 4000)
+	assert.Less(t, len(bodyOf(t, teams, summary)), 28_000)
 	assert.Regexp(t, `(?s)1152 bad nodes.*\nr001-tray01 .*Then: argo.*\nAlso: .* and 11\d\d more\nDetails: `, text)
 }
 
 func TestNoFailureQuotesTheURL(t *testing.T) {
 	answer := func(code int) http.HandlerFunc {
 		return func(w http.ResponseWriter, r *http.Request) {
+			assert.NotContains(t, r.Header, "Authorization")
 			w.Header().Set("Location", token)
 			w.WriteHeader(code)
 			fmt.Fprint(w, r.Host, token)
@@ -91,7 +95,7 @@ func TestNoFailureQuotesTheURL(t *testing.T) {
 		"3 attempts: it did not answer in time": func(_ http.ResponseWriter, r *http.Request) { _, _ = io.Copy(io.Discard, r.Body); <-r.Context().Done() },
 	} {
 		server := httptest.NewServer(handler)
-		assert.EqualError(t, quick.post(t.Context(), server.URL+token, Summary{}), "the webhook did not take the summary after "+want)
+		assert.EqualError(t, quick.post(t.Context(), receiver(t, "url", server.URL+token), Summary{}), "the webhook did not take the summary after "+want)
 		server.Close()
 	}
 
@@ -99,9 +103,5 @@ func TestNoFailureQuotesTheURL(t *testing.T) {
 	untrusted.Config.ErrorLog = log.New(io.Discard, "", 0)
 	untrusted.StartTLS()
 	defer untrusted.Close()
-	assert.EqualError(t, quick.post(t.Context(), untrusted.URL+token, Summary{}), "the webhook did not take the summary after 3 attempts: its certificate is not trusted")
-
-	for _, address := range []string{"", token, untrusted.URL + token + "%zz"} {
-		assert.EqualError(t, Post(t.Context(), address, Summary{}), "its key url does not hold an http or https URL")
-	}
+	assert.EqualError(t, quick.post(t.Context(), receiver(t, "url", untrusted.URL+token), Summary{}), "the webhook did not take the summary after 3 attempts: its certificate is not trusted")
 }

@@ -52,6 +52,18 @@ checks: [{name: every-minute, scope: node, image: ` + standinImage + `, command:
 	seconds, err := strconv.ParseFloat(stamp[1], 64)
 	require.NoError(t, err)
 	assert.WithinRange(t, time.Unix(int64(seconds), 0), began, time.Now())
+	assert.WithinRange(t, time.Unix(int64(s.gauge("next_run_due_timestamp_seconds")), 0), began.Add(time.Hour), began.Add(24*time.Hour))
+}
+
+// gauge reads one of the metrics that the chart's alerts do.
+func (s *scenario) gauge(name string) float64 {
+	s.t.Helper()
+	metrics := controllerMetrics(s.t)
+	line := regexp.MustCompile(`argo_workflows_seatrial_` + name + `\{.*workflow_namespace="` + s.namespace + `"\} (\S+)`).FindStringSubmatch(metrics)
+	require.NotNil(s.t, line, "no %s in\n%s", name, metrics)
+	value, err := strconv.ParseFloat(line[1], 64)
+	require.NoError(s.t, err)
+	return value
 }
 
 var lastRunMetric = regexp.MustCompile(`seatrial_last_run_timestamp_seconds\{recipe="trial"\} (\S+)`)

@@ -61,6 +61,7 @@ func TestSlowRackAboveTheFloorIsFlagged(t *testing.T) {
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(_ http.ResponseWriter, request *http.Request) {
 		var summary webhook.Summary
 		assert.NoError(t, json.NewDecoder(request.Body).Decode(&summary))
+		assert.Equal(t, "Bearer s3cret-token", request.Header.Get("Authorization"))
 		posted <- summary
 	}))
 	listener, err := net.Listen("tcp", labAddress+":0")
@@ -69,7 +70,7 @@ func TestSlowRackAboveTheFloorIsFlagged(t *testing.T) {
 	server.Listener = listener
 	server.Start()
 	defer server.Close()
-	s.createSecret("chat", map[string]string{"url": server.URL + "/s3cret"})
+	s.createSecret("chat", map[string]string{"url": server.URL + "/s3cret", "token": "s3cret-token"})
 
 	s.allowLabels()
 	s.install(allReduceAboveAFloor + "\noutliers: {tolerance: 7%}\nresults: {webhookSecret: chat, labelNodes: true}")
@@ -77,7 +78,7 @@ func TestSlowRackAboveTheFloorIsFlagged(t *testing.T) {
 	r := s.submit().finish()
 
 	r.is(results.RunPassed, "Outliers (warnings)")
-	assert.NotRegexp(t, "s3cret|warning:", r.summary())
+	assert.NotRegexp(t, "s3cret|warning:|not delivered", r.summary())
 	assert.Contains(t, s.cli(0, "report", "@latest"), "nccl, rack "+rack2+": busBandwidthGBps")
 	require.Len(t, posted, 1)
 	summary := <-posted
@@ -98,6 +99,7 @@ checks:
 	s.setFaults("wrong", "wrong@node2")
 	first := s.submit().finish()
 	s.argo("delete", first.name)
+	assert.Equal(t, []float64{1, 1}, []float64{s.gauge("last_run_red"), s.gauge("bad_trays")})
 
 	assert.Contains(t, s.cli(1, "baseline", first.name), "cannot be a baseline")
 	saved := filepath.Join(t.TempDir(), "run.tar.gz")
@@ -115,4 +117,5 @@ checks:
 	second.is(results.RunPassed, "partial")
 	require.Len(t, second.report.Findings, 1)
 	second.found("wrong", "node2", results.Passed)
+	assert.Equal(t, []float64{0, 0}, []float64{s.gauge("last_run_red"), s.gauge("bad_trays")})
 }

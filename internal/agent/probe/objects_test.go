@@ -125,7 +125,8 @@ func TestConstraintsNameTheNodes(t *testing.T) {
 }
 
 func TestTheDriverIsLoadedOnlyWhereItShows(t *testing.T) {
-	nodes := []*fleet.Node{tray("plugin", "", 4), tray("claims", "", 0), tray("down", "", 0)}
+	nodes := []*fleet.Node{tray("plugin", "", 0), tray("claims", "", 0), tray("down", "", 0)}
+	nodes[0].Allocatable[fleet.GPUResource] = resource.MustParse("4")
 	nodes[1].Labels["nvidia.com/cuda.driver-version.major"] = "580"
 	assert.Equal(t, readings{"true": {"plugin", "claims"}, "": {"down"}}, nodeReadings(nodes, param.DriverLoaded))
 }

@@ -410,6 +410,10 @@ spec:
             valueFrom:
               path: /seatrial/out/outcome
               default: error
+          - name: bad-trays
+            valueFrom:
+              path: /seatrial/out/bad-trays
+              default: unknown
       container:
         name: main
         image: seatrial-runner:0.1.0
@@ -500,4 +504,24 @@ spec:
             help: When the last run completed
             gauge:
               value: '{{=now().Unix()}}'
+              realtime: false
+          - name: seatrial_last_run_red
+            labels:
+              - key: recipe
+                value: h100-control
+              - key: workflow_namespace
+                value: '{{workflow.namespace}}'
+            help: 1 if the last run was not green
+            when: '''{{workflow.mainEntrypoint}}'' == ''main'''
+            gauge:
+              value: '{{=status == ''Succeeded'' ? 0 : 1}}'
+              realtime: false
+          - name: seatrial_bad_trays
+            labels:
+              - key: workflow_namespace
+                value: '{{workflow.namespace}}'
+            help: Bad trays in the last report
+            when: '''{{outputs.parameters.bad-trays}}'' != ''unknown'''
+            gauge:
+              value: '{{outputs.parameters.bad-trays}}'
               realtime: false

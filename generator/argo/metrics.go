@@ -42,11 +42,15 @@ func (b *builder) alertMetrics() []*wfv1.Prometheus {
 	// A scrape would rename the label "namespace", which it gives the controller's.
 	ofNamespace := []*wfv1.MetricLabel{{Key: "workflow_namespace", Value: "{{workflow.namespace}}"}}
 	ofRecipe := append([]*wfv1.MetricLabel{{Key: "recipe", Value: b.Metadata.Name}}, ofNamespace...)
+	ofCluster := ofNamespace
+	if secret := b.Outline.Target.KubeconfigSecret; secret != "" {
+		ofCluster = append([]*wfv1.MetricLabel{{Key: "kubeconfig_secret", Value: secret}}, ofNamespace...)
+	}
 	badTrays := "{{outputs.parameters." + badTraysOutput + "}}"
 	const notTeardownOnly = "'{{workflow.mainEntrypoint}}' == '" + mainTemplate + "'"
 	metrics := []*wfv1.Prometheus{
 		{Name: "seatrial_last_run_red", Help: "1 if the last run was not green", Labels: ofRecipe, When: notTeardownOnly, Gauge: gauge("{{=status == 'Succeeded' ? 0 : 1}}")},
-		{Name: "seatrial_bad_trays", Help: "Bad trays in the last report", Labels: ofNamespace, When: "'" + badTrays + "' != '" + notCounted + "'", Gauge: gauge(badTrays)},
+		{Name: "seatrial_bad_trays", Help: "Bad trays in the last report", Labels: ofCluster, When: "'" + badTrays + "' != '" + notCounted + "'", Gauge: gauge(badTrays)},
 	}
 	if b.Schedule == nil {
 		return metrics

@@ -34,7 +34,7 @@ var portableFields = map[string][]string{
 	"Outputs":          {"Artifacts", "Parameters"},
 	"ParallelSteps":    {"Steps"},
 	"Parameter":        {"Description", "Enum", "Name", "Value", "ValueFrom"},
-	"Prometheus":       {"Counter", "Gauge", "Help", "Labels", "Name"},
+	"Prometheus":       {"Counter", "Gauge", "Help", "Labels", "Name", "When"},
 	"RetryStrategy":    {"Backoff", "Expression", "Limit", "RetryPolicy"},
 	"Synchronization":  {"Mutexes"},
 	"Template":         {"ActiveDeadlineSeconds", "Affinity", "Container", "DAG", "Inputs", "Metrics", "Name", "NodeSelector", "Outputs", "RetryStrategy", "Steps", "Synchronization", "Volumes"},

@@ -20,7 +20,7 @@ spec:
         # These two carry their own value on, so that they outlast Prometheus's retention.
         - record: seatrial:bad_trays
           expr: |
-            max by (workflow_namespace) (argo_workflows_seatrial_bad_trays{{ $ours }})
+            max by (workflow_namespace, kubeconfig_secret) (argo_workflows_seatrial_bad_trays{{ $ours }})
               or last_over_time(seatrial:bad_trays{{ $ours }}[7d])
         # A schedule that was removed looks like one that has stopped, so it is forgotten 30 days after it was due.
         - record: seatrial:next_run_due_timestamp_seconds

@@ -36,6 +36,8 @@ tests:
         values: _x120 1 1 stale _x117 0 0 stale
       - series: argo_workflows_seatrial_bad_trays{pod="a", workflow_namespace="others"}
         values: 9x300
+      - series: argo_workflows_seatrial_bad_trays{pod="a", workflow_namespace="trials", kubeconfig_secret="another-cluster"}
+        values: _x60 0 0 stale
     alert_rule_test:
       - alertname: SeatrialBadTrays
         eval_time: 9h

@@ -1532,6 +1532,8 @@ spec:
               realtime: false
           - name: seatrial_bad_trays
             labels:
+              - key: kubeconfig_secret
+                value: new-cluster
               - key: workflow_namespace
                 value: '{{workflow.namespace}}'
             help: Bad trays in the last report

@@ -112,6 +112,8 @@ func TestRails(t *testing.T) {
 		"a BlueField's spare on InfiniBand":     {append(gb300OnInfiniBand(), adapters{"spare", 1, 1, infiniBand, blueField3, 0, ""}), 4, ""},
 		"another adapter's spare on InfiniBand": {append(gb300OnInfiniBand(), adapters{"spare", 1, 1, infiniBand, connectX7, 0, ""}), 4, ""},
 		"InfiniBand down beside Ethernet":       {[]adapters{{"dead", 4, 1, infiniBand, connectX8, 0, ""}, roce("front", 4, connectX7, 200)}, 4, "dead3/1"},
+		"two EFA adapters":                      {[]adapters{{"rdmap", 2, 1, "Unknown", "", 400, ""}}, 2, ""},
+		"one of two EFA adapters down":          {[]adapters{{"rdmap", 1, 1, "Unknown", "", 400, ""}, {"dead", 1, 1, "Unknown", "", 0, ""}}, 1, "dead0/1"},
 		"switchdev mode":                        {[]adapters{{"rail", 4, 72, ethernet, connectX8, 800, ""}, virtual("idle", 4, 0), front}, 4, ""},
 		"virtual functions in use":              {[]adapters{roce("rail", 4, connectX8, 400), virtual("vf", 7, 400)}, 4, ""},
 		"only virtual functions":                {[]adapters{virtual("vf", 4, 400), virtual("idle", 8, 0)}, 4, ""},

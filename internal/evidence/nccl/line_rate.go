@@ -100,6 +100,9 @@ func (l *lineRate) reachable(want evidence.Want, ranks int) float64 {
 	}
 	count, each := l.ports.Usable(node, l.opened)
 	gbps := each * float64(max(count/node.GPUs, 1))
+	if l.ports.OnEFA() && count < node.GPUs {
+		gbps = each * float64(count) / float64(node.GPUs) // the GPUs share them
+	}
 	if len(l.hosts) > 1 && want.LineRate != evidence.OfGPU && l.isRing(want) {
 		gbps = min(gbps*float64(ranks/len(l.hosts)), each*float64(count))
 	}

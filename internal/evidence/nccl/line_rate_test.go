@@ -99,6 +99,8 @@ func TestLineRate(t *testing.T) {
 		"two rails down":                      {collective{nodes: 2, opened: "[0]rail0:1/RoCE [1]rail1:1/RoCE", ports: append(rails(2, 800), adapters{"dead", 2, 1, "Ethernet", "MT4129", 0})}, 220, 90},
 		"two rails gone":                      {collective{nodes: 2, ports: rails(2, 800)}, 220, 90},
 		"half of the requested rails":         {collective{nodes: 2, gpus: 8, product: h100, ports: rails(4, 400), want: evidence.Want{Rails: 8}}, 220, 90},
+		"GB300 on one EFA adapter":            {collective{nodes: 2, ports: []adapters{{"rdmap", 1, 1, "Unknown", "", 400}}}, 44, 10},
+		"loopback on one EFA adapter":         {collective{nodes: 1, ports: []adapters{{"rdmap", 1, 1, "Unknown", "", 400}}}, 11, 2},
 		"PCIe cards":                          {collective{nodes: 2, product: "L40S", ports: rails(2, 400)}, 6, 1},
 	} {
 		t.Run(name, func(t *testing.T) {

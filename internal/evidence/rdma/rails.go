@@ -17,6 +17,8 @@ import (
 const (
 	portPrefix = "SEATRIAL_PORT "
 	infiniBand = "InfiniBand"
+	// efa is the link_layer of AWS's adapters, whose number does not follow that of the GPUs.
+	efa = "Unknown"
 	// maxPorts bounds memory. A tray whose adapters are in switchdev mode shows about 300.
 	maxPorts = 640
 	// TrayGPUs is how many GPUs an NVL72 tray has, and the fewest for which a node has a set of rails.
@@ -171,7 +173,7 @@ func (d Design) railsOf(cabled List) railSet {
 	})
 	odd := others.where(func(p port) bool { return p.active() && ofRails(p) })
 	switch {
-	case completes(down):
+	case completes(down), set.healthy.OnEFA() && len(down) > 0:
 		set.lost = down
 	// Only a tray is known to have no set of storage ports like its rails, and PCIe cards often share a few adapters.
 	case whole && (!d.Model.RackFabric || set.healthy[0].kind.adapter == "" || !completes(odd)), d.IsCard() && !oneShort:
@@ -187,7 +189,7 @@ func (d Design) railsOf(cabled List) railSet {
 	}
 	expected := d.Requested
 	// A pod that has virtual functions may see only its own.
-	if d.Model.RackFabric && (up == 0 || !set.healthy[0].virtual) {
+	if d.Model.RackFabric && !set.healthy.OnEFA() && (up == 0 || !set.healthy[0].virtual) {
 		expected = max(expected, TrayGPUs)
 	}
 	if oneShort {
@@ -195,6 +197,11 @@ func (d Design) railsOf(cabled List) railSet {
 	}
 	set.absent = max(expected-counted, 0)
 	return set
+}
+
+// OnEFA reports whether a port is an Elastic Fabric Adapter's.
+func (l List) OnEFA() bool {
+	return slices.ContainsFunc(l, func(p port) bool { return p.kind.layer == efa })
 }
 
 // IsCard reports whether the GPUs are PCIe cards.

@@ -32,7 +32,7 @@ TRAYS ?= 144,1152
 CONCURRENT = ./internal/agent ./internal/runner/... ./internal/results/logs ./internal/results/store
 IN_FRESH_LAB = trap '$(LAB) down' EXIT; trap 'exit 130' INT TERM; $(LAB) up && $(MAKE)
 
-.PHONY: build test test-install test-perftest test-burn test-fio docs lint vet image dist bench bench-generate bench-cluster bench-fleet bench-fleet-run e2e e2e-rack e2e-all e2e-argo4 e2e-up e2e-load e2e-run e2e-down
+.PHONY: build test test-install test-perftest test-burn test-fio docs lint vet image dist bench bench-generate bench-cluster bench-fleet bench-fleet-run e2e e2e-rack e2e-all e2e-argo3.6 e2e-argo4 e2e-clusters e2e-up e2e-load e2e-run e2e-down
 
 build:
 	go build -o bin/ ./cmd/seatrial
@@ -122,8 +122,19 @@ e2e-rack:
 e2e-all:
 	$(MAKE) e2e SHORT=
 
+ARGO_SCENARIOS = TestAllReduceInEachRackThenAcrossTheFleet|TestRetryAfterRepair|TestArgoKnowsEveryField|TestRestrictedNamespace|TestCronWorkflowFires|TestInitlessPods
+
+e2e-argo3.6:
+	LAB_ARGO=v3.6.18 $(MAKE) e2e RUN='$(ARGO_SCENARIOS)'
+
 e2e-argo4:
-	LAB_ARGO=v4.0.5 $(MAKE) e2e RUN='TestAllReduceInEachRackThenAcrossTheFleet|TestRetryAfterRepair|TestArgoKnowsEveryField|TestRestrictedNamespace|TestCronWorkflowFires'
+	LAB_ARGO=v4.1.4 $(MAKE) e2e RUN='$(ARGO_SCENARIOS)'
+
+# A site's policies, its settings of Argo and its schedulers.
+CLUSTER_SCENARIOS = TestAcceptanceUnderPolicies|TestEveryPodMeetsAQuota|TestAScheduleFiresUnderAnInstanceID
+
+e2e-clusters:
+	$(MAKE) e2e RUN='$(CLUSTER_SCENARIOS)'
 
 # make soak SEED=1 RUNS=40. The runs share the lab's racks, one on each at a time.
 .PHONY: soak soak-run

@@ -11,6 +11,15 @@ probe:
   #   - {apiGroups: [cert-manager.io], resources: [clusterissuers]}
   extraRules: []
 
+networkPolicy:
+  # Set this in a namespace that denies traffic by default. It allows DNS, the API server, and all traffic among the pods of checks.
+  enabled: false
+  # The API server's endpoints, as in 10.0.0.1/32. With none, ports 443 and 6443 are open to every address.
+  apiServerCIDRs: []
+  # Further egress rules, as for an artifact repository, a proxy or a node's DCGM.
+  #   - {ports: [{port: 9000}]}
+  extraEgress: []
+
 # Creates the PriorityClass seatrial-low, which the nightly recipe names. Only one release in a cluster can.
 nightlyPriorityClass: false
 

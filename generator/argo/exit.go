@@ -40,6 +40,7 @@ func (b *builder) exitHandler() wfv1.Template {
 
 	verdict := b.exitPod(string(plan.RoleVerdict), plan.RoleVerdict, b.FrameTask(plan.RoleVerdict), workflowStatus, keepEnvironmentEnv())
 	b.measureRun(&verdict)
+	verdict.PodSpecPatch = b.podSpecPatch(plan.RoleVerdict)
 	if secret := b.Outline.Results.WebhookSecret; secret != "" {
 		// Optional, so that a missing Secret costs the message and not the verdict.
 		verdict.Volumes = []corev1.Volume{{Name: webhookVolume, VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: secret, Optional: new(true)}}}}

@@ -3,7 +3,6 @@ package argo
 import (
 	wfv1 "github.com/argoproj/argo-workflows/v3/pkg/apis/workflow/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/seatrial/seatrial/internal/plan"
@@ -12,22 +11,7 @@ import (
 const (
 	outputVolume     = "output"
 	kubeconfigVolume = "kubeconfig"
-	nonRootID        = int64(65532)
 )
-
-// restrictedContainers gives every container, Argo's two included, the part of
-// the restricted Pod Security level that a pod cannot set for them. It also keeps
-// Argo's own from writing to the API server every minute that it has no progress to report.
-const restrictedContainers = `initContainers:
-  - name: init
-    securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
-containers:
-  - name: wait
-    env: [{name: ARGO_PROGRESS_PATCH_TICK_DURATION, value: 0s}]
-    securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
-  - name: main
-    securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
-`
 
 // configurePods sets what all runner pods share.
 func (b *builder) configurePods(spec *wfv1.WorkflowSpec) {
@@ -36,11 +20,15 @@ func (b *builder) configurePods(spec *wfv1.WorkflowSpec) {
 	spec.PodPriorityClassName = b.Runner.PriorityClassName
 	spec.Tolerations = b.Runner.Tolerations
 	spec.Affinity = plan.AwayFromGPUs()
-	spec.PodSpecPatch = restrictedContainers
+	metadata := b.Agent().PodMetadata(b.labels(), nil)
+	spec.PodMetadata = &wfv1.Metadata{Labels: metadata.Labels, Annotations: metadata.Annotations}
+	spec.AutomountServiceAccountToken = new(true)
+	// Argo applies a template's patch after the workflow's, which is thus left to the controller's workflowDefaults.
+	spec.TemplateDefaults = &wfv1.Template{PodSpecPatch: b.podSpecPatch(plan.RoleCheck), AutomountServiceAccountToken: new(true)}
 	spec.SecurityContext = &corev1.PodSecurityContext{
 		RunAsNonRoot:   new(true),
-		RunAsUser:      new(nonRootID),
-		RunAsGroup:     new(nonRootID),
+		RunAsUser:      new(b.Runner.User),
+		RunAsGroup:     new(b.Runner.User),
 		SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
 	}
 	spec.Volumes = []corev1.Volume{{Name: outputVolume, VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}}}
@@ -58,15 +46,11 @@ func (b *builder) pod(name string, role plan.Role, task plan.Task) wfv1.Template
 	if b.Outline.Target.KubeconfigSecret != "" {
 		mounts = append(mounts, corev1.VolumeMount{Name: kubeconfigVolume, MountPath: plan.KubeconfigDir, ReadOnly: true})
 	}
-	memory := "512Mi"
-	if role == plan.RoleVerdict {
-		memory = "2Gi" // it compares every part of the fleet, which takes 500Mi at 10,000 nodes
-	}
 	return wfv1.Template{
 		Name:                  name,
 		ActiveDeadlineSeconds: new(intstr.FromInt(int(task.Deadline))),
 		Container: &corev1.Container{
-			Name:    "main",
+			Name:    mainContainer,
 			Image:   b.RunnerImage,
 			Command: []string{plan.RunnerBinary},
 			Args:    []string{string(role)},
@@ -76,10 +60,6 @@ func (b *builder) pod(name string, role plan.Role, task plan.Task) wfv1.Template
 				{Name: plan.EnvWorkflow, Value: "{{workflow.name}}"},
 				{Name: plan.EnvWorkflowUID, Value: "{{workflow.uid}}"},
 				{Name: plan.EnvPod, ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.name"}}},
-			},
-			Resources: corev1.ResourceRequirements{
-				Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("10m"), corev1.ResourceMemory: resource.MustParse("64Mi")},
-				Limits:   corev1.ResourceList{corev1.ResourceMemory: resource.MustParse(memory)},
 			},
 			VolumeMounts:             mounts,
 			TerminationMessagePolicy: corev1.TerminationMessageReadFile,

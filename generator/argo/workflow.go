@@ -4,6 +4,7 @@ package argo
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -25,6 +26,7 @@ const (
 const (
 	titleAnnotation       = "workflows.argoproj.io/title"
 	descriptionAnnotation = "workflows.argoproj.io/description"
+	instanceLabel         = "workflows.argoproj.io/controller-instanceid"
 )
 
 // Manifest returns the YAML of a plan, and the name of its file.
@@ -60,10 +62,10 @@ func WorkflowTemplate(p plan.Plan) *wfv1.WorkflowTemplate {
 		ActiveDeadlineSeconds: new(int64(b.Deadline)),
 		Arguments:             wfv1.Arguments{Parameters: b.runParameters()},
 		WorkflowMetadata:      &wfv1.WorkflowMetadata{Labels: b.labels(), Annotations: map[string]string{descriptionAnnotation: b.description()}},
-		PodMetadata:           &wfv1.Metadata{Labels: b.labels()},
 		Templates:             append(templates, b.pods...),
 	}
 	b.configurePods(&spec)
+	overruleDefaults(&spec)
 
 	metadata := metav1.ObjectMeta{
 		Name:        b.Metadata.Name,
@@ -71,11 +73,24 @@ func WorkflowTemplate(p plan.Plan) *wfv1.WorkflowTemplate {
 		Labels:      labels.Merge(b.labels(), b.Metadata.Labels),
 		Annotations: labels.Merge(labels.Set{titleAnnotation: b.Metadata.Name, descriptionAnnotation: b.description()}, b.Metadata.Annotations),
 	}
+	if id := b.Argo.InstanceID; id != "" {
+		metadata.Labels[instanceLabel] = id
+	}
 	return &wfv1.WorkflowTemplate{
 		TypeMeta:   metav1.TypeMeta{APIVersion: wfv1.SchemeGroupVersion.String(), Kind: "WorkflowTemplate"},
 		ObjectMeta: metadata,
 		Spec:       spec,
 	}
+}
+
+// overruleDefaults sets what a controller's workflowDefaults would fill in otherwise. An empty value would not beat theirs.
+func overruleDefaults(spec *wfv1.WorkflowSpec) {
+	// The deadline counts on all racks running at once.
+	spec.Parallelism = new(int64(math.MaxInt32))
+	// This selects no pod. The verdict's log is the report, and capture reads the logs of dead runners.
+	spec.PodGC = &wfv1.PodGC{LabelSelector: &metav1.LabelSelector{
+		MatchExpressions: []metav1.LabelSelectorRequirement{{Key: plan.LabelRecipe, Operator: metav1.LabelSelectorOpDoesNotExist}},
+	}}
 }
 
 func (b *builder) labels() map[string]string {

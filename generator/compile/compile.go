@@ -98,7 +98,7 @@ func (c *compiler) assemble(metadata recipe.Metadata, setup, checks, teardown []
 			Name: metadata.Name, Namespace: cmp.Or(c.options.Namespace, metadata.Namespace), Labels: metadata.Labels, Annotations: metadata.Annotations,
 		},
 		Setup: planSteps(setup), Checks: planSteps(checks), Teardown: planSteps(teardown),
-		Runner: plan.Runner(c.runner), RunnerImage: c.runnerImage(), Frame: newFrame(c.options.Headroom),
+		Runner: c.planRunner(), Argo: plan.Argo(c.spec.Argo), RunnerImage: c.runnerImage(), Frame: newFrame(c.options.Headroom),
 	}}
 	roomy := c.allowForPulls(&result.Plan)
 	result.Outline = c.outline(metadata.Name, result.Plan)

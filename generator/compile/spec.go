@@ -66,6 +66,7 @@ func (c *compiler) resolveRunner() {
 	c.validatePullSecrets(at.At("imagePullSecrets"), runner.ImagePullSecrets)
 	c.optional(objectName, at.At("priorityClassName"), runner.PriorityClassName)
 	c.optional(objectName, at.At("serviceAccountName"), runner.ServiceAccountName)
+	c.validateSite(at)
 
 	var tolerations []corev1.Toleration
 	hardware := fragment.Subject{Platform: c.spec.Platform, GPU: c.gpu, Fabric: c.spec.Fabric}
@@ -119,6 +120,7 @@ func (c *compiler) outline(name string, p plan.Plan) plan.Outline {
 		Setup:       plan.Names(p.Setup),
 		Teardown:    plan.Names(p.Teardown),
 		FailOnFlaky: c.spec.FailOnFlaky,
+		InstanceID:  c.spec.Argo.InstanceID,
 		Results: plan.Results{
 			KeepRuns: ptr.Deref(c.spec.Results.KeepRuns, defaultKeepRuns), Artifacts: c.spec.Results.Artifacts,
 			WebhookSecret: c.spec.Results.WebhookSecret, LabelNodes: c.spec.Results.LabelNodes,

@@ -104,6 +104,9 @@ func (a *agent) work(ctx context.Context) error {
 	if err := a.gang.join(ctx); err != nil {
 		return err
 	}
+	if err := a.checkCPUs(); err != nil {
+		return err
+	}
 
 	// The budget starts only now, so that neither a slow pull nor a slow peer eats it.
 	budget := a.startBudget()

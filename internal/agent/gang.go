@@ -87,7 +87,7 @@ func (g *gang) gather(ctx context.Context, config *tls.Config) error {
 	}
 	g.members = []member{{Node: a.pod.node, Address: hostOf(arrived[workers[0]].conn.LocalAddr())}}
 	for _, node := range workers {
-		g.members = append(g.members, member{Node: node, Address: hostOf(arrived[node].conn.RemoteAddr())})
+		g.members = append(g.members, member{Node: node, Address: arrived[node].address})
 		g.add(arrived[node])
 	}
 	g.tell(message{Members: g.members})
@@ -100,7 +100,7 @@ func greet(ctx context.Context, conn net.Conn, config *tls.Config, arrivals chan
 	_ = conn.SetReadDeadline(time.Now().Add(time.Minute))
 	if hello, err := peer.receive(); err == nil {
 		_ = conn.SetReadDeadline(time.Time{})
-		peer.node = hello.Hello
+		peer.node, peer.address = hello.Hello, hello.Address
 		select {
 		case arrivals <- peer:
 			return
@@ -134,7 +134,7 @@ func (g *gang) enlist(ctx context.Context, config *tls.Config) error {
 		conn, err := dialer.DialContext(ctx, "tcp", a.Leader)
 		if err == nil {
 			leader := newLink(conn)
-			leader.send(message{Hello: a.pod.node})
+			leader.send(message{Hello: a.pod.node, Address: hostOf(conn.LocalAddr())})
 			forget := context.AfterFunc(ctx, func() { _ = conn.Close() })
 			var answer message
 			if answer, err = leader.receive(); forget() && len(answer.Members) > 0 {
@@ -181,7 +181,7 @@ func (g *gang) listen(ctx context.Context, peer *link) {
 			peer.exited <- *m.Exited
 		case m.Exec != "" && !g.agent.pod.leads:
 			go func() {
-				code := g.agent.shell(ctx, m.Exec)
+				code := g.agent.shell(ctx, m.Exec, m.Stdin)
 				peer.send(message{Exited: &code})
 			}()
 		}

@@ -9,12 +9,14 @@ import (
 
 // message is what agents say to each other, and what the rsh and rank helpers say to their own agent.
 type message struct {
-	// Hello names a worker's node. Members, in rank order, answers it once the gang is whole.
+	// Hello names a worker's node, with its Address. Members, in rank order, answers it once the gang is whole.
 	Hello   string   `json:"hello,omitempty"`
+	Address string   `json:"address,omitempty"`
 	Members []member `json:"members,omitempty"`
-	// Exec is a shell command for the pod at Host; Exited answers it.
+	// Exec is a shell command for the pod at Host, and Stdin its input; Exited answers it.
 	Exec   string `json:"exec,omitempty"`
 	Host   string `json:"host,omitempty"`
+	Stdin  []byte `json:"stdin,omitempty"`
 	Exited *int   `json:"exited,omitempty"`
 	// Lines are a rank's output.
 	Lines [][]byte `json:"lines,omitempty"`
@@ -42,8 +44,9 @@ type link struct {
 	decoder *json.Decoder
 	sending sync.Mutex
 	// node is at the other end, and exited takes its answer to an Exec.
-	node   string
-	exited chan int
+	// address is what the worker calls itself, since behind a mesh's sidecar every caller comes from 127.0.0.6.
+	node, address string
+	exited        chan int
 }
 
 func newLink(conn net.Conn) *link {

@@ -1,13 +1,16 @@
 package agent
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 )
 
 // envSocket tells the rsh and rank helpers where their own pod's agent listens.
@@ -31,7 +34,7 @@ func (a *agent) serveLocal(ctx context.Context) (stop func(), err error) {
 		switch {
 		case err != nil:
 		case request.Exec != "":
-			code := a.gang.exec(request.Host, request.Exec)
+			code := a.gang.exec(request)
 			helper.send(message{Exited: &code})
 		default:
 			a.serveRank(ctx, helper)
@@ -63,10 +66,10 @@ func (a *agent) serveRank(ctx context.Context, rank *link) {
 }
 
 // exec runs a command in the worker at an address, and returns its exit code.
-func (g *gang) exec(host, command string) int {
+func (g *gang) exec(request message) int {
 	for _, peer := range g.peers() {
-		if hostOf(peer.conn.RemoteAddr()) == host {
-			peer.send(message{Exec: command})
+		if peer.address == request.Host {
+			peer.send(request)
 			if code, answered := <-peer.exited; answered {
 				return code
 			}
@@ -76,8 +79,12 @@ func (g *gang) exec(host, command string) int {
 }
 
 // shell runs the command by which mpirun starts its daemon.
-func (a *agent) shell(ctx context.Context, command string) int {
-	err := a.process([]string{"/bin/sh", "-c", command}).run(ctx)
+func (a *agent) shell(ctx context.Context, command string, stdin []byte) int {
+	shell := a.process([]string{"/bin/sh", "-c", command})
+	if len(stdin) > 0 {
+		shell.stdin = bytes.NewReader(stdin)
+	}
+	err := shell.run(ctx)
 	var exit *exitError
 	switch {
 	case errors.As(err, &exit):
@@ -107,10 +114,22 @@ func rsh(args []string) (int, error) {
 		return exitUnreachable, err
 	}
 	defer local.conn.Close()
-	local.send(message{Host: args[0], Exec: strings.Join(args[1:], " ")})
+	local.send(message{Host: args[0], Exec: strings.Join(args[1:], " "), Stdin: offered(os.Stdin)})
 	answer, err := local.receive()
 	if answer.Exited == nil {
 		return exitUnreachable, err
 	}
 	return *answer.Exited, nil
+}
+
+// offered is what a launcher has put on its agent's input, such as a key for its daemon. It does not wait long for an end that may never come.
+func offered(input io.Reader) []byte {
+	reader, writer := io.Pipe()
+	go func() {
+		_, err := io.Copy(writer, input)
+		writer.CloseWithError(err)
+	}()
+	defer time.AfterFunc(time.Second, func() { writer.CloseWithError(io.EOF) }).Stop()
+	data, _ := io.ReadAll(io.LimitReader(reader, 64<<10)) // without its input, the daemon says what it lacks
+	return data
 }

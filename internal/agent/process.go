@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -16,6 +17,7 @@ import (
 type process struct {
 	command   []string
 	env       []string
+	stdin     io.Reader
 	out       *output
 	killAfter time.Duration
 }
@@ -60,7 +62,7 @@ func (p process) run(ctx context.Context) error {
 		return err
 	}
 	cmd := &exec.Cmd{
-		Path: path, Args: p.command, Env: p.env, Stdout: p.out.stdout, Stderr: p.out.stderr,
+		Path: path, Args: p.command, Env: p.env, Stdin: p.stdin, Stdout: p.out.stdout, Stderr: p.out.stderr,
 		SysProcAttr: &syscall.SysProcAttr{Setpgid: true},
 	}
 	if err := cmd.Start(); err != nil {

@@ -62,6 +62,8 @@ type Spec struct {
 	Nodes       []string `json:"nodes,omitempty"`
 	Leader      string   `json:"leader,omitempty"`
 	GPUsPerNode int      `json:"gpusPerNode,omitempty"`
+	// LeastCPUs is the lowest CPU limit under which the command is run.
+	LeastCPUs int `json:"leastCPUs,omitempty"`
 	// Racks gives the places in Nodes of each rack's nodes, to a command that pairs them itself.
 	Racks map[string][]int `json:"racks,omitempty"`
 

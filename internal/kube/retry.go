@@ -104,6 +104,10 @@ func transient(err error) bool {
 	if !errors.As(err, &status) {
 		return true
 	}
+	// Creations that race for one quota conflict over its status.
+	if details := status.Status().Details; apierrors.IsConflict(err) && details != nil && details.Kind == "resourcequotas" {
+		return true
+	}
 	code := status.Status().Code
 	return code >= http.StatusInternalServerError || code == http.StatusTooManyRequests
 }

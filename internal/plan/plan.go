@@ -27,6 +27,7 @@ type Plan struct {
 	Schedule    *Schedule // nil without one
 	Runner      Runner
 	RunnerImage string
+	Argo        Argo
 }
 
 // Steps lists setup, checks and teardown together.
@@ -57,6 +58,11 @@ type Runner struct {
 	PriorityClassName  string
 	ImagePullSecrets   []corev1.LocalObjectReference
 	ServiceAccountName string
+	// Labels and Annotations reach every pod of a run.
+	Labels, Annotations map[string]string
+	// Resources holds only what the recipe wrote.
+	Resources corev1.ResourceRequirements
+	User      int64
 }
 
 // Outline is what the steps that frame a run (start, discover, capture, verdict) know of the plan.
@@ -76,6 +82,8 @@ type Outline struct {
 	Results     Results   `json:"results"`
 	Outliers    Outliers  `json:"outliers,omitzero"`
 	FinishBy    TimeOfDay `json:"finishBy,omitzero"`
+	// InstanceID goes into the commands that a report advises.
+	InstanceID string `json:"instanceID,omitempty"`
 }
 
 // Check finds a check by name.

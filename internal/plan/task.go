@@ -51,7 +51,7 @@ type Task struct {
 	Outline *Outline `json:"outline,omitempty"`
 	// Step is set for setup, check and teardown.
 	Step *Step `json:"step,omitempty"`
-	// Agent is set along with Step.
+	// Agent is set for all but the warden.
 	Agent *AgentImage `json:"agent,omitempty"`
 	// Deadline is the pod's activeDeadlineSeconds. The runner reports Margin before it.
 	Deadline Seconds `json:"deadline"`
@@ -60,11 +60,7 @@ type Task struct {
 
 // StepTask is what the runner pod of a setup step, check or teardown step is handed.
 func (p Plan) StepTask(role Role, step Step) Task {
-	agent := &AgentImage{Image: p.RunnerImage}
-	for _, secret := range p.Runner.ImagePullSecrets {
-		agent.PullSecrets = append(agent.PullSecrets, secret.Name)
-	}
-	return Task{Version: Version, Step: &step, Agent: agent, Deadline: role.Deadline(step.Clock), Margin: step.Clock.Headroom.Margin}
+	return Task{Version: Version, Step: &step, Agent: new(p.Agent()), Deadline: role.Deadline(step.Clock), Margin: step.Clock.Headroom.Margin}
 }
 
 // FrameTask is what the runner pod of start, discover, capture or verdict is handed.
@@ -73,13 +69,17 @@ func (p Plan) FrameTask(role Role) Task {
 	if role.InExitHandler() {
 		clock = p.Frame.Closing
 	}
-	return Task{Version: Version, Outline: &p.Outline, Deadline: role.Deadline(clock), Margin: clock.Headroom.Margin}
+	return Task{Version: Version, Outline: &p.Outline, Agent: new(p.Agent()), Deadline: role.Deadline(clock), Margin: clock.Headroom.Margin}
 }
 
-// AgentImage is the runner's own image, from which a workload pod copies the binary.
+// AgentImage is the runner's own image, from which a workload pod copies the binary, and what else the runner's settings give each pod.
 type AgentImage struct {
-	Image       string   `json:"image"`
-	PullSecrets []string `json:"pullSecrets,omitempty"`
+	Image       string            `json:"image"`
+	PullSecrets []string          `json:"pullSecrets,omitempty"`
+	Labels      map[string]string `json:"labels,omitempty"`
+	Annotations map[string]string `json:"annotations,omitempty"`
+	// User is 0 for DefaultUser.
+	User int64 `json:"user,omitempty"`
 }
 
 // MaxTaskBytes keeps a task under Linux's 128 KiB limit for one variable, with room for Argo to quote it again.

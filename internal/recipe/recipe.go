@@ -64,6 +64,8 @@ type Spec struct {
 	Target Target `json:"target"`
 	// Settings of the pods that Argo itself starts.
 	Runner Runner `json:"runner"`
+	// What the template must know of [Argo's controller](clusters.md#argos-settings).
+	Argo Argo `json:"argo"`
 	// What is kept of a run, and who is told.
 	Results Results `json:"results"`
 	// How speeds are compared between peers and between runs.
@@ -124,6 +126,22 @@ type Runner struct {
 	ImagePullSecrets []corev1.LocalObjectReference `json:"imagePullSecrets"`
 	// The runner pods' account, which the chart creates. Default: `seatrial`.
 	ServiceAccountName string `json:"serviceAccountName"`
+	// [Labels](clusters.md#required-labels) for every pod and Job of a run, not only the runners.
+	Labels map[string]string `json:"labels"`
+	// Annotations for every pod of a run.
+	Annotations map[string]string `json:"annotations"`
+	// For [each container](clusters.md#resourcequota-and-limitrange) of a runner pod, Argo's own included.
+	Resources Resources `json:"resources"`
+	// The UID of the runners, the warden and the pods that pull images. Default: `65532`.
+	RunAsUser *int `json:"runAsUser"`
+}
+
+// Argo repeats settings of Argo's controller.
+type Argo struct {
+	// The controller's `instanceID`, if it has one.
+	InstanceID string `json:"instanceID"`
+	// Whether the controller has `initlessPod` enabled. Default: `false`.
+	InitlessPods bool `json:"initlessPods"`
 }
 
 // Results says what is kept of a run.

@@ -28,7 +28,7 @@ func (a *advisor) advise() {
 		return
 	}
 	if !a.Green() && a.retryHelps() {
-		a.Commands = append(a.Commands, Command{"repeat what did not pass", "argo retry -n " + a.Namespace + " " + a.Run})
+		a.Commands = append(a.Commands, Command{"repeat what did not pass", header.ArgoCommand("retry") + " " + a.Run})
 	}
 	if a.FailsOnOutliers() {
 		// An outlier that ran alone would have no peers, and so would pass.

@@ -55,9 +55,18 @@ func (h *Header) IncludesCordoned() bool {
 	return h.Outline.Target.IncludeCordoned || h.Parameters.IncludeCordoned
 }
 
+// ArgoCommand begins a command for the run's namespace and controller.
+func (h *Header) ArgoCommand(verb string) string {
+	command := "argo " + verb + " -n " + h.Namespace
+	if id := h.Outline.InstanceID; id != "" {
+		command += " --instanceid " + id
+	}
+	return command
+}
+
 // SubmitCommand starts a new run of the same recipe. Every name in it has been validated, so none needs quotes.
 func (h *Header) SubmitCommand(parameters Parameters) string {
-	command := "argo submit -n " + h.Namespace + " --from workflowtemplate/" + h.Recipe
+	command := h.ArgoCommand("submit") + " --from workflowtemplate/" + h.Recipe
 	add := func(name string, values ...string) {
 		if len(values) > 0 {
 			command += " -p " + name + "=" + strings.Join(values, ",")

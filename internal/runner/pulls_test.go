@@ -217,7 +217,7 @@ func TestOnlyANodeUnderTestThatLacksAnImagePullsIt(t *testing.T) {
 		pod := k.pods[0].Spec
 		assert.Equal(t, []corev1.LocalObjectReference{{Name: "login"}}, pod.ImagePullSecrets)
 		assert.Subset(t, pod.Tolerations, s.plan.Checks[0].Workload.Tolerations)
-		assert.Empty(t, pod.Containers[0].Resources.Limits)
+		assert.NotContains(t, pod.Containers[0].Resources.Limits, corev1.ResourceName("nvidia.com/gpu"))
 
 		s.is(s.submit(), results.RunPassed)
 		assert.Len(t, k.pulled(), 2, "the next run pulls nothing")

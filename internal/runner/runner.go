@@ -142,7 +142,7 @@ func (r *runner) warn(err error) {
 	}
 }
 
-var errNoHeader = errors.New("this run has no record of its first step, as after a memoized resubmit, so nothing here could count; submit a new run")
+var errNoHeader = errors.New("this run has no record of its first step, as after a memoized resubmit or a Retry from Argo's archive, so nothing here could count; submit a new run")
 
 // header reads what the run's first step stored.
 func (r *runner) header(ctx context.Context) (*results.Header, error) {

@@ -12,6 +12,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/seatrial/seatrial/internal/kube"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/results"
 	"github.com/seatrial/seatrial/internal/text"
@@ -51,6 +52,10 @@ func (r *runner) open(ctx context.Context) (*results.Header, error) {
 		}
 		if workflow.retriesEverything() {
 			refusal = errRetriesEverything
+		}
+		release, tooOld, err := r.home.Version(ctx)
+		if r.warn(err); tooOld && header.Outline.Target.KubeconfigSecret == "" {
+			refusal = fmt.Errorf("this cluster runs Kubernetes %s, and a check's Job needs %s or later; upgrade it", release, kube.Oldest)
 		}
 	}
 	if refusal != nil {

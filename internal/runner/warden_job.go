@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -56,7 +57,7 @@ func (r *runner) startWarden(ctx context.Context) error {
 		if err != nil {
 			return nil, err
 		}
-		return jobs.Create(ctx, r.wardenJob(&own.Spec), metav1.CreateOptions{})
+		return jobs.Create(ctx, r.wardenJob(own), metav1.CreateOptions{})
 	})
 	if err != nil {
 		return fmt.Errorf("the run has no warden, so a runner that is stuck would hold it until its deadline: %w", err)
@@ -81,11 +82,13 @@ func (r *runner) removeWarden(ctx context.Context) error {
 
 // wardenJob is modelled on a runner's pod, so that the cluster admits it too. The Job controller, unlike Argo,
 // replaces a pod as soon as it is evicted, without waiting for a dead node to confirm.
-func (r *runner) wardenJob(model *corev1.PodSpec) *batchv1.Job {
+func (r *runner) wardenJob(runner *corev1.Pod) *batchv1.Job {
+	model := &runner.Spec
 	main := model.Containers[slices.IndexFunc(model.Containers, func(c corev1.Container) bool { return c.Name == mainContainer })]
 	task, _ := plan.Literal(plan.Task{Version: plan.Version, Margin: r.task.Margin}) // plain data always encodes
 	own := labels.Set{labelWarden: r.run.UID}
-	metadata := metav1.ObjectMeta{Labels: labels.Merge(own, labels.Set{plan.LabelRun: r.run.Name, plan.LabelRunUID: r.run.UID})}
+	run := labels.Set{plan.LabelRecipe: runner.Labels[plan.LabelRecipe], plan.LabelRun: r.run.Name, plan.LabelRunUID: r.run.UID}
+	metadata := cmp.Or(r.task.Agent, &plan.AgentImage{}).PodMetadata(labels.Merge(own, run), nil)
 
 	affinity := plan.Preferring(model.Affinity, model.NodeSelector)
 	// A pod that tolerates every taint could be put back on the dead node, where its predecessor still is.
@@ -93,7 +96,7 @@ func (r *runner) wardenJob(model *corev1.PodSpec) *batchv1.Job {
 		{LabelSelector: &metav1.LabelSelector{MatchLabels: own}, TopologyKey: corev1.LabelHostname},
 	}}
 
-	job := &batchv1.Job{ObjectMeta: metadata, Spec: batchv1.JobSpec{
+	job := &batchv1.Job{ObjectMeta: metav1.ObjectMeta{Labels: metadata.Labels}, Spec: batchv1.JobSpec{
 		BackoffLimit: new(int32(math.MaxInt32)),
 		Template: corev1.PodTemplateSpec{ObjectMeta: metadata, Spec: corev1.PodSpec{
 			RestartPolicy:                corev1.RestartPolicyOnFailure,

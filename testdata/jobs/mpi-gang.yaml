@@ -5,6 +5,7 @@ metadata:
       \u003e= 757"],"launcher":"mpi","clock":{"startupTimeout":"10m","timeout":"1h","repeat":1,"goesOn":true,"retries":1,"backoff":"10s","headroom":{"runnerStart":"2m","grace":"30s","margin":"1m"},"pullTimeout":"20m"},"limits":{"nvidia.com/gpu":"4"},"witness":{"kernelLog":true}}'
   creationTimestamp: null
   labels:
+    istio.io/dataplane-mode: none
     seatrial.dev/attempt: dda255569132
     seatrial.dev/check: nccl-all-reduce
     seatrial.dev/gang: st-4e65d3-nccl-all-reduce-dcf89cdbd7
@@ -13,6 +14,7 @@ metadata:
     seatrial.dev/run: trial-1
     seatrial.dev/run-uid: run-1
     seatrial.dev/scope: rack
+    sidecar.istio.io/inject: "false"
   name: st-4e65d3-nccl-all-reduce-dcf89cdbd7
   ownerReferences:
   - apiVersion: argoproj.io/v1alpha1
@@ -27,8 +29,13 @@ spec:
   parallelism: 2
   template:
     metadata:
+      annotations:
+        cluster-autoscaler.kubernetes.io/safe-to-evict: "false"
+        karpenter.sh/do-not-disrupt: "true"
+        linkerd.io/inject: disabled
       creationTimestamp: null
       labels:
+        istio.io/dataplane-mode: none
         seatrial.dev/attempt: dda255569132
         seatrial.dev/check: nccl-all-reduce
         seatrial.dev/gang: st-4e65d3-nccl-all-reduce-dcf89cdbd7
@@ -37,6 +44,7 @@ spec:
         seatrial.dev/run: trial-1
         seatrial.dev/run-uid: run-1
         seatrial.dev/scope: rack
+        sidecar.istio.io/inject: "false"
     spec:
       affinity:
         nodeAffinity:
@@ -126,6 +134,7 @@ spec:
              ],
              "leader": "st-4e65d3-nccl-all-reduce-dcf89cdbd7-0.st-4e65d3-nccl-all-reduce-dcf89cdbd7:29400",
              "gpusPerNode": 4,
+             "leastCPUs": 8,
              "parser": "nccl",
              "want": {
               "nodes": 2,
@@ -196,7 +205,12 @@ spec:
         - kernel-log
         image: seatrial-runner:0.1.0
         name: seatrial-kernel-log
-        resources: {}
+        resources:
+          limits:
+            memory: 256Mi
+          requests:
+            cpu: 10m
+            memory: 32Mi
         restartPolicy: Always
         securityContext:
           allowPrivilegeEscalation: false
@@ -217,7 +231,12 @@ spec:
         - install
         image: seatrial-runner:0.1.0
         name: seatrial-install
-        resources: {}
+        resources:
+          limits:
+            memory: 256Mi
+          requests:
+            cpu: 10m
+            memory: 32Mi
         securityContext:
           allowPrivilegeEscalation: false
           capabilities:

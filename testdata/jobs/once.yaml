@@ -4,6 +4,7 @@ metadata:
     seatrial.dev/terms: '{"launcher":"exec","clock":{"startupTimeout":"10m","timeout":"30m","repeat":1,"retries":1,"backoff":"10s","headroom":{"runnerStart":"2m","grace":"30s","margin":"1m"}}}'
   creationTimestamp: null
   labels:
+    istio.io/dataplane-mode: none
     seatrial.dev/attempt: 169155f748b6
     seatrial.dev/check: api
     seatrial.dev/gang: st-4e65d3-api-c95b3b6f98
@@ -12,6 +13,7 @@ metadata:
     seatrial.dev/run: trial-1
     seatrial.dev/run-uid: run-1
     seatrial.dev/scope: once
+    sidecar.istio.io/inject: "false"
   name: st-4e65d3-api-c95b3b6f98
   ownerReferences:
   - apiVersion: argoproj.io/v1alpha1
@@ -26,8 +28,13 @@ spec:
   parallelism: 1
   template:
     metadata:
+      annotations:
+        cluster-autoscaler.kubernetes.io/safe-to-evict: "false"
+        karpenter.sh/do-not-disrupt: "true"
+        linkerd.io/inject: disabled
       creationTimestamp: null
       labels:
+        istio.io/dataplane-mode: none
         seatrial.dev/attempt: 169155f748b6
         seatrial.dev/check: api
         seatrial.dev/gang: st-4e65d3-api-c95b3b6f98
@@ -36,6 +43,7 @@ spec:
         seatrial.dev/run: trial-1
         seatrial.dev/run-uid: run-1
         seatrial.dev/scope: once
+        sidecar.istio.io/inject: "false"
     spec:
       affinity:
         nodeAffinity:
@@ -110,7 +118,12 @@ spec:
         - install
         image: seatrial-runner:0.1.0
         name: seatrial-install
-        resources: {}
+        resources:
+          limits:
+            memory: 256Mi
+          requests:
+            cpu: 10m
+            memory: 32Mi
         securityContext:
           allowPrivilegeEscalation: false
           capabilities:

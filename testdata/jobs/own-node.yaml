@@ -4,6 +4,7 @@ metadata:
     seatrial.dev/terms: '{"nodes":["n1"],"launcher":"exec","clock":{"startupTimeout":"10m","timeout":"30m","repeat":1,"retries":1,"backoff":"10s","headroom":{"runnerStart":"2m","grace":"30s","margin":"1m"},"pullTimeout":"20m"},"limits":{"nvidia.com/gpu":"4"},"witness":{"kernelLog":true}}'
   creationTimestamp: null
   labels:
+    istio.io/dataplane-mode: none
     seatrial.dev/attempt: c318cc97da71
     seatrial.dev/check: own
     seatrial.dev/gang: st-4e65d3-own-30b2a4d1bf
@@ -12,6 +13,7 @@ metadata:
     seatrial.dev/run: trial-1
     seatrial.dev/run-uid: run-1
     seatrial.dev/scope: node
+    sidecar.istio.io/inject: "false"
   name: st-4e65d3-own-30b2a4d1bf
   ownerReferences:
   - apiVersion: argoproj.io/v1alpha1
@@ -26,8 +28,13 @@ spec:
   parallelism: 1
   template:
     metadata:
+      annotations:
+        cluster-autoscaler.kubernetes.io/safe-to-evict: "false"
+        karpenter.sh/do-not-disrupt: "true"
+        linkerd.io/inject: disabled
       creationTimestamp: null
       labels:
+        istio.io/dataplane-mode: none
         seatrial.dev/attempt: c318cc97da71
         seatrial.dev/check: own
         seatrial.dev/gang: st-4e65d3-own-30b2a4d1bf
@@ -36,6 +43,7 @@ spec:
         seatrial.dev/run: trial-1
         seatrial.dev/run-uid: run-1
         seatrial.dev/scope: node
+        sidecar.istio.io/inject: "false"
     spec:
       affinity:
         nodeAffinity:
@@ -96,6 +104,7 @@ spec:
               "n1"
              ],
              "gpusPerNode": 4,
+             "leastCPUs": 8,
              "want": {
               "nodes": 1,
               "gpusPerNode": 4,
@@ -159,7 +168,12 @@ spec:
         - kernel-log
         image: seatrial-runner:0.1.0
         name: seatrial-kernel-log
-        resources: {}
+        resources:
+          limits:
+            memory: 256Mi
+          requests:
+            cpu: 10m
+            memory: 32Mi
         restartPolicy: Always
         securityContext:
           allowPrivilegeEscalation: false
@@ -180,7 +194,12 @@ spec:
         - install
         image: seatrial-runner:0.1.0
         name: seatrial-install
-        resources: {}
+        resources:
+          limits:
+            memory: 256Mi
+          requests:
+            cpu: 10m
+            memory: 32Mi
         securityContext:
           allowPrivilegeEscalation: false
           capabilities:

@@ -31,9 +31,11 @@ spec:
         enum: ["false", "true"]
         description: Skip teardown, to debug what setup made.
   serviceAccountName: seatrial
+  automountServiceAccountToken: true
   volumes:
     - name: output
       emptyDir: {}
+  parallelism: 2147483647
   affinity:
     nodeAffinity:
       preferredDuringSchedulingIgnoredDuringExecution:
@@ -57,25 +59,29 @@ spec:
       effect: NoSchedule
   onExit: finish
   activeDeadlineSeconds: 196860
+  podGC:
+    labelSelector:
+      matchExpressions:
+        - key: seatrial.dev/recipe
+          operator: DoesNotExist
   securityContext:
     runAsUser: 65532
     runAsGroup: 65532
     runAsNonRoot: true
     seccompProfile:
       type: RuntimeDefault
-  podSpecPatch: |
-    initContainers:
-      - name: init
-        securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
-    containers:
-      - name: wait
-        env: [{name: ARGO_PROGRESS_PATCH_TICK_DURATION, value: 0s}]
-        securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
-      - name: main
-        securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
   podMetadata:
+    annotations:
+      cluster-autoscaler.kubernetes.io/safe-to-evict: "false"
+      karpenter.sh/do-not-disrupt: "true"
+      linkerd.io/inject: disabled
     labels:
+      istio.io/dataplane-mode: none
       seatrial.dev/recipe: nvl72-acceptance
+      sidecar.istio.io/inject: "false"
+  templateDefaults:
+    automountServiceAccountToken: true
+    podSpecPatch: '{"initContainers":[{"name":"init","resources":{"limits":{"cpu":"1","memory":"512Mi"},"requests":{"cpu":"10m","memory":"64Mi"}},"securityContext":{"capabilities":{"drop":["ALL"]},"allowPrivilegeEscalation":false}}],"containers":[{"name":"wait","env":[{"name":"ARGO_PROGRESS_PATCH_TICK_DURATION","value":"0s"}],"resources":{"limits":{"cpu":"1","memory":"512Mi"},"requests":{"cpu":"10m","memory":"64Mi"}},"securityContext":{"capabilities":{"drop":["ALL"]},"allowPrivilegeEscalation":false}},{"name":"main","resources":{"limits":{"cpu":"1","memory":"512Mi"},"requests":{"cpu":"10m","memory":"64Mi"}},"securityContext":{"capabilities":{"drop":["ALL"]},"allowPrivilegeEscalation":false}}]}'
   workflowMetadata:
     labels:
       seatrial.dev/recipe: nvl72-acceptance
@@ -444,6 +450,9 @@ spec:
                  "keepRuns": 30
                 }
                },
+               "agent": {
+                "image": "seatrial-runner:0.1.0"
+               },
                "deadline": "5m30s",
                "margin": "1m"
               }
@@ -467,12 +476,6 @@ spec:
             value: '{{workflow.parameters.include-cordoned}}'
           - name: SEATRIAL_KEEP_ENVIRONMENT
             value: '{{workflow.parameters.keep-environment}}'
-        resources:
-          limits:
-            memory: 512Mi
-          requests:
-            cpu: 10m
-            memory: 64Mi
         volumeMounts:
           - name: output
             mountPath: /seatrial/out
@@ -583,12 +586,6 @@ spec:
                 fieldPath: metadata.name
           - name: SEATRIAL_RETRY
             value: '{{retries}}'
-        resources:
-          limits:
-            memory: 512Mi
-          requests:
-            cpu: 10m
-            memory: 64Mi
         volumeMounts:
           - name: output
             mountPath: /seatrial/out
@@ -856,6 +853,9 @@ spec:
                  "keepRuns": 30
                 }
                },
+               "agent": {
+                "image": "seatrial-runner:0.1.0"
+               },
                "deadline": "5m30s",
                "margin": "1m"
               }
@@ -879,12 +879,6 @@ spec:
             value: '{{workflow.parameters.include-cordoned}}'
           - name: SEATRIAL_KEEP_ENVIRONMENT
             value: '{{workflow.parameters.keep-environment}}'
-        resources:
-          limits:
-            memory: 512Mi
-          requests:
-            cpu: 10m
-            memory: 64Mi
         volumeMounts:
           - name: output
             mountPath: /seatrial/out
@@ -1038,12 +1032,6 @@ spec:
             value: '{{retries}}'
           - name: SEATRIAL_LANE
             value: '{{inputs.parameters.lane}}'
-        resources:
-          limits:
-            memory: 512Mi
-          requests:
-            cpu: 10m
-            memory: 64Mi
         volumeMounts:
           - name: output
             mountPath: /seatrial/out
@@ -1228,12 +1216,6 @@ spec:
             value: '{{retries}}'
           - name: SEATRIAL_LANE
             value: '{{inputs.parameters.lane}}'
-        resources:
-          limits:
-            memory: 512Mi
-          requests:
-            cpu: 10m
-            memory: 64Mi
         volumeMounts:
           - name: output
             mountPath: /seatrial/out
@@ -1408,12 +1390,6 @@ spec:
             value: '{{retries}}'
           - name: SEATRIAL_LANE
             value: '{{inputs.parameters.lane}}'
-        resources:
-          limits:
-            memory: 512Mi
-          requests:
-            cpu: 10m
-            memory: 64Mi
         volumeMounts:
           - name: output
             mountPath: /seatrial/out
@@ -1606,12 +1582,6 @@ spec:
             value: '{{retries}}'
           - name: SEATRIAL_LANE
             value: '{{inputs.parameters.lane}}'
-        resources:
-          limits:
-            memory: 512Mi
-          requests:
-            cpu: 10m
-            memory: 64Mi
         volumeMounts:
           - name: output
             mountPath: /seatrial/out
@@ -1786,12 +1756,6 @@ spec:
             value: '{{retries}}'
           - name: SEATRIAL_LANE
             value: '{{inputs.parameters.lane}}'
-        resources:
-          limits:
-            memory: 512Mi
-          requests:
-            cpu: 10m
-            memory: 64Mi
         volumeMounts:
           - name: output
             mountPath: /seatrial/out
@@ -1973,12 +1937,6 @@ spec:
             value: '{{retries}}'
           - name: SEATRIAL_LANE
             value: '{{inputs.parameters.lane}}'
-        resources:
-          limits:
-            memory: 512Mi
-          requests:
-            cpu: 10m
-            memory: 64Mi
         volumeMounts:
           - name: output
             mountPath: /seatrial/out
@@ -2179,12 +2137,6 @@ spec:
             value: '{{retries}}'
           - name: SEATRIAL_LANE
             value: '{{inputs.parameters.lane}}'
-        resources:
-          limits:
-            memory: 512Mi
-          requests:
-            cpu: 10m
-            memory: 64Mi
         volumeMounts:
           - name: output
             mountPath: /seatrial/out
@@ -2378,12 +2330,6 @@ spec:
             value: '{{retries}}'
           - name: SEATRIAL_LANE
             value: '{{inputs.parameters.lane}}'
-        resources:
-          limits:
-            memory: 512Mi
-          requests:
-            cpu: 10m
-            memory: 64Mi
         volumeMounts:
           - name: output
             mountPath: /seatrial/out
@@ -2594,12 +2540,6 @@ spec:
             value: '{{retries}}'
           - name: SEATRIAL_LANE
             value: '{{inputs.parameters.lane}}'
-        resources:
-          limits:
-            memory: 512Mi
-          requests:
-            cpu: 10m
-            memory: 64Mi
         volumeMounts:
           - name: output
             mountPath: /seatrial/out
@@ -2805,12 +2745,6 @@ spec:
             value: '{{retries}}'
           - name: SEATRIAL_LANE
             value: '{{inputs.parameters.lane}}'
-        resources:
-          limits:
-            memory: 512Mi
-          requests:
-            cpu: 10m
-            memory: 64Mi
         volumeMounts:
           - name: output
             mountPath: /seatrial/out
@@ -3000,12 +2934,6 @@ spec:
             value: '{{retries}}'
           - name: SEATRIAL_LANE
             value: '{{inputs.parameters.lane}}'
-        resources:
-          limits:
-            memory: 512Mi
-          requests:
-            cpu: 10m
-            memory: 64Mi
         volumeMounts:
           - name: output
             mountPath: /seatrial/out
@@ -3199,12 +3127,6 @@ spec:
             value: '{{retries}}'
           - name: SEATRIAL_LANE
             value: '{{inputs.parameters.lane}}'
-        resources:
-          limits:
-            memory: 512Mi
-          requests:
-            cpu: 10m
-            memory: 64Mi
         volumeMounts:
           - name: output
             mountPath: /seatrial/out
@@ -3438,12 +3360,6 @@ spec:
             value: '{{retries}}'
           - name: SEATRIAL_LANE
             value: '{{inputs.parameters.lane}}'
-        resources:
-          limits:
-            memory: 512Mi
-          requests:
-            cpu: 10m
-            memory: 64Mi
         volumeMounts:
           - name: output
             mountPath: /seatrial/out
@@ -3630,12 +3546,6 @@ spec:
             value: '{{retries}}'
           - name: SEATRIAL_RACK_STATUS
             value: '{{inputs.parameters.rack-status}}'
-        resources:
-          limits:
-            memory: 512Mi
-          requests:
-            cpu: 10m
-            memory: 64Mi
         volumeMounts:
           - name: output
             mountPath: /seatrial/out
@@ -3843,12 +3753,6 @@ spec:
             value: '{{retries}}'
           - name: SEATRIAL_RACK_STATUS
             value: '{{inputs.parameters.rack-status}}'
-        resources:
-          limits:
-            memory: 512Mi
-          requests:
-            cpu: 10m
-            memory: 64Mi
         volumeMounts:
           - name: output
             mountPath: /seatrial/out
@@ -4114,6 +4018,9 @@ spec:
                  "keepRuns": 30
                 }
                },
+               "agent": {
+                "image": "seatrial-runner:0.1.0"
+               },
                "deadline": "8m30s",
                "margin": "1m"
               }
@@ -4129,12 +4036,6 @@ spec:
                 fieldPath: metadata.name
           - name: SEATRIAL_WORKFLOW_STATUS
             value: '{{workflow.status}}'
-        resources:
-          limits:
-            memory: 512Mi
-          requests:
-            cpu: 10m
-            memory: 64Mi
         volumeMounts:
           - name: output
             mountPath: /seatrial/out
@@ -4381,6 +4282,9 @@ spec:
                  "keepRuns": 30
                 }
                },
+               "agent": {
+                "image": "seatrial-runner:0.1.0"
+               },
                "deadline": "8m30s",
                "margin": "1m"
               }
@@ -4400,17 +4304,12 @@ spec:
             value: '{{workflow.parameters.keep-environment}}'
           - name: SEATRIAL_CAPTURE_STATUS
             value: '{{inputs.parameters.capture-status}}'
-        resources:
-          limits:
-            memory: 2Gi
-          requests:
-            cpu: 10m
-            memory: 64Mi
         volumeMounts:
           - name: output
             mountPath: /seatrial/out
         terminationMessagePolicy: File
       activeDeadlineSeconds: 510
+      podSpecPatch: '{"initContainers":[{"name":"init","resources":{"limits":{"cpu":"1","memory":"512Mi"},"requests":{"cpu":"10m","memory":"64Mi"}},"securityContext":{"capabilities":{"drop":["ALL"]},"allowPrivilegeEscalation":false}}],"containers":[{"name":"wait","env":[{"name":"ARGO_PROGRESS_PATCH_TICK_DURATION","value":"0s"}],"resources":{"limits":{"cpu":"1","memory":"512Mi"},"requests":{"cpu":"10m","memory":"64Mi"}},"securityContext":{"capabilities":{"drop":["ALL"]},"allowPrivilegeEscalation":false}},{"name":"main","resources":{"limits":{"cpu":"1","memory":"2Gi"},"requests":{"cpu":"10m","memory":"64Mi"}},"securityContext":{"capabilities":{"drop":["ALL"]},"allowPrivilegeEscalation":false}}]}'
       metrics:
         prometheus:
           - name: seatrial_runs_total

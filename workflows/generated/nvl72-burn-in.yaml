@@ -31,9 +31,11 @@ spec:
         enum: ["false", "true"]
         description: Skip teardown, to debug what setup made.
   serviceAccountName: seatrial
+  automountServiceAccountToken: true
   volumes:
     - name: output
       emptyDir: {}
+  parallelism: 2147483647
   affinity:
     nodeAffinity:
       preferredDuringSchedulingIgnoredDuringExecution:
@@ -57,25 +59,29 @@ spec:
       effect: NoSchedule
   onExit: finish
   activeDeadlineSeconds: 247520
+  podGC:
+    labelSelector:
+      matchExpressions:
+        - key: seatrial.dev/recipe
+          operator: DoesNotExist
   securityContext:
     runAsUser: 65532
     runAsGroup: 65532
     runAsNonRoot: true
     seccompProfile:
       type: RuntimeDefault
-  podSpecPatch: |
-    initContainers:
-      - name: init
-        securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
-    containers:
-      - name: wait
-        env: [{name: ARGO_PROGRESS_PATCH_TICK_DURATION, value: 0s}]
-        securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
-      - name: main
-        securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
   podMetadata:
+    annotations:
+      cluster-autoscaler.kubernetes.io/safe-to-evict: "false"
+      karpenter.sh/do-not-disrupt: "true"
+      linkerd.io/inject: disabled
     labels:
+      istio.io/dataplane-mode: none
       seatrial.dev/recipe: nvl72-burn-in
+      sidecar.istio.io/inject: "false"
+  templateDefaults:
+    automountServiceAccountToken: true
+    podSpecPatch: '{"initContainers":[{"name":"init","resources":{"limits":{"cpu":"1","memory":"512Mi"},"requests":{"cpu":"10m","memory":"64Mi"}},"securityContext":{"capabilities":{"drop":["ALL"]},"allowPrivilegeEscalation":false}}],"containers":[{"name":"wait","env":[{"name":"ARGO_PROGRESS_PATCH_TICK_DURATION","value":"0s"}],"resources":{"limits":{"cpu":"1","memory":"512Mi"},"requests":{"cpu":"10m","memory":"64Mi"}},"securityContext":{"capabilities":{"drop":["ALL"]},"allowPrivilegeEscalation":false}},{"name":"main","resources":{"limits":{"cpu":"1","memory":"512Mi"},"requests":{"cpu":"10m","memory":"64Mi"}},"securityContext":{"capabilities":{"drop":["ALL"]},"allowPrivilegeEscalation":false}}]}'
   workflowMetadata:
     labels:
       seatrial.dev/recipe: nvl72-burn-in
@@ -232,6 +238,9 @@ spec:
                  "keepRuns": 30
                 }
                },
+               "agent": {
+                "image": "seatrial-runner:0.1.0"
+               },
                "deadline": "5m30s",
                "margin": "1m"
               }
@@ -255,12 +264,6 @@ spec:
             value: '{{workflow.parameters.include-cordoned}}'
           - name: SEATRIAL_KEEP_ENVIRONMENT
             value: '{{workflow.parameters.keep-environment}}'
-        resources:
-          limits:
-            memory: 512Mi
-          requests:
-            cpu: 10m
-            memory: 64Mi
         volumeMounts:
           - name: output
             mountPath: /seatrial/out
@@ -417,12 +420,6 @@ spec:
             value: '{{retries}}'
           - name: SEATRIAL_LANE
             value: '{{inputs.parameters.lane}}'
-        resources:
-          limits:
-            memory: 512Mi
-          requests:
-            cpu: 10m
-            memory: 64Mi
         volumeMounts:
           - name: output
             mountPath: /seatrial/out
@@ -601,12 +598,6 @@ spec:
             value: '{{retries}}'
           - name: SEATRIAL_LANE
             value: '{{inputs.parameters.lane}}'
-        resources:
-          limits:
-            memory: 512Mi
-          requests:
-            cpu: 10m
-            memory: 64Mi
         volumeMounts:
           - name: output
             mountPath: /seatrial/out
@@ -799,12 +790,6 @@ spec:
             value: '{{retries}}'
           - name: SEATRIAL_LANE
             value: '{{inputs.parameters.lane}}'
-        resources:
-          limits:
-            memory: 512Mi
-          requests:
-            cpu: 10m
-            memory: 64Mi
         volumeMounts:
           - name: output
             mountPath: /seatrial/out
@@ -1018,12 +1003,6 @@ spec:
             value: '{{retries}}'
           - name: SEATRIAL_LANE
             value: '{{inputs.parameters.lane}}'
-        resources:
-          limits:
-            memory: 512Mi
-          requests:
-            cpu: 10m
-            memory: 64Mi
         volumeMounts:
           - name: output
             mountPath: /seatrial/out
@@ -1146,6 +1125,9 @@ spec:
                  "keepRuns": 30
                 }
                },
+               "agent": {
+                "image": "seatrial-runner:0.1.0"
+               },
                "deadline": "8m30s",
                "margin": "1m"
               }
@@ -1161,12 +1143,6 @@ spec:
                 fieldPath: metadata.name
           - name: SEATRIAL_WORKFLOW_STATUS
             value: '{{workflow.status}}'
-        resources:
-          limits:
-            memory: 512Mi
-          requests:
-            cpu: 10m
-            memory: 64Mi
         volumeMounts:
           - name: output
             mountPath: /seatrial/out
@@ -1270,6 +1246,9 @@ spec:
                  "keepRuns": 30
                 }
                },
+               "agent": {
+                "image": "seatrial-runner:0.1.0"
+               },
                "deadline": "8m30s",
                "margin": "1m"
               }
@@ -1289,17 +1268,12 @@ spec:
             value: '{{workflow.parameters.keep-environment}}'
           - name: SEATRIAL_CAPTURE_STATUS
             value: '{{inputs.parameters.capture-status}}'
-        resources:
-          limits:
-            memory: 2Gi
-          requests:
-            cpu: 10m
-            memory: 64Mi
         volumeMounts:
           - name: output
             mountPath: /seatrial/out
         terminationMessagePolicy: File
       activeDeadlineSeconds: 510
+      podSpecPatch: '{"initContainers":[{"name":"init","resources":{"limits":{"cpu":"1","memory":"512Mi"},"requests":{"cpu":"10m","memory":"64Mi"}},"securityContext":{"capabilities":{"drop":["ALL"]},"allowPrivilegeEscalation":false}}],"containers":[{"name":"wait","env":[{"name":"ARGO_PROGRESS_PATCH_TICK_DURATION","value":"0s"}],"resources":{"limits":{"cpu":"1","memory":"512Mi"},"requests":{"cpu":"10m","memory":"64Mi"}},"securityContext":{"capabilities":{"drop":["ALL"]},"allowPrivilegeEscalation":false}},{"name":"main","resources":{"limits":{"cpu":"1","memory":"2Gi"},"requests":{"cpu":"10m","memory":"64Mi"}},"securityContext":{"capabilities":{"drop":["ALL"]},"allowPrivilegeEscalation":false}}]}'
       metrics:
         prometheus:
           - name: seatrial_runs_total

@@ -49,6 +49,10 @@ rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [get, list, watch, create, update, delete]
+  # A check's pods get the requests and limits that the namespace calls for, in place of its defaults.
+  - apiGroups: [""]
+    resources: [limitranges, resourcequotas]
+    verbs: [list]
   # Events say why a pod did not start, and the runner records its own.
   - apiGroups: [""]
     resources: [events]

@@ -19,11 +19,6 @@ type socket struct {
 	nodes []int
 }
 
-func readText(path ...string) string {
-	text, _ := os.ReadFile(filepath.Join(path...)) // absent means unknown
-	return strings.TrimSpace(string(text))
-}
-
 // numbered lists in order the numbers of a folder's entries such as cpu12.
 func numbered(folder, prefix string) (numbers []int) {
 	entries, _ := os.ReadDir(folder)
@@ -65,7 +60,7 @@ func fitToMeasure(sys string, sockets []socket) error {
 	if len(sockets) == 0 {
 		return unfitf("%s does not tell the CPUs' sockets", sys)
 	}
-	quota, limited := cpuLimit(sys)
+	quota, limited := CPULimit(sys)
 	for i, s := range sockets {
 		// A socket's memory is saturated well before all its cores are busy, so those reserved for daemons are not missed.
 		if 4*len(s.usable) < 3*s.cpus {
@@ -76,16 +71,4 @@ func fitToMeasure(sys string, sockets []socket) error {
 		}
 	}
 	return nil
-}
-
-// cpuLimit reads the container's quota from cgroup v2 or v1, which write max and -1 for none.
-func cpuLimit(sys string) (cpus float64, limited bool) {
-	root := filepath.Join(sys, "fs/cgroup")
-	words := strings.Fields(readText(root, "cpu.max") + " " + readText(root, "cpu/cpu.cfs_quota_us") + " " + readText(root, "cpu/cpu.cfs_period_us"))
-	if len(words) < 2 {
-		return 0, false
-	}
-	quota, _ := strconv.ParseFloat(words[0], 64)
-	period, _ := strconv.ParseFloat(words[1], 64)
-	return quota / period, quota > 0 && period > 0
 }

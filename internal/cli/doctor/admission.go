@@ -26,30 +26,32 @@ func (p *Patient) admission(ctx context.Context) []Diagnosis {
 	if len(steps) == 0 {
 		return nil
 	}
-	var refused, unwitnessed text.Groups[string]
+	var refusals text.Groups[workload.Refusal]
+	var unwitnessed text.Groups[string]
 	for _, step := range steps {
 		// The lack of either is a diagnosis of its own, and would hide a policy's answer.
 		step.Workload.ServiceAccountName, step.Workload.PriorityClassName = "", ""
-		reason, onlySidecar, err := p.rehearse(ctx, step)
+		refusal, onlySidecar, err := p.rehearse(ctx, step)
 		if err != nil {
 			return []Diagnosis{unknown(subject, err)}
 		}
 		switch {
 		case onlySidecar && needsKernelLog(step):
-			refused.Add("the check requires the kernel log, and its reader is refused: "+reason, step.Name)
+			refusal.Words = "the check requires the kernel log, and its reader is refused: " + refusal.Words
+			refusals.Add(refusal, step.Name)
 		case onlySidecar:
-			unwitnessed.Add(reason, step.Name)
-		case reason != "":
-			refused.Add(reason, step.Name)
+			unwitnessed.Add(refusal.Words, step.Name)
+		case refusal.Words != "":
+			refusals.Add(refusal, step.Name)
 		}
 	}
 	var diagnoses []Diagnosis
-	for reason, names := range refused.All() {
-		remedy := "change the steps' pod settings, or exempt the namespace from the policy"
-		if strings.Contains(reason, "PodSecurity") {
+	for refusal, names := range refusals.All() {
+		remedy := "change the steps' pod settings or runner.labels, or exempt the namespace from the policy"
+		if strings.Contains(refusal.Words, "PodSecurity") {
 			remedy = "kubectl label --overwrite namespace " + p.Cluster.Namespace + " pod-security.kubernetes.io/enforce=privileged"
 		}
-		diagnoses = append(diagnoses, gap(subject, text.Some(names, 5)+": "+text.Line(reason, 400), remedy))
+		diagnoses = append(diagnoses, refused(subject, text.Some(names, 5)+": ", refusal, "the steps' resources", remedy))
 	}
 	if diagnoses == nil {
 		diagnoses = []Diagnosis{ok(subject, "this namespace admits the pods of "+text.Count(len(steps), "step"))}
@@ -63,15 +65,15 @@ func (p *Patient) admission(ctx context.Context) []Diagnosis {
 }
 
 // rehearse gives the reason why a step's pod is refused, and whether it is admitted without the reader of the kernel log.
-func (p *Patient) rehearse(ctx context.Context, step plan.Step) (reason string, onlySidecar bool, err error) {
-	agent := *p.Recipe.StepTask(plan.RoleCheck, step).Agent
-	reason, err = workload.Rehearse(ctx, p.Cluster, &step, agent)
-	if err != nil || reason == "" || step.Witness == nil || !step.Witness.KernelLog {
-		return reason, false, err
+func (p *Patient) rehearse(ctx context.Context, step plan.Step) (refusal workload.Refusal, onlySidecar bool, err error) {
+	agent, nodes := p.Recipe.Agent(), p.targeted()
+	refusal, err = workload.Rehearse(ctx, p.Cluster, &step, agent, nodes)
+	if err != nil || refusal.Words == "" || refusal.ForNow || step.Witness == nil || !step.Witness.KernelLog {
+		return refusal, false, err
 	}
 	step.Witness = &plan.Witness{}
-	without, err := workload.Rehearse(ctx, p.Cluster, &step, agent)
-	return reason, without == "", err
+	without, err := workload.Rehearse(ctx, p.Cluster, &step, agent, nodes)
+	return refusal, without.Words == "", err
 }
 
 // needsKernelLog holds for a step that cannot pass without it.

@@ -39,6 +39,8 @@ var chartRights = []right{
 	{group: "resource.nvidia.com", resource: "computedomains", verbs: "create delete"},
 	{group: "resource.k8s.io", resource: "resourceclaimtemplates", verbs: "create"},
 	{group: "coordination.k8s.io", resource: "leases", verbs: "get list watch create update delete"},
+	{resource: "limitranges", verbs: "list"},
+	{resource: "resourcequotas", verbs: "list"},
 	{resource: "events", verbs: "list watch create"},
 	{resource: "nodes", verbs: "get list", clusterWide: true},
 	{resource: "pods", verbs: "list", clusterWide: true, value: "idleOnly"},
@@ -142,14 +144,18 @@ func (r right) describe(verbs []string) string {
 
 // may asks the API server, so that the answer holds however the right was granted.
 func (p *Patient) may(ctx context.Context, r right, verb string) (bool, error) {
+	return p.accountMay(ctx, p.accountName(), r, verb, "")
+}
+
+func (p *Patient) accountMay(ctx context.Context, account string, r right, verb, object string) (bool, error) {
 	namespace := p.Cluster.Namespace
-	attributes := &authorizationv1.ResourceAttributes{Group: r.group, Verb: verb}
+	attributes := &authorizationv1.ResourceAttributes{Group: r.group, Verb: verb, Name: object}
 	attributes.Resource, attributes.Subresource, _ = strings.Cut(r.resource, "/")
 	if !r.clusterWide {
 		attributes.Namespace = namespace
 	}
 	review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
-		User:               fmt.Sprintf("system:serviceaccount:%s:%s", namespace, p.accountName()),
+		User:               fmt.Sprintf("system:serviceaccount:%s:%s", namespace, account),
 		Groups:             []string{"system:serviceaccounts", "system:serviceaccounts:" + namespace, "system:authenticated"},
 		ResourceAttributes: attributes,
 	}}

@@ -9,7 +9,7 @@ var (
 	OutOfMemory = define("out-of-memory", Unknown, Investigate,
 		"A process ran out of memory, on the node or under the recipe's own limit.", "find what holds the node's memory, or raise the check's limit")
 	MemoryLimit = define("memory-limit", Setup, FixSetup,
-		"A process ran out of memory under a limit that the namespace gave it.", "set resources.limits.memory in the recipe, or raise the LimitRange's default")
+		"A process ran out of memory under a limit that the namespace gave it.", "set resources.limits.memory in the recipe, or raise the LimitRange's max or the quota")
 )
 
 // How a node or rack compares with others.

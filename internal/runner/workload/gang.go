@@ -70,6 +70,7 @@ type Attempt struct {
 	pods     *podWatch
 	waits    *waits
 	warnings *warnings
+	bounds   bounds
 	// readerRefused says that the cluster's policy admits no container that can read the kernel log.
 	readerRefused atomic.Bool
 }
@@ -182,7 +183,7 @@ func (g *gang) create(ctx context.Context) error {
 		return fmt.Errorf("creating the Job: %w", err)
 	}
 	g.jobUID = created.UID
-	meta := metav1.ObjectMeta{Name: g.name, Labels: g.labels(), OwnerReferences: []metav1.OwnerReference{
+	meta := metav1.ObjectMeta{Name: g.name, Labels: labels.Merge(g.Agent.Labels, g.labels()), OwnerReferences: []metav1.OwnerReference{
 		{APIVersion: "batch/v1", Kind: "Job", Name: g.name, UID: created.UID},
 	}}
 	if g.size() > 1 {

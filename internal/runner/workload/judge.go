@@ -104,7 +104,7 @@ func (s *observation) outOfMemory() *ruling {
 		switch {
 		case !pod.oomKilled:
 		case pod.memoryLimit != "" && !ownLimit:
-			return ruled(cause.New(cause.MemoryLimit, "%s under a limit of %s that the recipe did not set, such as a LimitRange's default", killed, pod.memoryLimit))
+			return ruled(cause.New(cause.MemoryLimit, "%s under a limit of %s that the recipe did not set, such as a LimitRange's max or its share of a quota", killed, pod.memoryLimit))
 		default:
 			return ruled(s.on(pod.node, cause.OutOfMemory, killed))
 		}

@@ -47,7 +47,8 @@ func (g *gang) podTemplate() (corev1.PodTemplateSpec, error) {
 	g.attachClaims(&spec, &check)
 	annotations := plan.WithNetworks(g.attachFiles(&spec, &check), g.Step.Workload.NICNetworks, g.NIC.PerNode*len(g.NIC.Resources()))
 	spec.Containers = []corev1.Container{check}
-	meta := metav1.ObjectMeta{Labels: labels.Merge(g.Step.Workload.Labels, g.labels()), Annotations: annotations}
+	g.fit(&spec)
+	meta := g.Agent.PodMetadata(labels.Merge(g.Step.Workload.Labels, g.labels()), annotations)
 	return corev1.PodTemplateSpec{ObjectMeta: meta, Spec: spec}, nil
 }
 
@@ -149,6 +150,9 @@ func (g *gang) nodeTerms() (terms []corev1.NodeSelectorTerm) {
 func (g *gang) ownContainers() []corev1.Container {
 	install := g.ownContainer(installer, agent.CommandInstall, "500m", "256Mi")
 	install.SecurityContext.RunAsNonRoot = new(true)
+	if g.Agent.User != 0 {
+		install.SecurityContext.RunAsUser = &g.Agent.User
+	}
 	if g.witness == nil || !g.witness.KernelLog {
 		return []corev1.Container{install}
 	}
@@ -160,14 +164,19 @@ func (g *gang) ownContainers() []corev1.Container {
 }
 
 func (g *gang) ownContainer(name, command, cpu, memory string) corev1.Container {
+	limits := corev1.ResourceList{corev1.ResourceCPU: resource.MustParse(cpu), corev1.ResourceMemory: resource.MustParse(memory)}
 	// Equal requests and limits keep a check's pod in the Guaranteed class if it asks for that.
-	small := corev1.ResourceList{corev1.ResourceCPU: resource.MustParse(cpu), corev1.ResourceMemory: resource.MustParse(memory)}
+	requests := limits
 	if _, limited := g.Step.Workload.Resources.Limits[corev1.ResourceCPU]; !limited {
-		small = nil
+		requests = corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("10m"), corev1.ResourceMemory: resource.MustParse("32Mi")}
+		// A CPU limit slows the pod's start, so there is none unless the namespace wants one.
+		if bound := g.bounds[corev1.ResourceCPU]; bound == nil || !bound.limited {
+			delete(limits, corev1.ResourceCPU)
+		}
 	}
 	return corev1.Container{
 		Name: name, Image: g.Agent.Image, Command: []string{plan.RunnerBinary, command},
-		Resources:    corev1.ResourceRequirements{Requests: small, Limits: small},
+		Resources:    corev1.ResourceRequirements{Requests: requests, Limits: limits},
 		VolumeMounts: []corev1.VolumeMount{{Name: agentVolume, MountPath: path.Dir(agent.Binary)}},
 		SecurityContext: &corev1.SecurityContext{
 			AllowPrivilegeEscalation: ptr.To(false), ReadOnlyRootFilesystem: ptr.To(true),
@@ -239,7 +248,7 @@ func (g *gang) agentSpec() agent.Spec {
 		Command: w.Command, Verify: w.Verify, Launcher: w.Launcher, LauncherPath: w.LauncherPath, LauncherArgs: w.LauncherArgs,
 		SearchPaths: w.SearchPaths, Clock: g.Step.Clock, Nodes: g.nodes, GPUsPerNode: g.Step.GPUsPerNode,
 		Contract: w.Contract, Parser: g.Step.Parser, Stall: g.Step.Demands.Stall,
-		Want: g.want, Witness: g.witness,
+		Want: g.want, Witness: g.witness, LeastCPUs: leastCPUs(g.Step),
 		MaskPaths:   secretMounts(w.VolumeMounts, w.Volumes),
 		ReportBytes: min(messageBytes, podMessageBytes/(len(g.ownContainers())+len(w.InitContainers)+1)),
 	}

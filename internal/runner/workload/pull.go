@@ -128,29 +128,31 @@ func (a *Attempt) pullID(pull plan.Pull) string {
 // pullJob goes where the attempt's own pods may go. It runs nothing of the image, and suits a restricted namespace.
 // A Job for several nodes would not do: a pod that has ended frees its node for another of them.
 func (a *Attempt) pullJob(pull plan.Pull, node string) *batchv1.Job {
-	own, step := &a.Step.Workload, &plan.Step{Clock: a.Step.Clock}
+	own, step := &a.Step.Workload, &plan.Step{Summary: plan.Summary{Scope: plan.ScopeOnce}, Clock: a.Step.Clock}
 	step.Workload = plan.Workload{
 		ImagePullSecrets: pull.Secrets, ServiceAccountName: pull.Account,
 		Tolerations: own.Tolerations, PriorityClassName: own.PriorityClassName, RuntimeClassName: own.RuntimeClassName, Resources: own.Resources,
 	}
-	spec := (&gang{Attempt: &Attempt{Step: step, Agent: a.Agent, IncludeCordoned: a.IncludeCordoned}, nodes: []string{node}}).podSpec()
+	g := &gang{Attempt: &Attempt{Step: step, Agent: a.Agent, IncludeCordoned: a.IncludeCordoned, bounds: a.bounds}, nodes: []string{node}}
+	spec := g.podSpec()
 	spec.AutomountServiceAccountToken = new(false)
 	spec.Tolerations = plan.LeavingDeadNodes(deadNode, spec.Tolerations)
 	fetch := spec.InitContainers[0].DeepCopy()
 	fetch.Name, fetch.Image, fetch.ImagePullPolicy = Container, pull.Image, corev1.PullIfNotPresent
 	fetch.Command, fetch.WorkingDir = []string{agent.Binary, "--version"}, path.Dir(agent.Binary)
-	fetch.SecurityContext.RunAsUser = new(int64(65532))
+	fetch.SecurityContext.RunAsUser = new(cmp.Or(a.Agent.User, plan.DefaultUser))
 	// CUDA images ask NVIDIA's runtime for every GPU.
 	fetch.Env = []corev1.EnvVar{{Name: "NVIDIA_VISIBLE_DEVICES", Value: "void"}}
 	spec.Containers = []corev1.Container{*fetch}
+	g.fit(&spec)
 
 	id := a.pullID(pull)
 	marks := labels.Set{plan.LabelRecipe: a.Run.Recipe, plan.LabelRun: a.Run.Name, plan.LabelRunUID: a.Run.UID, LabelPull: id}
 	return &batchv1.Job{
-		ObjectMeta: metav1.ObjectMeta{Name: pullJobName(id, node), Labels: marks, OwnerReferences: a.Owners},
+		ObjectMeta: metav1.ObjectMeta{Name: pullJobName(id, node), Labels: labels.Merge(a.Agent.Labels, marks), OwnerReferences: a.Owners},
 		Spec: batchv1.JobSpec{
 			BackoffLimit: new(int32(0)), ActiveDeadlineSeconds: new(int64(a.Step.Clock.Deadline())), TTLSecondsAfterFinished: new(int32(keepFinished)),
-			Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: marks}, Spec: spec},
+			Template: corev1.PodTemplateSpec{ObjectMeta: a.Agent.PodMetadata(marks, nil), Spec: spec},
 		},
 	}
 }

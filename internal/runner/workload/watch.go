@@ -39,6 +39,9 @@ type podWatch struct {
 
 // Watch must be called before RunGang. It follows the attempt's pods until the context ends.
 func (a *Attempt) Watch(ctx context.Context) error {
+	if err := a.readBounds(ctx); err != nil {
+		return err
+	}
 	a.pods = newPodWatch(a.Cluster, labelAttempt+"="+a.digest())
 	a.pods.lingers = longestHalt
 	if err := a.pods.start(ctx); err != nil {

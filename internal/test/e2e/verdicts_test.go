@@ -56,11 +56,12 @@ checks: [{name: marginal, scope: rack, command: [sh, -c, 'act wait-once; [ $SEAT
 
 func TestSetUpProblemsMakeNoNodeBad(t *testing.T) {
 	s := shared(t)
-	limits := corev1.LimitRangeItem{Type: corev1.LimitTypeContainer, Default: corev1.ResourceList{corev1.ResourceMemory: resource.MustParse("256Mi")}}
+	limits := corev1.LimitRangeItem{Type: corev1.LimitTypeContainer, Max: corev1.ResourceList{corev1.ResourceMemory: resource.MustParse("256Mi")}}
 	_, err := cluster.kube.CoreV1().LimitRanges(s.namespace).Create(t.Context(),
 		&corev1.LimitRange{ObjectMeta: metav1.ObjectMeta{Name: "defaults"}, Spec: corev1.LimitRangeSpec{Limits: []corev1.LimitRangeItem{limits}}}, metav1.CreateOptions{})
 	require.NoError(t, err)
 	s.install(onOneRack + `
+runner: {resources: {limits: {memory: 256Mi}}}
 checks:
   - {name: typo, scope: node, retries: 0, command: [sh, -c, nvidai-smi]}
   - {name: hungry, scope: node, retries: 0, command: [dd, if=/dev/zero, of=/dev/null, bs=400M, count=1]}`)
@@ -74,12 +75,7 @@ checks:
 
 func TestARetryStrategyInArgosDefaultsIsRefused(t *testing.T) {
 	s := alone(t)
-	configure := func(defaults string) {
-		command(t, "kubectl", "patch", "--namespace", "argo", "configmap", "workflow-controller-configmap", "--type=merge", "--patch", `{"data": {"workflowDefaults": `+defaults+`}}`)
-		lab(t, "restart-controller")
-	}
-	t.Cleanup(func() { configure("null") })
-	configure(`"spec:\n  retryStrategy: {limit: 1}"`)
+	s.configureArgo(map[string]string{"workflowDefaults": "spec: {retryStrategy: {limit: 1}}"})
 	s.install(onOneNode + "\nchecks: [{name: marginal, scope: node, command: [act, fail-once]}]")
 	r := s.submit().finish()
 

@@ -10,8 +10,6 @@ import (
 	wfv1 "github.com/argoproj/argo-workflows/v3/pkg/apis/workflow/v1alpha1"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/seatrial/seatrial/internal/evidence/cause"
@@ -137,7 +135,7 @@ checks:
     command: [sh, -c, 'head -c 200000 /dev/urandom; printf "\n\033[31m\377\000"; act fail']`,
 		inRole(plan.RoleCheck, func(template *wfv1.Template) {
 			// Past this, the kernel kills the runner and the attempt is an error.
-			template.Container.Resources.Limits = corev1.ResourceList{corev1.ResourceMemory: resource.MustParse("128Mi")}
+			template.PodSpecPatch = "containers: [{name: main, resources: {limits: {memory: 128Mi}}}]"
 		}))
 	r := s.submit()
 	// Otherwise the kubelet could rotate the head away before the runner has begun to read.

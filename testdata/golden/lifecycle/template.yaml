@@ -31,6 +31,7 @@ spec:
         enum: ["false", "true"]
         description: Skip teardown, to debug what setup made.
   serviceAccountName: seatrial
+  automountServiceAccountToken: true
   volumes:
     - name: output
       emptyDir: {}
@@ -38,6 +39,7 @@ spec:
       secret:
         secretName: new-cluster
         optional: true
+  parallelism: 2147483647
   affinity:
     nodeAffinity:
       preferredDuringSchedulingIgnoredDuringExecution:
@@ -59,6 +61,11 @@ spec:
     - name: registry
   onExit: finish
   activeDeadlineSeconds: 26940
+  podGC:
+    labelSelector:
+      matchExpressions:
+        - key: seatrial.dev/recipe
+          operator: DoesNotExist
   podPriorityClassName: high
   securityContext:
     runAsUser: 65532
@@ -66,19 +73,18 @@ spec:
     runAsNonRoot: true
     seccompProfile:
       type: RuntimeDefault
-  podSpecPatch: |
-    initContainers:
-      - name: init
-        securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
-    containers:
-      - name: wait
-        env: [{name: ARGO_PROGRESS_PATCH_TICK_DURATION, value: 0s}]
-        securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
-      - name: main
-        securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
   podMetadata:
+    annotations:
+      cluster-autoscaler.kubernetes.io/safe-to-evict: "false"
+      karpenter.sh/do-not-disrupt: "true"
+      linkerd.io/inject: disabled
     labels:
+      istio.io/dataplane-mode: none
       seatrial.dev/recipe: lifecycle
+      sidecar.istio.io/inject: "false"
+  templateDefaults:
+    automountServiceAccountToken: true
+    podSpecPatch: '{"initContainers":[{"name":"init","resources":{"limits":{"cpu":"1","memory":"512Mi"},"requests":{"cpu":"10m","memory":"64Mi"}},"securityContext":{"capabilities":{"drop":["ALL"]},"allowPrivilegeEscalation":false}}],"containers":[{"name":"wait","env":[{"name":"ARGO_PROGRESS_PATCH_TICK_DURATION","value":"0s"}],"resources":{"limits":{"cpu":"1","memory":"512Mi"},"requests":{"cpu":"10m","memory":"64Mi"}},"securityContext":{"capabilities":{"drop":["ALL"]},"allowPrivilegeEscalation":false}},{"name":"main","resources":{"limits":{"cpu":"1","memory":"512Mi"},"requests":{"cpu":"10m","memory":"64Mi"}},"securityContext":{"capabilities":{"drop":["ALL"]},"allowPrivilegeEscalation":false}}]}'
   workflowMetadata:
     labels:
       seatrial.dev/recipe: lifecycle
@@ -235,6 +241,12 @@ spec:
                  "artifacts": true
                 }
                },
+               "agent": {
+                "image": "registry.example.com/seatrial-runner:1",
+                "pullSecrets": [
+                 "registry"
+                ]
+               },
                "deadline": "5m30s",
                "margin": "1m"
               }
@@ -258,12 +270,6 @@ spec:
             value: '{{workflow.parameters.include-cordoned}}'
           - name: SEATRIAL_KEEP_ENVIRONMENT
             value: '{{workflow.parameters.keep-environment}}'
-        resources:
-          limits:
-            memory: 512Mi
-          requests:
-            cpu: 10m
-            memory: 64Mi
         volumeMounts:
           - name: output
             mountPath: /seatrial/out
@@ -350,12 +356,6 @@ spec:
                 fieldPath: metadata.name
           - name: SEATRIAL_RETRY
             value: '{{retries}}'
-        resources:
-          limits:
-            memory: 512Mi
-          requests:
-            cpu: 10m
-            memory: 64Mi
         volumeMounts:
           - name: output
             mountPath: /seatrial/out
@@ -445,12 +445,6 @@ spec:
                 fieldPath: metadata.name
           - name: SEATRIAL_RETRY
             value: '{{retries}}'
-        resources:
-          limits:
-            memory: 512Mi
-          requests:
-            cpu: 10m
-            memory: 64Mi
         volumeMounts:
           - name: output
             mountPath: /seatrial/out
@@ -541,12 +535,6 @@ spec:
                 fieldPath: metadata.name
           - name: SEATRIAL_RETRY
             value: '{{retries}}'
-        resources:
-          limits:
-            memory: 512Mi
-          requests:
-            cpu: 10m
-            memory: 64Mi
         volumeMounts:
           - name: output
             mountPath: /seatrial/out
@@ -660,12 +648,6 @@ spec:
                 fieldPath: metadata.name
           - name: SEATRIAL_RETRY
             value: '{{retries}}'
-        resources:
-          limits:
-            memory: 512Mi
-          requests:
-            cpu: 10m
-            memory: 64Mi
         volumeMounts:
           - name: output
             mountPath: /seatrial/out
@@ -772,6 +754,12 @@ spec:
                  "artifacts": true
                 }
                },
+               "agent": {
+                "image": "registry.example.com/seatrial-runner:1",
+                "pullSecrets": [
+                 "registry"
+                ]
+               },
                "deadline": "5m30s",
                "margin": "1m"
               }
@@ -795,12 +783,6 @@ spec:
             value: '{{workflow.parameters.include-cordoned}}'
           - name: SEATRIAL_KEEP_ENVIRONMENT
             value: '{{workflow.parameters.keep-environment}}'
-        resources:
-          limits:
-            memory: 512Mi
-          requests:
-            cpu: 10m
-            memory: 64Mi
         volumeMounts:
           - name: output
             mountPath: /seatrial/out
@@ -987,12 +969,6 @@ spec:
             value: '{{retries}}'
           - name: SEATRIAL_LANE
             value: '{{inputs.parameters.lane}}'
-        resources:
-          limits:
-            memory: 512Mi
-          requests:
-            cpu: 10m
-            memory: 64Mi
         volumeMounts:
           - name: output
             mountPath: /seatrial/out
@@ -1121,6 +1097,12 @@ spec:
                  "artifacts": true
                 }
                },
+               "agent": {
+                "image": "registry.example.com/seatrial-runner:1",
+                "pullSecrets": [
+                 "registry"
+                ]
+               },
                "deadline": "8m30s",
                "margin": "1m"
               }
@@ -1136,12 +1118,6 @@ spec:
                 fieldPath: metadata.name
           - name: SEATRIAL_WORKFLOW_STATUS
             value: '{{workflow.status}}'
-        resources:
-          limits:
-            memory: 512Mi
-          requests:
-            cpu: 10m
-            memory: 64Mi
         volumeMounts:
           - name: output
             mountPath: /seatrial/out
@@ -1239,12 +1215,6 @@ spec:
                 fieldPath: metadata.name
           - name: SEATRIAL_KEEP_ENVIRONMENT
             value: '{{workflow.parameters.keep-environment}}'
-        resources:
-          limits:
-            memory: 512Mi
-          requests:
-            cpu: 10m
-            memory: 64Mi
         volumeMounts:
           - name: output
             mountPath: /seatrial/out
@@ -1342,12 +1312,6 @@ spec:
                 fieldPath: metadata.name
           - name: SEATRIAL_KEEP_ENVIRONMENT
             value: '{{workflow.parameters.keep-environment}}'
-        resources:
-          limits:
-            memory: 512Mi
-          requests:
-            cpu: 10m
-            memory: 64Mi
         volumeMounts:
           - name: output
             mountPath: /seatrial/out
@@ -1457,6 +1421,12 @@ spec:
                  "artifacts": true
                 }
                },
+               "agent": {
+                "image": "registry.example.com/seatrial-runner:1",
+                "pullSecrets": [
+                 "registry"
+                ]
+               },
                "deadline": "8m30s",
                "margin": "1m"
               }
@@ -1478,12 +1448,6 @@ spec:
             value: '{{inputs.parameters.capture-status}}'
           - name: SEATRIAL_TEARDOWN_STATUS
             value: '{{inputs.parameters.teardown-status}}'
-        resources:
-          limits:
-            memory: 2Gi
-          requests:
-            cpu: 10m
-            memory: 64Mi
         volumeMounts:
           - name: output
             mountPath: /seatrial/out
@@ -1492,6 +1456,7 @@ spec:
             mountPath: /seatrial/kubeconfig
         terminationMessagePolicy: File
       activeDeadlineSeconds: 510
+      podSpecPatch: '{"initContainers":[{"name":"init","resources":{"limits":{"cpu":"1","memory":"512Mi"},"requests":{"cpu":"10m","memory":"64Mi"}},"securityContext":{"capabilities":{"drop":["ALL"]},"allowPrivilegeEscalation":false}}],"containers":[{"name":"wait","env":[{"name":"ARGO_PROGRESS_PATCH_TICK_DURATION","value":"0s"}],"resources":{"limits":{"cpu":"1","memory":"512Mi"},"requests":{"cpu":"10m","memory":"64Mi"}},"securityContext":{"capabilities":{"drop":["ALL"]},"allowPrivilegeEscalation":false}},{"name":"main","resources":{"limits":{"cpu":"1","memory":"2Gi"},"requests":{"cpu":"10m","memory":"64Mi"}},"securityContext":{"capabilities":{"drop":["ALL"]},"allowPrivilegeEscalation":false}}]}'
       metrics:
         prometheus:
           - name: seatrial_runs_total
@@ -1622,6 +1587,12 @@ spec:
                  "artifacts": true
                 }
                },
+               "agent": {
+                "image": "registry.example.com/seatrial-runner:1",
+                "pullSecrets": [
+                 "registry"
+                ]
+               },
                "deadline": "5m30s",
                "margin": "1m"
               }
@@ -1647,12 +1618,6 @@ spec:
             value: '{{workflow.parameters.keep-environment}}'
           - name: SEATRIAL_TEARDOWN_ONLY
             value: "true"
-        resources:
-          limits:
-            memory: 512Mi
-          requests:
-            cpu: 10m
-            memory: 64Mi
         volumeMounts:
           - name: output
             mountPath: /seatrial/out

@@ -30,9 +30,11 @@ spec:
         enum: ["false", "true"]
         description: Skip teardown, to debug what setup made.
   serviceAccountName: seatrial
+  automountServiceAccountToken: true
   volumes:
     - name: output
       emptyDir: {}
+  parallelism: 2147483647
   affinity:
     nodeAffinity:
       preferredDuringSchedulingIgnoredDuringExecution:
@@ -56,25 +58,29 @@ spec:
       effect: NoSchedule
   onExit: finish
   activeDeadlineSeconds: 29260
+  podGC:
+    labelSelector:
+      matchExpressions:
+        - key: seatrial.dev/recipe
+          operator: DoesNotExist
   securityContext:
     runAsUser: 65532
     runAsGroup: 65532
     runAsNonRoot: true
     seccompProfile:
       type: RuntimeDefault
-  podSpecPatch: |
-    initContainers:
-      - name: init
-        securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
-    containers:
-      - name: wait
-        env: [{name: ARGO_PROGRESS_PATCH_TICK_DURATION, value: 0s}]
-        securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
-      - name: main
-        securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
   podMetadata:
+    annotations:
+      cluster-autoscaler.kubernetes.io/safe-to-evict: "false"
+      karpenter.sh/do-not-disrupt: "true"
+      linkerd.io/inject: disabled
     labels:
+      istio.io/dataplane-mode: none
       seatrial.dev/recipe: own-checks
+      sidecar.istio.io/inject: "false"
+  templateDefaults:
+    automountServiceAccountToken: true
+    podSpecPatch: '{"initContainers":[{"name":"init","resources":{"limits":{"cpu":"1","memory":"512Mi"},"requests":{"cpu":"10m","memory":"64Mi"}},"securityContext":{"capabilities":{"drop":["ALL"]},"allowPrivilegeEscalation":false}}],"containers":[{"name":"wait","env":[{"name":"ARGO_PROGRESS_PATCH_TICK_DURATION","value":"0s"}],"resources":{"limits":{"cpu":"1","memory":"512Mi"},"requests":{"cpu":"10m","memory":"64Mi"}},"securityContext":{"capabilities":{"drop":["ALL"]},"allowPrivilegeEscalation":false}},{"name":"main","resources":{"limits":{"cpu":"1","memory":"512Mi"},"requests":{"cpu":"10m","memory":"64Mi"}},"securityContext":{"capabilities":{"drop":["ALL"]},"allowPrivilegeEscalation":false}}]}'
   workflowMetadata:
     labels:
       seatrial.dev/recipe: own-checks
@@ -178,6 +184,9 @@ spec:
                  "keepRuns": 30
                 }
                },
+               "agent": {
+                "image": "seatrial-runner:0.1.0"
+               },
                "deadline": "5m30s",
                "margin": "1m"
               }
@@ -201,12 +210,6 @@ spec:
             value: '{{workflow.parameters.include-cordoned}}'
           - name: SEATRIAL_KEEP_ENVIRONMENT
             value: '{{workflow.parameters.keep-environment}}'
-        resources:
-          limits:
-            memory: 512Mi
-          requests:
-            cpu: 10m
-            memory: 64Mi
         volumeMounts:
           - name: output
             mountPath: /seatrial/out
@@ -370,12 +373,6 @@ spec:
             value: '{{retries}}'
           - name: SEATRIAL_LANE
             value: '{{inputs.parameters.lane}}'
-        resources:
-          limits:
-            memory: 512Mi
-          requests:
-            cpu: 10m
-            memory: 64Mi
         volumeMounts:
           - name: output
             mountPath: /seatrial/out
@@ -501,12 +498,6 @@ spec:
             value: '{{retries}}'
           - name: SEATRIAL_LANE
             value: '{{inputs.parameters.lane}}'
-        resources:
-          limits:
-            memory: 512Mi
-          requests:
-            cpu: 10m
-            memory: 64Mi
         volumeMounts:
           - name: output
             mountPath: /seatrial/out
@@ -588,6 +579,9 @@ spec:
                  "keepRuns": 30
                 }
                },
+               "agent": {
+                "image": "seatrial-runner:0.1.0"
+               },
                "deadline": "8m30s",
                "margin": "1m"
               }
@@ -603,12 +597,6 @@ spec:
                 fieldPath: metadata.name
           - name: SEATRIAL_WORKFLOW_STATUS
             value: '{{workflow.status}}'
-        resources:
-          limits:
-            memory: 512Mi
-          requests:
-            cpu: 10m
-            memory: 64Mi
         volumeMounts:
           - name: output
             mountPath: /seatrial/out
@@ -671,6 +659,9 @@ spec:
                  "keepRuns": 30
                 }
                },
+               "agent": {
+                "image": "seatrial-runner:0.1.0"
+               },
                "deadline": "8m30s",
                "margin": "1m"
               }
@@ -690,17 +681,12 @@ spec:
             value: '{{workflow.parameters.keep-environment}}'
           - name: SEATRIAL_CAPTURE_STATUS
             value: '{{inputs.parameters.capture-status}}'
-        resources:
-          limits:
-            memory: 2Gi
-          requests:
-            cpu: 10m
-            memory: 64Mi
         volumeMounts:
           - name: output
             mountPath: /seatrial/out
         terminationMessagePolicy: File
       activeDeadlineSeconds: 510
+      podSpecPatch: '{"initContainers":[{"name":"init","resources":{"limits":{"cpu":"1","memory":"512Mi"},"requests":{"cpu":"10m","memory":"64Mi"}},"securityContext":{"capabilities":{"drop":["ALL"]},"allowPrivilegeEscalation":false}}],"containers":[{"name":"wait","env":[{"name":"ARGO_PROGRESS_PATCH_TICK_DURATION","value":"0s"}],"resources":{"limits":{"cpu":"1","memory":"512Mi"},"requests":{"cpu":"10m","memory":"64Mi"}},"securityContext":{"capabilities":{"drop":["ALL"]},"allowPrivilegeEscalation":false}},{"name":"main","resources":{"limits":{"cpu":"1","memory":"2Gi"},"requests":{"cpu":"10m","memory":"64Mi"}},"securityContext":{"capabilities":{"drop":["ALL"]},"allowPrivilegeEscalation":false}}]}'
       metrics:
         prometheus:
           - name: seatrial_runs_total

@@ -145,3 +145,19 @@ func TestChartRefusesBadValues(t *testing.T) {
 		require.ErrorContains(t, err, message, args)
 	}
 }
+
+func TestChartAddsWhatASiteNeedsOnlyThere(t *testing.T) {
+	plain, err := template(dist)
+	require.NoError(t, err)
+	for args, added := range map[string]string{
+		"--api-versions security.openshift.io/v1":                                   "name: system:openshift:scc:nonroot-v2",
+		"--set networkPolicy.enabled=true":                                          "kind: NetworkPolicy",
+		"--set networkPolicy.enabled=true,networkPolicy.apiServerCIDRs={fd00::/64}": `ipBlock: {cidr: "fd00::/64"}`,
+		"--set nightlyPriorityClass=true":                                           "\nvalue: -10\n",
+	} {
+		rendered, err := template(dist, strings.Fields(args)...)
+		require.NoError(t, err)
+		require.Contains(t, rendered, added)
+		require.NotContains(t, plain, added)
+	}
+}

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"runtime"
 
-	"github.com/seatrial/seatrial/internal/agent/host"
+	"github.com/seatrial/seatrial/internal/agent/cgroup"
 )
 
 // Throttled is why a check does not run under a CPU limit that would make a healthy node look slow.
@@ -15,7 +15,7 @@ func Throttled(limit float64, least int) error {
 // checkCPUs reads the limit in force, whichever policy or webhook gave it.
 func (a *agent) checkCPUs() error {
 	least := min(a.LeastCPUs, runtime.NumCPU())
-	if limit, limited := host.CPULimit(a.pod.sys); limited && limit < float64(least) {
+	if limit, limited := cgroup.CPULimit(a.pod.sys); limited && limit < float64(least) {
 		return Throttled(limit, least)
 	}
 	return nil

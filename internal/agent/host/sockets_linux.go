@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/seatrial/seatrial/internal/agent/cgroup"
 )
 
 // socket is one CPU package.
@@ -17,6 +19,11 @@ type socket struct {
 	usable []int
 	// nodes are the NUMA nodes of its CPUs. The many others of a Grace system are the GPUs' memory.
 	nodes []int
+}
+
+func readText(path ...string) string {
+	text, _ := os.ReadFile(filepath.Join(path...)) // absent means unknown
+	return strings.TrimSpace(string(text))
 }
 
 // numbered lists in order the numbers of a folder's entries such as cpu12.
@@ -60,7 +67,7 @@ func fitToMeasure(sys string, sockets []socket) error {
 	if len(sockets) == 0 {
 		return unfitf("%s does not tell the CPUs' sockets", sys)
 	}
-	quota, limited := CPULimit(sys)
+	quota, limited := cgroup.CPULimit(sys)
 	for i, s := range sockets {
 		// A socket's memory is saturated well before all its cores are busy, so those reserved for daemons are not missed.
 		if 4*len(s.usable) < 3*s.cpus {

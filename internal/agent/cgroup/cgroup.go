@@ -1,4 +1,5 @@
-package host
+// Package cgroup reads the limits of the container that it runs in.
+package cgroup
 
 import (
 	"os"
@@ -7,15 +8,13 @@ import (
 	"strings"
 )
 
-func readText(path ...string) string {
-	text, _ := os.ReadFile(filepath.Join(path...)) // absent means unknown
-	return strings.TrimSpace(string(text))
-}
-
 // CPULimit reads the container's quota from cgroup v2 or v1, which write max and -1 for none.
 func CPULimit(sys string) (cpus float64, limited bool) {
-	root := filepath.Join(sys, "fs/cgroup")
-	words := strings.Fields(readText(root, "cpu.max") + " " + readText(root, "cpu/cpu.cfs_quota_us") + " " + readText(root, "cpu/cpu.cfs_period_us"))
+	var words []string
+	for _, file := range []string{"cpu.max", "cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"} {
+		text, _ := os.ReadFile(filepath.Join(sys, "fs/cgroup", file)) // only one version's files exist
+		words = append(words, strings.Fields(string(text))...)
+	}
 	if len(words) < 2 {
 		return 0, false
 	}

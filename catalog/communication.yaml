@@ -11,11 +11,13 @@ definitions:
       type: integer
       minimum: 1
       default: 100
+      depth: true
     cycles: &cycles
       description: Passes over all the sizes.
       type: integer
       minimum: 1
       default: 10
+      depth: true
 
   # Published figures are for messages of 8 or 16 GiB over NVLink. Only the variables that a floor lists can take it away.
   p2p: &p2p

@@ -35,6 +35,7 @@ checks:
         type: integer
         minimum: 1
         maximum: 4
+        depth: true
         default: 3
       port:
         description: Where the node's host engine listens on the node's own address. If none does, the check starts one.

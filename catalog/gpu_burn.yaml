@@ -4,7 +4,7 @@ checks:
     family: diagnostics
     description: Multiplies BF16 matrices on every GPU, and names one that is slow, slows as it heats, or gets a bit wrong.
     parameters:
-      seconds: {type: integer, minimum: 10, maximum: 604800, default: 300, description: How long each GPU is under load. The timeout follows from it.}
+      seconds: {type: integer, minimum: 10, maximum: 604800, default: 300, depth: true, description: How long each GPU is under load. The timeout follows from it.}
       size:
         description: The side of the square matrices. Below 8192 the host may not keep a fast GPU busy.
         type: integer

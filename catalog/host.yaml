@@ -5,7 +5,7 @@ checks:
     description: Writes, verifies and reads a file on each node's local scratch volume with fio, and compares the speeds between nodes.
     parameters:
       size: {type: size, default: 8G, description: "The size of the file. The volume needs twice as much free."}
-      seconds: {type: integer, minimum: 1, maximum: 120, default: 20, description: "How long each of the four speeds is measured."}
+      seconds: {type: integer, minimum: 1, maximum: 120, default: 20, depth: true, description: "How long each of the four speeds is measured."}
     settings:
       scope: node
       # Alpine with its fio package.
@@ -24,7 +24,7 @@ checks:
     description: Measures each CPU socket's memory bandwidth with STREAM's triad, checks the results, and compares the sockets.
     parameters:
       size: {type: size, default: 6G, description: "The three arrays together. Each should be four times a socket's last-level cache."}
-      seconds: {type: integer, minimum: 1, maximum: 120, default: 10, description: "How long each socket is measured."}
+      seconds: {type: integer, minimum: 1, maximum: 120, default: 10, depth: true, description: "How long each socket is measured."}
     settings:
       scope: node
       # Any image would do for the test. In this one the witness can run nvidia-smi, and other checks need it anyway.

@@ -10,6 +10,7 @@ checks:
         minimum: 1
         maximum: 100
         default: 90
+        depth: true
         scopeDefaults: {node: 80}
       seconds:
         description: How long each measurement lasts. A healthy rack takes four or six, one after another.
@@ -17,6 +18,7 @@ checks:
         minimum: 1
         maximum: 60
         default: 10
+        depth: true
     settings:
       scope: rack
       image: nvcr.io/nvidia/doca/doca:full-rt-cuda13.0.0-3.4.0-runtime-host

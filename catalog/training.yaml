@@ -1,7 +1,7 @@
 # Megatron-LM pre-training on made-up data, which loads GPUs, NVLink and the network together.
 definitions:
   parameters: &parameters
-    steps: {type: integer, minimum: 10, default: 50, description: Training steps. The first five are warm-up. Raise timeout along with it.}
+    steps: {type: integer, minimum: 10, default: 50, depth: true, description: Training steps. The first five are warm-up. Raise timeout along with it.}
     sourceRepo:
       description: Where to clone Megatron-LM from, unless the image has it at /opt/megatron-lm.
       type: repository

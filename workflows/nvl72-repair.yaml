@@ -12,27 +12,46 @@ spec:
     # Idle rack-mates, so that the trays' links are tested too. Three let isolation name one bad tray.
     partners: 3
   defaults: {isolate: true, witness: required}
+  # The node and rack checks of nvl72-acceptance, as deep, so that a pass here answers a fault found there or at night.
   checks:
     - use: gpu-inventory
     - use: dcgm-diag
       needs: [gpu-inventory]
     - use: gpu-burn
       needs: [gpu-inventory]
-    - use: rdma-bandwidth
+      with: {seconds: 900}
+    - use: nvbandwidth
       needs: [gpu-inventory]
-      with: {seconds: 5}
-      timeout: 8m # room for every round to hang, so that the NIC is still named
+    - use: host-memory
+      needs: [gpu-inventory]
+    - use: disk
+      needs: [gpu-inventory]
+      witness: true # not required, since nvidia-smi does not run in fio's Alpine image
     - use: nccl-loopback-nvswitch
       needs: [gpu-inventory]
       with: {cycles: 2}
       timeout: 15m
+    - use: nccl-loopback
+      needs: [gpu-inventory]
+      timeout: 20m
     - use: nccl-all-reduce
       needs: [nccl-loopback-nvswitch]
       with: {cycles: 2}
       timeout: 15m
+    - use: nccl-alltoall
+      needs: [nccl-loopback-nvswitch]
+      with: {cycles: 2}
+      timeout: 15m
+    - use: rdma-bandwidth
+      needs: [gpu-inventory]
     - name: rack-over-nics
       use: nccl-all-reduce
       mnnvl: false
       needs: [gpu-inventory]
       with: {iterations: 20, cycles: 1}
       timeout: 20m
+    - name: training-soak
+      use: nemotron5-8b
+      needs: [nccl-all-reduce]
+      with: {steps: 1500}
+      timeout: 90m

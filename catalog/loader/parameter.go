@@ -21,6 +21,8 @@ type Parameter struct {
 	Default     string `json:"default"`
 	Minimum     int    `json:"minimum"`
 	Maximum     int    `json:"maximum"` // 0 for none
+	// Depth marks an integer that makes the same test harder as it rises.
+	Depth bool `json:"depth"`
 	// GPUDefaults take the place of Default on some GPUs.
 	GPUDefaults []GPUDefault `json:"gpuDefaults"`
 	// ScopeDefaults take the place of both in some scopes.
@@ -87,6 +89,9 @@ func (e Entry) validateParameters(messages *yamltree.Messages) {
 	for name, parameter := range e.Parameters {
 		if err := parameter.accept(parameter.Default); err != nil {
 			messages.Errorf(e.at.At("parameters", name), "%v", err)
+		}
+		if parameter.Depth && parameter.Type != "integer" {
+			messages.Errorf(e.at.At("parameters", name, "depth"), "depth is for a parameter of the type integer")
 		}
 		for scope, other := range parameter.ScopeDefaults {
 			if err := cmp.Or(new(recipe.Scope).DecodeScalar(scope), parameter.accept(other)); err != nil {

@@ -68,7 +68,7 @@ func (b *builder) exitPod(name string, role plan.Role, task plan.Task, env ...co
 
 // addTeardownEntrypoint lets teardown be submitted alone: the exit handler follows whatever the entrypoint is.
 func (b *builder) addTeardownEntrypoint() {
-	pod := b.pod(plan.TeardownEntrypoint, plan.RoleStart, b.FrameTask(plan.RoleStart))
+	pod := b.pod(plan.TeardownEntrypoint, plan.RoleStart, b.WithoutRigor().FrameTask(plan.RoleStart))
 	b.preferRunnerNodes(&pod)
 	addEnv(&pod, append(runParametersEnv(), corev1.EnvVar{Name: plan.EnvTeardownOnly, Value: "true"})...)
 	b.add(pod)

@@ -45,6 +45,8 @@ type compiler struct {
 type step struct {
 	plan.Step
 	at, with *yamltree.Node
+	// rigor goes into the outline alone.
+	rigor plan.Rigor
 }
 
 func newCompiler(options Options, known *loader.Library) *compiler {
@@ -102,6 +104,9 @@ func (c *compiler) assemble(metadata recipe.Metadata, setup, checks, teardown []
 	}}
 	roomy := c.allowForPulls(&result.Plan)
 	result.Outline = c.outline(metadata.Name, result.Plan)
+	for i, check := range checks {
+		result.Outline.Checks[i].Rigor = check.rigor
+	}
 	if roomy {
 		result.Outline.Pulls = pullsOf(result.Checks)
 	}

@@ -55,7 +55,7 @@ func (c *compiler) resolveSchedule(result *Result) {
 	// A run that started past its finishBy would take the next day's for its own.
 	schedule.StartWithin = max(soonestGiveUp, min(latestStart, gap/2, window/2))
 	schedule.NextEndsWithin = longestGap(firings) + schedule.StartWithin + result.Budget.Total()
-	result.Schedule = schedule
+	result.Schedule, result.Outline.Scheduled = schedule, true
 	if written.FinishBy != "" {
 		result.Outline.FinishBy = plan.TimeOfDay{Clock: written.FinishBy, Zone: schedule.Timezone}
 	}

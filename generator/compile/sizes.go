@@ -15,11 +15,11 @@ func (c *compiler) enforceTaskSizes(result *Result, steps []step) {
 		return len(literal)
 	}
 
-	outline := sizeOf(result.FrameTask(plan.RoleDiscover))
+	outline := sizeOf(result.FrameTask(plan.RoleStart))
 	if outline > plan.MaxTaskBytes {
 		c.messages.Errorf(c.specNode.At("target"), "the target and the list of checks take %d KiB, above the limit of %d KiB; select nodes by label rather than by name", outline>>10, plan.MaxTaskBytes>>10)
 	}
-	total := outlineCopies * outline
+	total := outline + (outlineCopies-1)*sizeOf(result.FrameTask(plan.RoleVerdict))
 	for _, s := range steps {
 		size := sizeOf(result.StepTask(plan.RoleTeardown, s.Step))
 		if size > plan.MaxTaskBytes {

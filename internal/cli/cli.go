@@ -30,6 +30,7 @@ func commands() []*cli.Command {
 		reportCommand(),
 		historyCommand(),
 		baselineCommand(),
+		dismissCommand(),
 		convertCommand(),
 		doctorCommand(),
 		schemaCommand(),

@@ -12,6 +12,7 @@ import (
 	"github.com/seatrial/seatrial/internal/report/export"
 	"github.com/seatrial/seatrial/internal/results"
 	"github.com/seatrial/seatrial/internal/results/history"
+	"github.com/seatrial/seatrial/internal/results/record"
 	"github.com/seatrial/seatrial/internal/results/store"
 )
 
@@ -51,6 +52,11 @@ func showHistory(c *cli.Context) error {
 		return err
 	}
 	table := history.Tabulate(recipe, digests, cmp.Or(pinned, &results.ID{}).UID)
+	records, err := from.Trays(c.Context, store.Brief)
+	if err != nil {
+		return err
+	}
+	table.KnownBad = records.KnownBad(func(*record.Tray) bool { return true })
 	if c.String("format") == "json" {
 		return export.WriteJSON(c.App.Writer, table)
 	}

@@ -32,6 +32,7 @@ type Node struct {
 	NotReadyFor time.Duration // when it was read
 	Cordoned    bool
 	Occupant    string // a pod that holds its GPUs, once MarkBusy has looked
+	Faulty      bool   // its record has an open fault, once discovery has looked
 	OSImage     string
 	Kernel      string
 	Labels      map[string]string

@@ -23,7 +23,7 @@ func borrow(count int, usable, fleet []*Node, places map[string]spot, p policy) 
 	p.includeCordoned, p.idleOnly = false, true
 	var partners []*Node
 	for _, node := range fleet {
-		if spot := places[node.Name]; wanted[spot.rack] > 0 && spot.fault == nil && p.judge(node) == nil && !node.Quarantined() && !slices.Contains(usable, node) {
+		if spot := places[node.Name]; wanted[spot.rack] > 0 && spot.fault == nil && p.judge(node) == nil && !node.Quarantined() && !node.Faulty && !slices.Contains(usable, node) {
 			wanted[spot.rack]--
 			partners = append(partners, node)
 		}

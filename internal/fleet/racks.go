@@ -17,6 +17,8 @@ type Rack struct {
 	Nodes  []Identity `json:"nodes"`
 	// Partners names those of the nodes that are only borrowed. They do not count toward coverage.
 	Partners []string `json:"partners,omitempty"`
+	// Turns has, in a routine run, each of the Nodes' places in the order of testing.
+	Turns []int `json:"turns,omitempty"`
 	// Cards holds Node.Card by name, for the nodes that have one.
 	Cards map[string]string `json:"cards,omitempty"`
 }

@@ -20,6 +20,8 @@ type Survey struct {
 	// LeftOut counts against coverage. Failed holds the nodes that turn the run red before any check has run.
 	LeftOut []Exclusion `json:"leftOut,omitempty"`
 	Failed  []Exclusion `json:"failed,omitempty"`
+	// Sidelined names the nodes that were bad and out of service when a routine run began. They join no gang, and cannot turn it red.
+	Sidelined []string `json:"sidelined,omitempty"`
 	// Problems keep a run from being green; Notices do not.
 	Problems []string `json:"problems,omitempty"`
 	Notices  []string `json:"notices,omitempty"`

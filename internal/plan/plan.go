@@ -82,6 +82,7 @@ type Outline struct {
 	Results     Results   `json:"results"`
 	Outliers    Outliers  `json:"outliers,omitzero"`
 	FinishBy    TimeOfDay `json:"finishBy,omitzero"`
+	Scheduled   bool      `json:"scheduled,omitempty"`
 	// InstanceID goes into the commands that a report advises.
 	InstanceID string `json:"instanceID,omitempty"`
 }

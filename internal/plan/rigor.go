@@ -36,3 +36,12 @@ func (r Rigor) AsDeepAs(other Rigor) bool {
 func (r Rigor) AsStrictAs(other Rigor) bool {
 	return !slices.ContainsFunc(other.Rules, func(rule string) bool { return !slices.Contains(r.Rules, rule) })
 }
+
+// WithoutRigor is the plan for a step whose outline never reaches the trays' records.
+func (p Plan) WithoutRigor() Plan {
+	p.Outline.Checks = slices.Clone(p.Outline.Checks)
+	for i := range p.Outline.Checks {
+		p.Outline.Checks[i].Rigor = Rigor{}
+	}
+	return p
+}

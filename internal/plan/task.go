@@ -69,6 +69,10 @@ func (p Plan) FrameTask(role Role) Task {
 	if role.InExitHandler() {
 		clock = p.Frame.Closing
 	}
+	// Only the first step stores the outline, and a Workflow has little room.
+	if role.InExitHandler() || role == RoleDiscover && p.Stages().Start {
+		p = p.WithoutRigor()
+	}
 	return Task{Version: Version, Outline: &p.Outline, Agent: new(p.Agent()), Deadline: role.Deadline(clock), Margin: clock.Headroom.Margin}
 }
 

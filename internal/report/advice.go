@@ -35,7 +35,8 @@ func (a *advisor) advise() {
 		a.submit("resubmit, since Retry does not rerun an outlier", header.Parameters)
 		return
 	}
-	if !a.Green() {
+	// A tray that is still bad has its own command.
+	if !a.Green() && (!a.FailsOnKnownBad() || a.Has(verdict.Finding.Red)) {
 		a.adviseRerun()
 	}
 	a.adviseUntested()

@@ -25,8 +25,10 @@ type Lead struct {
 	Name, Place string
 	Verdict     results.NodeVerdict
 	// Bad marks the lead of a bad node.
-	Bad   bool
-	Signs []Sign
+	Bad bool
+	// Tolerated marks that of a node whose faults do not turn this run red.
+	Tolerated bool
+	Signs     []Sign
 	// Victims is a sentence that counts them, and Facts are serials and versions, where no part has its own.
 	Victims, Facts string
 	Do, Then       []string
@@ -81,7 +83,7 @@ func present(texts ...string) []string {
 	return slices.DeleteFunc(texts, func(each string) bool { return each == "" })
 }
 
-// Leads lists the bad nodes, and then the failures and errors that name none. It also names those for which it has no room.
+// Leads lists the bad nodes, the failures and errors that name none, and then the bad nodes that are only listed. It also names those for which it has no room.
 func (r *Report) Leads() (leads []Lead, more []string) {
 	for i, node := range r.BadNodes {
 		if i < mostLeads {
@@ -90,6 +92,16 @@ func (r *Report) Leads() (leads []Lead, more []string) {
 			more = append(more, node.Node)
 		}
 	}
+	addKnown := func(fails bool) {
+		for i, tray := range r.onlyKnown(fails) {
+			if i < mostLeads {
+				leads = append(leads, r.LeadOfKnown(tray))
+			} else {
+				more = append(more, tray.Node)
+			}
+		}
+	}
+	addKnown(true)
 	for i, trouble := range r.troubles() {
 		if i < mostLeads {
 			leads = append(leads, r.leadOfTrouble(trouble))
@@ -97,6 +109,7 @@ func (r *Report) Leads() (leads []Lead, more []string) {
 			more = append(more, trouble.name)
 		}
 	}
+	addKnown(false)
 	return leads, more
 }
 
@@ -136,7 +149,7 @@ func (r *Report) leadOf(bad verdict.BadNode) Lead {
 		lead.Signs = []Sign{{Check: "failed", Detail: oneLine(strings.Join(bad.Reasons, "; "))}}
 	}
 	lead.Signs, lead.Do, lead.Then = fewSigns(lead.Signs), orders(causes), r.retest(findings, bad.Node)
-	return lead
+	return r.withKnown(lead, bad.Node)
 }
 
 // signsAgainst has a sign for each part that a finding's causes name. Runs of format 1 have only the reason.

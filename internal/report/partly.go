@@ -24,7 +24,7 @@ func (r *Report) partlyProvenLines() []string {
 		}
 		switch {
 		case f.Role != plan.RoleCheck:
-		case f.Red():
+		case f.Verdict.Red():
 			red.Insert(at)
 		case f.Verdict == results.Passed && !f.Alone():
 			for _, node := range f.Nodes {

@@ -98,6 +98,9 @@ func (a *advisor) whatDidNotPass(findings []verdict.Finding) (inRacks, across *r
 func (a *advisor) adviseUntested() {
 	untested, cordoned := newRerun(), false
 	for _, node := range a.LeftOut {
+		if a.Excuses(node.Node) {
+			continue
+		}
 		untested.add([]string{node.Node}, a.selected(plan.ScopeNode, plan.ScopeRack)...)
 		cordoned = cordoned || node.Causes.Has(cause.NodeCordoned)
 	}

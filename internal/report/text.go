@@ -55,10 +55,14 @@ func (r *Report) Title() string {
 
 // Tally counts what is bad and what was tested, as in "1 bad tray; 143 of 144 trays tested".
 func (r *Report) Tally() string {
-	noun, suspects, switches := r.Noun(), 0, sets.New[string]()
+	noun, bad, suspects, switches := r.Noun(), 0, 0, sets.New[string]()
 	for _, node := range r.BadNodes {
-		if node.Suspect {
+		switch {
+		case r.Excuses(node.Node):
+		case node.Suspect:
 			suspects++
+		default:
+			bad++
 		}
 	}
 	for _, f := range r.where(atSwitch) {
@@ -70,8 +74,11 @@ func (r *Report) Tally() string {
 			faults = append(faults, text.Count(n, what))
 		}
 	}
-	count(len(r.BadNodes)-suspects, "bad "+noun)
+	knownBad, knownSuspects := r.countKnown()
+	count(bad, "bad "+noun)
 	count(suspects, "suspect "+noun)
+	count(knownBad, "known bad "+noun)
+	count(knownSuspects, "known suspect "+noun)
 	count(len(switches), "switch fault")
 	tally := present(strings.Join(faults, ", "))
 	if r.Coverage.Targeted > 0 {
@@ -88,17 +95,19 @@ func (r *Report) Headline() string {
 	var failures, errors []string
 	leads, more := r.Leads()
 	for _, lead := range leads {
-		if lead.Verdict == results.NodeError {
+		switch {
+		case lead.Tolerated:
+		case lead.Verdict == results.NodeError:
 			errors = append(errors, lead.Brief())
-		} else {
+		default:
 			failures = append(failures, lead.Brief())
 		}
 	}
 	causes := slices.Concat(failures, r.outlierLines(true), errors, more, r.Problems, r.lines(is(results.NotEvaluated)))
-	switch len(causes) {
-	case 0:
+	switch {
+	case len(causes) == 0, r.Green():
 		return r.Title()
-	case 1:
+	case len(causes) == 1:
 		return fmt.Sprintf("%s: %s", r.Verdict, causes[0])
 	}
 	return fmt.Sprintf("%s (%d findings): %s", r.Verdict, len(causes), causes[0])
@@ -116,6 +125,8 @@ func (r *Report) NodeText(name string, logs []store.Log) (string, bool) {
 	lead := Lead{Name: oneLine(name), Place: place(node)}
 	if at := slices.IndexFunc(r.BadNodes, func(bad verdict.BadNode) bool { return bad.Node == name }); at >= 0 {
 		lead = r.leadOf(r.BadNodes[at])
+	} else if at := slices.IndexFunc(r.KnownBad, func(k results.KnownBad) bool { return k.Node == name }); at >= 0 {
+		lead = r.LeadOfKnown(r.KnownBad[at])
 	}
 	out.WriteString("\n" + lead.Text())
 	if parts := TrayLines(node.Tray); len(parts) > 0 {
@@ -127,7 +138,7 @@ func (r *Report) NodeText(name string, logs []store.Log) (string, bool) {
 		if !slices.Contains(f.Nodes, name) {
 			continue
 		}
-		troubled[attemptID(f)] = f.Red()
+		troubled[attemptID(f)] = f.Verdict.Red()
 		line("  ", strings.TrimSuffix(fmt.Sprintf("%s: %s: %s", f.Subject(), f.Verdict, f.Explanation()), ": "))
 		for _, reading := range append(readings(f), f.Notes...) {
 			line("    ", reading)

@@ -97,6 +97,9 @@ type Comparison struct {
 	DriftCount   int       `json:"driftCount,omitempty"`
 	Overdue      []Overdue `json:"overdue,omitempty"`
 	OverdueCount int       `json:"overdueCount,omitempty"`
+	// KnownBad holds the first of the trays whose records have open faults, and KnownBadCount counts them all.
+	KnownBad      []KnownBad `json:"knownBad,omitempty"`
+	KnownBadCount int        `json:"knownBadCount,omitempty"`
 	// Problems keep the run from being green; Notices do not.
 	Problems []string `json:"problems,omitempty"`
 	Notices  []string `json:"notices,omitempty"`

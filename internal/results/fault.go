@@ -34,6 +34,10 @@ type Fault struct {
 	Bars []Bar `json:"bars,omitempty"`
 	// Borrows says that the recipe finds rack-mates for a tray that a run names.
 	Borrows bool `json:"borrows,omitempty"`
+	// InstanceID is that of the recipe's Argo controller.
+	InstanceID string `json:"instanceID,omitempty"`
+	// Via is a node check of the recipe that can answer a fault of the Node object.
+	Via string `json:"via,omitempty"`
 	// Orphaned says that the recipe's latest run had no check that could answer it.
 	Orphaned bool `json:"orphaned,omitempty"`
 }
@@ -50,14 +54,18 @@ func (f Fault) Retest(namespace, node, rack string) string {
 	parameters := Parameters{Checks: []string{f.Check}}
 	parameters.IncludeCordoned = true
 	switch {
-	case f.Scope == "":
+	case f.Via != "":
+		parameters.Checks, parameters.Nodes = []string{f.Via}, []string{node}
+	case f.Scope == "" && (f.Borrows || rack == ""):
 		parameters.Checks, parameters.Nodes = nil, []string{node}
+	case f.Scope == "":
+		parameters.Checks, parameters.Racks = nil, []string{rack}
 	case f.Scope == plan.ScopeNode, f.Borrows:
 		parameters.Nodes = []string{node}
 	case f.Scope == plan.ScopeRack && rack != "":
 		parameters.Racks = []string{rack}
 	}
-	return (&Header{ID: ID{Recipe: f.Recipe}, Namespace: namespace}).SubmitCommand(parameters)
+	return (&Header{ID: ID{Recipe: f.Recipe}, Namespace: namespace, Outline: plan.Outline{InstanceID: f.InstanceID}}).SubmitCommand(parameters)
 }
 
 // Dismissal is the command that closes the fault by hand.

@@ -135,9 +135,10 @@ func (a *attempt) runGangs(ctx context.Context, gangs []results.Gang, startBy ti
 			gangs[i] = gang
 			a.warn(a.store.PutGang(a.finishing, &a.stored.Header, a.record, i))
 		}
+		place := turns.join()
 		running.Go(func() {
 			gang := &outcomes[i]
-			turns.run(ctx, gang, startBy, func(startBy time.Time) {
+			place.run(ctx, gang, startBy, func(startBy time.Time) {
 				a.runRounds(ctx, gang, startBy, func(sofar results.Gang) { store(unfinished(sofar)) })
 			})
 			a.giveWay(ctx, gang)

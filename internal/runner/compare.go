@@ -102,7 +102,7 @@ func (r *runner) findOverdue(ctx context.Context, run *results.Run, judged *verd
 		case node.UID == "": // it has left the cluster
 		case node.Verdict.Tested():
 			visit.Tested = append(visit.Tested, node.Identity)
-		case !node.Partner:
+		case !node.Partner && !judged.Excuses(node.Name):
 			visit.Untested = append(visit.Untested, node.Identity)
 		}
 	}

@@ -59,10 +59,12 @@ func (r *runner) survey(ctx context.Context, header *results.Header) ending {
 	if err != nil {
 		return couldNotTest(err)
 	}
+	known := r.recall(ctx, header, nodes)
 	survey, err := fleet.Take(nodes, outline, header.Parameters.Narrowing)
 	if err != nil {
 		return final(err.Error())
 	}
+	known.arrange(header, survey)
 	lanes := fleet.Lanes(survey.Racks, outline.MaxLanes)
 	if err := r.store.PutSurvey(ctx, r.run, survey, lanes); err != nil {
 		return couldNotTest(err)
@@ -75,11 +77,7 @@ func (r *runner) survey(ctx context.Context, header *results.Header) ending {
 	}
 
 	header.LogBytes = store.LogShare(outline.Steps(len(lanes)))
-	var names []string
-	for _, lane := range lanes {
-		names = append(names, lane.Name)
-	}
-	list, err := json.Marshal(names)
+	list, err := json.Marshal(fleet.LaneNames(lanes))
 	if err = errors.Join(err, os.WriteFile(r.lanesFile, list, 0o644)); err != nil {
 		return couldNotTest(err)
 	}

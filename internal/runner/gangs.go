@@ -61,6 +61,10 @@ func (m *gangChooser) gangs() (toRun, settled []results.Gang) {
 			}
 		}
 	}
+	if m.step.MaxConcurrent > 0 {
+		turns := fleet.TurnsOf(m.run.Racks())
+		slices.SortStableFunc(toRun, func(a, b results.Gang) int { return turns.First(a.Nodes) - turns.First(b.Nodes) })
+	}
 	return toRun, settled
 }
 
@@ -149,8 +153,9 @@ func (m *gangChooser) cut(nodes []string) [][]string {
 // tooFew counts a gang against coverage if policy alone made it too small, as on a busy cluster.
 func (m *gangChooser) tooFew(p pool) results.Verdict {
 	ofPool := func(node fleet.Exclusion) bool { return p.rack == "" || node.Rack == p.rack }
-	leftOut := p.leftOut || slices.ContainsFunc(m.run.Survey.LeftOut, ofPool)
-	if leftOut && !p.held && !slices.ContainsFunc(m.run.Survey.Failed, ofPool) {
+	survey := m.run.Survey
+	leftOut := p.leftOut || slices.ContainsFunc(survey.LeftOut, ofPool) || slices.ContainsFunc(survey.Failed, ofPool)
+	if leftOut && !p.held && !slices.ContainsFunc(survey.Failed, func(node fleet.Exclusion) bool { return ofPool(node) && !slices.Contains(survey.Sidelined, node.Node) }) {
 		return results.LeftOut
 	}
 	return results.NotEvaluated
@@ -193,6 +198,10 @@ func (m *gangChooser) needs() []string {
 
 // obstacle says why a node cannot run the check now. The verdict is empty if it can.
 func (m *gangChooser) obstacle(node fleet.Identity, needs []string) (results.Verdict, cause.List) {
+	// In a gang it could take healthy trays down with it, night after night.
+	if m.step.Scope != plan.ScopeNode && slices.Contains(m.run.Survey.Sidelined, node.Name) {
+		return results.LeftOut, cause.List{cause.New(cause.NodeSidelined, "bad and out of service, so it joins no gang")}
+	}
 	now := m.now[node.Name]
 	if change := fleet.ChangeSince(node, now); change != nil {
 		change[0].Detail += " since this run began; test it in a new run"

@@ -14,6 +14,20 @@ type queue struct {
 	clock  plan.Clock
 	slots  chan struct{} // nil without a limit
 	closes time.Time
+	// last is closed once the gang that joined last has stopped waiting.
+	last chan struct{}
+}
+
+// place is a gang's place in a queue. It has its turn only after the gang before it.
+type place struct {
+	*queue
+	before, served chan struct{}
+}
+
+func (q *queue) join() place {
+	p := place{q, q.last, make(chan struct{})}
+	q.last = p.served
+	return p
 }
 
 func newQueue(step *plan.Step) *queue {
@@ -25,7 +39,7 @@ func newQueue(step *plan.Step) *queue {
 }
 
 // run gives a gang its turn, with a startupTimeout that the wait has not eaten. One that gets no turn is an error.
-func (q *queue) run(ctx context.Context, gang *results.Gang, startBy time.Time, turn func(startBy time.Time)) {
+func (q place) run(ctx context.Context, gang *results.Gang, startBy time.Time, turn func(startBy time.Time)) {
 	if q.slots == nil {
 		turn(startBy)
 		return
@@ -34,11 +48,15 @@ func (q *queue) run(ctx context.Context, gang *results.Gang, startBy time.Time, 
 	waiting, cancel := context.WithDeadlineCause(ctx, q.closes,
 		cause.New(cause.OutOfTime, "its turn under maxConcurrent did not come within its queueTimeout of %s", q.clock.Queue))
 	defer cancel()
+	if q.before != nil {
+		<-q.before // which gives up at the same time
+	}
 	select {
 	case q.slots <- struct{}{}:
 		defer func() { <-q.slots }()
 	case <-waiting.Done():
 	}
+	close(q.served)
 	if waiting.Err() != nil {
 		gang.Judge(cause.Of(context.Cause(waiting), cause.ClusterError))
 		return

@@ -19,8 +19,9 @@ func TestGangsTakeTurnsUntilTheQueueCloses(t *testing.T) {
 		startBy, gangs := time.Now().Add(10*time.Second), make([]results.Gang, 5)
 		var running sync.WaitGroup
 		for i := range gangs {
+			place := turns.join()
 			running.Go(func() {
-				turns.run(t.Context(), &gangs[i], startBy, func(startBy time.Time) {
+				place.run(t.Context(), &gangs[i], startBy, func(startBy time.Time) {
 					assert.Equal(t, 10*time.Second, time.Until(startBy))
 					time.Sleep(time.Minute)
 					gangs[i].Verdict = results.Passed
@@ -31,6 +32,6 @@ func TestGangsTakeTurnsUntilTheQueueCloses(t *testing.T) {
 		passed := results.Gang{Verdict: results.Passed}
 		var late results.Gang
 		late.Judge(cause.New(cause.OutOfTime, "its turn under maxConcurrent did not come within its queueTimeout of 1m30s"))
-		assert.ElementsMatch(t, []results.Gang{passed, passed, passed, passed, late}, gangs)
+		assert.Equal(t, []results.Gang{passed, passed, passed, passed, late}, gangs)
 	})
 }

@@ -55,6 +55,8 @@ type runner struct {
 	out   io.Writer
 	// hostnames is set once a fleet check has read every node of the cluster.
 	hostnames map[string]string
+	// recordsLag says that the verdict step could not take every ended run into the trays' records, so none may be pruned.
+	recordsLag bool
 	// lanesFile is where discovery leaves its output for Argo.
 	lanesFile string
 	// finishing outlasts the context of the work, for as long as the pod can count on living.

@@ -15,7 +15,7 @@ import (
 // standing ends a step by where all its nodes stand, in this attempt or an earlier one.
 // An error decides the exit code, so that it is retried, unless that is hopeless; a failure leads the message.
 func standing(run *results.Run, role plan.Role, step plan.Summary) ending {
-	findings := verdict.OfStep(run, role, step)
+	findings := slices.DeleteFunc(verdict.OfStep(run, role, step), func(f verdict.Finding) bool { return f.Excused && f.Verdict.Red() })
 	having := map[results.Verdict][]verdict.Finding{}
 	for _, finding := range findings {
 		having[finding.Verdict] = append(having[finding.Verdict], finding)

@@ -53,6 +53,9 @@ func (r *runner) tidy(ctx context.Context, header *results.Header) error {
 			protected[other.UID] = true // its record is all that says that something still stands
 		}
 	}
+	if r.recordsLag {
+		return nil
+	}
 	excess, err := r.store.Prune(ctx, store.Retention{Recipe: header.Recipe, KeepRuns: header.Outline.Results.KeepRuns, Current: header.UID, Protected: protected})
 	if excess > 0 {
 		err = errors.Join(err, fmt.Errorf("this recipe's results are %d MiB over their limit, in runs that cannot be pruned; delete old Workflows", excess>>20+1))

@@ -123,7 +123,7 @@ func TestWardenRemovesRunnersFromADeadNode(t *testing.T) {
 		judged := w.exitHandler()
 		w.is(judged, results.RunError, "the runner check was lost with its node n2")
 		assert.Empty(w.t, judged.BadNodes)
-		unprunable, err := w.api.CoreV1().ConfigMaps(fakeapi.Namespace).List(w.t.Context(), metav1.ListOptions{LabelSelector: plan.LabelRecipe + "!=trial"})
+		unprunable, err := w.api.CoreV1().ConfigMaps(fakeapi.Namespace).List(w.t.Context(), metav1.ListOptions{LabelSelector: plan.LabelRecipe + "!=trial,seatrial.dev/record!=trays"})
 		require.NoError(w.t, err)
 		assert.Empty(w.t, unprunable.Items)
 	})

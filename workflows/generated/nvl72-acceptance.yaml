@@ -255,6 +255,14 @@ spec:
                   "gpusPerNode": 4,
                   "detectNIC": {
                    "perNode": 8
+                  },
+                  "rigor": {
+                   "test": "e4f836c73430",
+                   "depth": {
+                    "gpusPerNode": 4,
+                    "kernelLog": 1,
+                    "witness": 1
+                   }
                   }
                  },
                  {
@@ -263,7 +271,16 @@ spec:
                   "needs": [
                    "gpu-inventory"
                   ],
-                  "gpusPerNode": 4
+                  "gpusPerNode": 4,
+                  "rigor": {
+                   "test": "521f60723822",
+                   "depth": {
+                    "gpusPerNode": 4,
+                    "kernelLog": 1,
+                    "level": 3,
+                    "witness": 1
+                   }
+                  }
                  },
                  {
                   "name": "gpu-burn",
@@ -271,7 +288,16 @@ spec:
                   "needs": [
                    "gpu-inventory"
                   ],
-                  "gpusPerNode": 4
+                  "gpusPerNode": 4,
+                  "rigor": {
+                   "test": "c1c3c0c0f8af",
+                   "depth": {
+                    "gpusPerNode": 4,
+                    "kernelLog": 1,
+                    "seconds": 900,
+                    "witness": 1
+                   }
+                  }
                  },
                  {
                   "name": "nvbandwidth",
@@ -279,7 +305,15 @@ spec:
                   "needs": [
                    "gpu-inventory"
                   ],
-                  "gpusPerNode": 4
+                  "gpusPerNode": 4,
+                  "rigor": {
+                   "test": "3b35172d54f5",
+                   "depth": {
+                    "gpusPerNode": 4,
+                    "kernelLog": 1,
+                    "witness": 1
+                   }
+                  }
                  },
                  {
                   "name": "host-memory",
@@ -287,7 +321,16 @@ spec:
                   "needs": [
                    "gpu-inventory"
                   ],
-                  "gpusPerNode": 4
+                  "gpusPerNode": 4,
+                  "rigor": {
+                   "test": "1a30203bcd55",
+                   "depth": {
+                    "gpusPerNode": 4,
+                    "kernelLog": 1,
+                    "seconds": 10,
+                    "witness": 1
+                   }
+                  }
                  },
                  {
                   "name": "disk",
@@ -295,7 +338,16 @@ spec:
                   "needs": [
                    "gpu-inventory"
                   ],
-                  "gpusPerNode": 4
+                  "gpusPerNode": 4,
+                  "rigor": {
+                   "test": "33ed28a32880",
+                   "depth": {
+                    "gpusPerNode": 4,
+                    "kernelLog": 1,
+                    "seconds": 20,
+                    "witness": 1
+                   }
+                  }
                  },
                  {
                   "name": "nccl-loopback-nvswitch",
@@ -306,6 +358,16 @@ spec:
                   "gpusPerNode": 4,
                   "detectNIC": {
                    "perNode": 8
+                  },
+                  "rigor": {
+                   "test": "19bdbe9c1d68",
+                   "depth": {
+                    "cycles": 2,
+                    "gpusPerNode": 4,
+                    "iterations": 100,
+                    "kernelLog": 1,
+                    "witness": 1
+                   }
                   }
                  },
                  {
@@ -317,6 +379,16 @@ spec:
                   "gpusPerNode": 4,
                   "detectNIC": {
                    "perNode": 8
+                  },
+                  "rigor": {
+                   "test": "a942d5133110",
+                   "depth": {
+                    "cycles": 2,
+                    "gpusPerNode": 4,
+                    "iterations": 10,
+                    "kernelLog": 1,
+                    "witness": 1
+                   }
                   }
                  },
                  {
@@ -329,6 +401,16 @@ spec:
                   "minNodes": 2,
                   "detectNIC": {
                    "perNode": 8
+                  },
+                  "rigor": {
+                   "test": "36a76de6d379",
+                   "depth": {
+                    "cycles": 2,
+                    "gpusPerNode": 4,
+                    "iterations": 100,
+                    "kernelLog": 1,
+                    "witness": 1
+                   }
                   }
                  },
                  {
@@ -341,6 +423,16 @@ spec:
                   "minNodes": 2,
                   "detectNIC": {
                    "perNode": 8
+                  },
+                  "rigor": {
+                   "test": "d0697a08cd06",
+                   "depth": {
+                    "cycles": 2,
+                    "gpusPerNode": 4,
+                    "iterations": 100,
+                    "kernelLog": 1,
+                    "witness": 1
+                   }
                   }
                  },
                  {
@@ -353,6 +445,16 @@ spec:
                   "minNodes": 2,
                   "detectNIC": {
                    "perNode": 8
+                  },
+                  "rigor": {
+                   "test": "59777326c5f6",
+                   "depth": {
+                    "gpusPerNode": 4,
+                    "kernelLog": 1,
+                    "minPercent": 90,
+                    "seconds": 10,
+                    "witness": 1
+                   }
                   }
                  },
                  {
@@ -365,6 +467,16 @@ spec:
                   "minNodes": 2,
                   "detectNIC": {
                    "perNode": 8
+                  },
+                  "rigor": {
+                   "test": "54131ae2aa08",
+                   "depth": {
+                    "cycles": 1,
+                    "gpusPerNode": 4,
+                    "iterations": 20,
+                    "kernelLog": 1,
+                    "witness": 1
+                   }
                   }
                  },
                  {
@@ -377,6 +489,15 @@ spec:
                   "minNodes": 2,
                   "detectNIC": {
                    "perNode": 8
+                  },
+                  "rigor": {
+                   "test": "fb7af91e380b",
+                   "depth": {
+                    "gpusPerNode": 4,
+                    "kernelLog": 1,
+                    "steps": 1500,
+                    "witness": 1
+                   }
                   }
                  },
                  {
@@ -386,6 +507,16 @@ spec:
                   "minNodes": 2,
                   "detectNIC": {
                    "perNode": 8
+                  },
+                  "rigor": {
+                   "test": "a2d8c4e3be87",
+                   "depth": {
+                    "gpusPerNode": 4,
+                    "kernelLog": 1,
+                    "minPercent": 90,
+                    "seconds": 10,
+                    "witness": 1
+                   }
                   }
                  },
                  {
@@ -395,6 +526,16 @@ spec:
                   "minNodes": 2,
                   "detectNIC": {
                    "perNode": 8
+                  },
+                  "rigor": {
+                   "test": "d9e53280a395",
+                   "depth": {
+                    "cycles": 2,
+                    "gpusPerNode": 4,
+                    "iterations": 20,
+                    "kernelLog": 1,
+                    "witness": 1
+                   }
                   }
                  }
                 ],

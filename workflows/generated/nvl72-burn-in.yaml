@@ -182,6 +182,17 @@ spec:
                   "gpusPerNode": 4,
                   "detectNIC": {
                    "perNode": 8
+                  },
+                  "rigor": {
+                   "test": "e4f836c73430",
+                   "depth": {
+                    "gpusPerNode": 4,
+                    "kernelLog": 1,
+                    "witness": 1
+                   },
+                   "rules": [
+                    "b41651016782"
+                   ]
                   }
                  },
                  {
@@ -190,7 +201,20 @@ spec:
                   "needs": [
                    "gpu-inventory"
                   ],
-                  "gpusPerNode": 4
+                  "gpusPerNode": 4,
+                  "rigor": {
+                   "test": "c1c3c0c0f8af",
+                   "depth": {
+                    "duration": 172800,
+                    "gpusPerNode": 4,
+                    "kernelLog": 1,
+                    "seconds": 3600,
+                    "witness": 1
+                   },
+                   "rules": [
+                    "b41651016782"
+                   ]
+                  }
                  },
                  {
                   "name": "rdma-bandwidth",
@@ -202,6 +226,19 @@ spec:
                   "minNodes": 2,
                   "detectNIC": {
                    "perNode": 8
+                  },
+                  "rigor": {
+                   "test": "59777326c5f6",
+                   "depth": {
+                    "gpusPerNode": 4,
+                    "kernelLog": 1,
+                    "minPercent": 90,
+                    "seconds": 10,
+                    "witness": 1
+                   },
+                   "rules": [
+                    "b41651016782"
+                   ]
                   }
                  },
                  {
@@ -214,6 +251,19 @@ spec:
                   "minNodes": 2,
                   "detectNIC": {
                    "perNode": 8
+                  },
+                  "rigor": {
+                   "test": "36a76de6d379",
+                   "depth": {
+                    "cycles": 10,
+                    "gpusPerNode": 4,
+                    "iterations": 100,
+                    "kernelLog": 1,
+                    "witness": 1
+                   },
+                   "rules": [
+                    "b41651016782"
+                   ]
                   }
                  }
                 ],

@@ -196,6 +196,14 @@ spec:
                   "gpusPerNode": 4,
                   "detectNIC": {
                    "perNode": 8
+                  },
+                  "rigor": {
+                   "test": "e4f836c73430",
+                   "depth": {
+                    "gpusPerNode": 4,
+                    "kernelLog": 1,
+                    "witness": 1
+                   }
                   }
                  },
                  {
@@ -204,7 +212,16 @@ spec:
                   "needs": [
                    "gpu-inventory"
                   ],
-                  "gpusPerNode": 4
+                  "gpusPerNode": 4,
+                  "rigor": {
+                   "test": "521f60723822",
+                   "depth": {
+                    "gpusPerNode": 4,
+                    "kernelLog": 1,
+                    "level": 2,
+                    "witness": 1
+                   }
+                  }
                  },
                  {
                   "name": "gpu-burn",
@@ -212,7 +229,16 @@ spec:
                   "needs": [
                    "gpu-inventory"
                   ],
-                  "gpusPerNode": 4
+                  "gpusPerNode": 4,
+                  "rigor": {
+                   "test": "c1c3c0c0f8af",
+                   "depth": {
+                    "gpusPerNode": 4,
+                    "kernelLog": 1,
+                    "seconds": 120,
+                    "witness": 1
+                   }
+                  }
                  },
                  {
                   "name": "rdma-bandwidth",
@@ -224,6 +250,16 @@ spec:
                   "minNodes": 2,
                   "detectNIC": {
                    "perNode": 8
+                  },
+                  "rigor": {
+                   "test": "59777326c5f6",
+                   "depth": {
+                    "gpusPerNode": 4,
+                    "kernelLog": 1,
+                    "minPercent": 90,
+                    "seconds": 5,
+                    "witness": 1
+                   }
                   }
                  },
                  {
@@ -236,6 +272,16 @@ spec:
                   "minNodes": 2,
                   "detectNIC": {
                    "perNode": 8
+                  },
+                  "rigor": {
+                   "test": "36a76de6d379",
+                   "depth": {
+                    "cycles": 1,
+                    "gpusPerNode": 4,
+                    "iterations": 100,
+                    "kernelLog": 1,
+                    "witness": 1
+                   }
                   }
                  },
                  {
@@ -248,6 +294,16 @@ spec:
                   "minNodes": 2,
                   "detectNIC": {
                    "perNode": 8
+                  },
+                  "rigor": {
+                   "test": "54131ae2aa08",
+                   "depth": {
+                    "cycles": 1,
+                    "gpusPerNode": 4,
+                    "iterations": 20,
+                    "kernelLog": 1,
+                    "witness": 1
+                   }
                   }
                  }
                 ],
@@ -284,7 +340,8 @@ spec:
                 "finishBy": {
                  "time": "06:00",
                  "timezone": "UTC"
-                }
+                },
+                "scheduled": true
                },
                "agent": {
                 "image": "seatrial-runner:0.1.0"
@@ -1571,7 +1628,8 @@ spec:
                 "finishBy": {
                  "time": "06:00",
                  "timezone": "UTC"
-                }
+                },
+                "scheduled": true
                },
                "agent": {
                 "image": "seatrial-runner:0.1.0"
@@ -1728,7 +1786,8 @@ spec:
                 "finishBy": {
                  "time": "06:00",
                  "timezone": "UTC"
-                }
+                },
+                "scheduled": true
                },
                "agent": {
                 "image": "seatrial-runner:0.1.0"

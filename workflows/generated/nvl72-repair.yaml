@@ -7,7 +7,7 @@ metadata:
   labels:
     seatrial.dev/recipe: nvl72-repair
   annotations:
-    workflows.argoproj.io/description: Tests GB300 nodes (onprem) with gpu-inventory, dcgm-diag, gpu-burn, rdma-bandwidth, nccl-loopback-nvswitch, nccl-all-reduce and 1 more. The log of the verdict step is the report.
+    workflows.argoproj.io/description: Tests GB300 nodes (onprem) with gpu-inventory, dcgm-diag, gpu-burn, nvbandwidth, host-memory, disk and 7 more. The log of the verdict step is the report.
     workflows.argoproj.io/title: nvl72-repair
 spec:
   entrypoint: main
@@ -15,7 +15,7 @@ spec:
     parameters:
       - name: checks
         value: ""
-        description: 'Run only these checks, separated by commas. Empty runs all: gpu-inventory, dcgm-diag, gpu-burn, rdma-bandwidth, nccl-loopback-nvswitch, nccl-all-reduce, rack-over-nics.'
+        description: 'Run only these checks, separated by commas. Empty runs all: gpu-inventory, dcgm-diag, gpu-burn, nvbandwidth, host-memory, disk, nccl-loopback-nvswitch, nccl-loopback, nccl-all-reduce, nccl-alltoall, rdma-bandwidth, rack-over-nics, training-soak.'
       - name: nodes
         value: ""
         description: Test only these nodes, separated by commas. Empty tests all.
@@ -58,7 +58,7 @@ spec:
       operator: Exists
       effect: NoSchedule
   onExit: finish
-  activeDeadlineSeconds: 69500
+  activeDeadlineSeconds: 163820
   podGC:
     labelSelector:
       matchExpressions:
@@ -86,7 +86,7 @@ spec:
     labels:
       seatrial.dev/recipe: nvl72-repair
     annotations:
-      workflows.argoproj.io/description: Tests GB300 nodes (onprem) with gpu-inventory, dcgm-diag, gpu-burn, rdma-bandwidth, nccl-loopback-nvswitch, nccl-all-reduce and 1 more. The log of the verdict step is the report.
+      workflows.argoproj.io/description: Tests GB300 nodes (onprem) with gpu-inventory, dcgm-diag, gpu-burn, nvbandwidth, host-memory, disk and 7 more. The log of the verdict step is the report.
   templates:
     - name: main
       dag:
@@ -108,7 +108,7 @@ spec:
         parameters:
           - name: lane
       dag:
-        target: check-gpu-inventory check-dcgm-diag check-gpu-burn check-rdma-bandwidth check-nccl-loopback-nvswitch check-nccl-all-reduce check-rack-over-nics
+        target: check-gpu-inventory check-dcgm-diag check-gpu-burn check-nvbandwidth check-host-memory check-disk check-nccl-loopback-nvswitch check-nccl-loopback check-nccl-all-reduce check-nccl-alltoall check-rdma-bandwidth check-rack-over-nics check-training-soak
         tasks:
           - name: check-gpu-inventory
             template: check-gpu-inventory
@@ -128,8 +128,20 @@ spec:
               parameters:
                 - name: lane
                   value: '{{inputs.parameters.lane}}'
-          - name: check-rdma-bandwidth
-            template: check-rdma-bandwidth
+          - name: check-nvbandwidth
+            template: check-nvbandwidth
+            arguments:
+              parameters:
+                - name: lane
+                  value: '{{inputs.parameters.lane}}'
+          - name: check-host-memory
+            template: check-host-memory
+            arguments:
+              parameters:
+                - name: lane
+                  value: '{{inputs.parameters.lane}}'
+          - name: check-disk
+            template: check-disk
             arguments:
               parameters:
                 - name: lane
@@ -140,14 +152,38 @@ spec:
               parameters:
                 - name: lane
                   value: '{{inputs.parameters.lane}}'
+          - name: check-nccl-loopback
+            template: check-nccl-loopback
+            arguments:
+              parameters:
+                - name: lane
+                  value: '{{inputs.parameters.lane}}'
           - name: check-nccl-all-reduce
             template: check-nccl-all-reduce
             arguments:
               parameters:
                 - name: lane
                   value: '{{inputs.parameters.lane}}'
+          - name: check-nccl-alltoall
+            template: check-nccl-alltoall
+            arguments:
+              parameters:
+                - name: lane
+                  value: '{{inputs.parameters.lane}}'
+          - name: check-rdma-bandwidth
+            template: check-rdma-bandwidth
+            arguments:
+              parameters:
+                - name: lane
+                  value: '{{inputs.parameters.lane}}'
           - name: check-rack-over-nics
             template: check-rack-over-nics
+            arguments:
+              parameters:
+                - name: lane
+                  value: '{{inputs.parameters.lane}}'
+          - name: check-training-soak
+            template: check-training-soak
             arguments:
               parameters:
                 - name: lane
@@ -202,6 +238,14 @@ spec:
                   "gpusPerNode": 4,
                   "detectNIC": {
                    "perNode": 8
+                  },
+                  "rigor": {
+                   "test": "e4f836c73430",
+                   "depth": {
+                    "gpusPerNode": 4,
+                    "kernelLog": 1,
+                    "witness": 1
+                   }
                   }
                  },
                  {
@@ -210,7 +254,16 @@ spec:
                   "needs": [
                    "gpu-inventory"
                   ],
-                  "gpusPerNode": 4
+                  "gpusPerNode": 4,
+                  "rigor": {
+                   "test": "521f60723822",
+                   "depth": {
+                    "gpusPerNode": 4,
+                    "kernelLog": 1,
+                    "level": 3,
+                    "witness": 1
+                   }
+                  }
                  },
                  {
                   "name": "gpu-burn",
@@ -218,18 +271,65 @@ spec:
                   "needs": [
                    "gpu-inventory"
                   ],
-                  "gpusPerNode": 4
+                  "gpusPerNode": 4,
+                  "rigor": {
+                   "test": "c1c3c0c0f8af",
+                   "depth": {
+                    "gpusPerNode": 4,
+                    "kernelLog": 1,
+                    "seconds": 900,
+                    "witness": 1
+                   }
+                  }
                  },
                  {
-                  "name": "rdma-bandwidth",
-                  "scope": "rack",
+                  "name": "nvbandwidth",
+                  "scope": "node",
                   "needs": [
                    "gpu-inventory"
                   ],
                   "gpusPerNode": 4,
-                  "minNodes": 2,
-                  "detectNIC": {
-                   "perNode": 8
+                  "rigor": {
+                   "test": "3b35172d54f5",
+                   "depth": {
+                    "gpusPerNode": 4,
+                    "kernelLog": 1,
+                    "witness": 1
+                   }
+                  }
+                 },
+                 {
+                  "name": "host-memory",
+                  "scope": "node",
+                  "needs": [
+                   "gpu-inventory"
+                  ],
+                  "gpusPerNode": 4,
+                  "rigor": {
+                   "test": "1a30203bcd55",
+                   "depth": {
+                    "gpusPerNode": 4,
+                    "kernelLog": 1,
+                    "seconds": 10,
+                    "witness": 1
+                   }
+                  }
+                 },
+                 {
+                  "name": "disk",
+                  "scope": "node",
+                  "needs": [
+                   "gpu-inventory"
+                  ],
+                  "gpusPerNode": 4,
+                  "rigor": {
+                   "test": "33ed28a32880",
+                   "depth": {
+                    "gpusPerNode": 4,
+                    "kernelLog": 1,
+                    "seconds": 20,
+                    "witness": 1
+                   }
                   }
                  },
                  {
@@ -241,6 +341,37 @@ spec:
                   "gpusPerNode": 4,
                   "detectNIC": {
                    "perNode": 8
+                  },
+                  "rigor": {
+                   "test": "19bdbe9c1d68",
+                   "depth": {
+                    "cycles": 2,
+                    "gpusPerNode": 4,
+                    "iterations": 100,
+                    "kernelLog": 1,
+                    "witness": 1
+                   }
+                  }
+                 },
+                 {
+                  "name": "nccl-loopback",
+                  "scope": "node",
+                  "needs": [
+                   "gpu-inventory"
+                  ],
+                  "gpusPerNode": 4,
+                  "detectNIC": {
+                   "perNode": 8
+                  },
+                  "rigor": {
+                   "test": "a942d5133110",
+                   "depth": {
+                    "cycles": 2,
+                    "gpusPerNode": 4,
+                    "iterations": 10,
+                    "kernelLog": 1,
+                    "witness": 1
+                   }
                   }
                  },
                  {
@@ -253,6 +384,60 @@ spec:
                   "minNodes": 2,
                   "detectNIC": {
                    "perNode": 8
+                  },
+                  "rigor": {
+                   "test": "36a76de6d379",
+                   "depth": {
+                    "cycles": 2,
+                    "gpusPerNode": 4,
+                    "iterations": 100,
+                    "kernelLog": 1,
+                    "witness": 1
+                   }
+                  }
+                 },
+                 {
+                  "name": "nccl-alltoall",
+                  "scope": "rack",
+                  "needs": [
+                   "nccl-loopback-nvswitch"
+                  ],
+                  "gpusPerNode": 4,
+                  "minNodes": 2,
+                  "detectNIC": {
+                   "perNode": 8
+                  },
+                  "rigor": {
+                   "test": "d0697a08cd06",
+                   "depth": {
+                    "cycles": 2,
+                    "gpusPerNode": 4,
+                    "iterations": 100,
+                    "kernelLog": 1,
+                    "witness": 1
+                   }
+                  }
+                 },
+                 {
+                  "name": "rdma-bandwidth",
+                  "scope": "rack",
+                  "needs": [
+                   "gpu-inventory"
+                  ],
+                  "gpusPerNode": 4,
+                  "minNodes": 2,
+                  "detectNIC": {
+                   "perNode": 8
+                  },
+                  "rigor": {
+                   "test": "59777326c5f6",
+                   "depth": {
+                    "gpusPerNode": 4,
+                    "kernelLog": 1,
+                    "minPercent": 90,
+                    "seconds": 10,
+                    "witness": 1
+                   }
                   }
                  },
                  {
@@ -265,6 +450,37 @@ spec:
                   "minNodes": 2,
                   "detectNIC": {
                    "perNode": 8
+                  },
+                  "rigor": {
+                   "test": "54131ae2aa08",
+                   "depth": {
+                    "cycles": 1,
+                    "gpusPerNode": 4,
+                    "iterations": 20,
+                    "kernelLog": 1,
+                    "witness": 1
+                   }
+                  }
+                 },
+                 {
+                  "name": "training-soak",
+                  "scope": "rack",
+                  "needs": [
+                   "nccl-all-reduce"
+                  ],
+                  "gpusPerNode": 4,
+                  "minNodes": 2,
+                  "detectNIC": {
+                   "perNode": 8
+                  },
+                  "rigor": {
+                   "test": "fb7af91e380b",
+                   "depth": {
+                    "gpusPerNode": 4,
+                    "kernelLog": 1,
+                    "steps": 1500,
+                    "witness": 1
+                   }
                   }
                  }
                 ],
@@ -274,8 +490,11 @@ spec:
                   "checks": [
                    "gpu-inventory",
                    "gpu-burn",
+                   "host-memory",
                    "nccl-loopback-nvswitch",
+                   "nccl-loopback",
                    "nccl-all-reduce",
+                   "nccl-alltoall",
                    "rack-over-nics"
                   ]
                  },
@@ -286,13 +505,31 @@ spec:
                   ]
                  },
                  {
+                  "image": "ghcr.io/nvidia/k8s-samples:nvbandwidth-v0.7-8d103163",
+                  "checks": [
+                   "nvbandwidth"
+                  ]
+                 },
+                 {
+                  "image": "ghcr.io/kastenhq/kubestr:v0.4.49",
+                  "checks": [
+                   "disk"
+                  ]
+                 },
+                 {
                   "image": "nvcr.io/nvidia/doca/doca:full-rt-cuda13.0.0-3.4.0-runtime-host",
                   "checks": [
                    "rdma-bandwidth"
                   ]
+                 },
+                 {
+                  "image": "nvcr.io/nvidia/pytorch:25.08-py3",
+                  "checks": [
+                   "training-soak"
+                  ]
                  }
                 ],
-                "maxLanes": 128,
+                "maxLanes": 98,
                 "results": {
                  "keepRuns": 30
                 }
@@ -727,7 +964,7 @@ spec:
                 "use": "gpu-burn",
                 "clock": {
                  "startupTimeout": "10m",
-                 "timeout": "10m",
+                 "timeout": "20m",
                  "repeat": 1,
                  "retries": 1,
                  "backoff": "10s",
@@ -742,7 +979,7 @@ spec:
                  "image": "nvcr.io/nvidia/pytorch:26.01-py3",
                  "command": [
                   "/opt/seatrial-burn/gpu_burn.py",
-                  "300",
+                  "900",
                   "16384"
                  ],
                  "files": {
@@ -817,7 +1054,7 @@ spec:
                "agent": {
                 "image": "seatrial-runner:0.1.0"
                },
-               "deadline": "43m30s",
+               "deadline": "53m30s",
                "margin": "1m"
               }
           - name: SEATRIAL_NAMESPACE
@@ -838,7 +1075,7 @@ spec:
           - name: output
             mountPath: /seatrial/out
         terminationMessagePolicy: File
-      activeDeadlineSeconds: 2610
+      activeDeadlineSeconds: 3210
       retryStrategy:
         limit: "1"
         retryPolicy: Always
@@ -871,7 +1108,7 @@ spec:
       synchronization:
         mutexes:
           - name: '{{workflow.uid}}-{{inputs.parameters.lane}}'
-    - name: check-rdma-bandwidth
+    - name: check-nvbandwidth
       inputs:
         parameters:
           - name: lane
@@ -892,22 +1129,17 @@ spec:
               {
                "version": 1,
                "step": {
-                "name": "rdma-bandwidth",
-                "scope": "rack",
+                "name": "nvbandwidth",
+                "scope": "node",
                 "needs": [
                  "gpu-inventory"
                 ],
                 "gpusPerNode": 4,
-                "minNodes": 2,
-                "detectNIC": {
-                 "perNode": 8
-                },
-                "use": "rdma-bandwidth",
+                "use": "nvbandwidth",
                 "clock": {
                  "startupTimeout": "10m",
-                 "timeout": "8m",
+                 "timeout": "15m",
                  "repeat": 1,
-                 "goesOn": true,
                  "retries": 1,
                  "backoff": "10s",
                  "headroom": {
@@ -918,14 +1150,13 @@ spec:
                  "pullTimeout": "20m"
                 },
                 "workload": {
-                 "image": "nvcr.io/nvidia/doca/doca:full-rt-cuda13.0.0-3.4.0-runtime-host",
+                 "image": "ghcr.io/nvidia/k8s-samples:nvbandwidth-v0.7-8d103163",
                  "command": [
-                  "/.seatrial/bin/seatrial-runner",
-                  "rdma-bandwidth",
-                  "--min-percent",
-                  "90",
-                  "--seconds",
-                  "5"
+                  "nvbandwidth",
+                  "-t",
+                  "host_to_device_memcpy_ce",
+                  "device_to_host_memcpy_ce",
+                  "device_to_device_memcpy_read_ce"
                  ],
                  "launcher": "exec",
                  "env": {
@@ -936,15 +1167,11 @@ spec:
                   "NCCL_NVLS_ENABLE": "1",
                   "NCCL_P2P_NET_CHUNKSIZE": "2097152",
                   "OMPI_MCA_btl_openib_warn_default_gid_prefix": "0",
+                  "OMPI_MCA_coll_hcoll_enable": "0",
+                  "OMPI_MCA_coll_ucc_enable": "0",
                   "PMIX_MCA_gds": "^ds12",
-                  "SHARP_COLL_ENABLE_PCI_RELAXED_ORDERING": "1"
-                 },
-                 "searchPaths": {
-                  "LD_LIBRARY_PATH": [
-                   "/usr/local/nvidia/lib64",
-                   "/usr/lib/aarch64-linux-gnu",
-                   "/usr/lib/x86_64-linux-gnu"
-                  ]
+                  "SHARP_COLL_ENABLE_PCI_RELAXED_ORDERING": "1",
+                  "UCX_TLS": "tcp"
                  },
                  "resources": {
                   "limits": {
@@ -991,12 +1218,25 @@ spec:
                   }
                  }
                 },
-                "parser": "perftest",
+                "parser": "nvbandwidth",
                 "demands": {
-                 "rdma": {
-                  "used": "always"
-                 },
-                 "gpu": "gb300"
+                 "floors": [
+                  {
+                   "metric": "minDeviceToDeviceGBps",
+                   "atLeast": 692,
+                   "minNodes": 1,
+                   "maxNodes": 1,
+                   "source": "90% of the 769 GB/s of GB300 in Oracle's oci-gpu-quickstarts"
+                  },
+                  {
+                   "metric": "minHostToDeviceGBps",
+                   "atLeast": 189,
+                   "minNodes": 1,
+                   "maxNodes": 1,
+                   "source": "90% of the 211 GB/s in Oracle's oci-gpu-quickstarts"
+                  }
+                 ],
+                 "speedIsOpen": true
                 },
                 "witness": {
                  "kernelLog": true,
@@ -1006,7 +1246,7 @@ spec:
                "agent": {
                 "image": "seatrial-runner:0.1.0"
                },
-               "deadline": "1h1m",
+               "deadline": "48m30s",
                "margin": "1m"
               }
           - name: SEATRIAL_NAMESPACE
@@ -1027,7 +1267,7 @@ spec:
           - name: output
             mountPath: /seatrial/out
         terminationMessagePolicy: File
-      activeDeadlineSeconds: 3660
+      activeDeadlineSeconds: 2910
       retryStrategy:
         limit: "1"
         retryPolicy: Always
@@ -1041,7 +1281,7 @@ spec:
               - key: recipe
                 value: nvl72-repair
               - key: check
-                value: rdma-bandwidth
+                value: nvbandwidth
               - key: verdict
                 value: '{{=status == ''Succeeded'' ? outputs.parameters.outcome : exitCode == ''1'' ? ''failed'' : exitCode == ''4'' ? ''incomplete'' : ''error''}}'
             help: Attempts of checks
@@ -1052,7 +1292,362 @@ spec:
               - key: recipe
                 value: nvl72-repair
               - key: check
-                value: rdma-bandwidth
+                value: nvbandwidth
+            help: Duration of the check that ended last
+            gauge:
+              value: '{{duration}}'
+              realtime: false
+      synchronization:
+        mutexes:
+          - name: '{{workflow.uid}}-{{inputs.parameters.lane}}'
+    - name: check-host-memory
+      inputs:
+        parameters:
+          - name: lane
+      outputs:
+        parameters:
+          - name: outcome
+            valueFrom:
+              path: /seatrial/out/outcome
+              default: error
+      container:
+        name: main
+        image: seatrial-runner:0.1.0
+        command: [/seatrial-runner]
+        args: [check]
+        env:
+          - name: SEATRIAL_TASK
+            value: |
+              {
+               "version": 1,
+               "step": {
+                "name": "host-memory",
+                "scope": "node",
+                "needs": [
+                 "gpu-inventory"
+                ],
+                "gpusPerNode": 4,
+                "use": "host-memory",
+                "clock": {
+                 "startupTimeout": "10m",
+                 "timeout": "15m",
+                 "repeat": 1,
+                 "retries": 1,
+                 "backoff": "10s",
+                 "headroom": {
+                  "runnerStart": "2m",
+                  "grace": "30s",
+                  "margin": "1m"
+                 },
+                 "pullTimeout": "20m"
+                },
+                "workload": {
+                 "image": "nvcr.io/nvidia/pytorch:26.01-py3",
+                 "command": [
+                  "/.seatrial/bin/seatrial-runner",
+                  "host",
+                  "memory",
+                  "--size=6G",
+                  "--seconds=10"
+                 ],
+                 "launcher": "exec",
+                 "env": {
+                  "NCCL_CUMEM_ENABLE": "1",
+                  "NCCL_DEBUG": "INFO",
+                  "NCCL_IB_PCI_RELAXED_ORDERING": "1",
+                  "NCCL_MNNVL_ENABLE": "1",
+                  "NCCL_NVLS_ENABLE": "1",
+                  "NCCL_P2P_NET_CHUNKSIZE": "2097152",
+                  "OMPI_MCA_btl_openib_warn_default_gid_prefix": "0",
+                  "PMIX_MCA_gds": "^ds12",
+                  "SHARP_COLL_ENABLE_PCI_RELAXED_ORDERING": "1"
+                 },
+                 "resources": {
+                  "limits": {
+                   "nvidia.com/gpu": "4"
+                  },
+                  "requests": {
+                   "cpu": "1",
+                   "memory": "256Mi",
+                   "nvidia.com/gpu": "4"
+                  }
+                 },
+                 "tolerations": [
+                  {
+                   "key": "kubernetes.io/arch",
+                   "operator": "Equal",
+                   "value": "arm64",
+                   "effect": "NoSchedule"
+                  },
+                  {
+                   "key": "nvidia.com/gpu",
+                   "operator": "Exists",
+                   "effect": "NoSchedule"
+                  }
+                 ],
+                 "volumes": [
+                  {
+                   "name": "dshm",
+                   "emptyDir": {
+                    "medium": "Memory"
+                   }
+                  }
+                 ],
+                 "volumeMounts": [
+                  {
+                   "name": "dshm",
+                   "mountPath": "/dev/shm"
+                  }
+                 ],
+                 "securityContext": {
+                  "capabilities": {
+                   "add": [
+                    "IPC_LOCK"
+                   ]
+                  }
+                 }
+                },
+                "parser": "stream",
+                "demands": {
+                 "speedIsOpen": true
+                },
+                "quiet": true,
+                "witness": {
+                 "kernelLog": true,
+                 "required": true
+                }
+               },
+               "agent": {
+                "image": "seatrial-runner:0.1.0"
+               },
+               "deadline": "48m30s",
+               "margin": "1m"
+              }
+          - name: SEATRIAL_NAMESPACE
+            value: '{{workflow.namespace}}'
+          - name: SEATRIAL_WORKFLOW
+            value: '{{workflow.name}}'
+          - name: SEATRIAL_WORKFLOW_UID
+            value: '{{workflow.uid}}'
+          - name: SEATRIAL_POD
+            valueFrom:
+              fieldRef:
+                fieldPath: metadata.name
+          - name: SEATRIAL_RETRY
+            value: '{{retries}}'
+          - name: SEATRIAL_LANE
+            value: '{{inputs.parameters.lane}}'
+        volumeMounts:
+          - name: output
+            mountPath: /seatrial/out
+        terminationMessagePolicy: File
+      activeDeadlineSeconds: 2910
+      retryStrategy:
+        limit: "1"
+        retryPolicy: Always
+        backoff:
+          duration: 10s
+        expression: lastRetry.exitCode != "4" && lastRetry.exitCode != "1"
+      metrics:
+        prometheus:
+          - name: seatrial_check_attempts_total
+            labels:
+              - key: recipe
+                value: nvl72-repair
+              - key: check
+                value: host-memory
+              - key: verdict
+                value: '{{=status == ''Succeeded'' ? outputs.parameters.outcome : exitCode == ''1'' ? ''failed'' : exitCode == ''4'' ? ''incomplete'' : ''error''}}'
+            help: Attempts of checks
+            counter:
+              value: "1"
+          - name: seatrial_check_duration_seconds
+            labels:
+              - key: recipe
+                value: nvl72-repair
+              - key: check
+                value: host-memory
+            help: Duration of the check that ended last
+            gauge:
+              value: '{{duration}}'
+              realtime: false
+      synchronization:
+        mutexes:
+          - name: '{{workflow.uid}}-{{inputs.parameters.lane}}'
+    - name: check-disk
+      inputs:
+        parameters:
+          - name: lane
+      outputs:
+        parameters:
+          - name: outcome
+            valueFrom:
+              path: /seatrial/out/outcome
+              default: error
+      container:
+        name: main
+        image: seatrial-runner:0.1.0
+        command: [/seatrial-runner]
+        args: [check]
+        env:
+          - name: SEATRIAL_TASK
+            value: |
+              {
+               "version": 1,
+               "step": {
+                "name": "disk",
+                "scope": "node",
+                "needs": [
+                 "gpu-inventory"
+                ],
+                "gpusPerNode": 4,
+                "use": "disk",
+                "clock": {
+                 "startupTimeout": "10m",
+                 "timeout": "15m",
+                 "repeat": 1,
+                 "retries": 1,
+                 "backoff": "10s",
+                 "headroom": {
+                  "runnerStart": "2m",
+                  "grace": "30s",
+                  "margin": "1m"
+                 },
+                 "pullTimeout": "20m"
+                },
+                "workload": {
+                 "image": "ghcr.io/kastenhq/kubestr:v0.4.49",
+                 "command": [
+                  "/.seatrial/bin/seatrial-runner",
+                  "host",
+                  "disk",
+                  "--size=8G",
+                  "--seconds=20"
+                 ],
+                 "launcher": "exec",
+                 "env": {
+                  "NCCL_CUMEM_ENABLE": "1",
+                  "NCCL_DEBUG": "INFO",
+                  "NCCL_IB_PCI_RELAXED_ORDERING": "1",
+                  "NCCL_MNNVL_ENABLE": "1",
+                  "NCCL_NVLS_ENABLE": "1",
+                  "NCCL_P2P_NET_CHUNKSIZE": "2097152",
+                  "OMPI_MCA_btl_openib_warn_default_gid_prefix": "0",
+                  "PMIX_MCA_gds": "^ds12",
+                  "SHARP_COLL_ENABLE_PCI_RELAXED_ORDERING": "1"
+                 },
+                 "resources": {
+                  "limits": {
+                   "nvidia.com/gpu": "4"
+                  },
+                  "requests": {
+                   "cpu": "1",
+                   "memory": "256Mi",
+                   "nvidia.com/gpu": "4"
+                  }
+                 },
+                 "tolerations": [
+                  {
+                   "key": "kubernetes.io/arch",
+                   "operator": "Equal",
+                   "value": "arm64",
+                   "effect": "NoSchedule"
+                  },
+                  {
+                   "key": "nvidia.com/gpu",
+                   "operator": "Exists",
+                   "effect": "NoSchedule"
+                  }
+                 ],
+                 "volumes": [
+                  {
+                   "name": "scratch",
+                   "emptyDir": {}
+                  },
+                  {
+                   "name": "dshm",
+                   "emptyDir": {
+                    "medium": "Memory"
+                   }
+                  }
+                 ],
+                 "volumeMounts": [
+                  {
+                   "name": "scratch",
+                   "mountPath": "/scratch"
+                  },
+                  {
+                   "name": "dshm",
+                   "mountPath": "/dev/shm"
+                  }
+                 ],
+                 "securityContext": {
+                  "capabilities": {
+                   "add": [
+                    "IPC_LOCK"
+                   ]
+                  }
+                 }
+                },
+                "parser": "fio",
+                "demands": {
+                 "speedIsOpen": true
+                },
+                "quiet": true,
+                "witness": {
+                 "kernelLog": true
+                }
+               },
+               "agent": {
+                "image": "seatrial-runner:0.1.0"
+               },
+               "deadline": "48m30s",
+               "margin": "1m"
+              }
+          - name: SEATRIAL_NAMESPACE
+            value: '{{workflow.namespace}}'
+          - name: SEATRIAL_WORKFLOW
+            value: '{{workflow.name}}'
+          - name: SEATRIAL_WORKFLOW_UID
+            value: '{{workflow.uid}}'
+          - name: SEATRIAL_POD
+            valueFrom:
+              fieldRef:
+                fieldPath: metadata.name
+          - name: SEATRIAL_RETRY
+            value: '{{retries}}'
+          - name: SEATRIAL_LANE
+            value: '{{inputs.parameters.lane}}'
+        volumeMounts:
+          - name: output
+            mountPath: /seatrial/out
+        terminationMessagePolicy: File
+      activeDeadlineSeconds: 2910
+      retryStrategy:
+        limit: "1"
+        retryPolicy: Always
+        backoff:
+          duration: 10s
+        expression: lastRetry.exitCode != "4" && lastRetry.exitCode != "1"
+      metrics:
+        prometheus:
+          - name: seatrial_check_attempts_total
+            labels:
+              - key: recipe
+                value: nvl72-repair
+              - key: check
+                value: disk
+              - key: verdict
+                value: '{{=status == ''Succeeded'' ? outputs.parameters.outcome : exitCode == ''1'' ? ''failed'' : exitCode == ''4'' ? ''incomplete'' : ''error''}}'
+            help: Attempts of checks
+            counter:
+              value: "1"
+          - name: seatrial_check_duration_seconds
+            labels:
+              - key: recipe
+                value: nvl72-repair
+              - key: check
+                value: disk
             help: Duration of the check that ended last
             gauge:
               value: '{{duration}}'
@@ -1253,6 +1848,199 @@ spec:
                 value: nvl72-repair
               - key: check
                 value: nccl-loopback-nvswitch
+            help: Duration of the check that ended last
+            gauge:
+              value: '{{duration}}'
+              realtime: false
+      synchronization:
+        mutexes:
+          - name: '{{workflow.uid}}-{{inputs.parameters.lane}}'
+    - name: check-nccl-loopback
+      inputs:
+        parameters:
+          - name: lane
+      outputs:
+        parameters:
+          - name: outcome
+            valueFrom:
+              path: /seatrial/out/outcome
+              default: error
+      container:
+        name: main
+        image: seatrial-runner:0.1.0
+        command: [/seatrial-runner]
+        args: [check]
+        env:
+          - name: SEATRIAL_TASK
+            value: |
+              {
+               "version": 1,
+               "step": {
+                "name": "nccl-loopback",
+                "scope": "node",
+                "needs": [
+                 "gpu-inventory"
+                ],
+                "gpusPerNode": 4,
+                "detectNIC": {
+                 "perNode": 8
+                },
+                "use": "nccl-loopback",
+                "clock": {
+                 "startupTimeout": "10m",
+                 "timeout": "20m",
+                 "repeat": 1,
+                 "retries": 1,
+                 "backoff": "10s",
+                 "headroom": {
+                  "runnerStart": "2m",
+                  "grace": "30s",
+                  "margin": "1m"
+                 },
+                 "pullTimeout": "20m"
+                },
+                "workload": {
+                 "image": "nvcr.io/nvidia/pytorch:26.01-py3",
+                 "command": [
+                  "/usr/local/bin/all_reduce_perf_mpi",
+                  "-b",
+                  "8",
+                  "-e",
+                  "16G",
+                  "-f",
+                  "2",
+                  "-g",
+                  "4",
+                  "-n",
+                  "10",
+                  "-N",
+                  "2"
+                 ],
+                 "launcher": "exec",
+                 "env": {
+                  "NCCL_CUMEM_ENABLE": "1",
+                  "NCCL_DEBUG": "INFO",
+                  "NCCL_IB_PCI_RELAXED_ORDERING": "1",
+                  "NCCL_MNNVL_ENABLE": "1",
+                  "NCCL_NVLS_ENABLE": "0",
+                  "NCCL_P2P_DISABLE": "1",
+                  "NCCL_P2P_NET_CHUNKSIZE": "2097152",
+                  "NCCL_SHM_DISABLE": "1",
+                  "OMPI_MCA_btl_openib_warn_default_gid_prefix": "0",
+                  "OMPI_MCA_coll_hcoll_enable": "0",
+                  "OMPI_MCA_coll_ucc_enable": "0",
+                  "PMIX_MCA_gds": "^ds12",
+                  "SHARP_COLL_ENABLE_PCI_RELAXED_ORDERING": "1",
+                  "UCX_TLS": "tcp"
+                 },
+                 "resources": {
+                  "limits": {
+                   "nvidia.com/gpu": "4"
+                  },
+                  "requests": {
+                   "cpu": "100m",
+                   "memory": "256Mi",
+                   "nvidia.com/gpu": "4"
+                  }
+                 },
+                 "computeDomain": {},
+                 "tolerations": [
+                  {
+                   "key": "kubernetes.io/arch",
+                   "operator": "Equal",
+                   "value": "arm64",
+                   "effect": "NoSchedule"
+                  },
+                  {
+                   "key": "nvidia.com/gpu",
+                   "operator": "Exists",
+                   "effect": "NoSchedule"
+                  }
+                 ],
+                 "volumes": [
+                  {
+                   "name": "dshm",
+                   "emptyDir": {
+                    "medium": "Memory"
+                   }
+                  }
+                 ],
+                 "volumeMounts": [
+                  {
+                   "name": "dshm",
+                   "mountPath": "/dev/shm"
+                  }
+                 ],
+                 "securityContext": {
+                  "capabilities": {
+                   "add": [
+                    "IPC_LOCK"
+                   ]
+                  }
+                 }
+                },
+                "parser": "nccl",
+                "demands": {
+                 "speedIsOpen": true,
+                 "rdma": {
+                  "used": "always"
+                 }
+                },
+                "witness": {
+                 "kernelLog": true,
+                 "required": true
+                }
+               },
+               "agent": {
+                "image": "seatrial-runner:0.1.0"
+               },
+               "deadline": "53m30s",
+               "margin": "1m"
+              }
+          - name: SEATRIAL_NAMESPACE
+            value: '{{workflow.namespace}}'
+          - name: SEATRIAL_WORKFLOW
+            value: '{{workflow.name}}'
+          - name: SEATRIAL_WORKFLOW_UID
+            value: '{{workflow.uid}}'
+          - name: SEATRIAL_POD
+            valueFrom:
+              fieldRef:
+                fieldPath: metadata.name
+          - name: SEATRIAL_RETRY
+            value: '{{retries}}'
+          - name: SEATRIAL_LANE
+            value: '{{inputs.parameters.lane}}'
+        volumeMounts:
+          - name: output
+            mountPath: /seatrial/out
+        terminationMessagePolicy: File
+      activeDeadlineSeconds: 3210
+      retryStrategy:
+        limit: "1"
+        retryPolicy: Always
+        backoff:
+          duration: 10s
+        expression: lastRetry.exitCode != "4" && lastRetry.exitCode != "1"
+      metrics:
+        prometheus:
+          - name: seatrial_check_attempts_total
+            labels:
+              - key: recipe
+                value: nvl72-repair
+              - key: check
+                value: nccl-loopback
+              - key: verdict
+                value: '{{=status == ''Succeeded'' ? outputs.parameters.outcome : exitCode == ''1'' ? ''failed'' : exitCode == ''4'' ? ''incomplete'' : ''error''}}'
+            help: Attempts of checks
+            counter:
+              value: "1"
+          - name: seatrial_check_duration_seconds
+            labels:
+              - key: recipe
+                value: nvl72-repair
+              - key: check
+                value: nccl-loopback
             help: Duration of the check that ended last
             gauge:
               value: '{{duration}}'
@@ -1470,6 +2258,400 @@ spec:
       synchronization:
         mutexes:
           - name: '{{workflow.uid}}-{{inputs.parameters.lane}}'
+    - name: check-nccl-alltoall
+      inputs:
+        parameters:
+          - name: lane
+      outputs:
+        parameters:
+          - name: outcome
+            valueFrom:
+              path: /seatrial/out/outcome
+              default: error
+      container:
+        name: main
+        image: seatrial-runner:0.1.0
+        command: [/seatrial-runner]
+        args: [check]
+        env:
+          - name: SEATRIAL_TASK
+            value: |
+              {
+               "version": 1,
+               "step": {
+                "name": "nccl-alltoall",
+                "scope": "rack",
+                "needs": [
+                 "nccl-loopback-nvswitch"
+                ],
+                "gpusPerNode": 4,
+                "minNodes": 2,
+                "detectNIC": {
+                 "perNode": 8
+                },
+                "use": "nccl-alltoall",
+                "clock": {
+                 "startupTimeout": "10m",
+                 "timeout": "15m",
+                 "repeat": 1,
+                 "isolate": true,
+                 "goesOn": true,
+                 "retries": 1,
+                 "backoff": "10s",
+                 "headroom": {
+                  "runnerStart": "2m",
+                  "grace": "30s",
+                  "margin": "1m"
+                 },
+                 "pullTimeout": "20m"
+                },
+                "workload": {
+                 "image": "nvcr.io/nvidia/pytorch:26.01-py3",
+                 "command": [
+                  "/usr/local/bin/alltoall_perf_mpi",
+                  "-d",
+                  "uint8",
+                  "-b",
+                  "8",
+                  "-e",
+                  "16G",
+                  "-f",
+                  "2",
+                  "-n",
+                  "100",
+                  "-N",
+                  "2"
+                 ],
+                 "launcher": "mpi",
+                 "launcherPath": "/usr/local/mpi/bin/mpirun",
+                 "env": {
+                  "NCCL_CUMEM_ENABLE": "1",
+                  "NCCL_DEBUG": "INFO",
+                  "NCCL_IB_PCI_RELAXED_ORDERING": "1",
+                  "NCCL_MNNVL_ENABLE": "1",
+                  "NCCL_NVLS_ENABLE": "1",
+                  "NCCL_P2P_NET_CHUNKSIZE": "2097152",
+                  "OMPI_MCA_btl_openib_warn_default_gid_prefix": "0",
+                  "OMPI_MCA_coll_hcoll_enable": "0",
+                  "OMPI_MCA_coll_ucc_enable": "0",
+                  "PMIX_MCA_gds": "^ds12",
+                  "SHARP_COLL_ENABLE_PCI_RELAXED_ORDERING": "1",
+                  "UCX_TLS": "tcp"
+                 },
+                 "resources": {
+                  "limits": {
+                   "nvidia.com/gpu": "4"
+                  },
+                  "requests": {
+                   "cpu": "100m",
+                   "memory": "256Mi",
+                   "nvidia.com/gpu": "4"
+                  }
+                 },
+                 "computeDomain": {},
+                 "tolerations": [
+                  {
+                   "key": "kubernetes.io/arch",
+                   "operator": "Equal",
+                   "value": "arm64",
+                   "effect": "NoSchedule"
+                  },
+                  {
+                   "key": "nvidia.com/gpu",
+                   "operator": "Exists",
+                   "effect": "NoSchedule"
+                  }
+                 ],
+                 "volumes": [
+                  {
+                   "name": "dshm",
+                   "emptyDir": {
+                    "medium": "Memory"
+                   }
+                  }
+                 ],
+                 "volumeMounts": [
+                  {
+                   "name": "dshm",
+                   "mountPath": "/dev/shm"
+                  }
+                 ],
+                 "securityContext": {
+                  "capabilities": {
+                   "add": [
+                    "IPC_LOCK"
+                   ]
+                  }
+                 }
+                },
+                "parser": "nccl",
+                "demands": {
+                 "floors": [
+                  {
+                   "metric": "busBandwidthGBps",
+                   "atLeast": 560,
+                   "minNodes": 2,
+                   "maxNodes": 18,
+                   "source": "90% of the 623 GB/s of 16 GB200 trays in Oracle's oci-gpu-quickstarts"
+                  }
+                 ],
+                 "speedIsOpen": true,
+                 "rdma": {
+                  "used": "across racks"
+                 },
+                 "nvlinkInRack": true
+                },
+                "witness": {
+                 "kernelLog": true,
+                 "required": true
+                }
+               },
+               "agent": {
+                "image": "seatrial-runner:0.1.0"
+               },
+               "deadline": "2h8m",
+               "margin": "1m"
+              }
+          - name: SEATRIAL_NAMESPACE
+            value: '{{workflow.namespace}}'
+          - name: SEATRIAL_WORKFLOW
+            value: '{{workflow.name}}'
+          - name: SEATRIAL_WORKFLOW_UID
+            value: '{{workflow.uid}}'
+          - name: SEATRIAL_POD
+            valueFrom:
+              fieldRef:
+                fieldPath: metadata.name
+          - name: SEATRIAL_RETRY
+            value: '{{retries}}'
+          - name: SEATRIAL_LANE
+            value: '{{inputs.parameters.lane}}'
+        volumeMounts:
+          - name: output
+            mountPath: /seatrial/out
+        terminationMessagePolicy: File
+      activeDeadlineSeconds: 7680
+      retryStrategy:
+        limit: "1"
+        retryPolicy: Always
+        backoff:
+          duration: 10s
+        expression: lastRetry.exitCode != "4" && lastRetry.exitCode != "1"
+      metrics:
+        prometheus:
+          - name: seatrial_check_attempts_total
+            labels:
+              - key: recipe
+                value: nvl72-repair
+              - key: check
+                value: nccl-alltoall
+              - key: verdict
+                value: '{{=status == ''Succeeded'' ? outputs.parameters.outcome : exitCode == ''1'' ? ''failed'' : exitCode == ''4'' ? ''incomplete'' : ''error''}}'
+            help: Attempts of checks
+            counter:
+              value: "1"
+          - name: seatrial_check_duration_seconds
+            labels:
+              - key: recipe
+                value: nvl72-repair
+              - key: check
+                value: nccl-alltoall
+            help: Duration of the check that ended last
+            gauge:
+              value: '{{duration}}'
+              realtime: false
+      synchronization:
+        mutexes:
+          - name: '{{workflow.uid}}-{{inputs.parameters.lane}}'
+    - name: check-rdma-bandwidth
+      inputs:
+        parameters:
+          - name: lane
+      outputs:
+        parameters:
+          - name: outcome
+            valueFrom:
+              path: /seatrial/out/outcome
+              default: error
+      container:
+        name: main
+        image: seatrial-runner:0.1.0
+        command: [/seatrial-runner]
+        args: [check]
+        env:
+          - name: SEATRIAL_TASK
+            value: |
+              {
+               "version": 1,
+               "step": {
+                "name": "rdma-bandwidth",
+                "scope": "rack",
+                "needs": [
+                 "gpu-inventory"
+                ],
+                "gpusPerNode": 4,
+                "minNodes": 2,
+                "detectNIC": {
+                 "perNode": 8
+                },
+                "use": "rdma-bandwidth",
+                "clock": {
+                 "startupTimeout": "10m",
+                 "timeout": "15m",
+                 "repeat": 1,
+                 "goesOn": true,
+                 "retries": 1,
+                 "backoff": "10s",
+                 "headroom": {
+                  "runnerStart": "2m",
+                  "grace": "30s",
+                  "margin": "1m"
+                 },
+                 "pullTimeout": "20m"
+                },
+                "workload": {
+                 "image": "nvcr.io/nvidia/doca/doca:full-rt-cuda13.0.0-3.4.0-runtime-host",
+                 "command": [
+                  "/.seatrial/bin/seatrial-runner",
+                  "rdma-bandwidth",
+                  "--min-percent",
+                  "90",
+                  "--seconds",
+                  "10"
+                 ],
+                 "launcher": "exec",
+                 "env": {
+                  "NCCL_CUMEM_ENABLE": "1",
+                  "NCCL_DEBUG": "INFO",
+                  "NCCL_IB_PCI_RELAXED_ORDERING": "1",
+                  "NCCL_MNNVL_ENABLE": "1",
+                  "NCCL_NVLS_ENABLE": "1",
+                  "NCCL_P2P_NET_CHUNKSIZE": "2097152",
+                  "OMPI_MCA_btl_openib_warn_default_gid_prefix": "0",
+                  "PMIX_MCA_gds": "^ds12",
+                  "SHARP_COLL_ENABLE_PCI_RELAXED_ORDERING": "1"
+                 },
+                 "searchPaths": {
+                  "LD_LIBRARY_PATH": [
+                   "/usr/local/nvidia/lib64",
+                   "/usr/lib/aarch64-linux-gnu",
+                   "/usr/lib/x86_64-linux-gnu"
+                  ]
+                 },
+                 "resources": {
+                  "limits": {
+                   "nvidia.com/gpu": "4"
+                  },
+                  "requests": {
+                   "cpu": "100m",
+                   "memory": "256Mi",
+                   "nvidia.com/gpu": "4"
+                  }
+                 },
+                 "tolerations": [
+                  {
+                   "key": "kubernetes.io/arch",
+                   "operator": "Equal",
+                   "value": "arm64",
+                   "effect": "NoSchedule"
+                  },
+                  {
+                   "key": "nvidia.com/gpu",
+                   "operator": "Exists",
+                   "effect": "NoSchedule"
+                  }
+                 ],
+                 "volumes": [
+                  {
+                   "name": "dshm",
+                   "emptyDir": {
+                    "medium": "Memory"
+                   }
+                  }
+                 ],
+                 "volumeMounts": [
+                  {
+                   "name": "dshm",
+                   "mountPath": "/dev/shm"
+                  }
+                 ],
+                 "securityContext": {
+                  "capabilities": {
+                   "add": [
+                    "IPC_LOCK"
+                   ]
+                  }
+                 }
+                },
+                "parser": "perftest",
+                "demands": {
+                 "rdma": {
+                  "used": "always"
+                 },
+                 "gpu": "gb300"
+                },
+                "witness": {
+                 "kernelLog": true,
+                 "required": true
+                }
+               },
+               "agent": {
+                "image": "seatrial-runner:0.1.0"
+               },
+               "deadline": "1h15m",
+               "margin": "1m"
+              }
+          - name: SEATRIAL_NAMESPACE
+            value: '{{workflow.namespace}}'
+          - name: SEATRIAL_WORKFLOW
+            value: '{{workflow.name}}'
+          - name: SEATRIAL_WORKFLOW_UID
+            value: '{{workflow.uid}}'
+          - name: SEATRIAL_POD
+            valueFrom:
+              fieldRef:
+                fieldPath: metadata.name
+          - name: SEATRIAL_RETRY
+            value: '{{retries}}'
+          - name: SEATRIAL_LANE
+            value: '{{inputs.parameters.lane}}'
+        volumeMounts:
+          - name: output
+            mountPath: /seatrial/out
+        terminationMessagePolicy: File
+      activeDeadlineSeconds: 4500
+      retryStrategy:
+        limit: "1"
+        retryPolicy: Always
+        backoff:
+          duration: 10s
+        expression: lastRetry.exitCode != "4" && lastRetry.exitCode != "1"
+      metrics:
+        prometheus:
+          - name: seatrial_check_attempts_total
+            labels:
+              - key: recipe
+                value: nvl72-repair
+              - key: check
+                value: rdma-bandwidth
+              - key: verdict
+                value: '{{=status == ''Succeeded'' ? outputs.parameters.outcome : exitCode == ''1'' ? ''failed'' : exitCode == ''4'' ? ''incomplete'' : ''error''}}'
+            help: Attempts of checks
+            counter:
+              value: "1"
+          - name: seatrial_check_duration_seconds
+            labels:
+              - key: recipe
+                value: nvl72-repair
+              - key: check
+                value: rdma-bandwidth
+            help: Duration of the check that ended last
+            gauge:
+              value: '{{duration}}'
+              realtime: false
+      synchronization:
+        mutexes:
+          - name: '{{workflow.uid}}-{{inputs.parameters.lane}}'
     - name: check-rack-over-nics
       inputs:
         parameters:
@@ -1663,6 +2845,239 @@ spec:
       synchronization:
         mutexes:
           - name: '{{workflow.uid}}-{{inputs.parameters.lane}}'
+    - name: check-training-soak
+      inputs:
+        parameters:
+          - name: lane
+      outputs:
+        parameters:
+          - name: outcome
+            valueFrom:
+              path: /seatrial/out/outcome
+              default: error
+      container:
+        name: main
+        image: seatrial-runner:0.1.0
+        command: [/seatrial-runner]
+        args: [check]
+        env:
+          - name: SEATRIAL_TASK
+            value: |
+              {
+               "version": 1,
+               "step": {
+                "name": "training-soak",
+                "scope": "rack",
+                "needs": [
+                 "nccl-all-reduce"
+                ],
+                "gpusPerNode": 4,
+                "minNodes": 2,
+                "detectNIC": {
+                 "perNode": 8
+                },
+                "use": "nemotron5-8b",
+                "clock": {
+                 "startupTimeout": "10m",
+                 "timeout": "1h30m",
+                 "repeat": 1,
+                 "isolate": true,
+                 "goesOn": true,
+                 "retries": 1,
+                 "backoff": "10s",
+                 "headroom": {
+                  "runnerStart": "2m",
+                  "grace": "30s",
+                  "margin": "1m"
+                 },
+                 "pullTimeout": "20m"
+                },
+                "workload": {
+                 "image": "nvcr.io/nvidia/pytorch:25.08-py3",
+                 "command": [
+                  "sh",
+                  "-c",
+                  "untested() { echo \"SEATRIAL_UNTESTED \u00241\"; exit 1; }\nsource=/opt/megatron-lm\nif [ ! -e \u0024source/pretrain_gpt.py ]; then\n  source=\u0024(mktemp -d)\n  git -c credential.helper='!login() { echo \"username=\u0024SOURCE_USERNAME\"; echo \"password=\u0024SOURCE_PASSWORD\"; }; login' \\\n    clone --quiet --depth 1 --branch \"\u0024SOURCE_REF\" -- \"\u0024SOURCE_REPO\" \"\u0024source\" ||\n    untested \"could not clone \u0024SOURCE_REPO at \u0024SOURCE_REF; set with.sourceRepo to a mirror\"\nfi\ncd \"\u0024source\" || untested \"could not enter \u0024source\"\nls megatron/core/datasets/helpers_cpp*.so >/dev/null 2>&1 ||\n  pip install --quiet --no-deps --no-build-isolation --editable . || untested \"could not build Megatron's dataset helpers\"\n\nsaved=/checkpoints/\u0024SEATRIAL_GANG\nif [ -d /checkpoints ]; then\n  set -- \"\u0024@\" --save \"\u0024saved\" --load \"\u0024saved\" --save-interval 25 --ckpt-format torch_dist\nfi\nPYTHONPATH=\u0024source torchrun --nnodes \"\u0024PET_NNODES\" --nproc-per-node \"\u0024PET_NPROC_PER_NODE\" --node-rank \"\u0024PET_NODE_RANK\" \\\n  --master-addr \"\u0024PET_MASTER_ADDR\" --master-port \"\u0024PET_MASTER_PORT\" pretrain_gpt.py \\\n  --tensor-model-parallel-size 1 --pipeline-model-parallel-size 1 --sequence-parallel \\\n  --micro-batch-size 1 --global-batch-size \u0024((PET_NNODES * PET_NPROC_PER_NODE)) \\\n  --train-iters 1500 --eval-interval 1500 --eval-iters 1 --log-interval 1 --log-throughput \\\n  --seq-length 8192 --max-position-embeddings 8192 --bf16 --use-mcore-models --attention-backend flash \\\n  --group-query-attention --num-query-groups 8 --kv-channels 128 --normalization RMSNorm --squared-relu \\\n  --position-embedding-type rope --rotary-base 1000000 --rotary-percent 1.0 --init-method-std 0.014 \\\n  --untie-embeddings-and-output-weights --disable-bias-linear --attention-dropout 0.0 --hidden-dropout 0.0 \\\n  --lr 6e-4 --min-lr 6e-6 --lr-decay-style cosine --lr-decay-iters 1830030 --lr-warmup-iters 5 \\\n  --weight-decay 0.1 --clip-grad 1.0 --adam-beta1 0.9 --adam-beta2 0.95 \\\n  --use-distributed-optimizer --overlap-grad-reduce --overlap-param-gather --manual-gc \\\n  --mock-data --tokenizer-type NullTokenizer --vocab-size 131072 --num-workers 1 \\\n  --no-mmap-bin-files --no-create-attention-mask-in-dataloader \"\u0024@\" || exit\n# Resuming a finished run would train nothing. The last node is the one that has seen it finish.\n[ \"\u0024PET_NODE_RANK\" != \u0024((PET_NNODES - 1)) ] || rm -rf \"\u0024saved\"\n",
+                  "train",
+                  "--num-layers",
+                  "32",
+                  "--hidden-size",
+                  "4096",
+                  "--ffn-hidden-size",
+                  "21504",
+                  "--num-attention-heads",
+                  "32",
+                  "--distributed-timeout-minutes",
+                  "60"
+                 ],
+                 "launcher": "exec",
+                 "env": {
+                  "CUDA_DEVICE_MAX_CONNECTIONS": "1",
+                  "GIT_TERMINAL_PROMPT": "0",
+                  "NCCL_CUMEM_ENABLE": "1",
+                  "NCCL_DEBUG": "INFO",
+                  "NCCL_IB_PCI_RELAXED_ORDERING": "1",
+                  "NCCL_IB_TIMEOUT": "19",
+                  "NCCL_MNNVL_ENABLE": "1",
+                  "NCCL_NET_GDR_C2C": "1",
+                  "NCCL_NVLS_ENABLE": "1",
+                  "NCCL_P2P_NET_CHUNKSIZE": "2097152",
+                  "NVTE_BWD_LAYERNORM_SM_MARGIN": "16",
+                  "NVTE_FUSED_ATTN": "0",
+                  "NVTE_FWD_LAYERNORM_SM_MARGIN": "16",
+                  "OMPI_MCA_btl_openib_warn_default_gid_prefix": "0",
+                  "PMIX_MCA_gds": "^ds12",
+                  "PYTORCH_CUDA_ALLOC_CONF": "expandable_segments:True",
+                  "SHARP_COLL_ENABLE_PCI_RELAXED_ORDERING": "1",
+                  "SOURCE_REF": "core_v0.15.2",
+                  "SOURCE_REPO": "https://github.com/NVIDIA/Megatron-LM.git",
+                  "TORCHINDUCTOR_WORKER_START": "fork",
+                  "TORCH_NCCL_AVOID_RECORD_STREAMS": "1",
+                  "TORCH_NCCL_HIGH_PRIORITY": "1",
+                  "UCX_MEM_CUDA_HOOK_MODE": "none",
+                  "UCX_MEM_MALLOC_HOOKS": "n",
+                  "UCX_MEM_MMAP_HOOK_MODE": "none"
+                 },
+                 "envRefs": [
+                  {
+                   "name": "SOURCE_PASSWORD",
+                   "valueFrom": {
+                    "secretKeyRef": {
+                     "name": "seatrial-source",
+                     "key": "password",
+                     "optional": true
+                    }
+                   }
+                  },
+                  {
+                   "name": "SOURCE_USERNAME",
+                   "valueFrom": {
+                    "secretKeyRef": {
+                     "name": "seatrial-source",
+                     "key": "username",
+                     "optional": true
+                    }
+                   }
+                  }
+                 ],
+                 "resources": {
+                  "limits": {
+                   "cpu": "128",
+                   "memory": "800Gi",
+                   "nvidia.com/gpu": "4"
+                  },
+                  "requests": {
+                   "cpu": "64",
+                   "memory": "500Gi",
+                   "nvidia.com/gpu": "4"
+                  }
+                 },
+                 "computeDomain": {},
+                 "tolerations": [
+                  {
+                   "key": "kubernetes.io/arch",
+                   "operator": "Equal",
+                   "value": "arm64",
+                   "effect": "NoSchedule"
+                  },
+                  {
+                   "key": "nvidia.com/gpu",
+                   "operator": "Exists",
+                   "effect": "NoSchedule"
+                  }
+                 ],
+                 "volumes": [
+                  {
+                   "name": "dshm",
+                   "emptyDir": {
+                    "medium": "Memory"
+                   }
+                  }
+                 ],
+                 "volumeMounts": [
+                  {
+                   "name": "dshm",
+                   "mountPath": "/dev/shm"
+                  }
+                 ],
+                 "securityContext": {
+                  "capabilities": {
+                   "add": [
+                    "IPC_LOCK"
+                   ]
+                  }
+                 }
+                },
+                "parser": "megatron",
+                "demands": {
+                 "speedIsOpen": true,
+                 "stall": {
+                  "firstStepTimeout": "20m",
+                  "stallTimeout": "5m"
+                 }
+                },
+                "witness": {
+                 "kernelLog": true,
+                 "required": true
+                }
+               },
+               "agent": {
+                "image": "seatrial-runner:0.1.0"
+               },
+               "deadline": "7h8m",
+               "margin": "1m"
+              }
+          - name: SEATRIAL_NAMESPACE
+            value: '{{workflow.namespace}}'
+          - name: SEATRIAL_WORKFLOW
+            value: '{{workflow.name}}'
+          - name: SEATRIAL_WORKFLOW_UID
+            value: '{{workflow.uid}}'
+          - name: SEATRIAL_POD
+            valueFrom:
+              fieldRef:
+                fieldPath: metadata.name
+          - name: SEATRIAL_RETRY
+            value: '{{retries}}'
+          - name: SEATRIAL_LANE
+            value: '{{inputs.parameters.lane}}'
+        volumeMounts:
+          - name: output
+            mountPath: /seatrial/out
+        terminationMessagePolicy: File
+      activeDeadlineSeconds: 25680
+      retryStrategy:
+        limit: "1"
+        retryPolicy: Always
+        backoff:
+          duration: 10s
+        expression: lastRetry.exitCode != "4" && lastRetry.exitCode != "1"
+      metrics:
+        prometheus:
+          - name: seatrial_check_attempts_total
+            labels:
+              - key: recipe
+                value: nvl72-repair
+              - key: check
+                value: training-soak
+              - key: verdict
+                value: '{{=status == ''Succeeded'' ? outputs.parameters.outcome : exitCode == ''1'' ? ''failed'' : exitCode == ''4'' ? ''incomplete'' : ''error''}}'
+            help: Attempts of checks
+            counter:
+              value: "1"
+          - name: seatrial_check_duration_seconds
+            labels:
+              - key: recipe
+                value: nvl72-repair
+              - key: check
+                value: training-soak
+            help: Duration of the check that ended last
+            gauge:
+              value: '{{duration}}'
+              realtime: false
+      synchronization:
+        mutexes:
+          - name: '{{workflow.uid}}-{{inputs.parameters.lane}}'
     - name: capture
       container:
         name: main
@@ -1713,19 +3128,42 @@ spec:
                   "gpusPerNode": 4
                  },
                  {
-                  "name": "rdma-bandwidth",
-                  "scope": "rack",
+                  "name": "nvbandwidth",
+                  "scope": "node",
+                  "needs": [
+                   "gpu-inventory"
+                  ],
+                  "gpusPerNode": 4
+                 },
+                 {
+                  "name": "host-memory",
+                  "scope": "node",
+                  "needs": [
+                   "gpu-inventory"
+                  ],
+                  "gpusPerNode": 4
+                 },
+                 {
+                  "name": "disk",
+                  "scope": "node",
+                  "needs": [
+                   "gpu-inventory"
+                  ],
+                  "gpusPerNode": 4
+                 },
+                 {
+                  "name": "nccl-loopback-nvswitch",
+                  "scope": "node",
                   "needs": [
                    "gpu-inventory"
                   ],
                   "gpusPerNode": 4,
-                  "minNodes": 2,
                   "detectNIC": {
                    "perNode": 8
                   }
                  },
                  {
-                  "name": "nccl-loopback-nvswitch",
+                  "name": "nccl-loopback",
                   "scope": "node",
                   "needs": [
                    "gpu-inventory"
@@ -1748,10 +3186,46 @@ spec:
                   }
                  },
                  {
+                  "name": "nccl-alltoall",
+                  "scope": "rack",
+                  "needs": [
+                   "nccl-loopback-nvswitch"
+                  ],
+                  "gpusPerNode": 4,
+                  "minNodes": 2,
+                  "detectNIC": {
+                   "perNode": 8
+                  }
+                 },
+                 {
+                  "name": "rdma-bandwidth",
+                  "scope": "rack",
+                  "needs": [
+                   "gpu-inventory"
+                  ],
+                  "gpusPerNode": 4,
+                  "minNodes": 2,
+                  "detectNIC": {
+                   "perNode": 8
+                  }
+                 },
+                 {
                   "name": "rack-over-nics",
                   "scope": "rack",
                   "needs": [
                    "gpu-inventory"
+                  ],
+                  "gpusPerNode": 4,
+                  "minNodes": 2,
+                  "detectNIC": {
+                   "perNode": 8
+                  }
+                 },
+                 {
+                  "name": "training-soak",
+                  "scope": "rack",
+                  "needs": [
+                   "nccl-all-reduce"
                   ],
                   "gpusPerNode": 4,
                   "minNodes": 2,
@@ -1766,8 +3240,11 @@ spec:
                   "checks": [
                    "gpu-inventory",
                    "gpu-burn",
+                   "host-memory",
                    "nccl-loopback-nvswitch",
+                   "nccl-loopback",
                    "nccl-all-reduce",
+                   "nccl-alltoall",
                    "rack-over-nics"
                   ]
                  },
@@ -1778,13 +3255,31 @@ spec:
                   ]
                  },
                  {
+                  "image": "ghcr.io/nvidia/k8s-samples:nvbandwidth-v0.7-8d103163",
+                  "checks": [
+                   "nvbandwidth"
+                  ]
+                 },
+                 {
+                  "image": "ghcr.io/kastenhq/kubestr:v0.4.49",
+                  "checks": [
+                   "disk"
+                  ]
+                 },
+                 {
                   "image": "nvcr.io/nvidia/doca/doca:full-rt-cuda13.0.0-3.4.0-runtime-host",
                   "checks": [
                    "rdma-bandwidth"
                   ]
+                 },
+                 {
+                  "image": "nvcr.io/nvidia/pytorch:25.08-py3",
+                  "checks": [
+                   "training-soak"
+                  ]
                  }
                 ],
-                "maxLanes": 128,
+                "maxLanes": 98,
                 "results": {
                  "keepRuns": 30
                 }
@@ -1875,19 +3370,42 @@ spec:
                   "gpusPerNode": 4
                  },
                  {
-                  "name": "rdma-bandwidth",
-                  "scope": "rack",
+                  "name": "nvbandwidth",
+                  "scope": "node",
+                  "needs": [
+                   "gpu-inventory"
+                  ],
+                  "gpusPerNode": 4
+                 },
+                 {
+                  "name": "host-memory",
+                  "scope": "node",
+                  "needs": [
+                   "gpu-inventory"
+                  ],
+                  "gpusPerNode": 4
+                 },
+                 {
+                  "name": "disk",
+                  "scope": "node",
+                  "needs": [
+                   "gpu-inventory"
+                  ],
+                  "gpusPerNode": 4
+                 },
+                 {
+                  "name": "nccl-loopback-nvswitch",
+                  "scope": "node",
                   "needs": [
                    "gpu-inventory"
                   ],
                   "gpusPerNode": 4,
-                  "minNodes": 2,
                   "detectNIC": {
                    "perNode": 8
                   }
                  },
                  {
-                  "name": "nccl-loopback-nvswitch",
+                  "name": "nccl-loopback",
                   "scope": "node",
                   "needs": [
                    "gpu-inventory"
@@ -1910,10 +3428,46 @@ spec:
                   }
                  },
                  {
+                  "name": "nccl-alltoall",
+                  "scope": "rack",
+                  "needs": [
+                   "nccl-loopback-nvswitch"
+                  ],
+                  "gpusPerNode": 4,
+                  "minNodes": 2,
+                  "detectNIC": {
+                   "perNode": 8
+                  }
+                 },
+                 {
+                  "name": "rdma-bandwidth",
+                  "scope": "rack",
+                  "needs": [
+                   "gpu-inventory"
+                  ],
+                  "gpusPerNode": 4,
+                  "minNodes": 2,
+                  "detectNIC": {
+                   "perNode": 8
+                  }
+                 },
+                 {
                   "name": "rack-over-nics",
                   "scope": "rack",
                   "needs": [
                    "gpu-inventory"
+                  ],
+                  "gpusPerNode": 4,
+                  "minNodes": 2,
+                  "detectNIC": {
+                   "perNode": 8
+                  }
+                 },
+                 {
+                  "name": "training-soak",
+                  "scope": "rack",
+                  "needs": [
+                   "nccl-all-reduce"
                   ],
                   "gpusPerNode": 4,
                   "minNodes": 2,
@@ -1928,8 +3482,11 @@ spec:
                   "checks": [
                    "gpu-inventory",
                    "gpu-burn",
+                   "host-memory",
                    "nccl-loopback-nvswitch",
+                   "nccl-loopback",
                    "nccl-all-reduce",
+                   "nccl-alltoall",
                    "rack-over-nics"
                   ]
                  },
@@ -1940,13 +3497,31 @@ spec:
                   ]
                  },
                  {
+                  "image": "ghcr.io/nvidia/k8s-samples:nvbandwidth-v0.7-8d103163",
+                  "checks": [
+                   "nvbandwidth"
+                  ]
+                 },
+                 {
+                  "image": "ghcr.io/kastenhq/kubestr:v0.4.49",
+                  "checks": [
+                   "disk"
+                  ]
+                 },
+                 {
                   "image": "nvcr.io/nvidia/doca/doca:full-rt-cuda13.0.0-3.4.0-runtime-host",
                   "checks": [
                    "rdma-bandwidth"
                   ]
+                 },
+                 {
+                  "image": "nvcr.io/nvidia/pytorch:25.08-py3",
+                  "checks": [
+                   "training-soak"
+                  ]
                  }
                 ],
-                "maxLanes": 128,
+                "maxLanes": 98,
                 "results": {
                  "keepRuns": 30
                 }

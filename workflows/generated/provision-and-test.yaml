@@ -194,6 +194,14 @@ spec:
                   "gpusPerNode": 4,
                   "detectNIC": {
                    "perNode": 8
+                  },
+                  "rigor": {
+                   "test": "e4f836c73430",
+                   "depth": {
+                    "gpusPerNode": 4,
+                    "kernelLog": 1,
+                    "witness": 1
+                   }
                   }
                  },
                  {
@@ -206,6 +214,16 @@ spec:
                   "minNodes": 2,
                   "detectNIC": {
                    "perNode": 8
+                  },
+                  "rigor": {
+                   "test": "36a76de6d379",
+                   "depth": {
+                    "cycles": 2,
+                    "gpusPerNode": 4,
+                    "iterations": 100,
+                    "kernelLog": 1,
+                    "witness": 1
+                   }
                   }
                  }
                 ],

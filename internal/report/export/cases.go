@@ -68,11 +68,21 @@ func casesOf(d Document) []testCase {
 		if f.Role != plan.RoleCheck {
 			suite = string(f.Role)
 		}
+		if f.Excused && f.Verdict.Red() {
+			f.Verdict = results.Skipped
+		}
 		cases = append(cases, testCase{suite, caseName(f), f.Verdict, "", text.Line(message, longestMessage), detail.String(), f.Seconds, f.Flaky})
+	}
+	for _, tray := range d.KnownBad {
+		outcome, lead := results.Skipped, d.LeadOfKnown(tray)
+		if tray.Fails {
+			outcome = results.Failed
+		}
+		cases = append(cases, testCase{suite: "known bad", name: tray.Node, verdict: outcome, message: text.Line(lead.Brief(), longestMessage), detail: lead.Text()})
 	}
 	for _, outlier := range d.Outliers {
 		outcome := results.Skipped // the nearest that these formats have to a warning
-		if outlier.Fails {
+		if outlier.Fails && !d.Excuses(outlier.Node) {
 			outcome = results.Failed
 		}
 		name := fmt.Sprintf("%s %s, %s, against its %s", outlier.Check, outlier.Metric, history.Name(outlier.Subject, outlier.GangNodes), outlier.Against)

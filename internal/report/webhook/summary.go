@@ -39,6 +39,7 @@ type Summary struct {
 	Finished  time.Time          `json:"finished,omitzero"`
 	Coverage  verdict.Coverage   `json:"coverage,omitzero"`
 	BadNodes  []verdict.BadNode  `json:"badNodes,omitempty"`
+	KnownBad  []results.KnownBad `json:"knownBad,omitempty"`
 	Outliers  []results.Outlier  `json:"outliers,omitempty"`
 	Problems  []string           `json:"problems,omitempty"`
 	Commands  []report.Command   `json:"commands,omitempty"`
@@ -49,7 +50,7 @@ func Summarize(r *report.Report) Summary {
 	return Summary{
 		Format: report.Format, Text: chatText(r), Run: r.Run, Recipe: r.Recipe, Namespace: r.Namespace,
 		Verdict: r.Verdict, Headline: text.Line(r.Headline(), longestCause), Partial: r.Partial, Started: r.Started, Finished: r.Finished,
-		Coverage: r.Coverage, BadNodes: first(r.BadNodes), Outliers: first(r.Outliers), Problems: first(r.Problems), Commands: r.Commands,
+		Coverage: r.Coverage, BadNodes: first(r.BadNodes), KnownBad: first(r.KnownBad), Outliers: first(r.Outliers), Problems: first(r.Problems), Commands: r.Commands,
 	}
 }
 

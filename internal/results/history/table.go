@@ -18,7 +18,9 @@ type Table struct {
 	Recipe    string     `json:"recipe"`
 	Runs      []Run      `json:"runs"`
 	Offenders []Offender `json:"repeatOffenders,omitempty"`
-	Racks     []Rack     `json:"racks,omitempty"`
+	// KnownBad holds the trays with open faults, whichever recipe found them.
+	KnownBad []results.KnownBad `json:"knownBad,omitempty"`
+	Racks    []Rack             `json:"racks,omitempty"`
 }
 
 // Run is one column of a Table.

@@ -20,6 +20,7 @@ func (t Table) Text() string {
 	var content strings.Builder
 	out := tabwriter.NewWriter(&content, 0, 0, 2, ' ', 0)
 	t.writeRuns(out)
+	t.writeKnownBad(out)
 	t.writeOffenders(out)
 	t.writeRacks(out)
 	_ = out.Flush() // a strings.Builder cannot fail
@@ -37,6 +38,17 @@ func (t Table) writeRuns(out io.Writer) {
 			marks += " (baseline)"
 		}
 		fmt.Fprintf(out, "  #%d\t%s\t%s\t%s%s\t%d of %s\n", i+1, run.Name, run.Started.UTC().Format("2006-01-02 15:04 MST"), run.Verdict, marks, run.Tested, text.Count(run.Targeted, "node"))
+	}
+}
+
+func (t Table) writeKnownBad(out io.Writer) {
+	if len(t.KnownBad) > 0 {
+		fmt.Fprint(out, "\nOpen faults\n")
+	}
+	for _, tray := range t.KnownBad {
+		fault := tray.Faults[0]
+		standing := strings.TrimSuffix(tray.Standing()+", "+string(tray.Service), ", ")
+		fmt.Fprintf(out, "  %s\t%s\t%s of %s: %s\n", Name(results.Subject{Rack: tray.Rack, Node: tray.Node}, 1), standing, fault.Check, fault.Latest.Run, fault.Reason)
 	}
 }
 

@@ -79,7 +79,7 @@ func (t *Tray) settle() {
 }
 
 func (t *Tray) close(closed Closed) {
-	closed.Rigor, closed.Bars, closed.Borrows, closed.Orphaned = plan.Rigor{}, nil, false, false
+	closed.Rigor, closed.Bars, closed.Orphaned = plan.Rigor{}, nil, false
 	t.Closed = latest(append(t.Closed, closed), mostClosed)
 }
 

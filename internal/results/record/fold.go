@@ -99,7 +99,7 @@ func newFolding(run *results.Run, decision *verdict.Decision) *folding {
 		}
 	}
 	for _, bad := range decision.BadNodes {
-		f.charges[bad.Node] = bad.Charges
+		f.charges[bad.Node] = bad.Charges()
 	}
 	for _, m := range decision.Measures {
 		if key := (checkOnNode{m.Check, m.Node}); m.PartKind != "" {
@@ -135,6 +135,9 @@ func (f *folding) into(tray *Tray, node verdict.Node) {
 	for _, finding := range f.findings[node.Name] {
 		f.noteResult(tray, node.Name, finding)
 		f.noteFacts(tray, finding)
+	}
+	if node.Verdict.Tested() && len(f.header.Parameters.Checks) == 0 && f.header.Started.After(tray.Covered) {
+		tray.Covered = f.header.Started
 	}
 	tray.completeSwap()
 	f.notePlan(tray, isLatest)
@@ -347,7 +350,7 @@ func (f *folding) faultOf(node string, charge verdict.Charge) results.Fault {
 	}
 	fault := results.Fault{
 		Recipe: f.header.Recipe, Check: finding.Step, First: when, Latest: when, Suspect: charge.Suspect,
-		Reason: text.Line(charge.Reason, longestText), Borrows: outline.Target.Partners > 0,
+		Reason: text.Line(charge.Reason, longestText), Borrows: outline.Target.Partners > 0, InstanceID: outline.InstanceID,
 	}
 	causes := charge.Causes.Faults()
 	for _, c := range causes[:min(len(causes), mostCauses)] {
@@ -358,6 +361,11 @@ func (f *folding) faultOf(node string, charge verdict.Charge) results.Fault {
 	if finding.Role != plan.RoleCheck || len(causes) > 0 && len(causes.Where(ofNodeObject)) == len(causes) {
 		// A pass of any check that holds as many GPUs answers it.
 		fault.Rigor.Depth = map[string]int{plan.DepthGPUs: outline.GPUsPerNode()}
+		if at := slices.IndexFunc(outline.Checks, func(c plan.Summary) bool {
+			return c.Scope == plan.ScopeNode && c.Skip == "" && c.GPUsPerNode >= outline.GPUsPerNode()
+		}); at >= 0 {
+			fault.Via = outline.Checks[at].Name
+		}
 		return fault
 	}
 	fault.Scope, fault.Rigor = check.Scope, f.rigorOn(node, check)

@@ -95,7 +95,8 @@ func (s Swap) removes(c cause.Cause) bool {
 	part := c.Part
 	switch {
 	case part.Kind == cause.NIC:
-		return s.Old.Kind == cause.NIC && (part.ID != "" && part.ID == s.Old.ID || part.Address != "" && part.Address == s.Old.Address)
+		name, _, _ := strings.Cut(part.ID, "/") // without its port
+		return s.Old.Kind == cause.NIC && (name != "" && name == s.Old.ID || part.Address != "" && part.Address == s.Old.Address)
 	case part.UUID != "":
 		return part.UUID == s.Old.UUID
 	}

@@ -17,6 +17,7 @@ import (
 // item is a stored object without its content.
 type item struct {
 	name, runUID string
+	run, recipe  string
 	kind         kind
 	passed       bool
 	baseline     bool
@@ -26,13 +27,18 @@ type item struct {
 
 // inventory lists metadata only: the content of a recipe's runs would not fit a runner's memory.
 func (s *Store) inventory(ctx context.Context, having labels.Set) ([]item, error) {
+	return s.itemsWhere(ctx, having.String()+","+labelKind)
+}
+
+func (s *Store) itemsWhere(ctx context.Context, selector string) ([]item, error) {
 	list := s.cluster.Metadata.Resource(corev1.SchemeGroupVersion.WithResource("configmaps")).Namespace(s.cluster.Namespace).List
 	var items []item
-	options := metav1.ListOptions{LabelSelector: having.String() + "," + labelKind}
+	options := metav1.ListOptions{LabelSelector: selector}
 	err := kube.Each(ctx, options, 500, list, func(object *metav1.PartialObjectMetadata) error {
 		size, _ := strconv.Atoi(object.Annotations[annotationBytes])
 		items = append(items, item{
 			name: object.Name, runUID: object.Labels[plan.LabelRunUID], kind: kind(object.Labels[labelKind]),
+			run: object.Labels[plan.LabelRun], recipe: object.Labels[plan.LabelRecipe],
 			passed: object.Labels[labelPassed] == "true", baseline: object.Labels[labelBaseline] == "true",
 			bytes: max(size, objectOverhead), created: object.CreationTimestamp.Time,
 		})

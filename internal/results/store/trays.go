@@ -49,8 +49,8 @@ type page struct {
 	trays  []*record.Tray
 }
 
-// Trays reads the records of all trays, as the last run to end left them.
-func (s *Store) Trays(ctx context.Context, wanted Detail) (*record.Records, error) {
+// StoredTrays reads the records of all trays, as the last verdict step left them.
+func (s *Store) StoredTrays(ctx context.Context, wanted Detail) (*record.Records, error) {
 	pages, err := s.readPages(ctx, wanted)
 	return recordsOf(pages), err
 }
@@ -70,14 +70,16 @@ func (s *Store) readPages(ctx context.Context, wanted Detail) ([]*page, error) {
 	err := s.each(ctx, labels.Set{labelKind: string(kindTrays)}.String(), func(object *corev1.ConfigMap) error {
 		p := &page{stored: object}
 		pages = append(pages, p)
-		decoding.Go(func() error { return p.decode(wanted) })
+		decoding.Go(func() error {
+			if err := p.decode(wanted); err != nil {
+				return fmt.Errorf("%w; to make its records anew from the stored runs: kubectl delete configmaps -n %s %s; kubectl delete configmaps -n %[2]s -l %[4]s=%s",
+					err, s.cluster.Namespace, object.Name, labelKind, kindRecorded)
+			}
+			return nil
+		})
 		return nil
 	})
-	if unreadable := decoding.Wait(); unreadable != nil {
-		err = fmt.Errorf("%w; to rebuild the trays' records from the stored runs: kubectl delete configmaps -n %s -l '%s in (%s,%s)'",
-			unreadable, s.cluster.Namespace, labelKind, kindTrays, kindRecorded)
-	}
-	if err != nil {
+	if err = errors.Join(err, decoding.Wait()); err != nil {
 		return nil, err
 	}
 	slices.SortFunc(pages, func(a, b *page) int { return a.number - b.number })

@@ -23,9 +23,7 @@ type BadNode struct {
 	Facts map[string]string `json:"facts,omitempty"`
 	Tray  witness.Tray      `json:"tray,omitzero"`
 
-	// Charges has an entry for each of the Reasons.
-	Charges []Charge `json:"-"`
-
+	charges []Charge
 	// failed is false for a node that passed its checks, and is bad only as an outlier.
 	failed bool
 }
@@ -37,6 +35,9 @@ type Charge struct {
 	Reason  string
 	Causes  cause.List
 }
+
+// Charges has an entry for each of the Reasons.
+func (b BadNode) Charges() []Charge { return b.charges }
 
 // FactList writes the facts as "name value", in order.
 func (b BadNode) FactList() []string { return text.Pairs(b.Facts) }
@@ -106,7 +107,7 @@ func (j *judge) accuse(bad accused, f *Finding, nodes []string, suspect bool) {
 		}
 		node := bad[name]
 		node.Reasons, node.Causes = append(node.Reasons, f.Step+": "+reason), node.Causes.With(causes.On(name)...)
-		node.Charges = append(node.Charges, Charge{f, suspect, reason, causes})
+		node.charges = append(node.charges, Charge{f, suspect, reason, causes})
 		node.failed = node.failed || f.Verdict == results.Failed
 	}
 }

@@ -19,7 +19,7 @@ const tooManyForChance = 3
 func (j *judge) findCommonFailures() {
 	var judged []*Finding
 	for i := range j.Findings {
-		if f := &j.Findings[i]; len(f.Nodes) > 0 && (f.Verdict == results.Passed || f.Verdict == results.Failed) {
+		if f := &j.Findings[i]; len(f.Nodes) > 0 && !f.Excused && (f.Verdict == results.Passed || f.Verdict == results.Failed) {
 			judged = append(judged, f)
 		}
 	}

@@ -64,9 +64,11 @@ func Decide(run *results.Run) *Decision {
 		j.judgeChecks()
 		j.noteUnread()
 		j.judgeCapture()
+		j.excuse()
 		j.judgeSpeeds()
 		j.findCommonFailures()
 		j.judgeNodes()
+		j.judgeKnown()
 		j.noteLifetimes()
 		j.judgeCoverage()
 		j.judgePasses()
@@ -82,6 +84,7 @@ func Decide(run *results.Run) *Decision {
 func OfStep(run *results.Run, role plan.Role, step plan.Summary) []Finding {
 	j := newJudge(run)
 	j.judgeStep(role, step)
+	j.excuse()
 	return j.Findings
 }
 
@@ -94,6 +97,9 @@ func newJudge(run *results.Run) *judge {
 	j.ledger = results.NewLedger(spareVictims(j.blameRails(j.blameSwitches())))
 	if run.Ending != nil && run.Ending.Attempts == len(run.Attempts) {
 		j.ending = run.Ending
+	}
+	if run.Survey != nil {
+		j.sidelined = sets.New(run.Survey.Sidelined...)
 	}
 	if run.Capture != nil {
 		j.capture = *run.Capture
@@ -119,8 +125,15 @@ func (j *judge) judgeCoverage() {
 	if survey == nil {
 		return
 	}
-	if reached := fleet.CountTargeted(j.run.Racks()) + len(survey.Failed) - len(j.leftOut); !target.Covers(reached, survey.Targeted) {
-		j.problem("coverage is %d of %s, below target.minCoverage of %g%%", reached, text.Count(survey.Targeted, "node"), target.MinCoverage)
+	// The sidelined count neither way.
+	reached, wanted := fleet.CountTargeted(j.run.Racks())+len(survey.Failed)-len(j.leftOut)-len(j.sidelined), survey.Targeted-len(j.sidelined)
+	for _, node := range j.LeftOut {
+		if j.Excuses(node.Node) {
+			reached++
+		}
+	}
+	if !target.Covers(reached, wanted) {
+		j.problem("coverage is %d of %s, below target.minCoverage of %g%%", reached, text.Count(wanted, "node"), target.MinCoverage)
 	}
 	if !j.testsNodes() {
 		return
@@ -136,7 +149,7 @@ func (j *judge) judgeCoverage() {
 // judgePasses finds the ways in which a run with nothing red has still proven too little.
 func (j *judge) judgePasses() {
 	const onlyOnce = "no check ran on the nodes: only checks of scope once passed"
-	passed := func(f Finding) bool { return f.Role == plan.RoleCheck && f.Verdict == results.Passed }
+	passed := func(f Finding) bool { return f.Role == plan.RoleCheck && f.Verdict == results.Passed && !f.Excused }
 	switch {
 	case j.Has(Finding.Red):
 	case !j.Has(passed):
@@ -147,7 +160,7 @@ func (j *judge) judgePasses() {
 	default:
 		j.problem(onlyOnce)
 	}
-	if j.outline.FailOnFlaky && j.Has(func(f Finding) bool { return f.Flaky && f.Role != plan.RoleTeardown }) {
+	if j.outline.FailOnFlaky && j.Has(func(f Finding) bool { return f.Flaky && !f.Excused && f.Role != plan.RoleTeardown }) {
 		j.problem("some steps passed only after a retry, and failOnFlaky is set")
 	}
 }
@@ -177,7 +190,7 @@ func (j *judge) verdict() results.RunVerdict {
 	switch {
 	case j.ending == nil:
 		return results.RunUnfinished
-	case j.Has(Finding.failing), j.FailsOnOutliers():
+	case j.Has(func(f Finding) bool { return f.failing() && !f.Excused }), j.FailsOnOutliers(), j.FailsOnKnownBad():
 		return results.RunFailed
 	case j.Has(Finding.Red) || len(j.Problems) > 0:
 		return results.RunError

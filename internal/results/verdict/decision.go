@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/seatrial/seatrial/internal/evidence/cause"
 	"github.com/seatrial/seatrial/internal/fleet"
 	"github.com/seatrial/seatrial/internal/plan"
@@ -18,6 +20,8 @@ type Decision struct {
 	Verdict  results.RunVerdict `json:"verdict"`
 	Partial  bool               `json:"partial,omitempty"`
 	BadNodes []BadNode          `json:"badNodes,omitempty"`
+	// KnownBad are the trays whose faults are still open, whichever run found them. It lacks those that only this run has found.
+	KnownBad []results.KnownBad `json:"knownBad,omitempty"`
 	// Outliers lie more than Tolerance on the worse side of their reference, and fail past FailsPast, if that is set. Both are in percent.
 	Outliers     []results.Outlier `json:"outliers,omitempty"`
 	OutliersFail bool              `json:"outliersFail,omitempty"`
@@ -45,6 +49,7 @@ type Decision struct {
 
 	// badSwitches lists the racks with a switch-fault that still counts, which a fleet check's finding does not tell.
 	badSwitches []string
+	sidelined   sets.Set[string]
 }
 
 // Finding is the outcome that counts for one step on some nodes.
@@ -67,6 +72,8 @@ type Finding struct {
 	Slow bool `json:"slow,omitempty"`
 	// Common marks a failure that all the nodes of the run, or of a rack, share. It makes no node bad.
 	Common bool `json:"common,omitempty"`
+	// Excused marks a finding of nodes that were already bad and out of service. It does not turn the run red.
+	Excused bool `json:"excused,omitempty"`
 
 	// Ran is the gang as it ran, which may have had more nodes than this outcome still counts for.
 	Ran *results.Gang `json:"-"`
@@ -79,7 +86,7 @@ type Finding struct {
 }
 
 // Red reports whether the finding's verdict keeps the run from being green.
-func (f Finding) Red() bool { return f.Verdict.Red() }
+func (f Finding) Red() bool { return f.Verdict.Red() && !f.Excused }
 
 // Members are the nodes of the gang as it ran, with those that have since gone on without the finding's own.
 func (f Finding) Members() []string {
@@ -109,5 +116,5 @@ func (d *Decision) Has(wanted func(Finding) bool) bool {
 
 // FailsOnOutliers reports whether an outlier is more than a warning.
 func (d *Decision) FailsOnOutliers() bool {
-	return slices.ContainsFunc(d.Outliers, func(o results.Outlier) bool { return o.Fails })
+	return slices.ContainsFunc(d.Outliers, func(o results.Outlier) bool { return o.Fails && !d.Excuses(o.Node) })
 }

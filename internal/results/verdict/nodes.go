@@ -102,6 +102,14 @@ func (j *judge) labelNodes() {
 			tooSlow.Insert(f.Nodes...)
 		}
 	}
+	stillBad := sets.New[string]()
+	if j.ending != nil && j.ending.Comparison != nil {
+		for _, tray := range j.ending.Comparison.KnownBad {
+			if !tray.Suspect {
+				stillBad.Insert(tray.Node)
+			}
+		}
+	}
 	for i := range j.Nodes {
 		node := &j.Nodes[i]
 		switch passed := node.Verdict == results.NodePassed || node.Verdict == results.NodeSlow; {
@@ -110,6 +118,8 @@ func (j *judge) labelNodes() {
 			node.Label = string(node.Verdict)
 		case tooSlow.Has(node.Name) || j.slowNodes[node.Name]:
 			node.Label = string(results.NodeSlow)
+		case stillBad.Has(node.Name):
+			node.Label = string(results.NodeFailed)
 		case flaky.Has(node.Name):
 			node.Label = "flaky"
 		case len(j.run.Header.Parameters.Checks) == 0:

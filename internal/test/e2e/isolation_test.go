@@ -29,7 +29,7 @@ checks:
   - {use: nccl-all-reduce, gpusPerNode: 1, isolate: true, expect: [busBandwidthGBps >= 850], env: {STANDIN_FAULTS: lagging@node3}}`)
 	slow, retest := s.submit("-p", "racks="+rack1), s.submit("-p", "nodes=node4")
 
-	retest.finish().is(results.RunPassed, ": 1 of 1 ")
+	retest.finish().is(results.RunPassed, " 1 of 1 ")
 	assert.Equal(t, []string{"node4", "node1"}, retest.found("nccl-all-reduce", "node4", results.Passed).Nodes)
 
 	slow.finish().is(results.RunFailed, "node3 failed beside a proven partner")

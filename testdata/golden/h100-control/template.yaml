@@ -134,7 +134,17 @@ spec:
                   "scope": "fleet",
                   "gpusPerNode": 8,
                   "nodesPerJob": 4,
-                  "minNodes": 2
+                  "minNodes": 2,
+                  "rigor": {
+                   "test": "65947a8cafe5",
+                   "depth": {
+                    "cycles": 10,
+                    "gpusPerNode": 8,
+                    "iterations": 100,
+                    "kernelLog": 1,
+                    "witness": 1
+                   }
+                  }
                  }
                 ],
                 "maxLanes": 128,

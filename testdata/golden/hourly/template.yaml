@@ -136,7 +136,8 @@ spec:
                 "finishBy": {
                  "time": "06:20",
                  "timezone": "Asia/Tokyo"
-                }
+                },
+                "scheduled": true
                },
                "agent": {
                 "image": "seatrial-runner:0.1.0"
@@ -301,7 +302,8 @@ spec:
                 "finishBy": {
                  "time": "06:20",
                  "timezone": "Asia/Tokyo"
-                }
+                },
+                "scheduled": true
                },
                "agent": {
                 "image": "seatrial-runner:0.1.0"
@@ -373,7 +375,8 @@ spec:
                 "finishBy": {
                  "time": "06:20",
                  "timezone": "Asia/Tokyo"
-                }
+                },
+                "scheduled": true
                },
                "agent": {
                 "image": "seatrial-runner:0.1.0"

@@ -228,6 +228,16 @@ spec:
                    ],
                    "perNode": 4,
                    "countIsSet": true
+                  },
+                  "rigor": {
+                   "test": "b4d518236985",
+                   "depth": {
+                    "cycles": 10,
+                    "gpusPerNode": 4,
+                    "iterations": 100,
+                    "kernelLog": 1,
+                    "witness": 1
+                   }
                   }
                  }
                 ],

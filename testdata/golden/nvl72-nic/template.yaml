@@ -183,6 +183,16 @@ spec:
                    ],
                    "perNode": 1,
                    "countIsSet": true
+                  },
+                  "rigor": {
+                   "test": "d5bee50f7c03",
+                   "depth": {
+                    "cycles": 2,
+                    "gpusPerNode": 4,
+                    "iterations": 10,
+                    "kernelLog": 1,
+                    "witness": 1
+                   }
                   }
                  },
                  {
@@ -199,6 +209,19 @@ spec:
                    ],
                    "perNode": 1,
                    "countIsSet": true
+                  },
+                  "rigor": {
+                   "test": "9223389386e4",
+                   "depth": {
+                    "cycles": 10,
+                    "gpusPerNode": 4,
+                    "iterations": 100,
+                    "kernelLog": 1,
+                    "witness": 1
+                   },
+                   "rules": [
+                    "1478ca5c6539"
+                   ]
                   }
                  },
                  {
@@ -212,6 +235,16 @@ spec:
                    ],
                    "perNode": 4,
                    "countIsSet": true
+                  },
+                  "rigor": {
+                   "test": "fcdaf9acc829",
+                   "depth": {
+                    "cycles": 10,
+                    "gpusPerNode": 4,
+                    "iterations": 100,
+                    "kernelLog": 1,
+                    "witness": 1
+                   }
                   }
                  }
                 ],

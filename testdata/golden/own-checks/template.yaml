@@ -170,6 +170,15 @@ spec:
                   "minNodes": 2,
                   "detectNIC": {
                    "perNode": 8
+                  },
+                  "rigor": {
+                   "test": "ee9a34d5ac4f",
+                   "depth": {
+                    "gpusPerNode": 4,
+                    "kernelLog": 1,
+                    "repeat": 3,
+                    "witness": 1
+                   }
                   }
                  },
                  {

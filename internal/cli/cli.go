@@ -28,6 +28,7 @@ func commands() []*cli.Command {
 		judgeCommand(),
 		imagesCommand(),
 		reportCommand(),
+		statusCommand(),
 		historyCommand(),
 		baselineCommand(),
 		dismissCommand(),

@@ -19,21 +19,31 @@ import (
 func historyCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "history",
-		Usage:     "Show a recipe's runs, its repeat offenders, and each rack's verdicts and speeds over time",
-		ArgsUsage: "RECIPE-NAME",
+		Usage:     "Show a recipe's runs and racks over time, or one tray's results, counters and swapped parts",
+		ArgsUsage: "[RECIPE-NAME]",
 		Description: `RECIPE-NAME is the recipe's metadata.name, not its file. Runs are listed even if their Workflows are gone.
+With --node it shows one tray, across all recipes.
 
    seatrial history -n seatrial nvl72-nightly
-   seatrial history -n seatrial nvl72-nightly --format json | jq .repeatOffenders`,
-		Flags:  append(storeFlags(), formatFlag("text", "json")),
+   seatrial history -n seatrial nvl72-nightly --format json | jq .repeatOffenders
+   seatrial history -n seatrial --node tray-07
+   seatrial history -n seatrial --node 1650012 --format html > tray.html`,
+		Flags: append(storeFlags(), formatFlag(export.Text, export.JSON, export.HTML),
+			&cli.StringFlag{Name: "node", Usage: "show the tray that has this `NAME`, or a part with this serial or UUID"},
+		),
 		Action: func(c *cli.Context) error { return couldNotTest(showHistory(c)) },
 	}
 }
 
 func showHistory(c *cli.Context) error {
 	recipe := c.Args().First()
-	if c.NArg() != 1 || !isName(recipe) {
-		return usageErrorf(c, "history needs the name of one recipe, as in its metadata.name")
+	switch {
+	case c.IsSet("node"):
+		return showTrayHistory(c)
+	case c.NArg() != 1 || !isName(recipe):
+		return usageErrorf(c, "history needs the name of one recipe, as in its metadata.name, or --node")
+	case c.String("format") == export.HTML:
+		return usageErrorf(c, "--format html needs --node; `seatrial report --format html` charts a recipe's runs")
 	}
 	cluster, err := connect(c, c.String("namespace"))
 	if err != nil {

@@ -18,7 +18,6 @@ import (
 	"github.com/seatrial/seatrial/internal/results"
 	"github.com/seatrial/seatrial/internal/results/bundle"
 	"github.com/seatrial/seatrial/internal/results/store"
-	"github.com/seatrial/seatrial/internal/results/verdict"
 	"github.com/seatrial/seatrial/internal/text"
 )
 
@@ -98,7 +97,11 @@ func printNode(c *cli.Context, out io.Writer, judged *report.Report, logs []stor
 	name := c.String("node")
 	content, found := judged.NodeText(name, logs)
 	if !found {
-		return usageErrorf(c, "run %s has no node %q; it has %s", judged.Run, name, cmp.Or(text.Some(nearestFirst(name, judged.Nodes), 8), "none"))
+		var names []string
+		for _, node := range judged.Nodes {
+			names = append(names, node.Name)
+		}
+		return usageErrorf(c, "run %s has no node %q; it has %s", judged.Run, name, cmp.Or(text.Some(nearestFirst(name, names), mostSuggested), "none"))
 	}
 	if path := c.String("bundle"); path != "" {
 		dossier, _ := judged.Dossier(name, logs)
@@ -110,10 +113,12 @@ func printNode(c *cli.Context, out io.Writer, judged *report.Report, logs []stor
 	return err
 }
 
-func nearestFirst(name string, nodes []verdict.Node) []string {
+const mostSuggested = 8
+
+func nearestFirst(name string, names []string) []string {
 	distance := map[string]int{}
-	for _, node := range nodes {
-		distance[node.Name] = levenshtein.ComputeDistance(strings.ToLower(name), node.Name)
+	for _, other := range names {
+		distance[other] = levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(other))
 	}
 	return slices.SortedFunc(maps.Keys(distance), func(a, b string) int { return cmp.Or(distance[a]-distance[b], cmp.Compare(a, b)) })
 }

@@ -6,7 +6,9 @@ import (
 	"io"
 	"strings"
 
+	"github.com/seatrial/seatrial/internal/report"
 	"github.com/seatrial/seatrial/internal/results"
+	"github.com/seatrial/seatrial/internal/results/record"
 	"github.com/seatrial/seatrial/internal/text"
 )
 
@@ -23,6 +25,7 @@ const mostLinesUnfold = 12
 var marks = map[string]string{
 	string(results.NodePassed): "✓", string(results.NodeFailed): "✕", string(results.NodeSuspect): "?", string(results.NodeInconclusive): "~", string(results.NodeError): "!",
 	string(results.NodeNotEvaluated): "○", string(results.NodeLeftOut): "–", string(results.NodeSlow): "▼", string(results.RunUnfinished): "…",
+	string(record.Good): "✓", string(record.Bad): "✕", string(record.Unproven): "~", string(report.Untested): "○",
 }
 
 func classOf(word string) string { return strings.ReplaceAll(word, " ", "-") }

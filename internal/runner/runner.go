@@ -57,8 +57,8 @@ type runner struct {
 	hostnames map[string]string
 	// recordsLag says that the verdict step could not take every ended run into the trays' records, so none may be pruned.
 	recordsLag bool
-	// lanesFile is where discovery leaves its output for Argo.
-	lanesFile string
+	// lanesFile and badTraysFile are where discovery and the verdict step leave their output for Argo.
+	lanesFile, badTraysFile string
 	// finishing outlasts the context of the work, for as long as the pod can count on living.
 	finishing context.Context
 }
@@ -80,7 +80,7 @@ func Main(role plan.Role) int {
 func do(role plan.Role) ending {
 	r := &runner{
 		run: results.ID{Name: os.Getenv(plan.EnvWorkflow), UID: os.Getenv(plan.EnvWorkflowUID)},
-		pod: os.Getenv(plan.EnvPod), out: os.Stdout, lanesFile: plan.LanesFile,
+		pod: os.Getenv(plan.EnvPod), out: os.Stdout, lanesFile: plan.LanesFile, badTraysFile: plan.BadTraysFile,
 	}
 	// A field that this runner does not know could be one that should have failed the check.
 	decoder := json.NewDecoder(strings.NewReader(os.Getenv(plan.EnvTask)))

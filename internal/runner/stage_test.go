@@ -64,6 +64,8 @@ type stage struct {
 	said syncLog
 	// meanwhile is called once a step's pods have run for a second.
 	meanwhile func(job job)
+	// badTraysFile is set by a test that reads the verdict step's output.
+	badTraysFile string
 
 	run       results.ID
 	runs      int
@@ -346,6 +348,7 @@ func (s *stage) pod(role plan.Role, task plan.Task, name string) int {
 	defer interrupt(nil)
 	s.interrupt = interrupt
 	r := &runner{task: task, run: s.run, pod: name, home: s.api.Cluster, store: s.store, out: &s.said, finishing: s.t.Context(), lanesFile: filepath.Join(s.t.TempDir(), "lanes")}
+	r.badTraysFile = s.badTraysFile
 	step, err := r.stepFor(role)
 	require.NoError(s.t, err)
 	s.endings[name] = step(ctx)

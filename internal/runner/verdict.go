@@ -94,9 +94,9 @@ func (r *runner) conclude(ctx context.Context) (*results.Run, *report.Report, er
 // publish prints the report, and leaves Argo what it takes of it.
 func (r *runner) publish(ctx context.Context, header *results.Header, judged *report.Report) {
 	r.say("%s", judged.Text())
-	if count, known := judged.CountBadTrays(); known {
-		// Without it, Prometheus keeps the last count.
-		_ = os.WriteFile(plan.BadTraysFile, []byte(strconv.Itoa(count)), 0o644)
+	// Without the file, Prometheus keeps the last count. A 0 from records that lag would end the alert.
+	if count, known := judged.CountBadTrays(); known && (count > 0 || !r.recordsLag) {
+		_ = os.WriteFile(r.badTraysFile, []byte(strconv.Itoa(count)), 0o644)
 	}
 	if header.Outline.Results.Artifacts {
 		r.warn(r.writeReports(ctx, header, judged))

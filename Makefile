@@ -101,6 +101,7 @@ bench: bench-generate
 
 bench-generate: $(HELM)
 	$(WITH_HELM) go test -run '^$$' -bench . -benchtime 100x ./internal/test/bench
+	go test -run '^$$' -bench Records -benchtime 1x ./internal/results/store
 
 bench-cluster: e2e-load
 	go test -run '^$$' -bench Witness -benchtime 1x ./internal/agent

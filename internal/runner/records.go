@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"fmt"
+	"runtime/debug"
 	"slices"
 	"time"
 
@@ -33,6 +34,8 @@ const (
 func (r *runner) remember(ctx context.Context, run *results.Run) *record.Records {
 	ctx, cancel := context.WithTimeout(ctx, recordsTime)
 	defer cancel()
+	// The records of 10,000 trays fill a quarter of the pod's memory, which has no room for as much garbage.
+	defer debug.SetGCPercent(debug.SetGCPercent(40))
 	found, decision := run.Ending.Comparison, verdict.Decide(run)
 	records, err := r.updateRecords(ctx, run, decision)
 	if records != nil {
@@ -121,7 +124,9 @@ func (r *runner) allNodes(ctx context.Context, header *results.Header, decision 
 func knownBad(records *record.Records, header *results.Header, decision *verdict.Decision) (listed []results.KnownBad, count int) {
 	told := sets.New[string]()
 	for _, node := range decision.BadNodes {
-		told.Insert(node.Node)
+		if !decision.Excuses(node.Node) {
+			told.Insert(node.Node)
+		}
 	}
 	all := records.KnownBad(func(tray *record.Tray) bool {
 		isOlder := slices.ContainsFunc(tray.Faults, func(f results.Fault) bool { return f.First.UID != header.UID })

@@ -26,6 +26,11 @@ func (r *Records) Fold(run *results.Run, decision *verdict.Decision, live []flee
 	x := r.index(cluster)
 	found := x.match(sightings)
 	r.see(cluster, x, sightings, found, f.occasion(run.Header.Started))
+	for _, tray := range found {
+		if slices.ContainsFunc(tray.Faults, func(fault results.Fault) bool { return fault.Bars != nil }) {
+			f.lagging++
+		}
+	}
 	trays := make(map[string]*Tray, len(found))
 	for i, node := range decision.Nodes {
 		trays[node.Name] = found[i]
@@ -69,8 +74,9 @@ type folding struct {
 	own      map[checkOnNode]map[string]float64
 	outliers map[checkOnNode][]results.Outlier
 	unread   map[checkOnNode][]witness.Unread
-	// gangs counts those of each check that came to a verdict.
-	gangs map[string]int
+	// measured counts the nodes that each check has values of, and lagging those that came into the run as outliers.
+	measured map[string]int
+	lagging  int
 }
 
 type checkOnNode struct{ check, node string }
@@ -78,7 +84,7 @@ type checkOnNode struct{ check, node string }
 func newFolding(run *results.Run, decision *verdict.Decision) *folding {
 	f := &folding{
 		run: run, header: &run.Header, decision: decision, states: run.TrayHistory(),
-		findings: map[string][]*verdict.Finding{}, charges: map[string][]verdict.Charge{}, gangs: map[string]int{},
+		findings: map[string][]*verdict.Finding{}, charges: map[string][]verdict.Charge{}, measured: map[string]int{},
 		own: map[checkOnNode]map[string]float64{}, outliers: map[checkOnNode][]results.Outlier{}, unread: map[checkOnNode][]witness.Unread{},
 	}
 	for i := range decision.Findings {
@@ -95,7 +101,7 @@ func newFolding(run *results.Run, decision *verdict.Decision) *folding {
 			}
 		}
 		if len(finding.Metrics) > 0 {
-			f.gangs[finding.Step]++
+			f.measured[finding.Step] += len(finding.Nodes)
 		}
 	}
 	for _, bad := range decision.BadNodes {
@@ -202,7 +208,7 @@ func (f *folding) noteResult(tray *Tray, node string, finding *verdict.Finding) 
 		wasJudged := slices.ContainsFunc(tray.Faults, func(fault results.Fault) bool { return fault.Latest.UID == f.header.UID && fault.Check == check.Name }) ||
 			at >= 0 && tray.Past.Results[at].UID == f.header.UID && tray.Past.Results[at].Passed() && !tray.Past.Results[at].Flaky
 		result.Flaky = finding.Flaky && len(finding.Answered) > 0 && !wasJudged
-		result.Rigor, result.Named, result.Compared = f.rigorOn(node, check), len(f.header.Parameters.Nodes) > 0, f.gangs[check.Name] > 1 || len(finding.Nodes) > 1
+		result.Rigor, result.Named, result.Compared = f.rigorOn(node, check), len(f.header.Parameters.Nodes) > 0, f.measured[check.Name] > 2*max(1, f.lagging)
 	}
 	tray.Past.put(result)
 	if !result.At.Before(tray.Tested.At) {

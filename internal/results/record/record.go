@@ -86,7 +86,7 @@ type Result struct {
 	Rigor plan.Rigor `json:"rigor,omitzero"`
 	// Flaky marks a pass right after a failure, with no verdict between them. It answers no other run's fault.
 	Flaky bool `json:"flaky,omitempty"`
-	// Named says that the run named its nodes, and Compared that the check measured other gangs too.
+	// Named says that the run named its nodes, and Compared that most of the nodes that the check measured were not known to be slow.
 	Named    bool `json:"named,omitempty"`
 	Compared bool `json:"compared,omitempty"`
 }

@@ -275,6 +275,22 @@ func TestAnOutlierMustReachItsPeersSpeedWhenItIsRetestedAlone(t *testing.T) {
 	s.is("n1", record.Good)
 }
 
+func TestOutliersAreNoPeersForEachOther(t *testing.T) {
+	s, _ := newSite(t)
+	s.trays = append(s.trays, newTray("n4", "d"), newTray("n5", "e"))
+	s.trays[0].speed, s.trays[1].speed = 70, 70
+	s.test("acceptance", burn)
+	s.test("acceptance", burn, s.trays[:2]...)
+	s.is("n1", record.Bad)
+
+	// A new driver has slowed them all.
+	for _, t := range s.trays {
+		t.speed = 70
+	}
+	s.test("acceptance", burn)
+	s.is("n1", record.Good)
+}
+
 func TestAFaultOfTheNodeObjectIsAnsweredByAnyCheckOfItsGPUs(t *testing.T) {
 	s, bad := newSite(t)
 	run := s.run("nightly", burn, s.trays[1:]...)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"runtime"
 	"slices"
 	"strconv"
@@ -107,8 +108,20 @@ func (p *page) decode(wanted Detail) error {
 	}
 	for i, tray := range p.trays {
 		tray.Past = (*pasts)[i]
+		if i > 0 {
+			shareRigor(tray.Past.Results, p.trays[i-1].Past.Results)
+		}
 	}
 	return nil
+}
+
+// shareRigor saves memory, since most trays have passed the same checks as the one before.
+func shareRigor(own, other []record.Result) {
+	for i := range min(len(own), len(other)) {
+		if maps.Equal(own[i].Rigor.Depth, other[i].Rigor.Depth) {
+			own[i].Rigor.Depth = other[i].Rigor.Depth
+		}
+	}
 }
 
 // lostRaces is how long a writer goes on while others write first.

@@ -68,7 +68,7 @@ func (s *scenario) gauge(name string) float64 {
 
 var lastRunMetric = regexp.MustCompile(`seatrial_last_run_timestamp_seconds\{recipe="trial"\} (\S+)`)
 
-func controllerMetrics(t *testing.T) string {
+func controllerMetrics(t testing.TB) string {
 	t.Helper()
 	// The lab's controller signs its own certificate.
 	client := &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}}

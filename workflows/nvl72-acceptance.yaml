@@ -10,6 +10,8 @@ spec:
   # Add target.expectNodes, or with.racks below, so that a rack that vanished fails the run.
   # The worst case, with every retry and timeout. It has room for `duration: 48h` on one check.
   maxDuration: 110h
+  # To taint a bad tray as soon as it is found, install the chart with quarantine=true and add:
+  # results: {quarantine: true}
   defaults: {isolate: true, witness: required}
   checks:
     - use: rack-inventory

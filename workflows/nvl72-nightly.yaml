@@ -12,6 +12,8 @@ spec:
     minCoverage: 10%
     testedWithin: 336h
   outliers: {baseline: nvl72-acceptance}
+  # To taint a bad tray as soon as it is found, install the chart with quarantine=true and add:
+  # results: {quarantine: true}
   defaults:
     isolate: true
     priorityClassName: seatrial-low

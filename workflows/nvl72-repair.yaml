@@ -1,5 +1,6 @@
 # yaml-language-server: $schema=recipe.schema.json
-# Retests repaired trays while they are still cordoned. Install the chart with idleOnly=true, then:
+# Retests repaired trays while they are still cordoned or quarantined. A pass that leaves no fault open lifts the quarantine.
+# Install the chart with idleOnly=true, then:
 #   argo submit -n seatrial --from workflowtemplate/nvl72-repair -p nodes=TRAY,TRAY
 apiVersion: seatrial.dev/v1
 kind: Recipe

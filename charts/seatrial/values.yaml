@@ -26,6 +26,9 @@ nightlyPriorityClass: false
 # Set this if a recipe uses results.labelNodes. It lets runs patch nodes, which is how they label them.
 labelNodes: false
 
+# Set this if a recipe uses results.quarantine. It lets runs set and lift one taint and one condition on nodes.
+quarantine: false
+
 alerts:
   # Installs a PrometheusRule for bad trays, a red run and a stale schedule. It needs the Prometheus Operator.
   enabled: false

@@ -36,6 +36,9 @@ func (c *compiler) validateSpec() {
 	c.optional(imageReference, c.specNode.At("runnerImage"), c.spec.RunnerImage)
 	c.optional(registryPrefix, c.specNode.At("imageRegistry"), c.spec.ImageRegistry)
 	c.inRange(c.specNode.At("results", "keepRuns"), c.spec.Results.KeepRuns, 1, 1000)
+	if results := c.spec.Results; results.QuarantineLimit != 0 && !results.Quarantine {
+		c.messages.Noticef(c.specNode.At("results", "quarantineLimit"), "this has no effect without results.quarantine: true")
+	}
 
 	target, at := c.spec.Target, c.specNode.At("target")
 	c.validateSelector(at.Get("nodeSelector"))
@@ -124,6 +127,7 @@ func (c *compiler) outline(name string, p plan.Plan) plan.Outline {
 		Results: plan.Results{
 			KeepRuns: ptr.Deref(c.spec.Results.KeepRuns, defaultKeepRuns), Artifacts: c.spec.Results.Artifacts,
 			WebhookSecret: c.spec.Results.WebhookSecret, LabelNodes: c.spec.Results.LabelNodes,
+			Quarantine: c.spec.Results.Quarantine, QuarantineLimit: float64(c.spec.Results.QuarantineLimit),
 		},
 		Outliers: plan.Outliers{
 			Tolerance: float64(c.spec.Outliers.Tolerance), Baseline: c.spec.Outliers.Baseline,

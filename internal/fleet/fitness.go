@@ -26,12 +26,12 @@ func (n *Node) Unavailable(includeCordoned bool) cause.List {
 	return nil
 }
 
-// Unready is a fault once it has lasted, unless the node is cordoned, which says that someone knows.
+// Unready is a fault once it has lasted, unless the node is cordoned or quarantined, which says that someone knows.
 func (n *Node) Unready() cause.List {
 	switch {
 	case n.Ready:
 		return nil
-	case n.NotReadyFor >= longestUnready && !n.Cordoned:
+	case n.NotReadyFor >= longestUnready && !n.Service().Out():
 		return cause.List{cause.New(cause.NodeNotReady, "not Ready for %s", n.NotReadyFor.Truncate(time.Minute)).On(n.Name).At(cause.Part{Kind: cause.Host})}
 	}
 	return n.because(cause.NodeRecentlyUnready, "not Ready")

@@ -34,6 +34,9 @@ func TestWhichNodesHaveFailedAndWhichAreLeftOut(t *testing.T) {
 		"1 failed node-not-ready: for 10m":              {1, changes{unready(10 * time.Minute)}},
 		"1 left node-recently-unready: not Ready":       {1, changes{unready(9 * time.Minute)}},
 		"1 left node-recently-unready: Ready":           {1, changes{unready(time.Hour), cordon}},
+		"1 left node-recently-unready: not": {1, changes{unready(time.Hour), func(n *fleet.Node) {
+			n.Taints = []corev1.Taint{{Key: fleet.QuarantineTaint, Effect: corev1.TaintEffectNoSchedule}}
+		}}},
 		"1 left node-cordoned: cordoned":                {1, changes{gpus("3"), cordon}},
 		"18 left gpus-not-as-asked: check gpusPerNode":  {18, changes{gpus("2")}},
 		"18 left gpus-not-as-asked: set gpuClass":       {18, changes{noPlugin}},

@@ -165,7 +165,13 @@ type Results struct {
 	// WebhookSecret, when set, is mounted at WebhookDir in the verdict pod. Its key "url" says where to post the summary.
 	WebhookSecret string `json:"webhookSecret,omitempty"`
 	LabelNodes    bool   `json:"labelNodes,omitempty"`
+	Quarantine    bool   `json:"quarantine,omitempty"`
+	// QuarantineLimit is in percent of the fleet; 0 stands for the default.
+	QuarantineLimit float64 `json:"quarantineLimit,omitempty"`
 }
+
+// QuarantinePercent is the share of the fleet at which quarantine stops.
+func (r Results) QuarantinePercent() float64 { return cmp.Or(r.QuarantineLimit, 10) }
 
 // Outliers says how much worse than its peers, or than its own past, a node or rack may be.
 type Outliers struct {

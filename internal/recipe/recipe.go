@@ -154,6 +154,10 @@ type Results struct {
 	WebhookSecret string `json:"webhookSecret"`
 	// [Label nodes](reports.md#node-labels) with their verdict. Default: `false`.
 	LabelNodes bool `json:"labelNodes"`
+	// [Taint a faulty node](quarantine.md) as soon as it is found. Default: `false`.
+	Quarantine bool `json:"quarantine"`
+	// The share of the fleet at which [quarantine stops](quarantine.md#the-limit). Default: `10%`.
+	QuarantineLimit Percent `json:"quarantineLimit"`
 }
 
 // Outliers says how much worse than its peers or its baseline a node or rack may be.

@@ -21,7 +21,8 @@ type Report struct {
 	Started   time.Time `json:"started"`
 	Finished  time.Time `json:"finished,omitzero"`
 	*verdict.Decision
-	Commands []Command `json:"commands,omitempty"`
+	Quarantine *results.Quarantine `json:"quarantine,omitempty"`
+	Commands   []Command           `json:"commands,omitempty"`
 	// Undelivered says why the webhook did not get the run's summary.
 	Undelivered string `json:"undelivered,omitempty"`
 
@@ -42,7 +43,7 @@ func Of(run *results.Run) *Report {
 		Decision: verdict.Decide(run), run: run,
 	}
 	if r.Verdict != results.RunUnfinished {
-		r.Finished = run.Ending.Finished
+		r.Finished, r.Quarantine = run.Ending.Finished, run.Ending.Quarantine
 		r.advisor().advise()
 		r.NoteDelivery()
 	}

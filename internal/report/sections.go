@@ -53,6 +53,7 @@ func (r *Report) Sections() []Section {
 	return slices.Concat(bounded(
 		Section{"Failed", r.lines(withBadNode), FailedGangs},
 		Section{"Problems", slices.Clone(r.Problems), Urgent},
+		Section{"Quarantine", QuarantineLines(r.Quarantine), Urgent},
 		Section{"Proven in part", r.partlyProvenLines(), Urgent},
 		Section{"Outliers (failures)", r.outlierLines(true), Urgent},
 		Section{"Outliers (warnings)", r.outlierLines(false), Urgent},

@@ -150,6 +150,8 @@ type Ending struct {
 	Undelivered string `json:"undelivered,omitempty"`
 	// Comparison is nil for a run that had nothing to compare.
 	Comparison *Comparison `json:"comparison,omitempty"`
+	// Quarantine is nil if there was nothing to do or say.
+	Quarantine *Quarantine `json:"quarantine,omitempty"`
 }
 
 // PhaseSucceeded is Argo's phase for a step or workflow that passed.

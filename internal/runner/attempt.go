@@ -30,6 +30,7 @@ type attempt struct {
 	stored *results.Run
 	record results.Attempt
 	work   *workload.Attempt
+	sentry *sentry
 	// cards holds fleet.Node.Card by name.
 	cards map[string]string
 	// trays is what the run knew of each tray before this attempt.
@@ -83,6 +84,7 @@ func (a *attempt) perform(ctx context.Context, toRun, settled []results.Gang, st
 	}
 	a.say("%s, attempt %d: startupTimeout %s, timeout %s", a.record.Step, a.record.Number, a.work.Step.Clock.Startup, a.work.Step.Clock.Timeout)
 	a.work.Logs = a.newCollector(&a.stored.Header, a.record.AttemptID, "", pods)
+	defer a.quarantineAfter(ctx)
 	if len(gangs) == 0 {
 		return &a.record, a.conclude()
 	}
@@ -109,8 +111,11 @@ func (a *attempt) perform(ctx context.Context, toRun, settled []results.Gang, st
 		}
 		return &a.record, a.conclude()
 	}
+	stopSentry := a.startSentry(ctx)
 	a.runGangs(ctx, gangs, startBy)
-	if err := a.conclude(); err != nil || a.unsaved {
+	err = a.conclude()
+	stopSentry()
+	if a.quarantineAfter(ctx); err != nil || a.unsaved {
 		return &a.record, err
 	}
 	a.isolateFailures(ctx, gangs, pods)
@@ -139,9 +144,13 @@ func (a *attempt) runGangs(ctx context.Context, gangs []results.Gang, startBy ti
 		running.Go(func() {
 			gang := &outcomes[i]
 			place.run(ctx, gang, startBy, func(startBy time.Time) {
-				a.runRounds(ctx, gang, startBy, func(sofar results.Gang) { store(unfinished(sofar)) })
+				a.runRounds(ctx, gang, startBy, func(sofar results.Gang) {
+					a.sentry.sawRound()
+					store(unfinished(sofar))
+				})
 			})
 			a.giveWay(ctx, gang)
+			a.sentry.sawEnd(i, *gang)
 			if gang.Verdict == results.Failed || gang.GaveUp() {
 				store(*gang)
 			}

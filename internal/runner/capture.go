@@ -19,6 +19,7 @@ import (
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/results"
 	"github.com/seatrial/seatrial/internal/results/logs"
+	"github.com/seatrial/seatrial/internal/results/verdict"
 	"github.com/seatrial/seatrial/internal/runner/lease"
 	"github.com/seatrial/seatrial/internal/runner/workload"
 	"github.com/seatrial/seatrial/internal/text"
@@ -181,6 +182,10 @@ func (c *capturer) inspectTarget(ctx context.Context) {
 	}
 	if c.stored.Survey != nil {
 		c.note(c.readNodes(ctx, cluster))
+		// Teardown may take long.
+		sofar := *c.stored
+		sofar.Capture = &c.found
+		c.quarantineEarly(ctx, &sofar, cluster, verdict.OncePeersPass)
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/seatrial/seatrial/internal/evidence/cause"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/results"
+	"github.com/seatrial/seatrial/internal/results/verdict"
 )
 
 func (r *runner) check(ctx context.Context) ending {
@@ -44,6 +45,7 @@ func (r *runner) checkNodes(ctx context.Context) ending {
 	}
 	attempt := r.newAttempt(run, cluster, lane)
 	attempt.clearLeftovers(ctx, startBy)
+	r.quarantineEarly(ctx, run, cluster, verdict.OncePeersEnd)
 	ledger := results.NewLedger(run.Attempts)
 	now, err := r.nodesNow(ctx, run, ledger, cluster)
 	if err != nil {

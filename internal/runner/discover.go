@@ -17,6 +17,7 @@ import (
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/results"
 	"github.com/seatrial/seatrial/internal/results/store"
+	"github.com/seatrial/seatrial/internal/results/verdict"
 	"github.com/seatrial/seatrial/internal/text"
 )
 
@@ -70,6 +71,7 @@ func (r *runner) survey(ctx context.Context, header *results.Header) ending {
 		return couldNotTest(err)
 	}
 	r.describeSurvey(ctx, survey, outline)
+	r.quarantineEarly(ctx, &results.Run{Header: *header, Survey: survey, Lanes: lanes}, cluster, verdict.OncePeersEnd)
 	// Argo takes a loop over nothing for a success.
 	if len(lanes) == 0 {
 		first := append(survey.Failed, survey.LeftOut...)[0]

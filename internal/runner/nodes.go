@@ -88,7 +88,9 @@ func uniqueHostnames(nodes []fleet.Node) map[string]string {
 func brokenNodes(run *results.Run, now map[string]*fleet.Node) []fleet.Exclusion {
 	var broken []fleet.Exclusion
 	if run.Capture != nil && run.Ending != nil {
-		broken = slices.DeleteFunc(slices.Clone(run.Capture.Failed), func(node fleet.Exclusion) bool { return passedSince(run, node.Node, run.Ending.Finished) })
+		broken = slices.DeleteFunc(slices.Clone(run.Capture.Failed), func(node fleet.Exclusion) bool {
+			return endedSince(run, node.Node, results.Passed, run.Ending.Finished)
+		})
 	}
 	needed := run.Header.Outline.GPUsPerNode()
 	examine := func(node *fleet.Node, rack string) {
@@ -117,10 +119,11 @@ func brokenNodes(run *results.Run, now map[string]*fleet.Node) []fleet.Exclusion
 	return broken
 }
 
-func passedSince(run *results.Run, node string, since time.Time) bool {
+// endedSince reports whether an attempt that began after some time gave a node's gang a verdict.
+func endedSince(run *results.Run, node string, verdict results.Verdict, since time.Time) bool {
 	return slices.ContainsFunc(run.Attempts, func(a results.Attempt) bool {
 		return a.Started.After(since) && slices.ContainsFunc(a.Gangs, func(g results.Gang) bool {
-			return g.Verdict == results.Passed && slices.Contains(g.Nodes, node)
+			return g.Verdict == verdict && slices.Contains(g.Nodes, node)
 		})
 	})
 }

@@ -60,6 +60,7 @@ func (r *runner) updateRecords(ctx context.Context, run *results.Run, decision *
 	if err != nil {
 		return nil, err
 	}
+	r.running = running
 	unrecorded, err := r.store.UnrecordedRuns(ctx)
 	if err != nil {
 		return nil, err

@@ -13,6 +13,7 @@ import (
 	"syscall"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/rest"
 
 	"github.com/seatrial/seatrial/internal/kube"
@@ -59,6 +60,10 @@ type runner struct {
 	recordsLag bool
 	// lanesFile and badTraysFile are where discovery and the verdict step leave their output for Argo.
 	lanesFile, badTraysFile string
+	// running holds, by UID, the runs that were under way when the verdict step updated the records.
+	running map[string]bool
+	// tainted holds the nodes that this runner has quarantined, and passedOver those that it need not or may not.
+	tainted, passedOver sets.Set[string]
 	// finishing outlasts the context of the work, for as long as the pod can count on living.
 	finishing context.Context
 }

@@ -70,6 +70,7 @@ type stage struct {
 	run       results.ID
 	runs      int
 	startedAt time.Time
+	running   string // the step
 	succeeded map[string]bool
 	endings   map[string]ending
 	logs      sync.Map
@@ -346,7 +347,7 @@ func (s *stage) pod(role plan.Role, task plan.Task, name string) int {
 	time.Sleep(time.Minute)
 	ctx, interrupt := context.WithCancelCause(s.t.Context())
 	defer interrupt(nil)
-	s.interrupt = interrupt
+	s.interrupt, s.running = interrupt, name
 	r := &runner{task: task, run: s.run, pod: name, home: s.api.Cluster, store: s.store, out: &s.said, finishing: s.t.Context(), lanesFile: filepath.Join(s.t.TempDir(), "lanes")}
 	r.badTraysFile = s.badTraysFile
 	step, err := r.stepFor(role)

@@ -15,6 +15,7 @@ import (
 	"github.com/seatrial/seatrial/internal/kube"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/results"
+	"github.com/seatrial/seatrial/internal/runner/quarantine"
 	"github.com/seatrial/seatrial/internal/text"
 )
 
@@ -56,6 +57,12 @@ func (r *runner) open(ctx context.Context) (*results.Header, error) {
 		release, tooOld, err := r.home.Version(ctx)
 		if r.warn(err); tooOld && header.Outline.Target.KubeconfigSecret == "" {
 			refusal = fmt.Errorf("this cluster runs Kubernetes %s, and a check's Job needs %s or later; upgrade it", release, kube.Oldest)
+		}
+		// Another cluster may not exist before setup.
+		if refusal == nil && header.Outline.Results.Quarantine && header.Outline.Target.KubeconfigSecret == "" {
+			if refusal, err = quarantine.Refusal(ctx, r.home); err != nil {
+				return nil, err
+			}
 		}
 	}
 	if refusal != nil {

@@ -86,7 +86,7 @@ func (r *runner) conclude(ctx context.Context) (*results.Run, *report.Report, er
 
 	if run.Survey != nil {
 		run.Ending.Comparison = r.compare(ctx, run)
-		r.remember(ctx, run)
+		r.settleQuarantine(ctx, run, r.remember(ctx, run))
 	}
 	return run, report.Of(run), r.store.PutHeader(r.finishing, &run.Header)
 }

@@ -66,7 +66,7 @@ func (p *Patient) Examine(ctx context.Context) []Diagnosis {
 	controllers, err := p.controllers(ctx)
 	return slices.Concat(
 		[]Diagnosis{p.argoAPI(ctx), argoController(controllers, err), p.account(ctx), p.rights(ctx), p.otherNamespaces(ctx)},
-		p.argoSettings(ctx, controllers), p.policies(ctx), p.named(ctx), p.admission(ctx), p.kernelLog(), p.hardware(ctx), p.configMaps(ctx), p.artifactRepository(ctx, controllers), p.environments(ctx),
+		p.argoSettings(ctx, controllers), p.policies(ctx), p.named(ctx), p.admission(ctx), p.kernelLog(), p.hardware(ctx), p.quarantine(ctx), p.configMaps(ctx), p.artifactRepository(ctx, controllers), p.environments(ctx),
 	)
 }
 

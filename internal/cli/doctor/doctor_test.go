@@ -44,9 +44,14 @@ func rightsIn(t *testing.T, template string, clusterWide bool) []right {
 }
 
 func TestRightsAreTheCharts(t *testing.T) {
-	labelling := rightsIn(t, "label-nodes.yaml", true)
-	labelling[0].value = "labelNodes" // which governs that whole file
-	require.ElementsMatch(t, slices.Concat(rightsIn(t, "role.yaml", false), rightsIn(t, "clusterrole.yaml", true), labelling), chartRights)
+	var optional []right
+	for file, value := range map[string]string{"label-nodes.yaml": "labelNodes", "quarantine.yaml": "quarantine"} {
+		for _, r := range rightsIn(t, file, true) {
+			r.value = value // which governs that whole file
+			optional = append(optional, r)
+		}
+	}
+	require.ElementsMatch(t, slices.Concat(rightsIn(t, "role.yaml", false), rightsIn(t, "clusterrole.yaml", true), optional), chartRights)
 }
 
 func TestArgoVersion(t *testing.T) {

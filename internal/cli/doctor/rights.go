@@ -45,6 +45,9 @@ var chartRights = []right{
 	{resource: "nodes", verbs: "get list", clusterWide: true},
 	{resource: "pods", verbs: "list", clusterWide: true, value: "idleOnly"},
 	{resource: "nodes", verbs: "patch", clusterWide: true, value: "labelNodes"},
+	{resource: "nodes", verbs: "patch", clusterWide: true, value: "quarantine"},
+	{resource: "nodes/status", verbs: "patch", clusterWide: true, value: "quarantine"},
+	{resource: "events", verbs: "create", clusterWide: true, value: "quarantine"},
 	otherLeases,
 }
 
@@ -63,6 +66,9 @@ func (p *Patient) chartValues() []string {
 	}
 	if p.Recipe != nil && p.Recipe.Outline.Results.LabelNodes {
 		values = append(values, "labelNodes")
+	}
+	if p.Recipe != nil && p.Recipe.Outline.Results.Quarantine {
+		values = append(values, "quarantine")
 	}
 	return values
 }

@@ -3,9 +3,9 @@ package cause
 // What a Node object shows.
 var (
 	NodeNotReady = define("node-not-ready", Hardware, Reboot,
-		"A node that is not cordoned has been NotReady for ten minutes.", "reboot the node and check its kubelet, or cordon it")
+		"A node that is neither cordoned nor quarantined has been NotReady for ten minutes.", "reboot the node and check its kubelet, or cordon it")
 	NodeRecentlyUnready = define("node-recently-unready", Unknown, Retest,
-		"A node is NotReady, but not for long, or is cordoned too.", "test it again once it is Ready")
+		"A node is NotReady, but not for long, or is cordoned or quarantined too.", "test it again once it is Ready")
 	GPUsNotOffered = define("gpus-not-offered", Unknown, Investigate,
 		"A node offers none of its GPUs to Kubernetes.", "check the driver and the device plugin's pod on the node")
 	GPUsNotAsAsked = define("gpus-not-as-asked", Setup, FixSetup,

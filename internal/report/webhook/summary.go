@@ -43,6 +43,8 @@ type Summary struct {
 	Outliers  []results.Outlier  `json:"outliers,omitempty"`
 	Problems  []string           `json:"problems,omitempty"`
 	Commands  []report.Command   `json:"commands,omitempty"`
+
+	Quarantine *results.Quarantine `json:"quarantine,omitempty"`
 }
 
 // Summarize shortens a report.
@@ -51,7 +53,17 @@ func Summarize(r *report.Report) Summary {
 		Format: report.Format, Text: chatText(r), Run: r.Run, Recipe: r.Recipe, Namespace: r.Namespace,
 		Verdict: r.Verdict, Headline: text.Line(r.Headline(), longestCause), Partial: r.Partial, Started: r.Started, Finished: r.Finished,
 		Coverage: r.Coverage, BadNodes: first(r.BadNodes), KnownBad: first(r.KnownBad), Outliers: first(r.Outliers), Problems: first(r.Problems), Commands: r.Commands,
+		Quarantine: shortened(r.Quarantine),
 	}
+}
+
+func shortened(done *results.Quarantine) *results.Quarantine {
+	if done == nil {
+		return nil
+	}
+	short := *done
+	short.Held, short.Lifted, short.Waiting, short.Withheld = first(done.Held), first(done.Lifted), first(done.Waiting), first(done.Withheld)
+	return &short
 }
 
 // chatText gives the first leads whole, and only the names of the rest.
@@ -76,6 +88,14 @@ func chatText(r *report.Report) string {
 	}
 	add("Also", append(others, more...))
 	add("Outliers", slow)
+	if done := r.Quarantine; done != nil {
+		add("Quarantined", done.Held)
+		add("No longer quarantined", done.Lifted)
+		add("NOT quarantined, past results.quarantineLimit", done.Withheld)
+		if done.Failures != nil {
+			content += "Quarantine failed; see the report\n"
+		}
+	}
 	return content + fmt.Sprintf("Details: seatrial report -n %s %s", r.Namespace, r.Run)
 }
 

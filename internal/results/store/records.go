@@ -61,6 +61,11 @@ func (s *Store) PutEnding(ctx context.Context, run results.ID, ending *results.E
 	return s.put(ctx, newRecord(run, kindEnding, ending))
 }
 
+// Ending returns nil for a run whose verdict step has never stored one.
+func (s *Store) Ending(ctx context.Context, runUID string) (*results.Ending, error) {
+	return getRecord[results.Ending](ctx, s, runUID, kindEnding)
+}
+
 // PutLoss stores the sentence that tells of a runner pod's loss.
 func (s *Store) PutLoss(ctx context.Context, run results.ID, podUID, loss string) error {
 	return s.put(ctx, newRecord(run, kindLoss, loss, podUID))

@@ -45,7 +45,8 @@ func recipeEffectOf(slot, key, value string) (plan.Plan, error) {
 		return plan.Plan{}, err
 	}
 	effect := results[0].Plan
-	// The plan leaves this one default to the run.
+	// The plan leaves these defaults to the run.
+	effect.Outline.Results.QuarantineLimit = effect.Outline.Results.QuarantinePercent()
 	effect.Outline.Outliers.Tolerance = effect.Outline.Outliers.Share()
 	return effect, nil
 }

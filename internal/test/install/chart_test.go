@@ -85,7 +85,7 @@ func TestChartPassesLint(t *testing.T) {
 	for _, chart := range []string{filepath.Join(repository, "charts/seatrial"), packagedChart()} {
 		run(t, folder, "helm", "lint", "--strict", chart)
 		run(t, folder, "helm", "lint", "--strict", chart, "--namespace", "seatrial", "-f", "values/nvl72-nightly.yaml",
-			"--set", "idleOnly=true,labelNodes=true,nightlyPriorityClass=true")
+			"--set", "idleOnly=true,labelNodes=true,quarantine=true,nightlyPriorityClass=true")
 	}
 }
 

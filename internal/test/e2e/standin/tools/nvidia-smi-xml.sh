@@ -15,7 +15,7 @@ gpu_xml() { # GPU
 			<current_mig>Disabled</current_mig>
 			<pending_mig>Disabled</pending_mig>
 		</mig_mode>
-		<serial>16500$number$1</serial>
+		<serial>$batch$number$1</serial>
 		<uuid>$uuid$1</uuid>
 		<minor_number>$1</minor_number>
 		<vbios_version>97.10.4A.00.1F</vbios_version>

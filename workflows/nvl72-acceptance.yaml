@@ -1,5 +1,6 @@
 # yaml-language-server: $schema=recipe.schema.json
 # Acceptance of on-premises GB300 NVL72 racks: each tray, then each rack, then all racks together.
+# Close it with `seatrial certify RUN...`, which takes the repair runs too.
 # Pin a green run with `seatrial baseline RUN`, and the nightly recipe compares itself with it.
 apiVersion: seatrial.dev/v1
 kind: Recipe

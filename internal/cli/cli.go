@@ -30,6 +30,7 @@ func commands() []*cli.Command {
 		reportCommand(),
 		statusCommand(),
 		historyCommand(),
+		certifyCommand(),
 		baselineCommand(),
 		dismissCommand(),
 		convertCommand(),

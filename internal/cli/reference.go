@@ -46,6 +46,7 @@ func Describe() (Reference, error) {
 	operands := map[string]Values{
 		"catalog":    {Words: catalog.Names()},
 		"report":     {Words: []string{latestRun}, Files: true},
+		"certify":    {Words: []string{latestRun}, Files: true},
 		"baseline":   {Words: []string{latestRun}},
 		"history":    {},
 		"completion": {Words: shells},

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/seatrial/seatrial/internal/kube"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/results"
 	"github.com/seatrial/seatrial/internal/results/store"
@@ -34,7 +35,13 @@ func couldNotTest(err error) error {
 
 // findRun reads the run that the command's operand names.
 func findRun(c *cli.Context) (*store.Store, *results.Run, error) {
-	name, having := c.Args().First(), labels.Set{}
+	cluster, run, err := findRunIn(c, nil, c.Args().First())
+	return store.New(cluster), run, err
+}
+
+// findRunIn reads a run by its name. It connects if the cluster is nil.
+func findRunIn(c *cli.Context, cluster *kube.Cluster, name string) (_ *kube.Cluster, _ *results.Run, err error) {
+	having := labels.Set{}
 	if name != latestRun {
 		having[plan.LabelRun] = name
 	}
@@ -46,9 +53,10 @@ func findRun(c *cli.Context) (*store.Store, *results.Run, error) {
 			return nil, nil, usageErrorf(c, "%q cannot be the name of a run or recipe; `argo list` shows runs, and %s is the newest", value, latestRun)
 		}
 	}
-	cluster, err := connect(c, c.String("namespace"))
-	if err != nil {
-		return nil, nil, err
+	if cluster == nil {
+		if cluster, err = connect(c, c.String("namespace")); err != nil {
+			return nil, nil, err
+		}
 	}
 	from := store.New(cluster)
 	headers, err := from.Headers(c.Context, having)
@@ -62,7 +70,7 @@ func findRun(c *cli.Context) (*store.Store, *results.Run, error) {
 		return nil, nil, fmt.Errorf("%s in namespace %s: %w; check -n and --recipe, or see what is kept with `seatrial history RECIPE-NAME`", name, cluster.Namespace, store.ErrNoRun)
 	}
 	run, err := from.LoadRun(c.Context, &headers[len(headers)-1])
-	return from, run, err
+	return cluster, run, err
 }
 
 func isName(text string) bool { return text != "" && len(validation.IsValidLabelValue(text)) == 0 }

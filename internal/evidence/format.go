@@ -49,6 +49,8 @@ type Format struct {
 	// Driver is a command of the agent's binary that runs the tool on every NIC, between pairs of nodes.
 	// It judges speed and finds the culprits itself.
 	Driver string
+	// DriverFloors gives, by a flag of the Driver, the metric whose floor that flag sets.
+	DriverFloors map[string]string
 	// New starts a parser.
 	New func(Want) Parser
 }
@@ -56,6 +58,16 @@ type Format struct {
 // Drives reports whether a check's command is the format's Driver.
 func (f Format) Drives(command []string) bool {
 	return f.Driver != "" && len(command) > 1 && command[1] == f.Driver
+}
+
+// OwnLimits writes as rules the floors that a command gives the Driver.
+func (f Format) OwnLimits(command []string) (rules []string) {
+	for i := 1; i < len(command) && f.Drives(command); i++ {
+		if metric := f.DriverFloors[command[i-1]]; metric != "" {
+			rules = append(rules, metric+" >= "+command[i])
+		}
+	}
+	return rules
 }
 
 // Routes is where a tool sends its traffic.

@@ -26,6 +26,11 @@ type Kind struct {
 // Tolerance is the run's share, or the metric's own scatter if that is wider.
 func (k Kind) Tolerance(share float64) float64 { return max(share, formats.Scatter(k.Metric)) }
 
+// FailingShare is the shortfall past which an outlier fails. It is 0 if none does.
+func (k Kind) FailingShare(limits plan.Outliers) float64 {
+	return k.Tolerance(limits.Share()) * (limits.FailingShare() / limits.Share())
+}
+
 // Better says which way the metric improves.
 func (k Kind) Better() plan.Better {
 	if k.LowerIsBetter {

@@ -36,6 +36,8 @@ type Header struct {
 	FinishBy time.Time `json:"finishBy,omitzero"`
 	// LogBytes is each attempt's share of the run's room for logs, once discovery knows how many there will be.
 	LogBytes int `json:"logBytes,omitempty"`
+	// Landmarks tell which cluster the run tested, even if it tested only nodes that are new.
+	Landmarks []string `json:"landmarks,omitempty"`
 }
 
 // OwesTeardown reports whether the exit handler must run the teardown steps.

@@ -9,6 +9,7 @@ import (
 	"github.com/seatrial/seatrial/internal/evidence/cause"
 	"github.com/seatrial/seatrial/internal/evidence/witness"
 	"github.com/seatrial/seatrial/internal/fleet"
+	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/text"
 )
 
@@ -67,7 +68,9 @@ type Attempt struct {
 	Unrecorded bool `json:"unrecorded,omitempty"`
 	// SameInRack names the facts on which the step's nodes must agree with their racks.
 	SameInRack []string `json:"sameInRack,omitempty"`
-	Gangs      []Gang   `json:"gangs"`
+	// Terms is nil for setup and teardown, and in the runs of earlier releases.
+	Terms *plan.Terms `json:"terms,omitempty"`
+	Gangs []Gang      `json:"gangs"`
 }
 
 // Gang is the outcome for nodes that were judged together: one node, a rack, the fleet, or none for a once step.
@@ -88,6 +91,10 @@ type Gang struct {
 	Curve     []evidence.Point     `json:"curve,omitempty"`
 	Facts     map[string]string    `json:"facts,omitempty"`
 	Notes     []string             `json:"notes,omitempty"`
+	// Limits are the rules that the metrics were held to: the check's expect, and the floors that fit this gang.
+	Limits []string `json:"limits,omitempty"`
+	// Images is kept only of a pass.
+	Images Images `json:"images,omitempty"`
 	// LoadSeconds is how long the command ran, over all rounds. Rounds is nil without repeat or duration.
 	LoadSeconds int     `json:"loadSeconds,omitempty"`
 	Rounds      *Rounds `json:"rounds,omitempty"`

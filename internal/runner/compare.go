@@ -54,7 +54,7 @@ func (r *runner) findDrift(ctx context.Context, outline plan.Outline, measures [
 	case pinned == nil && outline.Outliers.Baseline != "":
 		found.Notices = append(found.Notices, fmt.Sprintf("recipe %s has no baseline, so drift is judged against recent runs; pin one with `seatrial baseline RUN`", recipe))
 	case pinned != nil && pinned.UID != r.run.UID:
-		if baseline, err = r.store.Digest(ctx, pinned.UID); err != nil {
+		if baseline, err = r.store.Baseline(ctx, recipe); err != nil {
 			return err
 		}
 		if baseline == nil || !baseline.CanBeBaseline() {

@@ -61,6 +61,7 @@ func (r *runner) survey(ctx context.Context, header *results.Header) ending {
 		return couldNotTest(err)
 	}
 	known := r.recall(ctx, header, nodes)
+	header.Landmarks = fleet.Landmarks(nodes)
 	survey, err := fleet.Take(nodes, outline, header.Parameters.Narrowing)
 	if err != nil {
 		return final(err.Error())

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/seatrial/seatrial/internal/evidence/cause"
+	"github.com/seatrial/seatrial/internal/evidence/formats"
 	"github.com/seatrial/seatrial/internal/evidence/witness"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/results"
@@ -24,12 +25,14 @@ func (a *attempt) runRounds(ctx context.Context, gang *results.Gang, startBy tim
 		return
 	}
 	step, clock := a.work.Step, a.work.Step.Clock
+	format, _ := formats.Describe(step.Parser)
 	began, kept, retries := time.Time{}, time.Time{}, 0
 	for number := 1; ; number++ {
 		round, notes := a.round(gang.Nodes, number, startBy, step.Expect)
 		round.LastTry = isLastTry(clock) || (clock.Duration > 0 && retries == clock.Retries)
 		outcome := a.work.RunGang(ctx, round)
 		outcome.Rack, outcome.Without, outcome.Notes = gang.Rack, gang.Without, append(outcome.Notes, notes...)
+		outcome.Limits = slices.Concat(round.Expect, format.OwnLimits(step.Workload.Command))
 		a.dropKnownTrays(&outcome)
 		if clock.Repeat == 1 && clock.Duration == 0 {
 			*gang = outcome

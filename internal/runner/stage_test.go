@@ -189,7 +189,7 @@ func (s *stage) startPods(action clienttesting.Action) (bool, runtime.Object, er
 				log, result.Lines = append(log, agent.MarkerEnd), int64(len(log)+1)
 				state = corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{Message: result.Encode(4096)}}
 			}
-			pod.Status.ContainerStatuses = []corev1.ContainerStatus{{Name: pod.Spec.Containers[0].Name, State: state}}
+			pod.Status.ContainerStatuses = []corev1.ContainerStatus{{Name: pod.Spec.Containers[0].Name, State: state, ImageID: "tools@sha256:of-" + j.step}}
 			s.logs.Store(pod.Name, "2000-01-01T00:00:00Z "+strings.Join(log, "\n2000-01-01T00:00:01Z ")+"\n")
 			assert.NoError(s.t, s.api.Typed.Tracker().Add(pod))
 		}

@@ -21,7 +21,7 @@ const Driver = "rdma-bandwidth"
 
 // Format declares the parser.
 var Format = evidence.Format{
-	Name: "perftest", Driver: Driver,
+	Name: "perftest", Driver: Driver, DriverFloors: map[string]string{"--min-percent": MetricPercent},
 	New: func(evidence.Want) evidence.Parser { return &parser{} },
 	Metrics: []evidence.Metric{
 		{Name: MetricGbps, Speed: true, Compared: true, Description: "The slowest NIC's average bandwidth in one direction, in Gb/s"},

@@ -3,6 +3,7 @@ package history
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 
 	"github.com/seatrial/seatrial/internal/evidence/cause"
@@ -43,8 +44,17 @@ type Measure struct {
 }
 
 // AmongPeers flags the passing measures that are more than a share worse than the median of the others of their kind.
-// Leaving each out of its own median is what lets one of only two be flagged.
 func AmongPeers(measures []Measure, share float64) []results.Outlier {
+	var outliers []results.Outlier
+	for i, median := range PeerMedians(measures) {
+		outliers = flag(outliers, measures[i], median, share, results.Peers)
+	}
+	return worstFirst(markShared(outliers, measures, share))
+}
+
+// PeerMedians yields the index of each measure that has peers, and their median.
+// Leaving each out of its own median is what lets one of only two be flagged.
+func PeerMedians(measures []Measure) iter.Seq2[int, float64] {
 	kinds := map[results.Kind][]float64{}
 	for _, m := range measures {
 		kinds[m.Kind] = append(kinds[m.Kind], m.Value)
@@ -52,13 +62,13 @@ func AmongPeers(measures []Measure, share float64) []results.Outlier {
 	for _, values := range kinds {
 		slices.Sort(values)
 	}
-	var outliers []results.Outlier
-	for _, m := range measures {
-		if values := kinds[m.Kind]; len(values) > 1 {
-			outliers = flag(outliers, m, medianWithout(values, m.Value), share, results.Peers)
+	return func(yield func(int, float64) bool) {
+		for i, m := range measures {
+			if values := kinds[m.Kind]; len(values) > 1 && !yield(i, medianWithout(values, m.Value)) {
+				return
+			}
 		}
 	}
-	return worstFirst(markShared(outliers, measures, share))
 }
 
 // Drift flags the passing measures that have become more than a share worse than the baseline, which may be nil.

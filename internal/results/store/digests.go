@@ -44,13 +44,28 @@ func (s *Store) RecentGreen(ctx context.Context, run results.ID, most int) ([]*r
 	return digests, nil
 }
 
+// pin is a recipe's baseline. That of several runs has their digest, since the first of them keeps its own, which is red.
+type pin struct {
+	results.ID
+	Joined *results.Digest `json:"joined,omitempty"`
+}
+
 // Pin makes a run its recipe's baseline. The pin is a record of its own, named after the recipe:
 // one write replaces the last pin, and no step of the run can undo it by storing its header again.
 func (s *Store) Pin(ctx context.Context, digest *results.Digest) error {
 	if err := s.PutDigest(ctx, digest); err != nil {
 		return err
 	}
-	object := newObject(digest.ID, kindBaseline, objectName(digest.Recipe, kindBaseline), recordKey, encode(digest.ID))
+	return s.putPin(ctx, pin{ID: digest.ID})
+}
+
+// PinJoined makes an acceptance run and its repairs the baseline, under the name of the first.
+func (s *Store) PinJoined(ctx context.Context, joined *results.Digest) error {
+	return s.putPin(ctx, pin{joined.ID, joined})
+}
+
+func (s *Store) putPin(ctx context.Context, p pin) error {
+	object := newObject(p.ID, kindBaseline, objectName(p.Recipe, kindBaseline), recordKey, encode(p))
 	object.Labels[labelBaseline] = "true"
 	return s.put(ctx, object)
 }
@@ -58,4 +73,16 @@ func (s *Store) Pin(ctx context.Context, digest *results.Digest) error {
 // Pinned returns nil for a recipe that has no baseline.
 func (s *Store) Pinned(ctx context.Context, recipe string) (*results.ID, error) {
 	return getRecord[results.ID](ctx, s, recipe, kindBaseline)
+}
+
+// Baseline reads the digest of what is pinned. It is nil if that is no longer stored.
+func (s *Store) Baseline(ctx context.Context, recipe string) (*results.Digest, error) {
+	pinned, err := getRecord[pin](ctx, s, recipe, kindBaseline)
+	switch {
+	case pinned == nil:
+		return nil, err
+	case pinned.Joined != nil:
+		return pinned.Joined, nil
+	}
+	return s.Digest(ctx, pinned.UID)
 }

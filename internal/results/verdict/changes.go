@@ -36,15 +36,15 @@ func (j *judge) noteSwappedGPUs() {
 			// Tools list serials in their own ways, so only one check's attempts are compared.
 			key := attempt.Step + "/" + gang.Nodes[0]
 			first[key] = cmp.Or(first[key], serials)
-			if isSwap(first[key], serials) && j.trays.lastSwap(gang.Nodes[0]) == nil {
+			if IsSwap(first[key], serials) && j.trays.lastSwap(gang.Nodes[0]) == nil {
 				j.Changed[gang.Nodes[0]] = cause.List{gpusReplaced}
 			}
 		}
 	}
 }
 
-// isSwap needs one serial gone and another new: a GPU that only fell off the bus, or came back, is the same GPU.
-func isSwap(before, after string) bool {
+// IsSwap compares two lists of GPU serials. It needs one serial gone and another new: a GPU that only fell off the bus, or came back, is the same GPU.
+func IsSwap(before, after string) bool {
 	old, now := sets.New(strings.Split(before, ",")...), sets.New(strings.Split(after, ",")...)
 	return !old.IsSuperset(now) && !now.IsSuperset(old)
 }

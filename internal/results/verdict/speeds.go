@@ -26,7 +26,7 @@ func (j *judge) judgeSpeeds() {
 	named, shared := map[results.Subject]sets.Set[string]{}, map[string][]string{}
 	for i := range j.Outliers {
 		o := &j.Outliers[i]
-		o.Fails = limits.Fail || (!limits.OnlyWarn && o.Better().Lags(o.Value, o.Expected, 2*o.Tolerance(limits.Share())))
+		o.Fails = limits.Fail || (!limits.OnlyWarn && o.Better().Lags(o.Value, o.Expected, o.FailingShare(limits)))
 		f := findingOf[originOf(o.Kind, o.Subject)]
 		if f == nil {
 			continue

@@ -90,6 +90,7 @@ func (a *Attempt) run(ctx context.Context, g *gang, round Round) results.Gang {
 	s.followers.Wait()
 	s.catchUp(gathering)
 	if outcome := s.seen.judge(); outcome.Verdict == results.Passed {
+		outcome.Images = a.pods.imagesOf(g.name, s.seen.size())
 		return outcome
 	}
 	s.seen.warning = describe(gathering, a.Cluster, g.name, a.Logs)

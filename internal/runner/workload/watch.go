@@ -35,6 +35,7 @@ type podWatch struct {
 	changes map[string]chan struct{}
 	// removed holds the gangs whose rounds are over. A burn-in has thousands.
 	removed map[string]bool
+	images  imageIDs
 }
 
 // Watch must be called before RunGang. It follows the attempt's pods until the context ends.
@@ -56,7 +57,7 @@ func (a *Attempt) Watch(ctx context.Context) error {
 func newPodWatch(cluster *kube.Cluster, selector string) *podWatch {
 	return &podWatch{
 		client: cluster.CoreV1().Pods(cluster.Namespace), selector: selector, listed: make(chan error, 1),
-		byGang: map[string]map[string]podState{}, changes: map[string]chan struct{}{}, removed: map[string]bool{},
+		byGang: map[string]map[string]podState{}, changes: map[string]chan struct{}{}, removed: map[string]bool{}, images: imageIDs{},
 	}
 }
 
@@ -151,6 +152,7 @@ func (w *podWatch) update(pod *corev1.Pod, deleted bool) {
 		state.waiting = before.waiting
 	}
 	w.byGang[gang][pod.Name] = state
+	w.images.note(gang, pod)
 	offer(w.changes[gang], struct{}{})
 }
 
@@ -161,6 +163,7 @@ func (w *podWatch) forget(gang string) {
 	w.removed[gang] = len(w.byGang[gang]) > 0
 	delete(w.byGang, gang)
 	delete(w.changes, gang)
+	delete(w.images, gang)
 }
 
 // offer sends unless the channel is full or nil.

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"github.com/seatrial/seatrial/internal/text"
@@ -12,7 +13,7 @@ import (
 type Terms struct {
 	Use   string `json:"use,omitempty"`
 	Image string `json:"image"`
-	// Command is for a reader, and may be cut short.
+	// Command is for a reader. It leaves out scripts, and may be cut short.
 	Command string `json:"command"`
 	// Settings stands for the whole command, with its environment, files, devices and parser.
 	Settings string   `json:"settings"`
@@ -24,7 +25,7 @@ type Terms struct {
 	Witness  *Witness `json:"witness,omitempty"`
 }
 
-// longestCommand is enough for a tool's flags, and keeps a script out of every attempt's record.
+// longestCommand is enough for a tool's flags.
 const longestCommand = 160
 
 // Terms gives those of a step.
@@ -41,8 +42,14 @@ func (s *Step) Terms() *Terms {
 			Volumes: w.Volumes, VolumeMounts: w.VolumeMounts, InitContainers: w.InitContainers,
 		},
 	})
+	words := slices.Clone(w.Command)
+	for i, word := range words {
+		if strings.Contains(word, "\n") {
+			words[i] = "(a script)"
+		}
+	}
 	terms := &Terms{
-		Use: s.Use, Image: w.Image, Command: text.Line(strings.Join(w.Command, " "), longestCommand), Settings: text.Hash(string(settings)),
+		Use: s.Use, Image: w.Image, Command: text.Line(strings.Join(words, " "), longestCommand), Settings: text.Hash(string(settings)),
 		Expect: s.Expect, Repeat: s.Clock.Repeat, Duration: s.Clock.Duration, Witness: s.Witness,
 	}
 	for _, floor := range s.Demands.Floors {

@@ -3,9 +3,12 @@ package runner
 import (
 	"bytes"
 	"cmp"
+	"fmt"
+	"math/rand/v2"
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -492,8 +495,83 @@ func TestTheShippedRecipesCloseAnAcceptance(t *testing.T) {
 		s.obey(refusal)
 		document := s.certifies("serial-n3 replaced by serial-n3-new")
 		page := s.written(document, export.HTML)
-		for _, limit := range []string{"&gt;= 692; &gt;= 855 by its peers", "&gt;= 90; "} {
+		for _, limit := range []string{"&gt;= 692; &gt;= 855 (peers: 950)", "&gt;= 90; ", "level 3"} {
 			assert.Contains(s.t, page, limit)
 		}
 	})
+}
+
+func TestAFailureThatRetryAnsweredIsOnTheCertificate(t *testing.T) {
+	onSite(t, accepted, func(s *site) {
+		s.broken["n3"] = "burn"
+		s.run()
+		s.broken["n3"] = ""
+		s.retry()
+		s.runs[0] = s.stored()
+		s.certifies("n3, rack r2, slot 3\n  failed burn in run trial-1: Xid 48")
+	})
+}
+
+// Trays break and are swapped between runs and Retries. What the pods saw is the oracle.
+func TestNoRandomRepairsLeadToAFalseCertificate(t *testing.T) {
+	nodes, checks := []string{"n1", "n2", "n3", "n4"}, strings.Split(allOfThose, ", ")
+	for seed := range uint64(8) {
+		onSite(t, accepted, func(s *site) {
+			random := rand.New(rand.NewPCG(seed, 0))
+			pick := func(from []string) string { return from[random.IntN(len(from))] }
+			var noting sync.Mutex
+			hardware, proven := map[string]string{}, map[checkOnNode]bool{}
+			s.act = func(j job, node string) *agent.Result {
+				noting.Lock()
+				defer noting.Unlock()
+				if now := s.gpu[node] + " " + s.nic[node]; hardware[node] != now {
+					hardware[node] = now
+					for _, check := range checks {
+						delete(proven, checkOnNode{check, node})
+					}
+				}
+				failed := slices.ContainsFunc(j.nodes, func(member string) bool { return s.broken[member] == j.step })
+				if whole := len(j.nodes) >= map[string]int{"links": 2, "across": 4}[j.step]; failed || whole {
+					proven[checkOnNode{j.step, node}] = !failed
+				}
+				return s.perform(j, node)
+			}
+			swap := func(node string, round int) {
+				switch s.broken[node] = ""; random.IntN(4) {
+				case 0:
+					s.gpu[node] = fmt.Sprint("-", round)
+				case 1:
+					s.nic[node] = fmt.Sprint("-", round)
+				case 2:
+					s.gpu[node], s.nic[node] = fmt.Sprint("-", round), fmt.Sprint("-", round)
+					s.changeNode(node, func(n *corev1.Node) {
+						n.UID, n.Status.NodeInfo.SystemUUID = types.UID(fmt.Sprint(node, round)), fmt.Sprint(node, round)
+					})
+				}
+			}
+			s.broken[pick(nodes)] = pick(append(checks, ""))
+			s.run()
+			for round := range 4 {
+				if swap(pick(nodes), round); random.IntN(4) == 0 {
+					s.broken[pick(nodes)] = pick(checks)
+				}
+				if choices := [][]string{{plan.EnvNodes, pick(nodes)}, {plan.EnvRacks, "r2"}, {plan.EnvChecks, pick(checks)}, {}, nil}; random.IntN(len(choices)) == 0 {
+					s.retry()
+					s.runs[len(s.runs)-1] = s.stored()
+				} else {
+					s.run(choices[random.IntN(len(choices))]...)
+				}
+				for key := range proven {
+					assert.True(s.t, proven[key] || !s.judge().Certified, "seed %d: certified, though %v failed", seed, key)
+				}
+				assert.True(s.t, len(proven) == len(nodes)*len(checks) || !s.judge().Certified, "seed %d: certified with only %v", seed, proven)
+			}
+			clear(s.broken)
+			s.run(plan.EnvChecks, "look")
+			if refusal := s.judge(); !refusal.Certified {
+				s.obey(refusal)
+			}
+			assert.True(s.t, s.judge().Certified, "seed %d: %s", seed, s.judge().Text())
+		})
+	}
 }

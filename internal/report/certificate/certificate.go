@@ -85,6 +85,8 @@ type Check struct {
 	Scope       plan.Scope `json:"scope"`
 	Skip        string     `json:"skip,omitempty"`
 	NodesPerJob int        `json:"nodesPerJob,omitempty"`
+	// Depth holds the numbers that make the check harder as they rise, such as DCGM's level.
+	Depth map[string]int `json:"depth,omitempty"`
 	*plan.Terms
 }
 

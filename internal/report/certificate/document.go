@@ -61,7 +61,11 @@ func (j *join) recipe() Recipe {
 		}
 	}
 	for _, check := range j.outline.Checks {
-		recipe.Checks = append(recipe.Checks, Check{check.Name, check.Scope, check.Skip, check.NodesPerJob, terms[check.Name]})
+		depth := maps.Clone(check.Rigor.Depth)
+		for _, inTerms := range []string{plan.DepthRepeat, plan.DepthDuration, plan.DepthWitness, plan.DepthKernelLog} {
+			delete(depth, inTerms)
+		}
+		recipe.Checks = append(recipe.Checks, Check{check.Name, check.Scope, check.Skip, check.NodesPerJob, depth, terms[check.Name]})
 	}
 	return recipe
 }

@@ -26,7 +26,7 @@ func WriteCertificate(out io.Writer, format string, d *certificate.Document) err
 	case JSON:
 		return WriteJSON(out, d)
 	case HTML:
-		p := certificatePage{Document: d, TimeLayout: certificate.TimeLayout, Once: passRows(d.Cluster)}
+		p := certificatePage{Document: d, TimeLayout: certificate.TimeLayout, Once: sheet{Rows: passRows(d.Cluster)}}
 		for _, tray := range d.Trays {
 			lines := slices.Concat(report.TrayLines(tray.Parts), text.Pairs(tray.Facts))
 			p.Sheets = append(p.Sheets, sheet{tray, lines, passRows(tray.Outcome)})
@@ -40,7 +40,7 @@ func WriteCertificate(out io.Writer, format string, d *certificate.Document) err
 type certificatePage struct {
 	*certificate.Document
 	TimeLayout string
-	Once       []passRow
+	Once       sheet
 	Sheets     []sheet
 }
 
@@ -91,9 +91,9 @@ func valueRowOf(v certificate.Value) valueRow {
 	switch peers := v.Peers; {
 	case peers == nil:
 	case peers.Limit != nil:
-		limits = append(limits, fmt.Sprintf("%s %g by its peers' median of %g", map[plan.Better]string{plan.Higher: ">=", plan.Lower: "<="}[v.Better], *peers.Limit, peers.Median))
+		limits = append(limits, fmt.Sprintf("%s %g (peers: %g)", map[plan.Better]string{plan.Higher: ">=", plan.Lower: "<="}[v.Better], *peers.Limit, peers.Median))
 	default:
-		limits = append(limits, fmt.Sprintf("its peers' median is %g", peers.Median))
+		limits = append(limits, fmt.Sprintf("(peers: %g)", peers.Median))
 	}
 	if v.Peers != nil && v.Peers.Slow {
 		row.Value += " ▼ slow"

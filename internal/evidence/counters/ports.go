@@ -98,6 +98,19 @@ type device struct {
 	plane       bool
 }
 
+// virtualModels are the hca_type of mlx5's virtual functions, which have no physfn inside a virtual machine.
+var virtualModels = []string{"MT4116", "MT4118", "MT4120", "MT4122", "MT4124", "MT4126", "MT41683"}
+
+const amazon = "0x1d0f"
+
+// identity leaves out a GUID that is unset, or that a pod or a cloud's instance is handed, since a new one would pass for a new adapter.
+func (d device) identity() witness.NIC {
+	if d.parent != "" || slices.Contains(virtualModels, d.Model) || attribute(d.dir, "device/vendor") == amazon || strings.Trim(d.GUID, "0:") == "" {
+		d.GUID = ""
+	}
+	return d.NIC
+}
+
 func (s *ports) discover() error {
 	entries, err := os.ReadDir(s.class)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -130,7 +143,7 @@ func (s *ports) discover() error {
 			continue
 		}
 		if !d.plane {
-			s.nics = append(s.nics, d.NIC)
+			s.nics = append(s.nics, d.identity())
 		}
 		for _, number := range d.ports {
 			link := cmp.Or(d.parent, d.Address, d.GUID, d.Name) + "/"

@@ -175,6 +175,24 @@ func TestPCIe(t *testing.T) {
 	}
 }
 
+func TestOnlyAPhysicalAdapterIsKnownByItsGUID(t *testing.T) {
+	for name, c := range map[string]struct{ change, guid string }{
+		"a physical function":      {"fw_ver=40.1.3", "0000:0000:0000:00a1"},
+		"a pod's virtual function": {"device/physfn>../0002:03:00.0", ""},
+		"a virtual machine's":      {"hca_type=MT4126", ""},
+		"EFA":                      {"device/vendor=0x1d0f", ""},
+		"an unset GUID":            {"node_guid=0000:0000:0000:0000", ""},
+	} {
+		sys := &tree{TB: t, root: t.TempDir()}
+		sys.adapter("mlx5_0", "0002:03:00.2", "InfiniBand", 1)
+		sys.write(infiniband+"/mlx5_0", c.change)
+		reading, err := Ports(sys.root, sys.now, nil).Read(t.Context())
+		require.NoError(t, err, name)
+		require.Len(t, reading.Tray.NICs, 1, name)
+		assert.Equal(t, c.guid, reading.Tray.NICs[0].GUID, name)
+	}
+}
+
 func TestANodeWithoutDevices(t *testing.T) {
 	for _, s := range []witness.Source{Ports(t.TempDir(), time.Now, nil), PCIe(t.TempDir(), time.Now)} {
 		_, err := s.Read(t.Context())

@@ -343,3 +343,14 @@ func TestStatusOfALargeFleetIsShortAndPutsTheDangerFirst(t *testing.T) {
 		assert.Contains(t, page, part)
 	}
 }
+
+func TestTheCommandOfStatusNamesTheRecipesController(t *testing.T) {
+	s := newSite(t, 1)
+	run := s.green(1)
+	run.Header.Outline.InstanceID = "team-a"
+	s.recorded(run)
+	s.add(18)
+	status, _ := s.status(exitCouldNotTest)
+	require.Len(t, status.Commands, 1)
+	assert.Contains(t, status.Commands[0].Line, " --instanceid team-a ")
+}

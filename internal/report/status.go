@@ -225,22 +225,26 @@ func (f *Fleet) notices(trays []*TrayStatus) []string {
 	return notices
 }
 
-// usualRecipe is the one that gave the most trays of this cluster their last test.
-func usualRecipe(trays []*TrayStatus) string {
-	counts := map[string]int{}
+// usualRecipe is the one that gave the most trays of this cluster their last test, with its controller's instance ID.
+func usualRecipe(trays []*TrayStatus) (recipe, instanceID string) {
+	counts, latest := map[string]int{}, map[string]*TrayStatus{}
 	for _, t := range trays {
 		if t.Cluster == "" && t.LastTest.Recipe != "" {
 			counts[t.LastTest.Recipe]++
+			if other := latest[t.LastTest.Recipe]; other == nil || byLastTest(other, t) < 0 {
+				latest[t.LastTest.Recipe] = t
+			}
 		}
 	}
 	if len(counts) == 0 {
-		return ""
+		return "", ""
 	}
-	return slices.MaxFunc(slices.Sorted(maps.Keys(counts)), func(a, b string) int { return counts[a] - counts[b] })
+	recipe = slices.MaxFunc(slices.Sorted(maps.Keys(counts)), func(a, b string) int { return counts[a] - counts[b] })
+	return recipe, latest[recipe].record.InstanceID
 }
 
 // testCommands covers the trays that lack proof and have no fault. It takes their racks, without which no rack check can prove them.
-func (s *Status) testCommands(recipe string) []Command {
+func (s *Status) testCommands(recipe, instanceID string) []Command {
 	var wanted results.Parameters
 	for _, t := range s.Trays {
 		if t.Cluster != "" || t.Standing != Untested && t.Standing != record.Unproven {
@@ -259,7 +263,7 @@ func (s *Status) testCommands(recipe string) []Command {
 	if len(wanted.Nodes)+len(wanted.Racks) > mostNamesInCommand {
 		wanted.Nodes, wanted.Racks = nil, nil
 	}
-	header := results.Header{ID: results.ID{Recipe: recipe}, Namespace: s.Namespace}
+	header := results.Header{ID: results.ID{Recipe: recipe}, Namespace: s.Namespace, Outline: plan.Outline{InstanceID: instanceID}}
 	return []Command{{"test the untested and unproven", header.SubmitCommand(wanted)}}
 }
 

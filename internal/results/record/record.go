@@ -54,6 +54,8 @@ type Tray struct {
 	// Tested is the last time that a check came to a verdict on it, and TestedBy that run's recipe.
 	Tested   results.Occasion `json:"tested,omitzero"`
 	TestedBy string           `json:"testedBy,omitempty"`
+	// InstanceID is that of the Argo controller of TestedBy.
+	InstanceID string `json:"instanceID,omitempty"`
 	// Covered is the start of the last run in which all of a recipe's checks did so.
 	Covered time.Time `json:"covered,omitzero"`
 	// Proven says that its present parts have passed every node and rack check of some recipe.

@@ -3,7 +3,6 @@ package runner
 import (
 	"context"
 	"fmt"
-	"runtime/debug"
 	"slices"
 	"time"
 
@@ -20,7 +19,8 @@ import (
 
 const (
 	// recordsTime leaves the verdict step time to store its verdict. Earlier runs are read only in its first half.
-	recordsTime = 2 * time.Minute
+	// An update of 10,000 trays takes up to a minute, and starts again if another run writes first.
+	recordsTime = 3 * time.Minute
 	// lastLook is how long a cluster gets to answer after teardown.
 	lastLook = 15 * time.Second
 	// These keep the ending within its ConfigMap.
@@ -34,8 +34,6 @@ const (
 func (r *runner) remember(ctx context.Context, run *results.Run) *record.Records {
 	ctx, cancel := context.WithTimeout(ctx, recordsTime)
 	defer cancel()
-	// The records of 10,000 trays fill a quarter of the pod's memory, which has no room for as much garbage.
-	defer debug.SetGCPercent(debug.SetGCPercent(40))
 	found, decision := run.Ending.Comparison, verdict.Decide(run)
 	records, err := r.updateRecords(ctx, run, decision)
 	if records != nil {
@@ -56,7 +54,7 @@ func (r *runner) updateRecords(ctx context.Context, run *results.Run, decision *
 		return nil, err
 	}
 	// In this order, a run that is not running has stored all that is listed of it.
-	running, err := r.existingWorkflows(ctx, "")
+	running, err := r.home.RunningWorkflows(ctx, "")
 	if err != nil {
 		return nil, err
 	}

@@ -244,6 +244,19 @@ func TestARunThatWasTerminatedOrPredatesTheRecordsIsTakenInOnce(t *testing.T) {
 	})
 }
 
+func TestAFaultOfATerminatedRunCanBeDismissed(t *testing.T) {
+	staged(t, nightlySpec, func(s *stage) {
+		s.breaks("n3", "burn")
+		s.submit()
+		s.removeStored("seatrial.dev/record in (trays,recorded,capture,ending,digest)")
+		require.NoError(t, s.api.Untyped.Tracker().Delete(workflows, fakeapi.Namespace, s.run.Name))
+		dismissed, err := s.store.Dismiss(s.t.Context(), "n3", "burn", "the check was wrong", time.Now())
+		require.NoError(t, err)
+		assert.Len(t, dismissed, 1)
+		s.is(s.busyNight("n3"), results.RunPassed)
+	})
+}
+
 func TestRecordsThatCannotBeReadOrWrittenKeepARunFromGreen(t *testing.T) {
 	staged(t, "\nresults: {keepRuns: 1}"+nightlySpec, func(s *stage) {
 		refuses := true

@@ -367,7 +367,7 @@ func (s *stage) putWorkflow(completed bool) {
 	workflow.SetName(s.run.Name)
 	workflow.SetNamespace(fakeapi.Namespace)
 	workflow.SetUID(types.UID(s.run.UID))
-	workflow.SetLabels(map[string]string{labelCompleted: strconv.FormatBool(completed)})
+	workflow.SetLabels(map[string]string{"workflows.argoproj.io/completed": strconv.FormatBool(completed)})
 	if s.stopped.Load() {
 		workflow.Object["spec"] = map[string]any{"shutdown": "Stop"}
 	}

@@ -16,7 +16,7 @@ import (
 // recipeRuns lists the recipe's runs, oldest first, and says by UID of each Workflow that exists whether it is still running.
 func (r *runner) recipeRuns(ctx context.Context) (headers []results.Header, running map[string]bool, err error) {
 	if headers, err = r.store.Headers(ctx, labels.Set{plan.LabelRecipe: r.run.Recipe}); err == nil {
-		running, err = r.existingWorkflows(ctx, "")
+		running, err = r.home.RunningWorkflows(ctx, "")
 	}
 	return headers, running, err
 }

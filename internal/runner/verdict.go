@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,6 +20,8 @@ import (
 
 // verdict is the run's last step, and the only one of the exit handler that can fail it.
 func (r *runner) verdict(ctx context.Context) ending {
+	// The run and the records of 10,000 trays fill half of the pod's memory, which has no room for as much garbage.
+	defer debug.SetGCPercent(debug.SetGCPercent(40))
 	run, judged, err := r.conclude(ctx)
 	// A red verdict is stored first, so that it cannot be lost. A green one is stored last,
 	// so that a step which dies on the way, and turns Argo red, leaves no green report.

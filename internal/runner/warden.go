@@ -38,7 +38,7 @@ func (r *runner) watch(ctx context.Context) ending {
 	w := &warden{runner: r, clock: plan.WardenClockOf(r.task.Margin), unplaced: map[string]time.Time{}}
 	for kube.Pause(ctx, w.clock.Interval.Duration()) {
 		looking, cancel := context.WithTimeout(ctx, longestLook)
-		running, err := r.existingWorkflows(looking, "metadata.name="+r.run.Name)
+		running, err := r.home.RunningWorkflows(looking, "metadata.name="+r.run.Name)
 		ended := err == nil && !running[r.run.UID]
 		if ended {
 			err = r.removeWarden(looking)

@@ -23,9 +23,8 @@ import (
 const (
 	workflowAPI = "argoproj.io/v1alpha1"
 	// labelWorkflow is on every pod that Argo makes for a run.
-	labelWorkflow  = "workflows.argoproj.io/workflow"
-	labelCompleted = "workflows.argoproj.io/completed"
-	labelOnExit    = "workflows.argoproj.io/on-exit"
+	labelWorkflow = "workflows.argoproj.io/workflow"
+	labelOnExit   = "workflows.argoproj.io/on-exit"
 	// annotationNodeID on a pod is the name of its WorkflowTaskResult.
 	annotationNodeID = "workflows.argoproj.io/node-id"
 )
@@ -68,7 +67,7 @@ func (w *workflow) retriesEverything() bool {
 	return cmp.Or(own.RetryStrategy, own.TemplateDefaults.RetryStrategy, stored.RetryStrategy, stored.TemplateDefaults.RetryStrategy) != nil
 }
 
-var workflows = schema.GroupVersionResource{Group: "argoproj.io", Version: "v1alpha1", Resource: "workflows"}
+var workflows = kube.Workflows
 
 func (r *runner) workflow(ctx context.Context) (*workflow, error) {
 	body, err := kube.Call(ctx, func(ctx context.Context) ([]byte, error) {
@@ -145,18 +144,4 @@ func (w *workflow) memoized() bool {
 		}
 	}
 	return false
-}
-
-// existingWorkflows says by UID of each Workflow that matches a field selector whether it is still running.
-func (r *runner) existingWorkflows(ctx context.Context, fields string) (map[string]bool, error) {
-	uids := map[string]bool{}
-	list := r.home.Metadata.Resource(workflows).Namespace(r.home.Namespace).List
-	err := kube.Each(ctx, metav1.ListOptions{FieldSelector: fields}, 100, list, func(object *metav1.PartialObjectMetadata) error {
-		uids[string(object.UID)] = object.Labels[labelCompleted] != "true"
-		return nil
-	})
-	if err != nil {
-		return nil, fmt.Errorf("listing Workflows: %w", err)
-	}
-	return uids, nil
 }

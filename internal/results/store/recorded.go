@@ -74,27 +74,21 @@ func (s *Store) MarkRecorded(ctx context.Context, run Unrecorded) error {
 // FoldRun takes a stored run into records that have their Past. live holds, by cluster, the nodes that are at hand.
 func (s *Store) FoldRun(ctx context.Context, records *record.Records, uid string, live map[string][]fleet.Node) error {
 	header, err := s.Header(ctx, uid)
-	if err == nil && header == nil { // another run is pruning it
-		return nil
-	}
 	var run *results.Run
-	if err == nil {
-		run, err = s.LoadRun(ctx, header)
+	if err == nil && header != nil {
+		if run, err = s.LoadRun(ctx, header); err == nil {
+			header, err = s.Header(ctx, uid)
+		}
+	}
+	// Another run is pruning it, header first. What is left of it would take back the faults that it found.
+	if err == nil && header == nil {
+		return nil
 	}
 	if err != nil {
 		return fmt.Errorf("%w; to do without that run: kubectl delete configmaps -n %s -l %s=%s", err, s.cluster.Namespace, plan.LabelRunUID, uid)
 	}
 	records.Fold(run, verdict.Decide(run), live[header.Outline.Target.KubeconfigSecret])
 	return nil
-}
-
-// CatchUp takes into records that have their Past the runs whose verdicts did not, such as those from before there were records.
-func (s *Store) CatchUp(ctx context.Context, records *record.Records) error {
-	missed, err := s.missedVerdicts(ctx)
-	for i := 0; i < len(missed) && err == nil; i++ {
-		err = s.FoldRun(ctx, records, missed[i], nil)
-	}
-	return err
 }
 
 func (s *Store) missedVerdicts(ctx context.Context) (uids []string, err error) {
@@ -117,8 +111,11 @@ func (s *Store) Trays(ctx context.Context, wanted Detail) (*record.Records, erro
 		return s.StoredTrays(ctx, wanted)
 	}
 	records, err := s.StoredTrays(ctx, Whole)
+	for i := 0; i < len(missed) && err == nil; i++ {
+		err = s.FoldRun(ctx, records, missed[i], nil)
+	}
 	if err != nil {
 		return nil, err
 	}
-	return records, s.CatchUp(ctx, records)
+	return records, nil
 }

@@ -124,8 +124,8 @@ func shareRigor(own, other []record.Result) {
 	}
 }
 
-// lostRaces is how long a writer goes on while others write first.
-var lostRaces = wait.Backoff{Steps: 10, Duration: 100 * time.Millisecond, Factor: 1.5, Jitter: 1}
+// lostRaces is how long a writer goes on while others write first. Of the repair runs that end together, one wins each round.
+var lostRaces = wait.Backoff{Steps: 36, Duration: 100 * time.Millisecond, Factor: 1.12, Jitter: 1}
 
 // UpdateTrays changes the records, and returns them as they then are. If another writer came first it calls change again,
 // on records that may already hold a part of its changes.
@@ -134,6 +134,7 @@ func (s *Store) UpdateTrays(ctx context.Context, change func(*record.Records) er
 		return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err)
 	}
 	err = retry.OnError(lostRaces, lostRace, func() error {
+		records = nil // memory has no room for the last try's as well
 		pages, err := s.readPages(ctx, Whole)
 		if err != nil {
 			return err

@@ -2,14 +2,22 @@ package store_test
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math/rand/v2"
+	"runtime"
 	"testing"
+	"testing/synctest"
 	"time"
+	"weak"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	k8sruntime "k8s.io/apimachinery/pkg/runtime"
+	clienttesting "k8s.io/client-go/testing"
 
 	"github.com/seatrial/seatrial/internal/evidence/cause"
 	"github.com/seatrial/seatrial/internal/evidence/witness"
@@ -58,6 +66,46 @@ func TestTwoRunsThatEndAtOnceBothReachTheRecords(t *testing.T) {
 		assert.Len(t, records.KnownBad(func(*record.Tray) bool { return true }), 2)
 		assert.Empty(t, records.Trays[0].Past)
 	}
+}
+
+func TestAWriterOutlastsThirtyOthersWithOneCopyOfTheRecords(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		api, lost := fakeapi.New(), 0
+		var last weak.Pointer[record.Records]
+		api.Typed.PrependReactor("list", "configmaps", func(clienttesting.Action) (bool, k8sruntime.Object, error) {
+			if lost == 1 {
+				runtime.GC()
+				assert.Nil(t, last.Value(), "the records of the try before")
+			}
+			return false, nil, nil
+		})
+		_, err := store.New(api.Cluster).UpdateTrays(t.Context(), func(records *record.Records) error {
+			if last, lost = weak.Make(records), lost+1; lost > 30 {
+				return nil
+			}
+			return apierrors.NewConflict(corev1.Resource("configmaps"), "seatrial-trays-1", errors.New("it has changed"))
+		})
+		require.NoError(t, err)
+	})
+}
+
+func TestARunThatIsPrunedWhileItIsReadTakesBackNoFault(t *testing.T) {
+	api, run, records := fakeapi.New(), sample.Green(1, 18, 1), &record.Records{}
+	from := store.New(api.Cluster)
+	sample.NodeGang(run, 1, 1).Judge(cause.New(cause.WrongValues, "wrong"))
+	require.NoError(t, sample.Store(t.Context(), from, run))
+	require.NoError(t, from.FoldRun(t.Context(), records, run.Header.UID, nil))
+	doomed, err := api.CoreV1().ConfigMaps(fakeapi.Namespace).List(t.Context(), metav1.ListOptions{LabelSelector: "seatrial.dev/record in (header,attempt)"})
+	require.NoError(t, err)
+	api.Typed.PrependReactor("list", "configmaps", func(action clienttesting.Action) (bool, k8sruntime.Object, error) {
+		for _, object := range doomed.Items {
+			require.NoError(t, api.Typed.Tracker().Delete(action.GetResource(), fakeapi.Namespace, object.Name))
+		}
+		doomed.Items = nil
+		return false, nil, nil
+	})
+	require.NoError(t, from.FoldRun(t.Context(), records, run.Header.UID, nil))
+	assert.Len(t, records.KnownBad(func(*record.Tray) bool { return true }), 1)
 }
 
 func TestPagesOfForgottenTraysGo(t *testing.T) {

@@ -20,6 +20,8 @@ type Survey struct {
 	// LeftOut counts against coverage. Failed holds the nodes that turn the run red before any check has run.
 	LeftOut []Exclusion `json:"leftOut,omitempty"`
 	Failed  []Exclusion `json:"failed,omitempty"`
+	// FailedMachines holds the firmware UUIDs of Failed by name, since a spare may have the name when the run ends.
+	FailedMachines map[string]string `json:"failedMachines,omitempty"`
 	// Sidelined names the nodes that were bad and out of service when a routine run began. They join no gang, and cannot turn it red.
 	Sidelined []string `json:"sidelined,omitempty"`
 	// Problems keep a run from being green; Notices do not.
@@ -89,16 +91,27 @@ func (s *Survey) exclude(nodes []*Node, places map[string]spot, p policy) (usabl
 		spot := places[node.Name]
 		switch causes := p.judge(node); {
 		case len(causes.Faults()) > 0:
-			s.Failed = append(s.Failed, Exclude(node.Name, spot.rack, causes))
+			s.fail(node, spot.rack, causes)
 		case causes != nil:
 			s.LeftOut = append(s.LeftOut, Exclude(node.Name, spot.rack, causes))
 		case spot.fault != nil:
-			s.Failed = append(s.Failed, Exclude(node.Name, spot.rack, spot.fault))
+			s.fail(node, spot.rack, spot.fault)
 		default:
 			usable = append(usable, node)
 		}
 	}
 	return usable
+}
+
+func (s *Survey) fail(node *Node, rack string, causes cause.List) {
+	s.Failed = append(s.Failed, Exclude(node.Name, rack, causes))
+	if node.Machine == "" {
+		return
+	}
+	if s.FailedMachines == nil {
+		s.FailedMachines = map[string]string{}
+	}
+	s.FailedMachines[node.Name] = node.Machine
 }
 
 // countMissing keeps a tray that vanished from passing for a smaller fleet.

@@ -244,6 +244,25 @@ func TestARunThatWasTerminatedOrPredatesTheRecordsIsTakenInOnce(t *testing.T) {
 	})
 }
 
+func TestASpareIsNotBlamedForWhatDiscoveryFoundOfTheTrayBefore(t *testing.T) {
+	staged(t, nightlySpec, func(s *stage) {
+		install := func(machine string, ready corev1.ConditionStatus) {
+			s.changeNode("n3", func(n *corev1.Node) {
+				n.Status.NodeInfo.SystemUUID = machine
+				n.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: ready, LastTransitionTime: metav1.Now()}}
+			})
+		}
+		install("dead", corev1.ConditionFalse)
+		s.act = func(j job, node string) *agent.Result {
+			install("spare", corev1.ConditionTrue)
+			return pass(j, node)
+		}
+		s.is(s.nextNight(), results.RunFailed, "not Ready")
+		assert.Equal(t, record.Unproven, s.recordOf("n3").Standing())
+		s.is(s.busyNight("n3"), results.RunPassed)
+	})
+}
+
 func TestAFaultOfATerminatedRunCanBeDismissed(t *testing.T) {
 	staged(t, nightlySpec, func(s *stage) {
 		s.breaks("n3", "burn")

@@ -22,7 +22,7 @@ import (
 // The records must have been read with their Past. live is all the cluster's nodes as they are now, or nil if they are not at hand.
 func (r *Records) Fold(run *results.Run, decision *verdict.Decision, live []fleet.Node) map[string]*Tray {
 	f := newFolding(run, decision)
-	sightings, cluster := sightingsOf(decision, live), run.Header.Outline.Target.KubeconfigSecret
+	sightings, cluster := sightingsOf(run.Survey, decision, live), run.Header.Outline.Target.KubeconfigSecret
 	x := r.index(cluster)
 	found := x.match(sightings)
 	r.see(cluster, x, sightings, found, f.occasion(run.Header.Started))
@@ -43,8 +43,8 @@ func (r *Records) Fold(run *results.Run, decision *verdict.Decision, live []flee
 	return trays
 }
 
-// sightingsOf takes from the cluster the identity of a node that discovery turned away, of which a run keeps only the name.
-func sightingsOf(decision *verdict.Decision, live []fleet.Node) []sighting {
+// sightingsOf takes from the cluster the identity of a node that discovery turned away, unless it has been replaced since.
+func sightingsOf(survey *fleet.Survey, decision *verdict.Decision, live []fleet.Node) []sighting {
 	now, known, inRun := fleet.ByName(live), machinesOf(live), bearers{}
 	for _, node := range decision.Nodes {
 		inRun.add(node.Identity)
@@ -55,6 +55,9 @@ func sightingsOf(decision *verdict.Decision, live []fleet.Node) []sighting {
 		switch {
 		case node.UID == "":
 			sightings[i].machine = known.of(now[node.Name])
+			if then := survey.FailedMachines[node.Name]; then != "" && sightings[i].machine != "" && !known.shared(then) {
+				sightings[i].machine = then
+			}
 		case inRun[node.Machine] != "" && !known.shared(node.Machine):
 			sightings[i].machine = node.Machine
 		}

@@ -76,9 +76,10 @@ checks:
 	s.open()
 	r.retry()
 
-	// The swap answers the old tray's failure, which is not held against the new one.
-	r.is(results.RunError, "argo submit", "racks="+rack2, "bad is broken")
+	// The run holds nothing against the new Node. The tray's record does, since the lab's hardware is the same as before.
+	r.is(results.RunFailed, "1 known bad", "argo submit", "racks="+rack2, "bad is broken")
 	assert.Empty(t, r.report.BadNodes)
+	r.found("bad", "node4", results.NotEvaluated, "the new one is untested")
 	r.found("good", "node4", results.NotEvaluated, "does not count")
 	r.kept("bad", "bad is broken")
 	r.endsCleanly()

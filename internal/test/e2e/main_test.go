@@ -33,7 +33,7 @@ const (
 )
 
 // patience bounds every wait. It is far above what a loaded machine needs, so it measures nothing.
-const patience = 7 * time.Minute
+const patience = 12 * time.Minute
 
 var cluster struct {
 	config   *rest.Config

@@ -51,7 +51,8 @@ checks:
 
 func TestMemoizedResubmit(t *testing.T) {
 	s := shared(t)
-	s.install(onOneNode + withTeardown + `
+	// Both nodes fail alike, so that no tray's record is what keeps the second run red.
+	s.install(onOneRack + withTeardown + `
 checks:
   - {name: good, scope: node, command: [act, pass]}
   - {name: bad, scope: node, command: [act, fail-until-open]}`)

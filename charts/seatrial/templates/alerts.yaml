@@ -33,7 +33,7 @@ spec:
           labels: {severity: warning}
           annotations:
             summary: 'Bad trays: {{ "{{ $value }}" }}'
-            description: See which with `seatrial report -n {{ $namespace }} @latest`.
+            description: See which with `seatrial status -n {{ $namespace }}`.
         - alert: SeatrialRunRed
           expr: last_over_time(seatrial:last_run_red{{ $ours }}[7d]) > 0
           labels: {severity: warning}

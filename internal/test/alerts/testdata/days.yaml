@@ -43,7 +43,7 @@ tests:
         eval_time: 9h
         exp_alerts:
           - exp_labels: &ours {severity: warning, workflow_namespace: trials}
-            exp_annotations: {summary: "Bad trays: 2", description: &which "See which with `seatrial report -n trials @latest`."}
+            exp_annotations: {summary: "Bad trays: 2", description: &which "See which with `seatrial status -n trials`."}
       - alertname: SeatrialBadTrays
         eval_time: 19h
         exp_alerts: [{exp_labels: *ours, exp_annotations: {summary: "Bad trays: 1", description: *which}}]

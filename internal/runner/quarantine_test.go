@@ -307,6 +307,20 @@ func TestASwappedTrayIsLetGoOnceItPasses(t *testing.T) {
 	})
 }
 
+func TestAPassOfSomeChecksDoesNotLetANewTrayGo(t *testing.T) {
+	const checks = "\nchecks: [{name: load, scope: node, command: [load]}, {name: disk, scope: node, command: [disk]}]"
+	stagedWithTaints(t, quarantining+checks, func(s *stage, _ *taintLog) {
+		s.changeNode("n2", func(n *corev1.Node) { n.Status.NodeInfo.SystemUUID = "old" })
+		s.act = xid48On("n2")
+		s.submit()
+
+		s.changeNode("n2", func(n *corev1.Node) { n.Status.NodeInfo.SystemUUID = "new" })
+		s.act = func(job, string) *agent.Result { return witnessing("n9", false) }
+		s.is(s.submit(plan.EnvNodes, "n2", plan.EnvChecks, "disk"), results.RunPassed, "n2: quarantined until")
+		s.is(s.submit(plan.EnvNodes, "n2", plan.EnvChecks, "load"), results.RunPassed, "n2: no longer quarantined")
+	})
+}
+
 func TestTheTaintFollowsATrayToItsNewName(t *testing.T) {
 	stagedWithTaints(t, quarantining+loadEachNode, func(s *stage, log *taintLog) {
 		s.act = xid48On("n2")

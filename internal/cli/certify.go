@@ -21,7 +21,7 @@ func certifyCommand() *cli.Command {
 		Name:      "certify",
 		Usage:     "Join an acceptance run and its repair runs into a certificate, or say what is missing",
 		ArgsUsage: "RUN|@latest|BUNDLE...",
-		Description: `The runs may come in any order. The earliest that no parameter narrowed is the acceptance run.
+		Description: `The runs may come in any order. The earliest that no parameter narrowed is the acceptance run, and one with no schedule goes first.
 Exits 0 only if every tray's present hardware has passed every check of that run, 1 if not, and 3 if a run cannot be read.
 
    seatrial certify -n seatrial nvl72-acceptance-x7k2p nvl72-repair-b4n9q

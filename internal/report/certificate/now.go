@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/seatrial/seatrial/internal/evidence/cause"
+	"github.com/seatrial/seatrial/internal/evidence/witness"
 	"github.com/seatrial/seatrial/internal/fleet"
 	"github.com/seatrial/seatrial/internal/results/record"
 )
@@ -48,7 +50,8 @@ func (j *join) holdAgainst(now Now) {
 		}
 		stored := cmp.Or(records[t.Node], &record.Tray{})
 		for _, swap := range stored.Swaps {
-			if swap.At.After(t.Tested.At) {
+			// A later check may not have read that part.
+			if swap.At.After(t.Tested.At) || has(t.Parts, swap.Old) && !has(stored.Parts, swap.Old) {
 				t.changedAt(afterAll, "its record has new hardware since these runs ("+Describe(swap)+")"+seenBy(swap.Run))
 			}
 		}
@@ -57,7 +60,18 @@ func (j *join) holdAgainst(now Now) {
 				t.gaps = append(t.gaps, faultGap(fault, "its record has an open fault"+seenBy(fault.Latest.Run)))
 			}
 		}
+		// The records lack what a run that is under way has found.
+		if node := nodes[t.Node]; node != nil && node.Quarantined() && len(t.Faults)+len(t.gaps) == 0 {
+			t.gaps = append(t.gaps, gap{why: "it is quarantined now; its node's condition SeatrialFault says by which run"})
+		}
 	}
+}
+
+func has(tray witness.Tray, part cause.Part) bool {
+	if part.Kind == cause.NIC {
+		return slices.ContainsFunc(tray.NICs, func(nic witness.NIC) bool { return nic.GUID == part.Serial })
+	}
+	return part.Kind == cause.GPU && slices.ContainsFunc(tray.GPUs, func(gpu witness.GPU) bool { return gpu.UUID == part.UUID })
 }
 
 func seenBy(run string) string {

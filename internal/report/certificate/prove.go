@@ -150,12 +150,21 @@ func (j *join) objection(t *tray, check plan.Summary, o outcome) string {
 		return why
 	}
 	switch f := o.finding; {
+	case f.Verdict == results.Skipped && t.placeHasRun(check.Name):
+		return "its tool skipped it, though it has run in this place: " + f.Reason
 	case f.Flaky && j.outline.FailOnFlaky:
 		return "it took a retry, and failOnFlaky is set"
 	case !j.spans(t, check, o):
 		return fmt.Sprintf("it ran on %s, and not on the whole %s as it is now", text.Count(len(f.Members()), "tray"), check.Scope)
 	}
 	return ""
+}
+
+// placeHasRun reports whether a check has passed or failed on the tray, or on one whose place it took.
+func (t *tray) placeHasRun(check string) bool {
+	return t != nil && (t.before.placeHasRun(check) || slices.ContainsFunc(t.outcomes, func(o outcome) bool {
+		return o.finding.Step == check && (o.finding.Verdict == results.Passed || o.finding.Verdict == results.Failed)
+	}))
 }
 
 // coverage is one check of one run on a rack, or on the fleet. The gang is nil for a check that is cut into several.

@@ -85,7 +85,7 @@ func (j *join) commands() (commands []report.Command) {
 	}
 	for _, r := range j.runs {
 		if r.unfinished() && !r.Parameters.TeardownOnly {
-			commands = append(commands, report.Command{Purpose: "finish run " + r.Name + ", if it was terminated", Line: "argo retry -n " + r.Namespace + " " + r.Name})
+			commands = append(commands, report.Command{Purpose: "finish run " + r.Name + ", if it was terminated", Line: r.ArgoCommand("retry") + " " + r.Name})
 		}
 	}
 	if commands != nil {

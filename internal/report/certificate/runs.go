@@ -83,7 +83,12 @@ func arrange(stored []*results.Run) (runs []*run, acceptance *run, err error) {
 	for _, each := range slices.CompactFunc(stored, func(a, b *results.Run) bool { return a.Header.UID == b.Header.UID }) {
 		runs = append(runs, newRun(each))
 	}
-	at := slices.IndexFunc(runs, func(r *run) bool { return !r.Parameters.Partial() && r.stored.Survey != nil })
+	isWhole := func(r *run) bool { return !r.Parameters.Partial() && r.stored.Survey != nil }
+	// An earlier nightly, given for the fault that it found, must not lower the bar to its own checks.
+	at := slices.IndexFunc(runs, func(r *run) bool { return isWhole(r) && !r.Outline.Scheduled })
+	if at < 0 {
+		at = slices.IndexFunc(runs, isWhole)
+	}
 	if at < 0 {
 		return nil, nil, ErrNoAcceptance
 	}

@@ -93,6 +93,7 @@ func newJoin(runs []*run, acceptance *run) *join {
 		runs: runs, acceptance: acceptance, outline: acceptance.Outline, cluster: &tray{Tray: &record.Tray{}},
 		terms: acceptance.terms(), racks: map[string][]*tray{}, covered: map[coverage]bool{}, peers: map[*measure]*Peers{},
 	}
+	j.completeTerms()
 	all := j.fold()
 	for _, t := range all {
 		j.noteChanges(t)

@@ -32,7 +32,7 @@ TRAYS ?= 144,1152
 CONCURRENT = ./internal/agent ./internal/runner/... ./internal/results/logs ./internal/results/store
 IN_FRESH_LAB = trap '$(LAB) down' EXIT; trap 'exit 130' INT TERM; $(LAB) up && $(MAKE)
 
-.PHONY: build test test-install test-perftest test-burn test-fio docs lint vet image dist bench bench-generate bench-cluster bench-fleet bench-fleet-run e2e e2e-rack e2e-all e2e-argo3.6 e2e-argo4 e2e-clusters e2e-up e2e-load e2e-run e2e-down
+.PHONY: build test test-install test-perftest test-burn test-fio docs lint vet image dist bench bench-generate bench-status bench-cluster bench-fleet bench-fleet-run e2e e2e-rack e2e-all e2e-argo3.6 e2e-argo4 e2e-clusters e2e-up e2e-load e2e-run e2e-down
 
 build:
 	go build -o bin/ ./cmd/seatrial
@@ -95,13 +95,16 @@ image:
 dist:
 	go run ./internal/tools/dist $(CA_FLAG)
 
-bench: bench-generate
+bench: bench-generate bench-status
 	$(IN_FRESH_LAB) bench-cluster
 	$(MAKE) bench-fleet
 
 bench-generate: $(HELM)
-	$(WITH_HELM) go test -run '^$$' -bench . -benchtime 100x ./internal/test/bench
+	$(WITH_HELM) go test -run '^$$' -bench . -skip Status -benchtime 100x ./internal/test/bench
 	go test -run '^$$' -bench Records -benchtime 1x ./internal/results/store
+
+bench-status:
+	go test -run '^$$' -bench Status -benchtime 5x -timeout 30m ./internal/test/bench
 
 bench-cluster: e2e-load
 	go test -run '^$$' -bench Witness -benchtime 1x ./internal/agent

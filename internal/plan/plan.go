@@ -148,6 +148,9 @@ type Target struct {
 	Taints           []Taint                           `json:"taints,omitempty"`
 }
 
+// KubeconfigKeys are where Target.KubeconfigSecret may hold its file: the usual name, Cluster API's and vcluster's.
+var KubeconfigKeys = []string{"kubeconfig", "value", "config"}
+
 // Taint selects the nodes that have one like it. An empty value or effect stands for any.
 type Taint struct {
 	Key    string `json:"key"`

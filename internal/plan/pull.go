@@ -15,11 +15,16 @@ type Pull struct {
 	Checks  []string `json:"checks"`
 }
 
-// Pulls lists the images that a step's pods may fetch from a registry, in the order in which they do.
-func (s Step) Pulls() (pulls []Pull) {
+// Pulls lists the images that can be fetched ahead of a step, which takes knowing its nodes.
+func (s Step) Pulls() []Pull {
 	if s.Scope == ScopeOnce || s.Skip != "" {
 		return nil
 	}
+	return s.Images()
+}
+
+// Images lists those that a step's pods may fetch from a registry, in the order in which they do.
+func (s Step) Images() (pulls []Pull) {
 	w := &s.Workload
 	add := func(image string, policy corev1.PullPolicy) {
 		if policy != corev1.PullNever && !slices.ContainsFunc(pulls, func(p Pull) bool { return p.Image == image }) {

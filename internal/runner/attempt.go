@@ -15,7 +15,6 @@ import (
 
 	"github.com/seatrial/seatrial/internal/evidence/cause"
 	"github.com/seatrial/seatrial/internal/evidence/witness"
-	"github.com/seatrial/seatrial/internal/fleet"
 	"github.com/seatrial/seatrial/internal/kube"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/results"
@@ -35,8 +34,6 @@ type attempt struct {
 	cards map[string]string
 	// trays is what the run knew of each tray before this attempt.
 	trays map[string]witness.Tray
-	// now holds the nodes as they were when a check's attempt began.
-	now map[string]*fleet.Node
 	// disturbed holds the nodes on which a quiet check may not run, and disturbance says why.
 	disturbed   sets.Set[string]
 	disturbance error
@@ -56,7 +53,7 @@ func (r *runner) newAttempt(stored *results.Run, cluster *kube.Cluster, lane str
 	}
 	work := &workload.Attempt{
 		Cluster: cluster, Run: r.run, StandsIn: stored.Header.TearsDown.Name, ID: id, Step: step, Agent: *r.task.Agent, RackOf: stored.RackOf(),
-		Owners: r.owners(cluster), IncludeCordoned: stored.Header.IncludesCordoned(), Say: r.say,
+		Owners: r.owners(cluster), IncludeCordoned: stored.Header.IncludesCordoned(), IdleOnly: stored.Header.Outline.Target.IdleOnly, Say: r.say,
 	}
 	if stored.Survey != nil {
 		work.NIC = stored.Survey.NICs[step.Name]
@@ -213,8 +210,6 @@ func (a *attempt) leftovers() string {
 	return selector + workload.LabelLane + "=" + text.Hash(a.record.Lane)
 }
 
-// leaseSubjects names racks by their clique, which is the same in every recipe. Without cliques,
-// groups differ from run to run, so each node is a subject of its own.
 func (a *attempt) leaseSubjects(gangs []results.Gang) []string {
 	used, subjects := map[string]bool{}, map[string]bool{}
 	for _, gang := range gangs {
@@ -224,10 +219,8 @@ func (a *attempt) leaseSubjects(gangs []results.Gang) []string {
 	}
 	for _, rack := range a.stored.Racks() {
 		for _, node := range rack.Nodes {
-			if uses := used[node.Name] || a.work.Step.Exclusive; uses && rack.Clique != "" {
-				subjects["rack "+rack.Clique] = true
-			} else if uses {
-				subjects["node "+node.Name] = true
+			if used[node.Name] || a.work.Step.Exclusive {
+				subjects[lease.Subject(rack.Clique, node.Name)] = true
 			}
 		}
 	}

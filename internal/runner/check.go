@@ -51,7 +51,7 @@ func (r *runner) checkNodes(ctx context.Context) ending {
 	if err != nil {
 		return couldNotTest(err)
 	}
-	attempt.now, attempt.record.Terms = now, step.Terms()
+	attempt.work.Nodes, attempt.record.Terms = now, step.Terms()
 
 	if !header.FinishBy.IsZero() && step.GPUsPerNode > 0 {
 		// Early enough for the workloads to be gone by then.

@@ -14,7 +14,7 @@ func (a *attempt) giveWay(ctx context.Context, gang *results.Gang) {
 	idleOnly := a.stored.Header.Outline.Target.IdleOnly
 	switch {
 	case gang.Verdict != results.Error:
-	case gang.Causes.Has(cause.DueBack), idleOnly && gang.Causes.Has(cause.NodeBusy):
+	case gang.Causes.Has(cause.DueBack), idleOnly && gang.Causes.Has(cause.NodeBusy, cause.NotAdmitted):
 		gang.Verdict = results.LeftOut
 	case idleOnly && gang.Causes.Has(cause.PodNotStarted):
 		// The scheduler has the same words for GPUs that are taken and for GPUs that are gone.

@@ -43,7 +43,7 @@ func (r *runner) goOn(ctx context.Context, run *results.Run, cluster *kube.Clust
 			r.say("going on with %s, without %s", text.Count(len(gang.Nodes), "node"), text.Some(gang.Without, verdict.MostNodesInLine))
 		}
 		attempt := r.newAttempt(run, cluster, lane)
-		attempt.record.Terms = step.Terms()
+		attempt.work.Nodes, attempt.record.Terms = m.now, step.Terms()
 		record, err := attempt.perform(ctx, gangs, nil, time.Now().Add(step.Clock.Startup.Duration()))
 		if err != nil {
 			return err

@@ -77,7 +77,7 @@ func (a *attempt) pullImages(ctx context.Context, gangs []results.Gang, startBy 
 // lacking leaves out the runner's own image, which a pod must fetch before it can pull another.
 func (a *attempt) lacking(pull plan.Pull, nodes []string) []string {
 	return slices.DeleteFunc(slices.Clone(nodes), func(node string) bool {
-		return pull.Image == a.work.Agent.Image || a.now[node] == nil || !a.now[node].LacksImage(pull.Image)
+		return pull.Image == a.work.Agent.Image || a.work.Nodes[node] == nil || !a.work.Nodes[node].LacksImage(pull.Image)
 	})
 }
 

@@ -51,20 +51,17 @@ func (r *runner) targetNodes(ctx context.Context, header *results.Header) (*kube
 	return cluster, nodes, err
 }
 
-// kubeconfigKeys are the usual name, Cluster API's and vcluster's.
-var kubeconfigKeys = []string{"kubeconfig", "value", "config"}
-
 func connectFrom(dir, namespace string) (*kube.Cluster, error) {
-	at := slices.IndexFunc(kubeconfigKeys, func(key string) bool {
+	at := slices.IndexFunc(plan.KubeconfigKeys, func(key string) bool {
 		_, err := os.Stat(filepath.Join(dir, key))
 		return err == nil
 	})
 	if at < 0 {
-		return nil, fmt.Errorf("the Secret does not exist, or has none of the keys %s", strings.Join(kubeconfigKeys, ", "))
+		return nil, fmt.Errorf("the Secret does not exist, or has none of the keys %s", strings.Join(plan.KubeconfigKeys, ", "))
 	}
 	// The loader's own errors may quote the file, which is secret.
 	unusable := errors.New("its kubeconfig is not usable; it needs a current context, a server, and a token or client certificate within the file")
-	file, err := clientcmd.LoadFromFile(filepath.Join(dir, kubeconfigKeys[at]))
+	file, err := clientcmd.LoadFromFile(filepath.Join(dir, plan.KubeconfigKeys[at]))
 	if err != nil {
 		return nil, unusable
 	}

@@ -14,8 +14,10 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/ptr"
 
 	"github.com/seatrial/seatrial/internal/kube"
+	"github.com/seatrial/seatrial/internal/kube/kueue"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/runner/workload"
 )
@@ -49,7 +51,7 @@ func (r *runner) withWarden(ctx context.Context, role plan.Role, step func(conte
 
 func (r *runner) startWarden(ctx context.Context) error {
 	jobs := r.home.BatchV1().Jobs(r.home.Namespace)
-	err := kube.Create(ctx, func(ctx context.Context) (*batchv1.Job, error) {
+	job, err := kube.Call(ctx, func(ctx context.Context) (*batchv1.Job, error) {
 		if job, err := jobs.Get(ctx, r.wardenName(), metav1.GetOptions{}); !apierrors.IsNotFound(err) {
 			return job, err
 		}
@@ -59,7 +61,10 @@ func (r *runner) startWarden(ctx context.Context) error {
 		}
 		return jobs.Create(ctx, r.wardenJob(own), metav1.CreateOptions{})
 	})
-	if err != nil {
+	if err == nil && ptr.Deref(job.Spec.Suspend, false) && job.Labels[kueue.LabelQueue] == "" {
+		err = errors.New("its Job names no queue, and Kueue holds those; set the label " + kueue.LabelQueue + " in runner.labels")
+	}
+	if err != nil && !apierrors.IsAlreadyExists(err) {
 		return fmt.Errorf("the run has no warden, so a runner that is stuck would hold it until its deadline: %w", err)
 	}
 	return nil

@@ -8,6 +8,10 @@ rules:
   - apiGroups: [""]
     resources: [nodes]
     verbs: [get, list]
+  # Under Kueue, a Job is steered to a flavor that its nodes have.
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [resourceflavors]
+    verbs: [list]
   {{- if not .Values.shareRacks }}
   # A run waits for a rack whose Lease a run of another namespace holds.
   - apiGroups: [coordination.k8s.io]

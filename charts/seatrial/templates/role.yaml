@@ -25,6 +25,10 @@ rules:
   - apiGroups: [batch]
     resources: [jobs]
     verbs: [get, list, create, delete]
+  # Under Kueue, a Job's Workload says why it is queued, or that it was preempted.
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [workloads]
+    verbs: [list]
   # The runner follows the workload's pods, ends those of an interrupted check, and removes those that outlast their Job. The warden removes runners from dead nodes.
   - apiGroups: [""]
     resources: [pods]

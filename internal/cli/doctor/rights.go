@@ -11,6 +11,7 @@ import (
 
 	"github.com/seatrial/seatrial/generator/compile"
 	"github.com/seatrial/seatrial/internal/kube"
+	"github.com/seatrial/seatrial/internal/kube/kueue"
 	"github.com/seatrial/seatrial/internal/text"
 	"github.com/seatrial/seatrial/internal/version"
 )
@@ -42,6 +43,8 @@ var chartRights = []right{
 	{resource: "limitranges", verbs: "list"},
 	{resource: "resourcequotas", verbs: "list"},
 	{resource: "events", verbs: "list watch create"},
+	{group: kueue.API.Group, resource: "workloads", verbs: "list"},
+	{group: kueue.API.Group, resource: "resourceflavors", verbs: "list", clusterWide: true},
 	{resource: "nodes", verbs: "get list", clusterWide: true},
 	{resource: "pods", verbs: "list", clusterWide: true, value: "idleOnly"},
 	{resource: "nodes", verbs: "patch", clusterWide: true, value: "labelNodes"},

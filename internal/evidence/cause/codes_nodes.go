@@ -23,7 +23,7 @@ var (
 	NodeTainted = define("node-tainted", Setup, FixSetup,
 		"A node has a taint that a check's pods do not tolerate.", "remove the taint, or add it to the check's tolerations")
 	NodeBusy = define("node-busy", Setup, Retest,
-		"Another pod holds a node's GPUs.", "test it once it is free")
+		"Other work holds a node's GPUs, or has preempted the check.", "test it once it is free")
 	NodeGone = define("node-gone", Unknown, Retest,
 		"A node left the cluster during the run.", "test it when it is back")
 	GPUsReplaced = define("gpus-replaced", Unknown, Retest,

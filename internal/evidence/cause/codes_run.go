@@ -32,6 +32,10 @@ var (
 		"A pod needs a Secret, a ConfigMap, a key of one, a volume claim or a ServiceAccount that does not exist.", "create it in the namespace, or correct its name in the recipe")
 	PodNotStarted = define("pod-not-started", Unknown, Retest,
 		"A pod did not start in time.", "read its events in the stored logs, and test again")
+	NotAdmitted = define("not-admitted", Setup, Retest,
+		"A check's Job waited in its Kueue queue for too much of its `startupTimeout`.", "test again when the queue has room, or raise its quota or the check's startupTimeout")
+	QueueUnusable = define("queue-unusable", Setup, FixSetup,
+		"A check's Kueue queue is missing or stopped, or cannot place its pods.", "correct the queue, or the recipe's label kueue.x-k8s.io/queue-name")
 	PodLost = define("pod-lost", Unknown, Retest,
 		"A pod was evicted or deleted, or lost its node or its peers.", "test again")
 	CannotApply = define("cannot-apply", Setup, FixSetup,

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
@@ -96,10 +97,15 @@ func MarkBusy(ctx context.Context, cluster *kube.Cluster, nodes []fleet.Node, na
 	return nil
 }
 
+// byDeviceClass begins the name of a resource for which the scheduler makes a DRA claim that the pod's spec does not list.
+const byDeviceClass = "deviceclass.resource.kubernetes.io/"
+
 // holdsGPUs counts any DRA claim too, since a claim does not say what it is for without more rights.
 func holdsGPUs(pod *corev1.Pod) bool {
-	if gpus := resource.PodLimits(pod, resource.PodResourcesOptions{})[fleet.GPUResource]; !gpus.IsZero() {
-		return true
+	for name, count := range resource.PodLimits(pod, resource.PodResourcesOptions{}) {
+		if !count.IsZero() && (name == fleet.GPUResource || strings.HasPrefix(string(name), byDeviceClass)) {
+			return true
+		}
 	}
 	// The DRA driver's own daemon has a claim on every node of a ComputeDomain.
 	owner := metav1.GetControllerOf(pod)

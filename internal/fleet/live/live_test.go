@@ -12,8 +12,10 @@ import (
 )
 
 func TestHoldsGPUs(t *testing.T) {
-	limits := corev1.ResourceList{fleet.GPUResource: resource.MustParse("1")}
-	require.True(t, holdsGPUs(&corev1.Pod{Spec: corev1.PodSpec{Containers: []corev1.Container{{Resources: corev1.ResourceRequirements{Limits: limits}}}}}))
+	for name, holds := range map[corev1.ResourceName]bool{fleet.GPUResource: true, "deviceclass.resource.kubernetes.io/gpu.nvidia.com": true, "rdma/ib": false} {
+		limits := corev1.ResourceList{name: resource.MustParse("1")}
+		require.Equal(t, holds, holdsGPUs(&corev1.Pod{Spec: corev1.PodSpec{Containers: []corev1.Container{{Resources: corev1.ResourceRequirements{Limits: limits}}}}}), name)
+	}
 	require.False(t, holdsGPUs(&corev1.Pod{}))
 	claiming := &corev1.Pod{Spec: corev1.PodSpec{ResourceClaims: []corev1.PodResourceClaim{{}}}}
 	require.True(t, holdsGPUs(claiming))

@@ -25,6 +25,7 @@ import (
 	"github.com/seatrial/seatrial/internal/evidence"
 	"github.com/seatrial/seatrial/internal/fleet"
 	"github.com/seatrial/seatrial/internal/kube"
+	"github.com/seatrial/seatrial/internal/kube/kueue"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/results"
 	"github.com/seatrial/seatrial/internal/results/logs"
@@ -56,11 +57,15 @@ type Attempt struct {
 	Agent    plan.AgentImage
 	// RackOf names the rack of each node.
 	RackOf map[string]string
+	// Nodes holds the nodes as they were when the attempt began.
+	Nodes map[string]*fleet.Node
 	// NIC is what discovery chose, if the plan left that open.
 	NIC fleet.NIC
 	// Owners lets deleting the Workflow free the GPUs. It is empty in another cluster.
 	Owners          []metav1.OwnerReference
 	IncludeCordoned bool
+	// IdleOnly says that the run gives way to other work, and may list its pods.
+	IdleOnly bool
 	// OutwaitsRefusal is for teardown, which holds no rack, and must not give up on a policy that refuses for a while, or on any other obstacle.
 	OutwaitsRefusal bool
 	Logs            *logs.Collector
@@ -73,6 +78,7 @@ type Attempt struct {
 	bounds   bounds
 	// readerRefused says that the cluster's policy admits no container that can read the kernel log.
 	readerRefused atomic.Bool
+	flavors       []kueue.Flavor
 }
 
 func (a *Attempt) digest() string {
@@ -108,8 +114,9 @@ type gang struct {
 	witness *plan.Witness
 	// hostnames is Round.Hostnames.
 	hostnames map[string]string
-	// jobUID is set once the Job exists.
+	// jobUID is set once the Job exists, and queued if it was then suspended.
 	jobUID types.UID
+	queued bool
 }
 
 func (a *Attempt) newGang(round Round) *gang {
@@ -146,6 +153,7 @@ func (g *gang) job() (*batchv1.Job, error) {
 	if err != nil {
 		return nil, err
 	}
+	g.steer(&pod.Spec, g.nodes)
 	attempt, _ := json.Marshal(g.ID) // plain data
 	size := int32(g.size())
 	return &batchv1.Job{
@@ -182,7 +190,7 @@ func (g *gang) create(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("creating the Job: %w", err)
 	}
-	g.jobUID = created.UID
+	g.jobUID, g.queued = created.UID, isQueued(created)
 	meta := metav1.ObjectMeta{Name: g.name, Labels: labels.Merge(g.Agent.Labels, g.labels()), OwnerReferences: []metav1.OwnerReference{
 		{APIVersion: "batch/v1", Kind: "Job", Name: g.name, UID: created.UID},
 	}}

@@ -32,7 +32,7 @@ func (s *observation) judge() results.Gang {
 	testimony := s.testimony(&outcome)
 	evidence := s.evidence(&outcome, testimony)
 	outcome.Metrics = filled(outcome.Metrics, testimony.metrics)
-	found := cmp.Or(s.disturbance(), s.outOfMemory(), s.missedStart(), s.badEnding(evidence), s.unexamined(), s.dissent())
+	found := cmp.Or(s.heldByQueue(), s.disturbance(), s.outOfMemory(), s.missedStart(), s.badEnding(evidence), s.unexamined(), s.dissent())
 	if found != nil {
 		found.causes = found.causes.With(s.beyondDoubt(evidence)...)
 	}
@@ -82,10 +82,13 @@ func (s *observation) disturbance() *ruling {
 	if s.interruption != nil && slices.ContainsFunc(s.pods, func(p podState) bool { return p.halted }) {
 		return ruled(s.interruption...)
 	}
+	// A scheduler that preempts one pod of a gang may delete the others.
+	preempted := slices.ContainsFunc(s.pods, func(p podState) bool { return p.preempted })
 	for _, pod := range s.pods {
 		switch {
 		case s.down[pod.node] && !pod.ended:
 			return ruled(cause.New(cause.PodLost, "node %s stopped being Ready during the check", pod.node).On(pod.node))
+		case s.outwaitedByQueue(), preempted && !pod.preempted && pod.displaced():
 		case pod.preempted:
 			return ruled(s.on(pod.node, cause.NodeBusy, pod.disruption))
 		case pod.disruption != "" && pod.failedInit != "":
@@ -126,11 +129,13 @@ func (s *observation) missedStart() *ruling {
 	late := fmt.Sprintf("not started within its startupTimeout of %s", s.step.Clock.Startup)
 	if s.blocked.lasting {
 		code, why, late = s.blocked.code, s.blocked.words, "cannot start"
+	} else if s.outwaitedByQueue() {
+		late = "not started within Kueue's waitForPodsReady timeout"
 	}
 	if len(s.nodes) > 1 {
 		late += " on " + text.Some(holdups, 3)
 	}
-	return &ruling{causes: cause.List{cause.New(code, "%s: %s", late, cmp.Or(why, s.warning, s.interruption.String(), "Kubernetes gave no reason"))}, suspects: holdups}
+	return &ruling{causes: cause.List{cause.New(code, "%s: %s", late, cmp.Or(why, s.warning, s.queue.waiting.words, s.interruption.String(), "Kubernetes gave no reason"))}, suspects: holdups}
 }
 
 // badEnding weighs the agents' faults, their silence and the tool's own findings against one another.

@@ -25,7 +25,7 @@ type observation struct {
 	lateStart bool
 	// blocked is the obstacle for which the wait was given up early.
 	blocked obstacle
-	// tainted lists the nodes whose taints are that obstacle.
+	// tainted lists the nodes whose taints or labels are that obstacle.
 	tainted []string
 	lastTry bool
 	// refusal is why the API server will not create the Job's pods, however often it is asked.
@@ -34,6 +34,7 @@ type observation struct {
 	interruption cause.List
 	// warning is the latest warning event about the Job or its pods.
 	warning string
+	queue   queueing
 }
 
 func (s *observation) size() int { return max(1, len(s.nodes)) }

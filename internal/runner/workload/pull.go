@@ -3,9 +3,9 @@ package workload
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"path"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/seatrial/seatrial/internal/agent"
+	"github.com/seatrial/seatrial/internal/evidence/cause"
 	"github.com/seatrial/seatrial/internal/kube"
 	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/text"
@@ -31,7 +32,7 @@ const (
 )
 
 // Pull has some nodes fetch an image, and returns when none of them is at it any longer, or when the context ends.
-// The error says why some did not get it. RemovePull is due either way.
+// The error says why some did not get it. RemovePull is due either way. An empty name stands for any node.
 func (a *Attempt) Pull(ctx context.Context, pull plan.Pull, nodes []string) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
@@ -41,11 +42,16 @@ func (a *Attempt) Pull(ctx context.Context, pull plan.Pull, nodes []string) erro
 		return err
 	}
 	var creations errgroup.Group
+	var queued atomic.Pointer[batchv1.Job]
 	creations.SetLimit(parallelReads)
 	for _, node := range nodes {
 		creations.Go(func() error {
 			return kube.Create(ctx, func(ctx context.Context) (*batchv1.Job, error) {
-				return a.Cluster.BatchV1().Jobs(a.Cluster.Namespace).Create(ctx, a.pullJob(pull, node), metav1.CreateOptions{})
+				job, err := a.Cluster.BatchV1().Jobs(a.Cluster.Namespace).Create(ctx, a.pullJob(pull, node), metav1.CreateOptions{})
+				if err == nil && isQueued(job) {
+					queued.Store(job)
+				}
+				return job, err
 			})
 		})
 	}
@@ -59,13 +65,13 @@ func (a *Attempt) Pull(ctx context.Context, pull plan.Pull, nodes []string) erro
 			moved = time.Now()
 		}
 		if last = now; now.absent > 0 && failure == nil && time.Since(asked) >= waitCheck/2 {
-			failure, asked = a.pullRefusal(ctx, id, nodes), time.Now()
+			failure, asked = cmp.Or(a.pullRefusal(ctx, id, nodes), a.heldInQueue(ctx, queued.Load())), time.Now()
 		}
 		expected := now.starting > 0 || (now.absent > 0 && failure == nil)
 		switch {
 		case now.pulling > 0 || (expected && time.Since(moved) < a.Step.Clock.Headroom.RunnerStart.Duration()):
 		case expected:
-			return fmt.Errorf("%s did not start", text.Count(now.absent+now.starting, "pod"))
+			return cause.New(cause.PodNotStarted, "%s did not start", text.Count(now.absent+now.starting, "pod"))
 		default:
 			return cmp.Or(now.failure, failure)
 		}
@@ -87,8 +93,8 @@ func progressOf(pods *podWatch, wanted int) pullProgress {
 		progress.absent--
 		switch why := cmp.Or(pod.disruption, pod.waiting.words); {
 		case pod.started:
-		case why != "" || pod.ended:
-			progress.failure = errors.New(text.Line(why, 500))
+		case (why != "" && !pod.gated) || pod.ended:
+			progress.failure = cause.New(cmp.Or(pod.waiting.code, cause.PodNotStarted), "%s", text.Line(why, 500))
 		case pod.mounted:
 			progress.pulling++
 		default:
@@ -113,7 +119,7 @@ func (a *Attempt) pullRefusal(ctx context.Context, id string, nodes []string) er
 	_ = a.warnings.follow(ctx) // it asks again
 	for _, node := range nodes {
 		if event, found := a.warnings.refusalOf(pullJobName(id, node)); found {
-			return errors.New(text.Line(event.Message, 500))
+			return cause.New(cause.PodRefused, "%s", text.Line(event.Message, 500))
 		}
 	}
 	return nil
@@ -128,13 +134,18 @@ func (a *Attempt) pullID(pull plan.Pull) string {
 // pullJob goes where the attempt's own pods may go. It runs nothing of the image, and suits a restricted namespace.
 // A Job for several nodes would not do: a pod that has ended frees its node for another of them.
 func (a *Attempt) pullJob(pull plan.Pull, node string) *batchv1.Job {
+	var nodes []string
+	if node != "" {
+		nodes = []string{node}
+	}
 	own, step := &a.Step.Workload, &plan.Step{Summary: plan.Summary{Scope: plan.ScopeOnce}, Clock: a.Step.Clock}
 	step.Workload = plan.Workload{
 		ImagePullSecrets: pull.Secrets, ServiceAccountName: pull.Account,
 		Tolerations: own.Tolerations, PriorityClassName: own.PriorityClassName, RuntimeClassName: own.RuntimeClassName, Resources: own.Resources,
 	}
-	g := &gang{Attempt: &Attempt{Step: step, Agent: a.Agent, IncludeCordoned: a.IncludeCordoned, bounds: a.bounds}, nodes: []string{node}}
+	g := &gang{Attempt: &Attempt{Step: step, Agent: a.Agent, IncludeCordoned: a.IncludeCordoned, bounds: a.bounds}, nodes: nodes}
 	spec := g.podSpec()
+	a.steer(&spec, nodes)
 	spec.AutomountServiceAccountToken = new(false)
 	spec.Tolerations = plan.LeavingDeadNodes(deadNode, spec.Tolerations)
 	fetch := spec.InitContainers[0].DeepCopy()

@@ -93,7 +93,9 @@ func (a *Attempt) run(ctx context.Context, g *gang, round Round) results.Gang {
 		outcome.Images = a.pods.imagesOf(g.name, s.seen.size())
 		return outcome
 	}
+	s.readQueue(gathering)
 	s.seen.warning = describe(gathering, a.Cluster, g.name, a.Logs)
+	s.findSuccessor(gathering)
 	return s.seen.judge()
 }
 
@@ -133,6 +135,8 @@ func (s *watchedGang) wait(ctx context.Context, startBy time.Time) {
 		case <-taints:
 			if s.findTaints(ctx) {
 				return
+			} else if s.queued && !s.seen.allStarted() {
+				taints = time.After(lastingAfter) // its pods may come much later
 			}
 		case <-startup:
 			if s.refresh(ctx); !s.seen.allStarted() && !s.seen.sealed() {

@@ -35,9 +35,12 @@ type podState struct {
 	failedInit string
 	// waiting is what the status says of a pod that has not started.
 	waiting obstacle
-	// tolerations are kept only while the pod is unschedulable.
+	// gated says that a queue has yet to release the pod to the scheduler.
+	gated bool
+	// tolerations and nodeSelector are kept only while the pod is unschedulable.
 	unschedulable bool
 	tolerations   []corev1.Toleration
+	nodeSelector  map[string]string
 	// rejected says that the node's kubelet or runtime would not run the check, as when it has lost a GPU.
 	rejected bool
 	// mounted says that some container has run, so that the volumes are there.
@@ -74,7 +77,8 @@ func stateOf(pod *corev1.Pod) podState {
 		switch {
 		case condition.Type == corev1.PodScheduled && condition.Status == corev1.ConditionFalse:
 			state.waiting = obstacleOf(condition.Reason, condition.Message, pod.Labels[labelGang])
-			state.unschedulable, state.tolerations = condition.Reason == corev1.PodReasonUnschedulable, pod.Spec.Tolerations
+			state.gated, state.unschedulable = condition.Reason == corev1.PodReasonSchedulingGated, condition.Reason == corev1.PodReasonUnschedulable
+			state.tolerations, state.nodeSelector = pod.Spec.Tolerations, pod.Spec.NodeSelector
 		case condition.Type == corev1.PodReady:
 			state.unready = condition.Status != corev1.ConditionTrue && state.started && !state.ended
 		case condition.Type == corev1.DisruptionTarget && condition.Status == corev1.ConditionTrue && !spokeFreely:

@@ -1,21 +1,25 @@
 package workload
 
 import (
+	"cmp"
 	"context"
 	"regexp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/seatrial/seatrial/internal/evidence/cause"
+	"github.com/seatrial/seatrial/internal/fleet"
 	"github.com/seatrial/seatrial/internal/fleet/live"
 )
 
 // passingTaint matches the keys that Kubernetes, and the agents that prepare a new node, take off by themselves.
 var passingTaint = regexp.MustCompile(`(?i)^node\.kubernetes\.io/|not-?ready|readiness|uninitialized|unregistered|startup|skyhook`)
 
-// findTaints reports whether a taint keeps a pod off its node. It asks the pod for its tolerations, since admission may have added some.
+// findTaints reports whether a taint, or the node selector of a Kueue flavor, keeps a pod off its node.
+// It asks the pod for its tolerations, since admission may have added some.
 func (s *watchedGang) findTaints(ctx context.Context) bool {
 	at := slices.IndexFunc(s.seen.pods, func(p podState) bool { return p.unschedulable })
 	if at < 0 || s.OutwaitsRefusal || s.seen.sealed() {
@@ -26,18 +30,25 @@ func (s *watchedGang) findTaints(ctx context.Context) bool {
 	// After an error, startupTimeout still ends the wait.
 	nodes, _ := live.Get(ctx, s.Cluster, s.seen.nodesWithout(func(podState) bool { return true }))
 	for _, node := range nodes {
-		repels := slices.IndexFunc(node.Taints, func(taint corev1.Taint) bool {
-			tolerated := slices.ContainsFunc(s.seen.pods[at].tolerations, func(t corev1.Toleration) bool { return t.ToleratesTaint(&taint) })
-			return !tolerated && taint.Effect != corev1.TaintEffectPreferNoSchedule && !passingTaint.MatchString(taint.Key)
-		})
-		if repels < 0 {
-			continue
-		}
-		if s.seen.tainted = append(s.seen.tainted, node.Name); len(s.seen.tainted) == 1 {
-			s.seen.blocked = obstacle{words: "the taint " + node.Taints[repels].ToString() + " is not tolerated", code: cause.NodeTainted, lasting: true}
+		if found := s.repellent(&node, s.seen.pods[at]); found.lasting {
+			s.seen.tainted, s.seen.blocked = append(s.seen.tainted, node.Name), cmp.Or(s.seen.blocked, found)
 		}
 	}
 	return s.seen.tainted != nil
+}
+
+func (s *watchedGang) repellent(node *fleet.Node, pod podState) obstacle {
+	for _, taint := range node.Taints {
+		tolerated := slices.ContainsFunc(pod.tolerations, func(t corev1.Toleration) bool { return t.ToleratesTaint(&taint) })
+		if !tolerated && taint.Effect != corev1.TaintEffectPreferNoSchedule && !passingTaint.MatchString(taint.Key) {
+			return obstacle{words: "the taint " + taint.ToString() + " is not tolerated", code: cause.NodeTainted, lasting: true}
+		}
+	}
+	if selector := labels.SelectorFromValidatedSet(pod.nodeSelector); s.queued && !selector.Matches(labels.Set(node.Labels)) {
+		words := "Kueue admitted it to a flavor for nodes with " + selector.String() + "; all the nodes of a gang must share a flavor"
+		return obstacle{words: words, code: cause.QueueUnusable, lasting: true}
+	}
+	return obstacle{}
 }
 
 // nodesWithout lists the gang's nodes that have no such pod.
@@ -76,6 +87,9 @@ func (s *observation) holdups() []string {
 // unstarted lists the nodes without which the others could have run. They keep the run red, so they get the step's
 // retries first, unless waiting cannot help them, or they are a few that the scheduler has found no place on.
 func (s *observation) unstarted() (nodes []string) {
+	if s.heldByQueue() != nil {
+		return nil
+	}
 	if s.lateStart || s.blocked.lasting {
 		nodes = s.holdups()
 	} else {

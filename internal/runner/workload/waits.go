@@ -81,6 +81,7 @@ func (w *waits) look(ctx context.Context) {
 	w.turn++
 	// Without the events nothing is given up: the watch may be behind too, and startupTimeout still ends the wait.
 	err := cmp.Or(w.explainAbsent(ctx, waiters), w.explainSilent(ctx, waiters), w.confirmPulls(ctx, waiters))
+	w.explainQueued(ctx, waiters)
 	w.tell(waiters)
 	if err == nil && !w.OutwaitsRefusal {
 		w.giveUp(waiters)
@@ -117,7 +118,7 @@ func (w *waits) explainAbsent(ctx context.Context, waiters []*waiter) error {
 	}
 	err := w.warnings.follow(ctx)
 	for _, each := range absent {
-		each.waiting.words = "the Job has no pods yet"
+		each.waiting = noPodsYet
 		// A gang that is refused may be made again under its name.
 		if event, found := w.warnings.refusalOf(each.of.name); found && event.InvolvedObject.UID == each.of.jobUID {
 			each.waiting = refusalOf(event.Message, each.of.name)

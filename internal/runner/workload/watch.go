@@ -48,6 +48,9 @@ func (a *Attempt) Watch(ctx context.Context) error {
 	if err := a.pods.start(ctx); err != nil {
 		return fmt.Errorf("listing pods: %w", err)
 	}
+	if err := a.readFlavors(ctx); err != nil {
+		return err
+	}
 	a.warnings = &warnings{cluster: a.Cluster, prefix: NamePrefix(a.Run.UID), lifetime: ctx, byObject: map[string]map[string]corev1.Event{}}
 	a.waits = &waits{Attempt: a, gangs: map[string]*waitingGang{}, said: map[string]bool{}}
 	go a.waits.follow(ctx)

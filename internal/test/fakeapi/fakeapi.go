@@ -24,6 +24,7 @@ import (
 	clienttesting "k8s.io/client-go/testing"
 
 	"github.com/seatrial/seatrial/internal/kube"
+	"github.com/seatrial/seatrial/internal/kube/kueue"
 )
 
 // Namespace is the cluster's.
@@ -46,8 +47,10 @@ func init() { watch.DefaultChanSize = 1000 }
 // New starts with objects of Kubernetes' own kinds.
 func New(objects ...runtime.Object) *Server {
 	s := &Server{
-		Typed:   fake.NewSimpleClientset(objects...),
-		Untyped: dynamicfake.NewSimpleDynamicClientWithCustomListKinds(runtime.NewScheme(), map[schema.GroupVersionResource]string{Workflows: "WorkflowList"}),
+		Typed: fake.NewSimpleClientset(objects...),
+		Untyped: dynamicfake.NewSimpleDynamicClientWithCustomListKinds(runtime.NewScheme(), map[schema.GroupVersionResource]string{
+			Workflows: "WorkflowList", kueue.Workloads: "WorkloadList", kueue.ResourceFlavors: "ResourceFlavorList",
+		}),
 	}
 	s.Typed.PrependReactor("create", "*", s.create)
 	s.Typed.PrependReactor("update", "*", s.update)

@@ -2,9 +2,13 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"io"
+	"os"
+	"os/signal"
 	"slices"
+	"syscall"
 
 	"github.com/urfave/cli/v2"
 
@@ -14,6 +18,7 @@ import (
 	"github.com/seatrial/seatrial/internal/fleet"
 	"github.com/seatrial/seatrial/internal/fleet/live"
 	"github.com/seatrial/seatrial/internal/report/export"
+	"github.com/seatrial/seatrial/internal/text"
 )
 
 func doctorCommand() *cli.Command {
@@ -21,11 +26,15 @@ func doctorCommand() *cli.Command {
 		Name:      "doctor",
 		Usage:     "Say what the cluster lacks, and how to get it",
 		ArgsUsage: "[RECIPE]",
-		Description: `Changes nothing. Exits with 1 if it finds a gap, or else with 3 if it could not look at something.
+		Description: `Changes nothing, unless you ask it to try. Exits with 1 if it finds a gap, or else with 3 if it could not look at something.
 
    seatrial doctor -n seatrial
-   seatrial doctor acceptance.yaml`,
-		Flags:  slices.Concat(recipeFlags(), clusterFlags(), []cli.Flag{formatFlag("text", "json")}),
+   seatrial doctor acceptance.yaml
+   seatrial doctor acceptance.yaml --try --runner-image registry.example.com/seatrial-runner:0.1.0`,
+		Flags: slices.Concat(recipeFlags(), clusterFlags(), []cli.Flag{
+			formatFlag("text", "json"),
+			&cli.BoolFlag{Name: "try", Usage: "also pull the recipe's images and start a GPU pod, on one idle node"},
+		}),
 		Action: diagnose,
 	}
 }
@@ -33,6 +42,9 @@ func doctorCommand() *cli.Command {
 func diagnose(c *cli.Context) error {
 	if c.NArg() > 1 {
 		return usageErrorf(c, "doctor takes at most one recipe")
+	}
+	if c.Bool("try") && c.NArg() == 0 {
+		return usageErrorf(c, "--try needs a recipe")
 	}
 	options, err := recipeOptions(c)
 	if err != nil {
@@ -56,6 +68,9 @@ func diagnose(c *cli.Context) error {
 	}
 
 	diagnoses := patient.Examine(c.Context)
+	if c.Bool("try") {
+		diagnoses = append(diagnoses, try(c, patient)...)
+	}
 	write := writeDiagnoses
 	if c.String("format") == "json" {
 		write = export.WriteJSON
@@ -64,6 +79,20 @@ func diagnose(c *cli.Context) error {
 		return err
 	}
 	return exitOf(diagnoses)
+}
+
+// try cleans up after the first Ctrl-C, and lets a second one end the program.
+func try(c *cli.Context, patient *doctor.Patient) []doctor.Diagnosis {
+	ctx, stop := signal.NotifyContext(c.Context, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	say := func(format string, args ...any) {
+		fmt.Fprintln(c.App.ErrWriter, text.Printable(fmt.Sprintf(format, args...)))
+	}
+	defer context.AfterFunc(ctx, func() {
+		stop()
+		say("interrupted; removing what was started")
+	})()
+	return patient.Try(ctx, say)
 }
 
 // compileForDoctor does without the nodes if they are what is wrong, so that the other gaps are found too.

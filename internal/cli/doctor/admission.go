@@ -16,13 +16,7 @@ import (
 // admission offers the API server each step's pod in a dry run, since policies are not all written on the namespace.
 func (p *Patient) admission(ctx context.Context) []Diagnosis {
 	const subject = "admission"
-	steps := p.steps()
-	if p.Recipe != nil && p.Recipe.Outline.Target.KubeconfigSecret != "" {
-		steps = slices.DeleteFunc(steps, func(step plan.Step) bool {
-			_, runsElsewhere := p.Recipe.Outline.Check(step.Name)
-			return runsElsewhere
-		})
-	}
+	steps := p.localSteps()
 	if len(steps) == 0 {
 		return nil
 	}

@@ -1,4 +1,4 @@
-// Package doctor says what a cluster lacks for a run, and how to get it. It changes nothing.
+// Package doctor says what a cluster lacks for a run, and how to get it. Only Try changes anything.
 package doctor
 
 import (
@@ -67,6 +67,7 @@ func (p *Patient) Examine(ctx context.Context) []Diagnosis {
 	return slices.Concat(
 		[]Diagnosis{p.argoAPI(ctx), argoController(controllers, err), p.account(ctx), p.rights(ctx), p.otherNamespaces(ctx)},
 		p.argoSettings(ctx, controllers), p.policies(ctx), p.named(ctx), p.admission(ctx), p.kernelLog(), p.hardware(ctx), p.quarantine(ctx), p.configMaps(ctx), p.artifactRepository(ctx, controllers), p.environments(ctx),
+		p.secrets(ctx), p.queues(ctx), p.occupants(ctx),
 	)
 }
 
@@ -76,4 +77,12 @@ func (p *Patient) steps() []plan.Step {
 		return nil
 	}
 	return slices.DeleteFunc(p.Recipe.Steps(), func(step plan.Step) bool { return step.Skip != "" })
+}
+
+// localSteps lists those that would run in this cluster.
+func (p *Patient) localSteps() []plan.Step {
+	return slices.DeleteFunc(p.steps(), func(step plan.Step) bool {
+		_, isCheck := p.Recipe.Outline.Check(step.Name)
+		return isCheck && p.Recipe.Outline.Target.KubeconfigSecret != ""
+	})
 }

@@ -32,7 +32,7 @@ TRAYS ?= 144,1152
 CONCURRENT = ./internal/agent ./internal/runner/... ./internal/results/logs ./internal/results/store
 IN_FRESH_LAB = trap '$(LAB) down' EXIT; trap 'exit 130' INT TERM; $(LAB) up && $(MAKE)
 
-.PHONY: build test test-install test-perftest test-burn test-fio docs lint vet image dist bench bench-generate bench-status bench-cluster bench-fleet bench-fleet-run e2e e2e-rack e2e-all e2e-argo3.6 e2e-argo4 e2e-clusters e2e-up e2e-load e2e-run e2e-down
+.PHONY: build test test-install test-perftest test-burn test-fio docs lint vet image dist bench bench-generate bench-status bench-cluster bench-fleet bench-fleet-run e2e e2e-rack e2e-all e2e-argo3.6 e2e-argo4 e2e-clusters e2e-kueue e2e-up e2e-load e2e-run e2e-down
 
 build:
 	go build -o bin/ ./cmd/seatrial
@@ -135,10 +135,13 @@ e2e-argo4:
 	LAB_ARGO=v4.1.4 $(MAKE) e2e RUN='$(ARGO_SCENARIOS)'
 
 # A site's policies, its settings of Argo and its schedulers.
-CLUSTER_SCENARIOS = TestAcceptanceUnderPolicies|TestEveryPodMeetsAQuota|TestAScheduleFiresUnderAnInstanceID
+CLUSTER_SCENARIOS = TestAcceptanceUnderPolicies|TestEveryPodMeetsAQuota|TestAScheduleFiresUnderAnInstanceID|TestKueue|TestDoctorTries
 
 e2e-clusters:
-	$(MAKE) e2e RUN='$(CLUSTER_SCENARIOS)'
+	$(IN_FRESH_LAB) e2e-kueue e2e-run RUN='$(CLUSTER_SCENARIOS)'
+
+e2e-kueue:
+	$(LAB) kueue
 
 # make soak SEED=1 RUNS=40. The runs share the lab's racks, one on each at a time.
 .PHONY: soak soak-run

@@ -3,6 +3,7 @@ package runner
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -30,7 +31,7 @@ import (
 
 const (
 	pending      = "conditions: [{type: QuotaReserved, status: 'False', reason: Pending, message: 4 more needed}]"
-	inadmissible = "conditions: [{type: QuotaReserved, status: 'False', reason: Inadmissible, message: no such LocalQueue}]"
+	inadmissible = "conditions: [{type: QuotaReserved, status: 'False', reason: Inadmissible, message: its class is not mapped}]"
 )
 
 func admittedAfter(seconds int) string {
@@ -50,6 +51,7 @@ func (s *stage) addKueueObject(text string) {
 // queueOn suspends the Jobs that reach a node, and gives each a Workload with the status, if there is one.
 // They get pods only if hold is set.
 func (s *stage) queueOn(node, status string, hold func(*corev1.Pod)) {
+	s.addKueueObject("kind: LocalQueue, metadata: {name: trials, namespace: " + fakeapi.Namespace + "}")
 	queued := func(pod *corev1.PodSpec) bool { return strings.Contains(pod.Affinity.String(), "["+node+"]") }
 	s.hold = func(pod *corev1.Pod) bool {
 		if !queued(&pod.Spec) {
@@ -75,11 +77,20 @@ func (s *stage) queueOn(node, status string, hold func(*corev1.Pod)) {
 	})
 }
 
-func deleted(pod *corev1.Pod) {
+// ofLast ends only a gang's second pod, so that the runner removes none before the stage has made both.
+func ofLast(fate func(*corev1.Pod)) func(*corev1.Pod) {
+	return func(pod *corev1.Pod) {
+		if strings.HasSuffix(pod.Name, "-1") {
+			fate(pod)
+		}
+	}
+}
+
+var deleted = ofLast(func(pod *corev1.Pod) {
 	pod.DeletionTimestamp = new(metav1.Now())
 	stopped := &agent.Result{Own: &agent.Fault{Cause: agent.Stopped, Node: pod.Spec.NodeName, Detail: "it was told to stop"}}
 	pod.Status.ContainerStatuses = []corev1.ContainerStatus{{Name: "check", State: corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{Message: stopped.Encode(4096)}}}}
-}
+})
 
 func unplaced(pod *corev1.Pod) {
 	pod.Spec.NodeName = ""
@@ -98,14 +109,17 @@ func TestWhatAQueueDoesBlamesNoTray(t *testing.T) {
 		"never admitted":    {pending, nil, cause.NotAdmitted, "not admitted within its startupTimeout of 10m: queued in trials: 4 more needed", true},
 		"admitted too late": {admittedAfter(590), func(*corev1.Pod) {}, cause.NotAdmitted, "queued for 9m50s", true},
 		"admitted at once":  {admittedAfter(1), unplaced, cause.PodNotStarted, "no room", false},
-		"no such queue":     {inadmissible, nil, cause.QueueUnusable, "cannot start: Kueue cannot admit it to trials: no such LocalQueue", false},
+		"inadmissible":      {inadmissible, nil, cause.QueueUnusable, "cannot start: Kueue cannot admit it to trials: its class is not mapped", false},
 		"Kueue is down":     {"", nil, cause.PodNotStarted, "Kueue has made no Workload", false},
 		"preempted":         {evictedFor("Preempted"), deleted, cause.NodeBusy, "Kueue preempted it: so be it", true},
 		"preempted and admitted again": {"schedulingStats: {evictions: [{reason: Preempted}]}, conditions: [{type: Evicted, status: 'False', message: 'Previously: so be it'}]",
 			deleted, cause.NodeBusy, "Kueue preempted it: so be it", true},
 		"its queue is drained": {evictedFor("ClusterQueueStopped"), deleted, cause.PodLost, "Kueue evicted it: ClusterQueueStopped", false},
 		"deleted by hand":      {admittedAfter(1), deleted, cause.PodLost, "its pod was deleted", false},
-		"Kueue stops waiting for its pods": {evictedFor("PodsReadyTimeout"), func(pod *corev1.Pod) { unplaced(pod); pod.DeletionTimestamp = new(metav1.Now()) },
+		"Kueue stops waiting for its pods": {evictedFor("PodsReadyTimeout"), func(pod *corev1.Pod) {
+			unplaced(pod)
+			ofLast(func(pod *corev1.Pod) { pod.DeletionTimestamp = new(metav1.Now()) })(pod)
+		},
 			cause.PodNotStarted, "not started within Kueue's waitForPodsReady timeout on n3, n4: Unschedulable: no room", false},
 		"a flavor that the nodes lack": {admittedAfter(1), func(pod *corev1.Pod) { unplaced(pod); pod.Spec.NodeSelector = map[string]string{"pool": "other"} },
 			cause.QueueUnusable, "pool=other", false},
@@ -132,7 +146,7 @@ func TestWhatAQueueDoesBlamesNoTray(t *testing.T) {
 }
 
 func TestAQueuedJobSaysWhy(t *testing.T) {
-	for status, says := range map[string]string{pending: "waiting for 1 Job: queued in trials: 4 more needed", inadmissible: "no such LocalQueue"} {
+	for status, says := range map[string]string{pending: "waiting for 1 Job: queued in trials: 4 more needed", inadmissible: "not mapped"} {
 		staged(t, "\ntarget: {nodes: [n3, n4]}\nchecks: [{name: load, scope: rack, command: [load]}]", func(s *stage) {
 			s.queueOn("n3", status, nil)
 			s.submit()
@@ -141,6 +155,25 @@ func TestAQueuedJobSaysWhy(t *testing.T) {
 			assert.Contains(s.t, early[0], says)
 			assert.Equal(s.t, early, all)
 			assert.Equal(s.t, status == inadmissible, took < 70*time.Second, took)
+		})
+	}
+}
+
+func TestAMissingQueueIsNotTakenForAFullOne(t *testing.T) {
+	staged(t, "\ntarget: {idleOnly: true, minCoverage: 50%}\nchecks: [{name: load, scope: rack, command: [load]}]", func(s *stage) {
+		s.queueOn("n3", "conditions: []", nil)
+		require.NoError(s.t, s.api.Untyped.Tracker().Delete(kueue.LocalQueues, fakeapi.Namespace, "trials"))
+		s.is(s.submit(), results.RunError, "Kueue cannot admit it to trials: that LocalQueue does not exist")
+	})
+}
+
+func TestOnlyAWorkloadThatMissedItsClaimTemplateIsMadeAgain(t *testing.T) {
+	for requeued, want := range map[string]int{"Inadmissible": 1, "PodsReadyTimeout": 0} {
+		staged(t, "\nchecks: [{name: load, scope: rack, command: [load], retries: 0}]", func(s *stage) {
+			s.queueOn("n3", strings.Replace(pending, "[", "[{type: Requeued, status: 'False', reason: "+requeued+"}, ", 1), nil)
+			s.submit()
+			deletions := slices.DeleteFunc(s.api.Untyped.Actions(), func(action clienttesting.Action) bool { return !action.Matches("delete", "workloads") })
+			assert.Len(s.t, deletions, want)
 		})
 	}
 }
@@ -223,9 +256,9 @@ func TestABusyNodeIsKnownByItsPodsUnderAnyScheduler(t *testing.T) {
 		"not placed":                  {gpus, unplaced, results.RunPassed},
 		"not placed, beside a claim":  {claim, unplaced, results.RunPassed},
 		"deleted":                     {gpus, deleted, results.RunPassed},
-		"turned away by the kubelet":  {gpus, turnedAway, results.RunPassed},
+		"turned away by the kubelet":  {gpus, ofLast(turnedAway), results.RunPassed},
 		"deleted for no other's sake": {corev1.PodSpec{}, deleted, results.RunError},
-		"lost in a reboot":            {gpus, rebooted, results.RunError},
+		"lost in a reboot":            {gpus, ofLast(rebooted), results.RunError},
 	} {
 		t.Run(name, func(t *testing.T) {
 			staged(t, "\ntarget: {idleOnly: true, minCoverage: 50%}\nchecks: [{name: load, scope: rack, command: [load], retries: 0}]", func(s *stage) {

@@ -25,10 +25,14 @@ rules:
   - apiGroups: [batch]
     resources: [jobs]
     verbs: [get, list, create, delete]
-  # Under Kueue, a Job's Workload says why it is queued, or that it was preempted.
+  # Under Kueue, a Job's Workload says why it is queued, or that it was preempted. One that Kueue made before its claim templates is made again.
   - apiGroups: [kueue.x-k8s.io]
     resources: [workloads]
-    verbs: [list]
+    verbs: [list, delete]
+  # A step does not wait in a queue that is missing or stopped.
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [localqueues]
+    verbs: [get]
   # The runner follows the workload's pods, ends those of an interrupted check, and removes those that outlast their Job. The warden removes runners from dead nodes.
   - apiGroups: [""]
     resources: [pods]

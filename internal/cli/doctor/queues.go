@@ -8,7 +8,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -73,10 +72,10 @@ func (p *Patient) queue(ctx context.Context, name string, steps []plan.Step) Dia
 	} else if err != nil {
 		return unknown(subjectQueue, err)
 	}
-	if active := meta.FindStatusCondition(local.Status.Conditions, "Active"); active == nil {
+	if len(local.Status.Conditions) == 0 {
 		return gap(subjectQueue, "Kueue has not looked at LocalQueue "+name, "see that Kueue's controller runs")
-	} else if active.Status != metav1.ConditionTrue {
-		return gap(subjectQueue, "LocalQueue "+name+" is not active: "+text.Line(active.Message, 400), "see `kubectl describe clusterqueue "+local.Spec.ClusterQueue+"`")
+	} else if why, inactive := local.Inactive(); inactive {
+		return gap(subjectQueue, "LocalQueue "+name+" is not active: "+text.Line(why, 400), "see `kubectl describe clusterqueue "+local.Spec.ClusterQueue+"`")
 	}
 	diagnosis, err := p.clusterQueue(ctx, local.Spec.ClusterQueue, steps)
 	if err != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/seatrial/seatrial/internal/kube"
@@ -17,6 +18,14 @@ type LocalQueue struct {
 	Status struct {
 		Conditions []metav1.Condition `json:"conditions"`
 	} `json:"status"`
+}
+
+// Inactive says why the queue admits nothing, if Kueue has found that it does not.
+func (q LocalQueue) Inactive() (why string, inactive bool) {
+	if active := meta.FindStatusCondition(q.Status.Conditions, "Active"); active != nil && active.Status == metav1.ConditionFalse {
+		return active.Message, true
+	}
+	return "", false
 }
 
 // ClusterQueue holds the quota.

@@ -80,3 +80,18 @@ func (w *Workload) Eviction() (reason, words string) {
 	}
 	return "", ""
 }
+
+// Shelved reports whether Kueue has set the Workload aside for its device claims, as it does if their template is not there yet.
+// Kueue 0.17 then admits it only if it has quota on the first try.
+func (w *Workload) Shelved() bool {
+	requeued := meta.FindStatusCondition(w.Status.Conditions, "Requeued")
+	return w.Refused() && requeued != nil && requeued.Status == metav1.ConditionFalse && requeued.Reason == "Inadmissible"
+}
+
+// Renew deletes the Workload, unless it has changed since it was read. Kueue then makes another.
+func (w *Workload) Renew(ctx context.Context, cluster *kube.Cluster) error {
+	unchanged := metav1.DeleteOptions{Preconditions: &metav1.Preconditions{ResourceVersion: &w.Metadata.ResourceVersion}}
+	return kube.Delete(ctx, func(ctx context.Context) error {
+		return cluster.Dynamic.Resource(Workloads).Namespace(cluster.Namespace).Delete(ctx, w.Metadata.Name, unchanged)
+	})
+}

@@ -3,6 +3,7 @@ package workload
 import (
 	"context"
 	"slices"
+	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -48,6 +49,9 @@ func askQueue(ctx context.Context, cluster *kube.Cluster, job types.UID) queuein
 		return found
 	}
 	why, lasting := workload.Obstacle()
+	if trouble := troubleOf(ctx, cluster, workload.Spec.QueueName); trouble != "" {
+		why, lasting = trouble, true
+	}
 	switch queue := workload.Spec.QueueName; {
 	case queue == "":
 		found.waiting = obstacle{words: "Kueue holds Jobs that name no queue; set the label " + kueue.LabelQueue, code: cause.QueueUnusable, lasting: true}
@@ -57,6 +61,32 @@ func askQueue(ctx context.Context, cluster *kube.Cluster, job types.UID) queuein
 		found.waiting = obstacle{words: "queued in " + queue + ": " + text.Line(why, 1000), code: cause.NotAdmitted}
 	}
 	return found
+}
+
+// troubleOf is what a Workload with device claims does not say of its queue. It is empty if the queue cannot be read.
+func troubleOf(ctx context.Context, cluster *kube.Cluster, name string) string {
+	if name == "" {
+		return ""
+	}
+	queue, err := kueue.GetLocalQueue(ctx, cluster, name)
+	if apierrors.IsNotFound(err) {
+		return "that LocalQueue does not exist"
+	}
+	why, _ := queue.Inactive()
+	return why
+}
+
+// firstRenewal gives the DRA driver time to make a ComputeDomain's claim template.
+const firstRenewal = 3 * time.Second
+
+// renewShelved has Kueue start again on a Job that it met before the Job's claim templates, which the Job must precede to own them.
+// It asks less and less often, until the Job has pods.
+func (g *gang) renewShelved(ctx context.Context) {
+	for pause := firstRenewal; kube.Pause(ctx, pause) && len(g.pods.of(g.name)) == 0; pause *= 2 {
+		if workload, _ := kueue.WorkloadOf(ctx, g.Cluster, g.jobUID); workload != nil && workload.Shelved() {
+			_ = workload.Renew(ctx, g.Cluster) // it tries again, and startupTimeout ends the wait
+		}
+	}
 }
 
 // readQueue adds Kueue's account to what was seen of a gang that did not pass.

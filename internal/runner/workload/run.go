@@ -75,6 +75,9 @@ func (a *Attempt) run(ctx context.Context, g *gang, round Round) results.Gang {
 		}
 		return unstarted(nodes, cause.Of(err, cause.ClusterError))
 	}
+	if g.queued {
+		go g.renewShelved(following)
+	}
 	s.wait(ctx, startBy)
 	s.seen.halt(context.WithoutCancel(ctx), s.pods, s.name, s.changed)
 

@@ -52,7 +52,7 @@ spec:
         resources: {limits: {memory: 8Mi}}`
 )
 
-// configureArgo gives the controller some settings until the test ends.
+// configureArgo gives the controller some settings until the test ends. It takes a value of one line for a scalar.
 func (s *scenario) configureArgo(settings map[string]string) {
 	s.t.Helper()
 	configure := func(settings map[string]string) {
@@ -216,8 +216,8 @@ func TestInitlessPods(t *testing.T) {
 	}
 	s := alone(t)
 	s.configureArgo(map[string]string{
-		"initlessPod":      "enabled: true",
-		"workflowDefaults": `spec: {podSpecPatch: "volumes: [{name: argoexec-bin, image: null, persistentVolumeClaim: {claimName: argoexec}}]"}`,
+		"initlessPod":      "enabled: true\n",
+		"workflowDefaults": "spec:\n  " + `podSpecPatch: "volumes: [{name: argoexec-bin, image: null, persistentVolumeClaim: {claimName: argoexec}}]"`,
 	})
 	s.enforce("restricted")
 	s.t.Cleanup(func() { command(t, "kubectl", "delete", "persistentvolume", s.namespace, "--wait=false") })

@@ -75,7 +75,7 @@ checks:
 
 func TestARetryStrategyInArgosDefaultsIsRefused(t *testing.T) {
 	s := alone(t)
-	s.configureArgo(map[string]string{"workflowDefaults": "spec: {retryStrategy: {limit: 1}}"})
+	s.configureArgo(map[string]string{"workflowDefaults": "spec:\n  retryStrategy: {limit: 1}"})
 	s.install(onOneNode + "\nchecks: [{name: marginal, scope: node, command: [act, fail-once]}]")
 	r := s.submit().finish()
 

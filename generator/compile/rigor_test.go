@@ -17,7 +17,7 @@ func outlineOf(t *testing.T, recipe []byte) plan.Outline {
 	t.Helper()
 	compiled, err := generator.Compile(compile.Options{}, compile.Source{Name: "x.yaml", Data: recipe})
 	require.NoError(t, err)
-	return compiled.Recipes[0].Plan.Outline
+	return compiled.Recipes[0].Outline
 }
 
 func doesAsMuch(check, other plan.Summary) bool {

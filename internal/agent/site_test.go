@@ -44,7 +44,8 @@ func TestAWorkerIsKnownByItsOwnAddress(t *testing.T) {
 	require.NoError(t, err)
 	go func() {
 		conn, err := tls.Dial("tcp", listen, config)
-		for ; err != nil && t.Context().Err() == nil; conn, err = tls.Dial("tcp", listen, config) {
+		for err != nil && t.Context().Err() == nil {
+			conn, err = tls.Dial("tcp", listen, config)
 		}
 		if err != nil {
 			return

@@ -49,7 +49,9 @@ func BenchmarkStatus(b *testing.B) {
 				command.Stdout, command.Stderr = &out, &out
 				walls = append(walls, contender{run: func() { _ = command.Run() }}.time())
 				cpus = append(cpus, command.ProcessState.UserTime()+command.ProcessState.SystemTime())
-				require.True(b, strings.Contains(out.String(), want), "%.2000s", &out)
+				if !strings.Contains(out.String(), want) { // require would print megabytes
+					b.Fatalf("no %q in %.2000s", want, &out)
+				}
 			}
 			once() // the stand-in encodes its answers
 			walls, cpus = nil, nil

@@ -121,7 +121,7 @@ e2e:
 	$(IN_FRESH_LAB) e2e-run
 
 e2e-rack:
-	LAB_NODES=18 LAB_RACK_SIZE=18 $(MAKE) e2e TAGS=e2e,rack RUN=TestFullRack
+	LAB_NODES=18 LAB_RACK_SIZE=18 $(MAKE) e2e TAGS=e2e,rack RUN='TestFullRack|TestABadTrayFromAcceptanceToCertificate'
 
 e2e-all:
 	$(MAKE) e2e SHORT=

@@ -145,7 +145,10 @@ func TestATrayIsTaintedBeforeItsWorkloadIsRemoved(t *testing.T) {
 		s.act = xid48On("n2")
 		var atRemoval []string
 		s.api.Typed.PrependReactor("delete", "pods", func(clienttesting.Action) (bool, runtime.Object, error) {
-			atRemoval = append(atRemoval, log.String())
+			sofar := log.String()
+			log.Lock()
+			defer log.Unlock()
+			atRemoval = append(atRemoval, sofar)
 			return false, nil, nil
 		})
 		s.submit()

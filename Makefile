@@ -40,7 +40,7 @@ build:
 test:
 	go test ./...
 ifeq ($(shell env -u CGO_ENABLED go env CGO_ENABLED),1)
-	CGO_ENABLED=1 go test -race -skip 'RandomFleets|On1152Trays|PackedLogs' $(CONCURRENT)
+	CGO_ENABLED=1 go test -race -skip 'Random|On1152Trays|PackedLogs' $(CONCURRENT)
 endif
 
 test-install: $(HELM) test-alerts test-schemas

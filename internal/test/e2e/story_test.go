@@ -136,6 +136,8 @@ spec:
 		assert.Contains(t, text, newSerial)
 	}
 	assert.Contains(t, s.cli(0, "status", "--selector", theTwo), "2 of 2 trays good")
+	assert.Contains(t, s.cli(1, "baseline", accepted.name, tooSoon.name), "until they can be certified")
+	assert.Contains(t, s.cli(0, "baseline", accepted.name, tooSoon.name, repaired.name), "with its repairs, is now the baseline of recipe acceptance")
 }
 
 // mayChangeOnlyItsOwnMarks tries the chart's admission policy with dry runs as the runner's account.

@@ -166,6 +166,10 @@ var dependency = regexp.MustCompile(`([\w-]+)\.Succeeded`)
 func longestRun(t *testing.T, workflow *wfv1.WorkflowTemplate, name string) int64 {
 	t.Helper()
 	template := workflow.GetTemplateByName(name)
+	if template.Steps != nil {
+		require.Len(t, template.Steps, 1, "the racks run at once")
+		return longestRun(t, workflow, template.Steps[0].Steps[0].Template)
+	}
 	if template.DAG == nil {
 		backoff, err := time.ParseDuration(template.RetryStrategy.Backoff.Duration)
 		require.NoError(t, err)

@@ -18,7 +18,7 @@ const (
 	lanesOutput     = "lanes"
 )
 
-// mainTemplates returns the main DAG, and the DAG of one rack if there is any check for it.
+// mainTemplates returns the main DAG, and those for the racks if there is any check for them.
 func (b *builder) mainTemplates() []wfv1.Template {
 	var tasks []wfv1.DAGTask
 	var last []string
@@ -43,17 +43,24 @@ func (b *builder) mainTemplates() []wfv1.Template {
 
 	var rack []wfv1.Template
 	if len(b.stages.Rack) > 0 {
-		task := wfv1.DAGTask{
-			Name: rackTemplate, Template: rackTemplate, Depends: allSucceeded(last),
-			WithParam: fmt.Sprintf("{{tasks.%s.outputs.parameters.%s}}", plan.RoleDiscover, lanesOutput),
-		}
-		pass(&task.Arguments, laneInput, "{{item}}")
-		tasks, rack = append(tasks, task), []wfv1.Template{b.rackDAG()}
+		task := wfv1.DAGTask{Name: racksTemplate, Template: racksTemplate, Depends: allSucceeded(last)}
+		pass(&task.Arguments, lanesOutput, fmt.Sprintf("{{tasks.%s.outputs.parameters.%s}}", plan.RoleDiscover, lanesOutput))
+		tasks, rack = append(tasks, task), []wfv1.Template{allRacks(), b.rackDAG()}
 	}
 	for _, check := range b.stages.Fleet {
 		tasks = append(tasks, b.fleetTask(check))
 	}
 	return append([]wfv1.Template{dag(mainTemplate, tasks)}, rack...)
+}
+
+// allRacks loops in a step. Argo 3.6 gives a task's loop no status, and does not reopen it on Retry.
+func allRacks() wfv1.Template {
+	each := wfv1.WorkflowStep{Name: rackTemplate, Template: rackTemplate, WithParam: inputTag(lanesOutput)}
+	pass(&each.Arguments, laneInput, "{{item}}")
+	return wfv1.Template{
+		Name: racksTemplate, Inputs: wfv1.Inputs{Parameters: []wfv1.Parameter{{Name: lanesOutput}}},
+		Steps: []wfv1.ParallelSteps{{Steps: []wfv1.WorkflowStep{each}}},
+	}
 }
 
 // rackDAG has no edges: at the workflow's deadline, a task that waits for a mutex and has a dependant hangs the run.
@@ -78,9 +85,9 @@ func (b *builder) fleetTask(check plan.Step) wfv1.DAGTask {
 	task := wfv1.DAGTask{Name: pod.Name, Template: pod.Name, Depends: allSucceeded([]string{string(plan.RoleDiscover)})}
 	if len(b.stages.Rack) > 0 {
 		// When discovery fails the racks are Omitted, which is none of these three.
-		task.Depends = fmt.Sprintf("%[1]s.Succeeded || %[1]s.Failed || %[1]s.Errored", rackTemplate)
+		task.Depends = fmt.Sprintf("%[1]s.Succeeded || %[1]s.Failed || %[1]s.Errored", racksTemplate)
 		takeInput(&pod, rackStatusInput, plan.EnvRackStatus)
-		pass(&task.Arguments, rackStatusInput, "{{tasks."+rackTemplate+".status}}")
+		pass(&task.Arguments, rackStatusInput, "{{tasks."+racksTemplate+".status}}")
 	}
 	b.add(pod)
 	return task

@@ -23,7 +23,7 @@ var portableFields = map[string][]string{
 	"ContinueOn":       {"Error", "Failed"},
 	"Counter":          {"Value"},
 	"CronWorkflowSpec": {"ConcurrencyPolicy", "FailedJobsHistoryLimit", "Schedules", "StartingDeadlineSeconds", "SuccessfulJobsHistoryLimit", "Timezone", "WorkflowSpec"},
-	"DAGTask":          {"Arguments", "Depends", "Name", "Template", "WithParam"},
+	"DAGTask":          {"Arguments", "Depends", "Name", "Template"},
 	"DAGTemplate":      {"FailFast", "Target", "Tasks"},
 	"Gauge":            {"Realtime", "Value"},
 	"Inputs":           {"Parameters"},
@@ -45,7 +45,7 @@ var portableFields = map[string][]string{
 		"ActiveDeadlineSeconds", "Affinity", "Arguments", "AutomountServiceAccountToken", "Entrypoint", "ImagePullSecrets", "OnExit", "Parallelism", "PodGC", "PodMetadata",
 		"PodPriorityClassName", "SecurityContext", "ServiceAccountName", "TemplateDefaults", "Templates", "Tolerations", "Volumes", "WorkflowMetadata", "WorkflowTemplateRef",
 	},
-	"WorkflowStep":        {"Arguments", "ContinueOn", "Name", "Template"},
+	"WorkflowStep":        {"Arguments", "ContinueOn", "Name", "Template", "WithParam"},
 	"WorkflowTemplateRef": {"Name"},
 }
 

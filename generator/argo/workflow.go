@@ -18,9 +18,10 @@ import (
 
 // The templates that run no pod. Those of the frame are named by their role, and those of steps by Role.Template.
 const (
-	mainTemplate = "main"
-	rackTemplate = "rack"
-	exitTemplate = "finish"
+	mainTemplate  = "main"
+	racksTemplate = "racks"
+	rackTemplate  = "rack"
+	exitTemplate  = "finish"
 )
 
 const (

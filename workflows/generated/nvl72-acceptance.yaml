@@ -90,7 +90,7 @@ spec:
   templates:
     - name: main
       dag:
-        target: start check-rack-inventory discover rack check-rdma-cross-rack check-cross-rack
+        target: start check-rack-inventory discover racks check-rdma-cross-rack check-cross-rack
         tasks:
           - name: start
             template: start
@@ -100,29 +100,40 @@ spec:
           - name: discover
             template: discover
             depends: start.Succeeded
-          - name: rack
-            template: rack
+          - name: racks
+            template: racks
             arguments:
               parameters:
-                - name: lane
-                  value: '{{item}}'
-            withParam: '{{tasks.discover.outputs.parameters.lanes}}'
+                - name: lanes
+                  value: '{{tasks.discover.outputs.parameters.lanes}}'
             depends: discover.Succeeded
           - name: check-rdma-cross-rack
             template: check-rdma-cross-rack
             arguments:
               parameters:
                 - name: rack-status
-                  value: '{{tasks.rack.status}}'
-            depends: rack.Succeeded || rack.Failed || rack.Errored
+                  value: '{{tasks.racks.status}}'
+            depends: racks.Succeeded || racks.Failed || racks.Errored
           - name: check-cross-rack
             template: check-cross-rack
             arguments:
               parameters:
                 - name: rack-status
-                  value: '{{tasks.rack.status}}'
-            depends: rack.Succeeded || rack.Failed || rack.Errored
+                  value: '{{tasks.racks.status}}'
+            depends: racks.Succeeded || racks.Failed || racks.Errored
         failFast: false
+    - name: racks
+      inputs:
+        parameters:
+          - name: lanes
+      steps:
+        - - name: rack
+            template: rack
+            arguments:
+              parameters:
+                - name: lane
+                  value: '{{item}}'
+            withParam: '{{inputs.parameters.lanes}}'
     - name: rack
       inputs:
         parameters:

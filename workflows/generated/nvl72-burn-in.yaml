@@ -90,19 +90,30 @@ spec:
   templates:
     - name: main
       dag:
-        target: discover rack
+        target: discover racks
         tasks:
           - name: discover
             template: discover
-          - name: rack
+          - name: racks
+            template: racks
+            arguments:
+              parameters:
+                - name: lanes
+                  value: '{{tasks.discover.outputs.parameters.lanes}}'
+            depends: discover.Succeeded
+        failFast: false
+    - name: racks
+      inputs:
+        parameters:
+          - name: lanes
+      steps:
+        - - name: rack
             template: rack
             arguments:
               parameters:
                 - name: lane
                   value: '{{item}}'
-            withParam: '{{tasks.discover.outputs.parameters.lanes}}'
-            depends: discover.Succeeded
-        failFast: false
+            withParam: '{{inputs.parameters.lanes}}'
     - name: rack
       inputs:
         parameters:

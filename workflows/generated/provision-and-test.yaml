@@ -90,7 +90,7 @@ spec:
   templates:
     - name: main
       dag:
-        target: start setup-node-pool check-gpu-readiness discover rack
+        target: start setup-node-pool check-gpu-readiness discover racks
         tasks:
           - name: start
             template: start
@@ -103,15 +103,26 @@ spec:
           - name: discover
             template: discover
             depends: check-gpu-readiness.Succeeded && setup-node-pool.Succeeded
-          - name: rack
+          - name: racks
+            template: racks
+            arguments:
+              parameters:
+                - name: lanes
+                  value: '{{tasks.discover.outputs.parameters.lanes}}'
+            depends: discover.Succeeded
+        failFast: false
+    - name: racks
+      inputs:
+        parameters:
+          - name: lanes
+      steps:
+        - - name: rack
             template: rack
             arguments:
               parameters:
                 - name: lane
                   value: '{{item}}'
-            withParam: '{{tasks.discover.outputs.parameters.lanes}}'
-            depends: discover.Succeeded
-        failFast: false
+            withParam: '{{inputs.parameters.lanes}}'
     - name: rack
       inputs:
         parameters:

@@ -105,9 +105,19 @@ func TestArgoKnowsEveryField(t *testing.T) {
 			all = append(all, string(manifest))
 		}
 	}
-	out, err := create(strings.Join(all, "---\n"))
-	assert.NoError(t, err, out)
-
-	out, _ = create(strings.Replace(all[0], "retryPolicy:", "retryPolice:", 1))
-	assert.Contains(t, out, "unknown field", "the server does not check fields")
+	// Argo 3.6's server has no schema, so its command line judges the fields.
+	lint := func(manifest string) (string, error) {
+		file := filepath.Join(t.TempDir(), "templates.yaml")
+		require.NoError(t, os.WriteFile(file, []byte(manifest), 0o600))
+		out, err := exec.CommandContext(t.Context(), "argo", "lint", "--offline", "--strict", "--kinds=workflowtemplates,cronworkflows", file).CombinedOutput()
+		return string(out), err
+	}
+	for _, judge := range []func(string) (string, error){create, lint} {
+		out, err := judge(strings.Join(all, "---\n"))
+		assert.NoError(t, err, out)
+	}
+	misspelt := strings.Replace(all[0], "retryPolicy:", "retryPolice:", 1)
+	byServer, _ := create(misspelt)
+	byLint, _ := lint(misspelt)
+	assert.Contains(t, byServer+byLint, "unknown field", "nothing checks the fields")
 }

@@ -93,7 +93,7 @@ spec:
   templates:
     - name: main
       dag:
-        target: start setup-network setup-pool check-ready check-dns discover rack
+        target: start setup-network setup-pool check-ready check-dns discover racks
         tasks:
           - name: start
             template: start
@@ -112,15 +112,26 @@ spec:
           - name: discover
             template: discover
             depends: check-ready.Succeeded && setup-pool.Succeeded
-          - name: rack
+          - name: racks
+            template: racks
+            arguments:
+              parameters:
+                - name: lanes
+                  value: '{{tasks.discover.outputs.parameters.lanes}}'
+            depends: discover.Succeeded
+        failFast: false
+    - name: racks
+      inputs:
+        parameters:
+          - name: lanes
+      steps:
+        - - name: rack
             template: rack
             arguments:
               parameters:
                 - name: lane
                   value: '{{item}}'
-            withParam: '{{tasks.discover.outputs.parameters.lanes}}'
-            depends: discover.Succeeded
-        failFast: false
+            withParam: '{{inputs.parameters.lanes}}'
     - name: rack
       inputs:
         parameters:

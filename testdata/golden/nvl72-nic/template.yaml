@@ -90,26 +90,37 @@ spec:
   templates:
     - name: main
       dag:
-        target: discover rack check-cross-rack
+        target: discover racks check-cross-rack
         tasks:
           - name: discover
             template: discover
-          - name: rack
-            template: rack
+          - name: racks
+            template: racks
             arguments:
               parameters:
-                - name: lane
-                  value: '{{item}}'
-            withParam: '{{tasks.discover.outputs.parameters.lanes}}'
+                - name: lanes
+                  value: '{{tasks.discover.outputs.parameters.lanes}}'
             depends: discover.Succeeded
           - name: check-cross-rack
             template: check-cross-rack
             arguments:
               parameters:
                 - name: rack-status
-                  value: '{{tasks.rack.status}}'
-            depends: rack.Succeeded || rack.Failed || rack.Errored
+                  value: '{{tasks.racks.status}}'
+            depends: racks.Succeeded || racks.Failed || racks.Errored
         failFast: false
+    - name: racks
+      inputs:
+        parameters:
+          - name: lanes
+      steps:
+        - - name: rack
+            template: rack
+            arguments:
+              parameters:
+                - name: lane
+                  value: '{{item}}'
+            withParam: '{{inputs.parameters.lanes}}'
     - name: rack
       inputs:
         parameters:

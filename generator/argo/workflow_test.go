@@ -47,8 +47,8 @@ func TestOnlyNeededOnceChecksGateDiscovery(t *testing.T) {
 		"check-gate":  "setup-up.Succeeded",
 		"check-leaf":  "check-gate.Succeeded && setup-up.Succeeded",
 		"discover":    "check-gate.Succeeded && setup-up.Succeeded",
-		"rack":        "discover.Succeeded",
-		"check-cross": "rack.Succeeded || rack.Failed || rack.Errored",
+		"racks":       "discover.Succeeded",
+		"check-cross": "racks.Succeeded || racks.Failed || racks.Errored",
 	}, depends)
 }
 

@@ -5,7 +5,7 @@ package e2e
 import (
 	"context"
 	"encoding/json"
-	"errors"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -49,6 +49,7 @@ func (s *scenario) installBareFleet(name string, trays []string) {
 			jobs = append(jobs, plainJob(step, labelSimulated, "true", trays))
 		}
 		if err := s.runJobs(r.Context(), step, jobs); err != nil {
+			s.t.Log(err)
 			http.Error(w, err.Error(), http.StatusInternalServerError)
 		}
 	}), (*httptest.Server).Start)
@@ -100,7 +101,8 @@ func plainJob(step, label, value string, trays []string) *batchv1.Job {
 
 func (s *scenario) runJobs(ctx context.Context, step string, jobs []*batchv1.Job) error {
 	client := cluster.kube.BatchV1().Jobs(s.namespace)
-	events, err := client.Watch(ctx, metav1.ListOptions{LabelSelector: labelBareStep + "=" + step})
+	// From any version: a watch from the latest fails while the server's cache of Jobs is behind.
+	events, err := client.Watch(ctx, metav1.ListOptions{LabelSelector: labelBareStep + "=" + step, ResourceVersion: "0"})
 	if err != nil {
 		return err
 	}
@@ -110,8 +112,9 @@ func (s *scenario) runJobs(ctx context.Context, step string, jobs []*batchv1.Job
 		return err
 	})
 	for complete := map[string]bool{}; err == nil && len(complete) < len(jobs); {
-		if job, ok := (<-events.ResultChan()).Object.(*batchv1.Job); !ok {
-			err = errors.New("the watch on the Jobs broke")
+		event := <-events.ResultChan()
+		if job, ok := event.Object.(*batchv1.Job); !ok {
+			err = fmt.Errorf("the watch on the Jobs broke: %v", event.Object)
 		} else if job.Status.CompletionTime != nil {
 			complete[job.Name] = true
 		}

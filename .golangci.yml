@@ -13,7 +13,6 @@ linters:
     - gocritic
     - misspell
     - nilerr
-    - nolintlint
     - revive
     - testifylint
     - unconvert
@@ -22,9 +21,6 @@ linters:
     - usetesting
     - wastedassign
   settings:
-    nolintlint:
-      require-explanation: true
-      require-specific: true
     testifylint:
       # Whether a failed assertion should end a test is the test's own business.
       disable: [require-error]
@@ -33,6 +29,10 @@ linters:
     rules:
       # Test helpers keep their parameters for the reader's sake.
       - {path: _test\.go, linters: [unparam]}
+      # Exceptions stand here, and never in the code: the cache is shared by all checkouts, and would look for
+      # a nolint comment in the one that was linted first, which may be gone.
+      - {path: (agent|workload_faults)_test\.go, text: 'use (require.Equal|assert.Contains)$', linters: [testifylint]} # they would print megabytes
+      - {path: disk_linux_test\.go, linters: [usetesting]} # t.TempDir may be in memory
 
 formatters:
   enable: [gofmt, goimports]

@@ -142,7 +142,7 @@ func TestSecretIsMaskedWhereALongLineIsCut(t *testing.T) {
 			filler := strings.Repeat(".", before)
 			var kept []byte
 			known.eachLine(strings.NewReader(filler+url+after), func(line []byte) { kept = append(kept, known.mask(line)...) })
-			require.True(t, filler+"[secret]"+strings.TrimSpace(after) == string(kept), "with %d bytes before it and %d after", before, len(after)) //nolint:testifylint // a diff of these would be unreadable
+			require.True(t, filler+"[secret]"+strings.TrimSpace(after) == string(kept), "with %d bytes before it and %d after", before, len(after)) // a diff of these would be unreadable
 		}
 	}
 }

@@ -128,7 +128,7 @@ func applyChanges(folder string, changes []change) error {
 		file, err := renameio.NewPendingFile(target,
 			renameio.WithTempDir(filepath.Dir(target)), renameio.WithPermissions(0o666), renameio.WithExistingPermissions())
 		if err == nil {
-			defer file.Cleanup() //nolint:errcheck // at worst a hidden file stays
+			defer func() { _ = file.Cleanup() }() // at worst a hidden file stays
 			_, err = file.Write(change.want)
 		}
 		if err != nil {

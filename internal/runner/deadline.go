@@ -65,12 +65,12 @@ func (r *runner) workingContext() (context.Context, func()) {
 func (r *runner) startDelay(ctx context.Context) (delay time.Duration, known bool) {
 	err := wait.PollUntilContextCancel(ctx, time.Second, true, func(ctx context.Context) (bool, error) {
 		pod, err := r.ownPod(ctx)
-		if err != nil || pod.Status.StartTime == nil || mainState(pod).Running == nil {
-			return false, nil //nolint:nilerr // it asks again
+		running := err == nil && pod.Status.StartTime != nil && mainState(pod).Running != nil
+		if running {
+			// The second that both times were rounded down from.
+			delay = mainState(pod).Running.StartedAt.Sub(pod.Status.StartTime.Time) + time.Second
 		}
-		// The second that both times were rounded down from.
-		delay = mainState(pod).Running.StartedAt.Sub(pod.Status.StartTime.Time) + time.Second
-		return true, nil
+		return running, nil
 	})
 	return delay, err == nil
 }

@@ -17,7 +17,7 @@ import (
 // scratch is a folder that must be left empty, with a name in which fio would see two files and a variable. /tmp is often in memory.
 func scratch(t *testing.T) string {
 	t.Helper()
-	folder, err := os.MkdirTemp("/var/tmp", "a:b$jobname ${HOME}-") //nolint:usetesting // t.TempDir may be in memory
+	folder, err := os.MkdirTemp("/var/tmp", "a:b$jobname ${HOME}-")
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, os.Remove(folder)) })
 	return folder

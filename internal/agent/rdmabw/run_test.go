@@ -89,7 +89,7 @@ func runGang(t *testing.T, racks []int, faults string, patience time.Duration) v
 	// It is here only for its certificate and a free port.
 	server := httptest.NewTLSServer(nil)
 	server.Close()
-	config := &tls.Config{Certificates: server.TLS.Certificates, InsecureSkipVerify: true} //nolint:gosec // the agent's tests cover the key
+	config := &tls.Config{Certificates: server.TLS.Certificates, InsecureSkipVerify: true} // the agent's tests cover the key
 	gang := Gang{Timeout: time.Hour}
 	for rack, size := range racks {
 		for range size {

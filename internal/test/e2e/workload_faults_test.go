@@ -146,7 +146,7 @@ checks:
 	r.is(results.RunFailed)
 	r.tried("flood", results.Passed)
 	for _, line := range []string{"flood is waiting", "cut", "flood has ended"} {
-		assert.True(t, strings.Contains(r.output("flood"), line), "the stored log lacks %q", line) //nolint:testifylint // Contains would print megabytes
+		assert.True(t, strings.Contains(r.output("flood"), line), "the stored log lacks %q", line) // Contains would print megabytes
 	}
 	r.tried("noise", results.Failed)
 	r.kept("noise", "noise is broken")

@@ -1,8 +1,8 @@
-# Checks of each NIC. The agent's binary drives perftest, as docs/network.md describes.
+# Checks of each NIC. The agent's binary drives perftest, as docs/reference/checks.md describes.
 checks:
   - name: rdma-bandwidth
     family: communication
-    description: RDMA writes from GPU memory on each compute NIC, like rail against like rail. With scope node, each NIC loops back.
+    description: RDMA writes from GPU memory on each compute NIC, against the same rail of other nodes. With scope node, each NIC loops back.
     parameters:
       minPercent:
         description: The share of its port's line rate that every NIC must reach. With scope node the default is 80.

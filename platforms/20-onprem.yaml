@@ -24,7 +24,7 @@ fragments:
       # Adapter names differ from site to site, so NCCL_IB_HCA and UCX_NET_DEVICES never belong here.
       env:
         <<: *infiniband
-        NCCL_NVLS_ENABLE: 1
+        NCCL_NVLS_ENABLE: 1 # skips NCCL's own probe
 
   - name: onprem-hgx
     description: Tolerates the GPU taint, and detects the NIC resource.

@@ -5,19 +5,26 @@ import (
 	"github.com/seatrial/seatrial/platforms/fragment"
 )
 
-// Entry is one check of the catalog.
+// Entry is one check of the catalog. The manual shows the comments of its fields, and those of Parameter and Floor.
 type Entry struct {
-	Name        string               `json:"name"`
-	Family      string               `json:"family"`
-	Description string               `json:"description"`
-	Parameters  map[string]Parameter `json:"parameters"`
-	Settings    *yamltree.Node       `json:"settings"` // a recipe.Settings, with ${parameter} in its scalars
-	// RunsFor is how long the command is meant to take, with ${parameter}. A timeout must leave room for it.
+	// What `use` calls it. An entry with a built-in check's name replaces that check; to change only a setting, use a fragment.
+	Name string `json:"name"`
+	// A group name that fragments can match.
+	Family string `json:"family"`
+	// What `seatrial catalog` says of it.
+	Description string `json:"description"`
+	// What a recipe may set under `with`.
+	Parameters map[string]Parameter `json:"parameters"`
+	// The [fields of a check](recipes.md#checks). `${PARAMETER}`, `${gpusPerNode}`, `${tensorParallel}` and `${runnerImage}` are filled in.
+	Settings *yamltree.Node `json:"settings"` // a recipe.Settings
+	// How long the command should take, such as `${seconds}s`. The `timeout` must be at least a minute longer.
 	RunsFor string `json:"runsFor"`
-	// NeedsOneOf lists parameters of which a recipe must give at least one.
-	NeedsOneOf []string  `json:"needsOneOf"`
-	Variants   []Variant `json:"variants"`
-	Floors     []Floor   `json:"floors"`
+	// Parameters of which a recipe must give at least one.
+	NeedsOneOf []string `json:"needsOneOf"`
+	// Further `settings`, which apply only `when` a fragment's condition holds, or `with` certain parameter values.
+	Variants []Variant `json:"variants"`
+	// The [lowest values](#floors) that pass. They need a `parser`.
+	Floors []Floor `json:"floors"`
 	// Replaces means that it is a site's, and has taken the place of the built-in entry of its name.
 	Replaces bool `json:"-"`
 

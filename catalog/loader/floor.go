@@ -19,20 +19,29 @@ import (
 // Floor is the least that healthy hardware reaches, with the conditions under which that was measured.
 // A condition that is left out always holds.
 type Floor struct {
-	Metric  string  `json:"metric"`
+	// The metric to judge. Required.
+	Metric string `json:"metric"`
+	// Its lowest passing value. Required.
 	AtLeast float64 `json:"atLeast"`
-	Source  string  `json:"source"`
+	// Where the number comes from, which reports show.
+	Source string `json:"source"`
 
-	GPU      gpus.Type    `json:"gpu"`
-	Form     string       `json:"form"`
-	Scope    recipe.Scope `json:"scope"`
-	MinNodes int          `json:"minNodes"`
-	MaxNodes int          `json:"maxNodes"`
-	// MinGPUsPerNode is, if left out, the number that the check holds by default.
+	// Only for this GPU type.
+	GPU gpus.Type `json:"gpu"`
+	// Only for `sxm`, `pcie` or `nvl` GPUs.
+	Form string `json:"form"`
+	// Only in this scope. A floor applies across racks only if this, or else the entry's scope, is `fleet`.
+	Scope recipe.Scope `json:"scope"`
+	// Only for Jobs of at least this many nodes.
+	MinNodes int `json:"minNodes"`
+	// Only for Jobs of at most this many nodes.
+	MaxNodes int `json:"maxNodes"`
+	// Only with at least this many GPUs on each node. If left out, it is the number that the check holds by default.
 	MinGPUsPerNode int `json:"minGPUsPerNode"`
-	// With and Env list the comparable values of the parameters and variables that matter. An unset variable is "".
+	// Only for these parameter values, as in `{maxBytes: [8G, 16G]}`.
 	With map[string][]string `json:"with"`
-	Env  map[string][]string `json:"env"`
+	// Only for these values of environment variables, where `""` means unset.
+	Env map[string][]string `json:"env"`
 }
 
 // FloorAt is where one of the entry's floors was written.

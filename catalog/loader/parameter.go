@@ -16,16 +16,21 @@ import (
 
 // Parameter is something that a recipe may set under `with`.
 type Parameter struct {
+	// What `seatrial catalog` says of it.
 	Description string `json:"description"`
-	Type        string `json:"type"` // one of typeNames
-	Default     string `json:"default"`
-	Minimum     int    `json:"minimum"`
-	Maximum     int    `json:"maximum"` // 0 for none
-	// Depth marks an integer that makes the same test harder as it rises.
+	// Such as `integer`, `size`, `text`, `duration`, `name` or `repository`.
+	Type string `json:"type"` // one of typeNames
+	// The value if a recipe gives none.
+	Default string `json:"default"`
+	// The lowest integer allowed.
+	Minimum int `json:"minimum"`
+	// The highest integer allowed, or 0 for no limit.
+	Maximum int `json:"maximum"`
+	// Marks an integer that makes the same test harder as it rises.
 	Depth bool `json:"depth"`
-	// GPUDefaults take the place of Default on some GPUs.
+	// The default on some GPUs, as in `[{gpus: [l40s], default: 8G}]`.
 	GPUDefaults []GPUDefault `json:"gpuDefaults"`
-	// ScopeDefaults take the place of both in some scopes.
+	// The default in some scopes, as in `{node: 80}`. It overrides both others.
 	ScopeDefaults map[string]string `json:"scopeDefaults"`
 }
 

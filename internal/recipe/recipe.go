@@ -1,6 +1,6 @@
 // Package recipe defines the recipe format and reads it strictly.
 //
-// A field's comment is its description in the schema and in docs/recipes.md, which `make docs` writes.
+// A field's comment is its description in the schema and in docs/reference/recipes.md, which `make docs` writes.
 // It is Markdown, and may end with "Required." or "Default: VALUE.", where a literal in backticks is tested against the compiler.
 package recipe
 
@@ -26,7 +26,7 @@ type Recipe struct {
 	APIVersion string `json:"apiVersion"`
 	// Always `Recipe`. Required.
 	Kind string `json:"kind"`
-	// That of the WorkflowTemplate. Required.
+	// The metadata of the generated WorkflowTemplate. Required.
 	Metadata Metadata `json:"metadata"`
 	// What to test, and where. Required.
 	Spec Spec `json:"spec"`
@@ -46,35 +46,35 @@ type Metadata struct {
 
 // Spec is the body of a recipe. Settings stay trees until their layers have been merged.
 type Spec struct {
-	// Where the cluster runs, which chooses [fragments](platforms.md). Default: [detected](fleet.md), or `onprem`.
+	// Where the cluster runs. It chooses the [built-in settings](platforms.md). Default: [detected](platforms.md#detection), or `onprem`.
 	Platform Platform `json:"platform"`
-	// The type of GPU, which chooses fragments too. Checks that hold GPUs need it. Default: detected.
+	// The type of GPU. It chooses built-in settings too. Checks that hold GPUs need it. Default: detected.
 	GPU *yamltree.Node `json:"gpu"`
 	// The [network between nodes](platforms.md#fabrics), where a platform has several. Default: the platform's usual one.
 	Fabric Fabric `json:"fabric"`
 	// The image of the runner pods. Default: `seatrial-runner`, with this release as its tag.
 	RunnerImage string `json:"runnerImage"`
-	// Moves every image to a [mirror](air-gapped.md).
+	// Moves every image to a [mirror](../guides/air-gap.md).
 	ImageRegistry string `json:"imageRegistry"`
-	// The recipe's [own catalog entries](extending.md).
+	// The recipe's [own catalog entries](catalog-format.md#entries).
 	Catalog []*yamltree.Node `json:"catalog"` // each a library.Entry
-	// The recipe's [own fragments](extending.md).
+	// The recipe's [own fragments](catalog-format.md#fragments).
 	Fragments []*yamltree.Node `json:"fragments"` // each a library.Fragment
 	// Which nodes a run must test. Default: every GPU node.
 	Target Target `json:"target"`
 	// Settings of the pods that Argo itself starts.
 	Runner Runner `json:"runner"`
-	// What the template must know of [Argo's controller](clusters.md#argos-settings).
+	// The settings of [Argo's controller](clusters.md#argos-settings) that the template must match.
 	Argo Argo `json:"argo"`
 	// What is kept of a run, and who is told.
 	Results Results `json:"results"`
 	// How speeds are compared between peers and between runs.
 	Outliers Outliers `json:"outliers"`
-	// Adds a [CronWorkflow](nightly.md#schedules).
+	// Adds a [CronWorkflow](../guides/run-nightly.md#the-schedule).
 	Schedule *Schedule `json:"schedule"`
 	// Fail a run in which something passed only on a retry. Default: `false`.
 	FailOnFlaky bool `json:"failOnFlaky"`
-	// Refuse the recipe if its [worst case](time-budgets.md) is longer.
+	// Refuse the recipe if a run could [take longer](time-limits.md) than this.
 	MaxDuration Duration `json:"maxDuration"`
 	// Settings for every check, but not for setup and teardown.
 	Defaults *yamltree.Node `json:"defaults"` // a Defaults
@@ -94,19 +94,19 @@ type Target struct {
 	Nodes []string `json:"nodes"`
 	// How many nodes there must be.
 	ExpectNodes *int `json:"expectNodes"`
-	// The share of them that must be tested. Default: `100%`.
+	// The share of the targeted nodes that must be tested. Default: `100%`.
 	MinCoverage Percent `json:"minCoverage"`
 	// The node label that holds a rack's everyday name.
 	RackLabel string `json:"rackLabel"`
-	// Leave out busy nodes. Default: `false`.
+	// Leave out nodes on which a pod holds GPUs. Default: `false`.
 	IdleOnly bool `json:"idleOnly"`
 	// Test cordoned nodes too. Default: `false`.
 	IncludeCordoned bool `json:"includeCordoned"`
-	// How many idle rack-mates to borrow for a [repair](nightly.md#repairs).
+	// How many idle nodes of the same rack to borrow, so that a [repaired tray's](../guides/repair-a-tray.md#retest) links are tested too.
 	Partners *int `json:"partners"`
-	// Fail once a node has gone untested for longer.
+	// Turn the run red once a node has gone untested for longer than this.
 	TestedWithin Duration `json:"testedWithin"`
-	// A Secret with the kubeconfig of the cluster to test, which setup may create.
+	// A Secret with the kubeconfig of [another cluster to test](runs.md#setup-and-teardown), under the key `kubeconfig`, `value` or `config`. It cannot use an `exec` plugin.
 	KubeconfigSecret string `json:"kubeconfigSecret"`
 	// Narrows the nodes as a label selector does, with `In`, `NotIn`, `Exists` and `DoesNotExist`.
 	MatchExpressions []metav1.LabelSelectorRequirement `json:"matchExpressions"`
@@ -116,23 +116,23 @@ type Target struct {
 
 // Runner places the pods that Argo itself starts.
 type Runner struct {
-	// The labels that runner pods demand of a node. The first step, the warden and the exit handler only prefer them, so that a report is still written.
+	// The node labels that runner pods require. The first step and the exit handler only prefer them, so that a report is always written.
 	NodeSelector map[string]string `json:"nodeSelector"`
-	// For runner pods and every workload that holds no GPU, on top of the fragments'.
+	// Tolerations for every pod that holds no GPU, added to the platform's.
 	Tolerations []corev1.Toleration `json:"tolerations"`
 	// The runner pods' priority class.
 	PriorityClassName string `json:"priorityClassName"`
-	// The Secrets with which images are pulled. They reach every pod of a run, not only the runners.
+	// The image pull Secrets for every pod of a run, not only the runners.
 	ImagePullSecrets []corev1.LocalObjectReference `json:"imagePullSecrets"`
-	// The runner pods' account, which the chart creates. Default: `seatrial`.
+	// The runner pods' ServiceAccount, which the chart creates. Default: `seatrial`.
 	ServiceAccountName string `json:"serviceAccountName"`
 	// [Labels](clusters.md#required-labels) for every pod and Job of a run, not only the runners.
 	Labels map[string]string `json:"labels"`
 	// Annotations for every pod of a run.
 	Annotations map[string]string `json:"annotations"`
-	// For [each container](clusters.md#resourcequota-and-limitrange) of a runner pod, Argo's own included.
+	// Requests and limits for [each container](clusters.md#resourcequota-and-limitrange) of a runner pod, Argo's own included.
 	Resources Resources `json:"resources"`
-	// The UID of the runners, the warden and the pods that pull images. Default: `65532`.
+	// The UID of Seatrial's own pods. Default: `65532`.
 	RunAsUser *int `json:"runAsUser"`
 }
 
@@ -150,19 +150,19 @@ type Results struct {
 	KeepRuns *int `json:"keepRuns"`
 	// Also upload full logs. Needs an artifact repository in Argo. Default: `false`.
 	Artifacts bool `json:"artifacts"`
-	// A Secret with the URL to [post the summary](alerts.md#chat-and-webhooks) to.
+	// A Secret with the URL to [post the summary](../guides/run-nightly.md#chat-and-webhooks) to.
 	WebhookSecret string `json:"webhookSecret"`
 	// [Label nodes](reports.md#node-labels) with their verdict. Default: `false`.
 	LabelNodes bool `json:"labelNodes"`
-	// [Taint a faulty node](quarantine.md) as soon as it is found. Default: `false`.
+	// [Taint a faulty node](../guides/quarantine.md) as soon as it is found. Default: `false`.
 	Quarantine bool `json:"quarantine"`
-	// The share of the fleet at which [quarantine stops](quarantine.md#the-limit). Default: `10%`.
+	// The share of the fleet at which [quarantine stops](../guides/quarantine.md#the-limit). Default: `10%`.
 	QuarantineLimit Percent `json:"quarantineLimit"`
 }
 
 // Outliers says how much worse than its peers or its baseline a node or rack may be.
 type Outliers struct {
-	// How much slower than its peers or its [baseline](reports.md) a node or rack may be. Default: `5%`.
+	// How much slower than its peers or its [baseline](reports.md#outliers) a node or rack may be. Default: `5%`.
 	Tolerance Percent `json:"tolerance"`
 	// `true` fails an outlier at the tolerance, and `false` only warns. Default: it fails past twice the tolerance.
 	Fail *bool `json:"fail"`

@@ -8,9 +8,9 @@ import (
 
 // Check is an item of spec.checks.
 type Check struct {
-	// Distinct across checks, setup and teardown. Default: the value of `use`.
+	// Must be unique among the checks, setup and teardown. Default: the value of `use`.
 	Name string `json:"name"`
-	// A [catalog](catalog.md) entry.
+	// The name of a [built-in check](checks.md), or of your own catalog entry.
 	Use string `json:"use"`
 	// The parameters of the entry that `use` names.
 	With map[string]*yamltree.Node `json:"with"`
@@ -19,7 +19,7 @@ type Check struct {
 
 // Step is an item of spec.setup or spec.teardown.
 type Step struct {
-	// Distinct across checks, setup and teardown. Required.
+	// Must be unique among the checks, setup and teardown. Required.
 	Name string `json:"name"`
 	Action
 	Attempts
@@ -28,13 +28,13 @@ type Step struct {
 
 // Settings is what the layers of a check merge into. Catalog entries and fragments are written in it too.
 type Settings struct {
-	// `once` (one pod, no GPU), `node` (a pod on each node), `rack` (a gang for each rack) or `fleet` (one gang). Default: the entry's.
+	// `once` (one pod, no GPU), `node` (a pod on each node), `rack` (the nodes of each rack together) or `fleet` (all nodes together). Default: the entry's.
 	Scope Scope `json:"scope"`
 	// Checks that must have passed on a node first. `once` may need only `once`, and only `fleet` may need `fleet`.
 	Needs []string `json:"needs"`
 	// The reason not to run it, which the report shows.
 	Skip string `json:"skip"`
-	// What [reads the log](judging.md) for evidence and metrics.
+	// The [parser](parsers.md) that reads the log for faults and metrics.
 	Parser string `json:"parser"`
 	// Metrics to [compare with peers and earlier runs](reports.md#compare-any-metric), each with the direction that is better: `higher` or `lower`.
 	Compare map[string]Better `json:"compare"`
@@ -44,9 +44,9 @@ type Settings struct {
 	LauncherPath string `json:"launcherPath"`
 	// Further arguments of the launcher.
 	LauncherArgs []string `json:"launcherArgs"`
-	// `aicr` runs a `once` check as an [AICR validator](migrating.md#aicrs-validators).
+	// `aicr` runs a `once` check as a [validator](../guides/convert.md#aicrs-validators) of NVIDIA's AI Cluster Runtime.
 	Contract Contract `json:"contract"`
-	// Repeats the check until it has run this long, for a [burn-in](time-budgets.md#burn-in). `timeout` is then the budget of one round.
+	// Repeats the check until it has run this long, for a [burn-in](time-limits.md#burn-in). `timeout` then limits each round.
 	Duration Duration `json:"duration"`
 	Action
 	Demands
@@ -55,9 +55,9 @@ type Settings struct {
 
 // Demands is what a check must show beyond its parser's own rules and its expectations.
 type Demands struct {
-	// With the parser `nvidia-smi`: the driver to demand.
+	// With the parser `nvidia-smi`: the required driver version.
 	DriverVersion string `json:"driverVersion"`
-	// With the parser `nvidia-smi`: the VBIOS to demand.
+	// With the parser `nvidia-smi`: the required VBIOS version.
 	VBIOSVersion string `json:"vbiosVersion"`
 	// With the parser `nvidia-smi`: the facts that must agree in a rack.
 	SameInRack []string `json:"sameInRack"`
@@ -65,16 +65,15 @@ type Demands struct {
 	FirstStepTimeout Duration `json:"firstStepTimeout"`
 	// With the parser `megatron`: the longest wait for each further step.
 	StallTimeout Duration `json:"stallTimeout"`
-	// The fewest GPUs of a gang, which raises `minNodes` to match.
+	// The fewest GPUs that one Job needs. It raises `minNodes` to match.
 	MinGPUs *int `json:"minGPUs"`
-	// A number that must divide a gang's GPUs.
+	// A number that must divide the GPUs of each Job.
 	TensorParallel *int `json:"tensorParallel"`
 }
 
 // Defaults are the settings that make sense across checks.
 type Defaults struct {
-	// [Rules](judging.md#expect) on the metrics of the parser and of the witness. They are checked when the recipe is compiled.
-	// Those in `defaults` are on the witness's metrics, and [join a check's own](#rules-for-every-check).
+	// [Rules](parsers.md#expect) that the metrics must meet. Those in `defaults` are [added to every check's own](#rules-for-every-check).
 	Expect []string `json:"expect"`
 	// Rounds in one attempt. Each must pass, and the worst counts. Default: `1`.
 	Repeat *int `json:"repeat"`
@@ -92,19 +91,19 @@ type Defaults struct {
 type Action struct {
 	// Runs in place of the image's entrypoint. It arrives byte for byte: neither `{{…}}` nor `$(VAR)` is expanded.
 	Command []string `json:"command"`
-	// Joined to `command`, byte for byte too. Overriding an entry's `command` keeps its `args`.
+	// Appended to `command`, byte for byte too. Overriding an entry's `command` keeps its `args`.
 	Args []string `json:"args"`
-	// A command that must pass after `command`, in the same budget. Launcher `exec` only.
+	// A command that must pass after `command`, within the same `timeout`. Launcher `exec` only.
 	Verify []string `json:"verify"`
-	// The budget of one attempt, from the start of its containers. Catalog entries set their own. Default: `30m`.
+	// The time limit of one attempt, from the start of its containers. Catalog entries set their own. Default: `30m`.
 	Timeout Duration `json:"timeout"`
 }
 
 // Attempts says how patient a run is with a step.
 type Attempts struct {
-	// The budget for scheduling and starting the pods, with any image pull that `pullTimeout` does not cover. Default: `10m`.
+	// The time limit for scheduling and starting the pods, with any image pull that `pullTimeout` does not cover. Default: `10m`.
 	StartupTimeout Duration `json:"startupTimeout"`
-	// Further attempts. Teardown defaults to `2`. Default: `1`.
+	// How many more attempts follow the first. Teardown defaults to `2`. Default: `1`.
 	Retries *int `json:"retries"`
 	// The wait before each further attempt. Teardown defaults to `30s`. Default: `10s`.
 	Backoff Duration `json:"backoff"`
@@ -112,16 +111,16 @@ type Attempts struct {
 
 // Queue limits how many of a check's gangs run at once.
 type Queue struct {
-	// How many of a check's gangs run at once, across all racks. Isolation's pairs are not counted.
-	// On a node or rack check, it makes one runner drive every rack. Default: all.
+	// How many of a check's Jobs run at once, across all racks. Isolation's pairs are not counted.
+	// On a node or rack check, it makes one runner pod handle every rack. Default: all.
 	MaxConcurrent *int `json:"maxConcurrent"`
-	// How long a gang may wait for its turn under `maxConcurrent`. It is added to the check's deadline. Default: `24h`.
+	// How long a Job may wait for its turn under `maxConcurrent`. It is added to the check's deadline. Default: `24h`.
 	QueueTimeout Duration `json:"queueTimeout"`
 }
 
 // Pulling says how a check's nodes get their images.
 type Pulling struct {
-	// How long an attempt may wait for [images that its nodes lack](time-budgets.md#images), on top of `startupTimeout`. Default: `20m`, or what `maxDuration` leaves.
+	// How long an attempt may wait for [images that its nodes lack](time-limits.md#images), on top of `startupTimeout`. Default: `20m`, or what `maxDuration` leaves.
 	PullTimeout Duration `json:"pullTimeout"`
 	// Whether the images of later checks are pulled while this one runs. Default: `true`, except with the parsers `fio` and `stream`.
 	PullAhead *bool `json:"pullAhead"`
@@ -129,25 +128,25 @@ type Pulling struct {
 
 // Gang sizes the jobs of rack and fleet checks.
 type Gang struct {
-	// Cuts a gang into chunks. A remainder is a smaller gang, or joins the last if it is below `minNodes`.
+	// Splits the nodes into Jobs of this size. The nodes left over form a smaller Job, or join the last if they are fewer than `minNodes`.
 	// Default: all.
 	NodesPerJob *int `json:"nodesPerJob"`
-	// The smallest gang worth running. It defaults to 1 if `nodesPerJob` is 1. Default: `2`.
+	// The fewest nodes worth running a Job on. It defaults to 1 if `nodesPerJob` is 1. Default: `2`.
 	MinNodes *int `json:"minNodes"`
-	// Look for the [culprits](nightly.md#isolation) of a failed gang. Default: `false`.
+	// After a failure, [search for the nodes at fault](runs.md#isolation). Default: `false`.
 	Isolate bool `json:"isolate"`
 }
 
 // Devices are the settings of checks that hold GPUs.
 type Devices struct {
-	// GPUs to hold on each node. 0 makes a check that holds none, and so gets no fragment's settings. Default: by GPU type.
+	// GPUs to hold on each node. With 0, the check holds none and gets no platform settings. Default: by GPU type.
 	GPUsPerNode *int `json:"gpusPerNode"`
-	// Whether the [witness](witness.md) watches the kernel log, the GPUs and the error counters.
+	// Whether the [witness](causes.md#the-witness) watches the kernel log, the GPUs and the error counters.
 	// With `required`, a kernel log or GPU state that goes unread is an error. Default: `true`.
 	Witness Witness `json:"witness"`
-	// NVLink between nodes. Sets `NCCL_MNNVL_ENABLE`, unless `env` sets or removes it. Default: by GPU type.
+	// Whether to use NVLink between nodes. Sets `NCCL_MNNVL_ENABLE`, unless `env` sets or removes it. Default: by GPU type.
 	MNNVL *bool `json:"mnnvl"`
-	// Give each gang a ComputeDomain, whose `numNodes` is the size of the gang.
+	// Create a ComputeDomain for each Job, sized to its nodes.
 	// Default: by GPU type.
 	ComputeDomain *ComputeDomain `json:"computeDomain"`
 	// The NICs' extended resource, such as `rdma/ib`, or a list with [one for each rail](platforms.md#nics). Default: by platform.
@@ -155,15 +154,15 @@ type Devices struct {
 	// NICs to request on each node, or 0 for none. Set 1 with a shared RDMA device plugin.
 	// Rails share the number, rounded up; unless you set it, each rail gets 1. Default: by GPU type.
 	NICsPerNode *int `json:"nicsPerNode"`
-	// Without `nicResource`, leave the choice to the start of the run. With a platform's own, only the number. Default: by platform.
+	// Detect the NIC resource when the run starts. If the platform names the resource, only the number is detected. Default: by platform.
 	DetectNIC bool `json:"detectNIC"`
-	// Whether falling back to sockets is a [fault](catalog.md#communication). Default: by hardware.
+	// Whether falling back to sockets is a [fault](checks.md#nccl). Default: by hardware.
 	RDMA *bool `json:"rdma"`
 	// Whether RDMA traffic must go straight from the GPU to the NIC. Set `false` at a site without GPUDirect. Default: `true`.
 	GPUDirect *bool `json:"gpuDirect"`
 	// A DRA device class to claim from, in place of `nvidia.com/gpu`. Default: by platform.
 	GPUClass string `json:"gpuClass"`
-	// A DRA device class to claim NICs from. `nicResource` beats it. Default: by platform.
+	// A DRA device class to claim NICs from. `nicResource` overrides it. Default: by platform.
 	NICClass string `json:"nicClass"`
 	// A Multus network to attach once for each NIC, or a list with one for each rail. Default: by platform.
 	NICNetwork Names `json:"nicNetwork"`
@@ -175,7 +174,7 @@ type Pod struct {
 	Image string `json:"image"`
 	// `Always`, `IfNotPresent` or `Never`.
 	ImagePullPolicy PullPolicy `json:"imagePullPolicy"`
-	// The Secrets with which images are pulled.
+	// The image pull Secrets.
 	ImagePullSecrets []corev1.LocalObjectReference `json:"imagePullSecrets"`
 	// The absolute folder that `command` starts in.
 	WorkingDir string `json:"workingDir"`
@@ -185,8 +184,8 @@ type Pod struct {
 	EnvFrom []corev1.EnvFromSource `json:"envFrom"`
 	// Folders to put before the image's own value of a variable, as in `{PATH: [/opt/bin]}`.
 	SearchPaths map[string][]string `json:"searchPaths"`
-	// Text by absolute path, with mode 0755, for init containers too. Each file's folder is mounted read-only over the image's.
-	// It is readable in the template, so keep secrets out.
+	// Files to create, as text by absolute path, with mode 0755. Each file's folder is mounted read-only over the image's, in init containers too.
+	// The text is readable in the template, so keep secrets out.
 	Files map[string]string `json:"files"`
 	// The container's requests and limits.
 	Resources Resources `json:"resources"`
@@ -206,7 +205,7 @@ type Pod struct {
 	Labels map[string]string `json:"labels"`
 	// The pod's annotations.
 	Annotations map[string]string `json:"annotations"`
-	// The pod's account. Without one it gets no API token.
+	// The pod's ServiceAccount. Without one it gets no API token.
 	ServiceAccountName string `json:"serviceAccountName"`
 	// The pod's priority class.
 	PriorityClassName string `json:"priorityClassName"`

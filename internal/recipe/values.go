@@ -66,7 +66,7 @@ func (e *EnvValue) DecodeShorthand(text string) error {
 
 // ComputeDomain is true, false, or a mapping of options that implies true.
 type ComputeDomain struct {
-	// Has no effect: `numNodes` is always the size of the gang.
+	// Has no effect: `numNodes` is always the number of nodes in the Job.
 	WaitForAll bool `json:"waitForAll"`
 	Off        bool `json:"-"`
 }

@@ -9,16 +9,20 @@ import (
 	"github.com/seatrial/seatrial/internal/yamltree"
 )
 
-// Fragment is a set of settings and the condition under which they apply.
+// Fragment is a set of settings and the condition under which they apply. The manual shows the comments of its fields.
 type Fragment struct {
-	Name        string `json:"name"`
+	// What `seatrial plan` calls it. Required.
+	Name string `json:"name"`
+	// What it is for.
 	Description string `json:"description"`
-	When        When   `json:"when"`
-	// Notice is shown when the fragment reaches a check, for an input that the site must supply.
+	// Conditions that must all hold, on `platform`, `gpu`, `fabric`, `launcher`, `scope`, and the entry's `family` and name (`check`).
+	// Each is a value, or a mapping of `equals`, `in` and `notIn`. `expression` adds a condition in CEL on the same strings.
+	When When `json:"when"`
+	// A message to print when it matches, for something that the user must supply.
 	Notice string `json:"notice"`
-	// Settings is a recipe.Settings. It reaches only checks that hold GPUs.
-	Settings *yamltree.Node `json:"settings"`
-	// Runner reaches every pod that holds none.
+	// The [fields of a check](recipes.md#checks), except `scope` and `launcher`. They apply only to checks that hold GPUs.
+	Settings *yamltree.Node `json:"settings"` // a recipe.Settings
+	// `tolerations` for every pod that holds no GPU. Match these only on `platform`, `gpu` and `fabric`.
 	Runner struct {
 		Tolerations []corev1.Toleration `json:"tolerations"`
 	} `json:"runner"`

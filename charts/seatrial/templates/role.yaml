@@ -41,15 +41,15 @@ rules:
   - apiGroups: [""]
     resources: [pods/log]
     verbs: [get]
-  # The pods of a gang find each other through a headless Service.
+  # The pods of a multi-node check find each other through a headless Service.
   - apiGroups: [""]
     resources: [services]
     verbs: [create, delete]
-  # The pods of a gang authenticate each other with a key made for the attempt. No Secret can be read.
+  # The pods of a multi-node check authenticate each other with a key made for the attempt. No Secret can be read.
   - apiGroups: [""]
     resources: [secrets]
     verbs: [create, delete]
-  # NVLink between nodes needs a ComputeDomain around the gang.
+  # NVLink between nodes needs a ComputeDomain around the check's pods.
   - apiGroups: [resource.nvidia.com]
     resources: [computedomains]
     verbs: [create, delete]

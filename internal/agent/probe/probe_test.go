@@ -63,7 +63,7 @@ func TestParametersReachTheProbe(t *testing.T) {
 }
 
 func TestDocumentedExamplesAreAccepted(t *testing.T) {
-	page, err := os.ReadFile("../../../docs/cluster-checks.md")
+	page, err := os.ReadFile("../../../docs/reference/cluster-checks.md")
 	require.NoError(t, err)
 	examples := regexp.MustCompile("(?s)```yaml\n(- use:.*?)```").FindAllStringSubmatch(string(page), -1)
 	require.Len(t, examples, len(checks))

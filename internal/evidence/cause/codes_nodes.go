@@ -19,7 +19,7 @@ var (
 	NodeCordoned = define("node-cordoned", Setup, Retest,
 		"A node is cordoned.", "test it with include-cordoned=true")
 	NodeSidelined = define("node-sidelined", Setup, Retest,
-		"A bad node that is out of service is kept out of a nightly's gangs.", "repair it, and retest it by name")
+		"A bad node that is out of service is kept out of a nightly run's rack and fleet checks.", "repair it, and retest it by name")
 	NodeTainted = define("node-tainted", Setup, FixSetup,
 		"A node has a taint that a check's pods do not tolerate.", "remove the taint, or add it to the check's tolerations")
 	NodeBusy = define("node-busy", Setup, Retest,

@@ -11,7 +11,7 @@ import (
 	"github.com/seatrial/seatrial/platforms/gpus"
 )
 
-// docs/inventory.md gives the reasons.
+// docs/reference/checks.md gives the reasons.
 const (
 	lineRateShare = 0.3
 	// cardGBps is the most that is asked of GPUs whose traffic crosses PCIe and the CPUs' link.

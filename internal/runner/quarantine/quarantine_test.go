@@ -202,7 +202,7 @@ func TestManyRunnersKeepToTheLimitTogether(t *testing.T) {
 }
 
 func TestNVSentinelsPolicyMatchesExactlyAQuarantinedNode(t *testing.T) {
-	page, err := os.ReadFile("../../../docs/quarantine.md")
+	page, err := os.ReadFile("../../../docs/guides/quarantine.md")
 	require.NoError(t, err)
 	block := regexp.MustCompile("(?s)```yaml\n(global:\n  kubernetesObjectMonitor:.*?)```").FindSubmatch(page)
 	require.NotNil(t, block)

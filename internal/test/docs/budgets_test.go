@@ -13,7 +13,7 @@ import (
 	"github.com/seatrial/seatrial/internal/plan"
 )
 
-const budgetsPage = "docs/time-budgets.md"
+const budgetsPage = "docs/reference/time-limits.md"
 
 func TestWorkedBudget(t *testing.T) {
 	const recipe = "workflows/nvl72-nightly.yaml"
@@ -33,8 +33,8 @@ func TestClocks(t *testing.T) {
 			headroom.RunnerStart, headroom.Grace, headroom.Margin)},
 		{"Changeover", further.String(), "ending one round's workload and removing it"},
 		{"Argo's delay", plan.ControllerDelay.String(), "Argo to notice that a pod has ended"},
-		{"Isolation", fmt.Sprint(plan.IsolationRounds, " rounds"), "the [search for a failed gang's culprits](nightly.md#isolation)"},
-		{"Going on", "1 round", "a gang to [go on without a tray](nightly.md#going-on-without-a-tray)"},
+		{"Isolation", fmt.Sprint(plan.IsolationRounds, " rounds"), "the [search for the nodes at fault](runs.md#isolation)"},
+		{"Going on", "1 round", "a check to [go on without a tray](runs.md#going-on-without-a-tray)"},
 	}))
 
 	compiled, err := compile.Sources([]compile.Source{{Name: "defaults.yaml", Data: []byte(`

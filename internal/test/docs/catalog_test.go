@@ -36,19 +36,19 @@ func TestCatalogPages(t *testing.T) {
 	}
 
 	for family, entries := range families {
-		keep(t, "docs/catalog.md", family, checkTable(entries)+"\n"+parameterTable(entries))
+		keep(t, "docs/reference/checks.md", family, checkTable(entries)+"\n"+parameterTable(entries))
 	}
-	keep(t, "docs/catalog.md", "training-settings", settingTable(families["training"], "minGPUs", "tensorParallel", "firstStepTimeout", "stallTimeout"))
-	keep(t, "docs/catalog.md", "images", imageTable(others))
-	keep(t, "docs/catalog.md", "floors", floorTable(others))
+	keep(t, "docs/reference/checks.md", "training-settings", settingTable(families["training"], "minGPUs", "tensorParallel", "firstStepTimeout", "stallTimeout"))
+	keep(t, "docs/reference/checks.md", "images", imageTable(others))
+	keep(t, "docs/reference/checks.md", "floors", floorTable(others))
 
 	rows := [][]string{{"Check", "Timeout", "Does"}}
 	for _, entry := range probes {
 		assert.Equal(t, "once", settingOf(entry, "scope"), "the page gives one scope for all")
 		rows = append(rows, []string{fmt.Sprintf("[`%s`](#%[1]s)", entry.Name), settingOf(entry, "timeout"), entry.Description})
-		keep(t, "docs/cluster-checks.md", entry.Name, parameterTable([]loader.Entry{entry}))
+		keep(t, "docs/reference/cluster-checks.md", entry.Name, parameterTable([]loader.Entry{entry}))
 	}
-	keep(t, "docs/cluster-checks.md", "checks", table(rows))
+	keep(t, "docs/reference/cluster-checks.md", "checks", table(rows))
 }
 
 func TestParserMetrics(t *testing.T) {
@@ -67,15 +67,11 @@ func TestParserMetrics(t *testing.T) {
 		for _, metric := range format.Metrics {
 			rows = append(rows, []string{ticked(metric.Name), metric.Description})
 		}
-		page := "docs/judging.md"
-		if name == "nvidia-smi" {
-			page = "docs/inventory.md"
-		}
 		judges := ""
 		if users != nil {
-			judges = "It judges " + ticked(users...) + ".\n\n"
+			judges = "This parser judges " + ticked(users...) + ".\n\n"
 		}
-		keep(t, page, name, judges+table(rows))
+		keep(t, "docs/reference/parsers.md", name, judges+table(rows))
 	}
 }
 
@@ -84,7 +80,7 @@ func TestWitnessMetrics(t *testing.T) {
 	for _, metric := range witness.Metrics {
 		rows = append(rows, []string{ticked(metric.Name), metric.Description})
 	}
-	keep(t, "docs/witness.md", "metrics", table(rows))
+	keep(t, "docs/reference/causes.md", "metrics", table(rows))
 }
 
 // settingOf gives an entry's value, and then that of each variant with its condition.
@@ -108,7 +104,8 @@ func settingOf(entry loader.Entry, key string) string {
 func checkTable(entries []loader.Entry) string {
 	rows := [][]string{{"Check", "Scope", "Timeout", "Does"}}
 	for _, entry := range entries {
-		rows = append(rows, []string{ticked(entry.Name), settingOf(entry, "scope"), settingOf(entry, "timeout"), entry.Description})
+		timeout := strings.ReplaceAll(settingOf(entry, "timeout"), "${seconds}s", " more than `seconds`")
+		rows = append(rows, []string{ticked(entry.Name), settingOf(entry, "scope"), timeout, entry.Description})
 	}
 	return table(rows)
 }
@@ -127,24 +124,27 @@ func settingTable(entries []loader.Entry, keys ...string) string {
 	return table(rows)
 }
 
-// parameterTable lists a parameter once, however many of the entries have it, and names those that differ.
+// parameterTable lists a parameter once, however many of the entries give it the same meaning, and names those whose default differs.
 func parameterTable(entries []loader.Entry) string {
-	owners := map[string][]loader.Entry{}
-	var names []string
+	type parameter struct{ name, kind, meaning string }
+	owners := map[parameter][]loader.Entry{}
+	var listed []parameter
 	for _, entry := range entries {
 		for _, name := range entry.ParameterNames() {
-			if owners[name] == nil {
-				names = append(names, name)
+			p := parameter{name, boundedType(entry.Parameters[name]), entry.Parameters[name].Description}
+			if owners[p] == nil {
+				listed = append(listed, p)
 			}
-			owners[name] = append(owners[name], entry)
+			owners[p] = append(owners[p], entry)
 		}
 	}
 	rows := [][]string{{"Parameter", "Type", "Default", "Meaning"}}
-	for _, name := range names {
-		usual := owners[name][0].Parameters[name]
+	for _, p := range listed {
+		name := p.name
+		usual := owners[p][0].Parameters[name]
 		label, defaults := ticked(name), ticked(usual.Default)
 		var checks []string
-		for _, entry := range owners[name] {
+		for _, entry := range owners[p] {
 			checks = append(checks, entry.Name)
 			if own := entry.Parameters[name].Default; own != usual.Default {
 				defaults += "; " + ticked(own) + " for " + ticked(entry.Name)
@@ -153,10 +153,10 @@ func parameterTable(entries []loader.Entry) string {
 		if len(checks) < len(entries) {
 			label += " of " + ticked(checks...)
 		}
-		if slices.Equal(owners[name][0].NeedsOneOf, []string{name}) {
+		if slices.Equal(owners[p][0].NeedsOneOf, []string{name}) {
 			defaults = "required"
 		}
-		rows = append(rows, []string{label, boundedType(usual), defaults, usual.Description})
+		rows = append(rows, []string{label, p.kind, defaults, p.meaning})
 	}
 	return table(rows)
 }

@@ -28,7 +28,7 @@ func TestCommandReference(t *testing.T) {
 			sections.WriteString("\n" + flagTable(command, reference.Commands[0]))
 		}
 	}
-	keep(t, "docs/cli.md", "commands", helpAsMarkdown(reference.Overview)+"\n\n"+table(index)+sections.String())
+	keep(t, "docs/reference/commands.md", "commands", helpAsMarkdown(reference.Overview)+"\n\n"+table(index)+sections.String())
 }
 
 // helpAsMarkdown turns the indented paragraphs into code blocks.

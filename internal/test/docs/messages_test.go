@@ -19,7 +19,7 @@ import (
 
 // People search the page for what they were told, so each piece of a quoted message must be in one of the product's strings.
 func TestTroubleshootingQuotesRealMessages(t *testing.T) {
-	p, literals := readPage(t, "docs/troubleshooting.md"), productStrings(t)
+	p, literals := readPage(t, "docs/reference/troubleshooting.md"), productStrings(t)
 	quoted := 0
 	for _, row := range nodesOf[*tables.TableRow](p.tree) {
 		if heading := row.Parent().FirstChild().FirstChild(); p.words(heading) != "Message" {

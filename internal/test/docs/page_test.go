@@ -3,6 +3,7 @@ package docs
 import (
 	"bytes"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -35,13 +36,13 @@ func readPage(t *testing.T, name string) page {
 
 func allPages(t *testing.T) []page {
 	t.Helper()
-	paths, err := filepath.Glob(filepath.Join(root, "docs/*.md"))
-	require.NoError(t, err)
-	require.NotEmpty(t, paths)
 	pages := []page{readPage(t, "README.md"), readPage(t, "CHANGELOG.md"), readPage(t, "CONTRIBUTING.md")}
-	for _, path := range paths {
-		pages = append(pages, readPage(t, "docs/"+filepath.Base(path)))
-	}
+	require.NoError(t, fs.WalkDir(os.DirFS(root), "docs", func(name string, _ fs.DirEntry, err error) error {
+		if filepath.Ext(name) == ".md" {
+			pages = append(pages, readPage(t, name))
+		}
+		return err
+	}))
 	return pages
 }
 

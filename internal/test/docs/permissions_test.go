@@ -59,7 +59,7 @@ func TestPermissionsPage(t *testing.T) {
 		rows := accounts[account]
 		// What is always granted comes first, and of that what stays within the namespace.
 		slices.SortStableFunc(rows, func(a, b []string) int { return cmp.Or(cmp.Compare(a[3], b[3]), cmp.Compare(b[2], a[2])) })
-		keep(t, "docs/permissions.md", account, table(slices.Insert(rows, 0, []string{"Resources", "Verbs", "Reach", "Only with", "Why"})))
+		keep(t, "docs/reference/clusters.md", account, table(slices.Insert(rows, 0, []string{"Resources", "Verbs", "Scope", "Only with", "Why"})))
 	}
 }
 

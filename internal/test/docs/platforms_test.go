@@ -16,9 +16,9 @@ import (
 )
 
 func TestPlatformsPage(t *testing.T) {
-	const page = "docs/platforms.md"
+	const page = "docs/reference/platforms.md"
 	keep(t, page, "facts", table([][]string{
-		{"Fact", "Values, in any case"}, {"`platform`", ticked(recipe.Platforms()...)}, {"`gpu`", ticked(gpus.Types()...)},
+		{"Field", "Values"}, {"`platform`", ticked(recipe.Platforms()...)}, {"`gpu`", ticked(gpus.Types()...)},
 		{"`fabric`", ticked(recipe.Fabric("").Choices()...)},
 	}))
 

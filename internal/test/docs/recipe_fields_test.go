@@ -73,7 +73,7 @@ func TestRecipeFieldTables(t *testing.T) {
 	}
 
 	for name, rows := range tables {
-		keep(t, "docs/recipes.md", name, table(append([][]string{{"Field", "Default", "Meaning"}}, rows...)))
+		keep(t, "docs/reference/recipes.md", name, table(append([][]string{{"Field", "Default", "Meaning"}}, rows...)))
 	}
 }
 
@@ -84,7 +84,7 @@ func TestRecipeStepFields(t *testing.T) {
 			keys = append(keys, "`"+field.Key+"`")
 		}
 	}
-	keep(t, "docs/recipes.md", "step", "A step takes "+strings.Join(keys, ", ")+" and the fields of [the pod](#the-pod). It needs `name`, `image` and `command`.")
+	keep(t, "docs/reference/recipes.md", "step", "A step takes "+strings.Join(keys, ", ")+" and the fields of [the pod](#the-pod). It needs `name`, `image` and `command`.")
 }
 
 func TestRecipeFieldNeedsADescription(t *testing.T) {

@@ -19,7 +19,7 @@ import (
 	"github.com/seatrial/seatrial/internal/results"
 )
 
-// restrictedContext is what docs/pod-security.md tells users to give their own steps.
+// restrictedContext is what docs/reference/clusters.md tells users to give their own steps.
 const restrictedContext = `securityContext: {runAsNonRoot: true, runAsUser: 65532, allowPrivilegeEscalation: false, ` +
 	`capabilities: {add: null, drop: [ALL]}, seccompProfile: {type: RuntimeDefault}}`
 

@@ -70,7 +70,7 @@ func TestDoctorFindsNothingLacking(t *testing.T) {
 	assert.Contains(t, s.cli(1, "doctor", recipe), "has no available pod")
 }
 
-// The levels are those of docs/pod-security.md.
+// The levels are those of docs/reference/clusters.md.
 func TestDoctorKnowsWhichPodsAreRefused(t *testing.T) {
 	s := shared(t)
 	admission := func(spec string) doctor.Diagnosis { return s.diagnosis(s.recipeFile(spec))["admission"] }

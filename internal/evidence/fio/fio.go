@@ -34,7 +34,7 @@ var Format = evidence.Format{Name: "fio", New: newParser, OfOneNode: true, Ignor
 
 var metrics = []evidence.Metric{
 	{Name: "diskReadMBps", Description: "Read bandwidth, in millions of bytes a second", Speed: true, Compared: true},
-	{Name: "diskWriteMBps", Description: "Write bandwidth, in millions of bytes a second", Speed: true, Compared: true, Scatter: scatter},
+	{Name: "diskWriteMBps", Description: "Write bandwidth, likewise", Speed: true, Compared: true, Scatter: scatter},
 	{Name: "diskReadIOPS", Description: "Reads a second", Speed: true, Compared: true, Scatter: scatter},
 	{Name: "diskWriteIOPS", Description: "Writes a second", Speed: true, Compared: true, Scatter: scatter},
 	{Name: "diskReadP99Ms", Description: "The 99th percentile of latency in the jobs that gave `diskReadIOPS`", Speed: true},

@@ -82,7 +82,7 @@ func runPod(ctx context.Context, spec Spec, pod ownPod) Result {
 	a.mu.Lock()
 	result := a.result
 	a.mu.Unlock()
-	a.out.note(MarkerEnd + result.summary())
+	a.out.note(MarkerEnd + result.Summary())
 	result.Evidence, result.Witness, result.LastLine, result.Lines = shown, record, lastLine, a.out.count()
 	result.Seconds = int(a.ran.Round(time.Second).Seconds())
 	return result

@@ -35,8 +35,8 @@ type Result struct {
 
 const resultPrefix = "seatrial-report-1:"
 
-// summary is the result for people.
-func (r *Result) summary() string {
+// Summary is the result for people.
+func (r *Result) Summary() string {
 	switch {
 	case r.Own != nil:
 		return r.Own.Detail
@@ -70,7 +70,7 @@ func (r Result) Encode(limit int) string {
 	return message
 }
 
-func (r Result) encode() string { return text.Line(r.summary(), 120) + "\n" + resultPrefix + pack(r) }
+func (r Result) encode() string { return text.Line(r.Summary(), 120) + "\n" + resultPrefix + pack(r) }
 
 // DecodeResult returns nil unless the message holds a whole result.
 func DecodeResult(message string) *Result {

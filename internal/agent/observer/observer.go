@@ -43,6 +43,7 @@ const (
 // Observer reads each source in a goroutine of its own, so that one which hangs holds up no other.
 type Observer struct {
 	listener Listener
+	now      func() time.Time
 	began    time.Time
 	// End begins the last readings. It may be called more than once.
 	End func()
@@ -68,14 +69,21 @@ type source struct {
 	unread   error
 }
 
-// Start returns once every source has given its first reading, or the context has ended.
-func Start(ctx context.Context, listener Listener, watched ...Watched) *Observer {
-	o := &Observer{listener: listener, began: time.Now()}
+func newObserver(listener Listener, now func() time.Time, watched []Watched) *Observer {
+	o := &Observer{listener: listener, now: now, began: now()}
 	o.End = sync.OnceFunc(func() { go o.end() })
-	begun := make(chan struct{}, len(watched))
 	for _, w := range watched {
 		o.sources = append(o.sources, &source{Watched: w, ending: make(chan struct{}), done: make(chan struct{})})
 	}
+	return o
+}
+
+func (o *Observer) elapsed() time.Duration { return o.now().Sub(o.began) }
+
+// Start returns once every source has given its first reading, or the context has ended.
+func Start(ctx context.Context, listener Listener, watched ...Watched) *Observer {
+	o := newObserver(listener, time.Now, watched)
+	begun := make(chan struct{}, len(watched))
 	for _, s := range o.sources {
 		go o.watch(context.WithoutCancel(ctx), s, begun)
 	}
@@ -148,10 +156,10 @@ func (o *Observer) read(ctx context.Context, s *source, moment string) {
 	record := o.record()
 	// The first reading and the last are of idle GPUs, whose low clocks would hide a real drop. The last still has the errors.
 	if moment == during && reading.Gauges != (witness.Gauges{}) {
-		o.series = o.series.With(witness.Point{Seconds: int(time.Since(o.began).Seconds()), Gauges: reading.Gauges, Errors: record.Errors()})
+		o.series = o.series.With(witness.Point{Seconds: int(o.elapsed().Seconds()), Gauges: reading.Gauges, Errors: record.Errors()})
 	}
 	faults := record.Causes.With(record.Effects...)
-	if len(faults) != o.faults || time.Since(o.recorded) >= recordEvery {
+	if len(faults) != o.faults || o.now().Sub(o.recorded) >= recordEvery {
 		o.faults = len(faults)
 		o.publish(record)
 	}
@@ -210,7 +218,7 @@ func (s *source) take(reading witness.Reading, err error, moment string) {
 }
 
 func (o *Observer) publish(record witness.Record) {
-	o.recorded = time.Now()
+	o.recorded = o.now()
 	o.listener.Record(record)
 }
 
@@ -235,7 +243,7 @@ func (o *Observer) Finish(ctx context.Context) witness.Record {
 			s.unread = errors.New("the pod was stopped before the last reading")
 		}
 	}
-	if seconds := int(time.Since(o.began).Seconds()); len(o.series) > 0 {
+	if seconds := int(o.elapsed().Seconds()); len(o.series) > 0 {
 		o.series = o.series.With(witness.Point{Seconds: seconds, Errors: o.record().Errors()})
 	}
 	record := o.record()

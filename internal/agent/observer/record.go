@@ -4,7 +4,6 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/seatrial/seatrial/internal/evidence"
 	"github.com/seatrial/seatrial/internal/evidence/cause"
@@ -27,7 +26,7 @@ func (o *Observer) record() witness.Record {
 	}
 	record.Causes, record.Effects = o.inTurn(causes), o.inTurn(effects)
 	record.Notes = record.Notes[:min(len(record.Notes), evidence.MaxNotes)]
-	if time.Since(o.began) >= witness.ShortestSeries {
+	if o.elapsed() >= witness.ShortestSeries {
 		record.Series = o.series
 	}
 	return record

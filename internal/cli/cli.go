@@ -22,6 +22,7 @@ const (
 
 func commands() []*cli.Command {
 	return []*cli.Command{
+		demoCommand(),
 		generateCommand(),
 		planCommand(),
 		catalogCommand(),

@@ -18,10 +18,10 @@ const budgetsPage = "docs/reference/time-limits.md"
 func TestWorkedBudget(t *testing.T) {
 	const recipe = "workflows/nvl72-nightly.yaml"
 	var out strings.Builder
-	require.Zero(t, cli.Main([]string{"seatrial", "plan", filepath.Join(root, recipe)}, nil, &out, &out), out.String())
+	require.Zero(t, cli.Main([]string{"seatrial", "plan", filepath.Join(root, recipe), "--full"}, nil, &out, &out), out.String())
 	_, budget, found := strings.Cut(out.String(), "\nSTEP ")
 	require.True(t, found, out.String())
-	keep(t, budgetsPage, "example", "```console\n$ seatrial plan "+recipe+"\n...\nSTEP "+budget+"```")
+	keep(t, budgetsPage, "example", "```console\n$ seatrial plan "+recipe+" --full\n...\nSTEP "+budget+"```")
 }
 
 func TestClocks(t *testing.T) {

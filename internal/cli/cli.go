@@ -23,6 +23,8 @@ const (
 func commands() []*cli.Command {
 	return []*cli.Command{
 		demoCommand(),
+		runCommand(),
+		watchCommand(),
 		generateCommand(),
 		planCommand(),
 		catalogCommand(),

@@ -68,7 +68,7 @@ func refuseClashingFlags(c *cli.Context) error {
 		return usageErrorf(c, "--nodes needs a file")
 	case c.String("nodes") == "-" && slices.Contains(c.Args().Slice(), "-"):
 		return usageErrorf(c, "standard input can hold the nodes or a recipe, not both")
-	case !c.Bool("live") && (c.IsSet("kubeconfig") || c.IsSet("context")):
+	case !c.Bool("live") && c.Command.Name != runName && (c.IsSet("kubeconfig") || c.IsSet("context")):
 		return usageErrorf(c, "--kubeconfig and --context need --live")
 	}
 	return nil

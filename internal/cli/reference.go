@@ -49,6 +49,7 @@ func Describe() (Reference, error) {
 		"certify":    {Words: []string{latestRun}, Files: true},
 		"baseline":   {Words: []string{latestRun}},
 		"history":    {},
+		"watch":      {Words: []string{latestRun}},
 		"completion": {Words: shells},
 	}
 	reference := Reference{Overview: overview}

@@ -55,9 +55,14 @@ func showReport(c *cli.Context) error {
 	if err != nil {
 		return couldNotTest(err)
 	}
+	return present(c, saved)
+}
+
+// present prints a run as the flags ask, and returns the exit code of its verdict.
+func present(c *cli.Context, saved *bundle.Bundle) (err error) {
 	judged := report.Of(saved.Run)
 	out := bufio.NewWriter(c.App.Writer)
-	if node != "" {
+	if c.String("node") != "" {
 		err = printNode(c, out, judged, saved.Logs)
 	} else {
 		err = printReport(c, out, judged, saved)
@@ -123,7 +128,6 @@ func nearestFirst(name string, names []string) []string {
 	return slices.SortedFunc(maps.Keys(distance), func(a, b string) int { return cmp.Or(distance[a]-distance[b], cmp.Compare(a, b)) })
 }
 
-// loadRun reads from a cluster only what the output needs.
 func loadRun(c *cli.Context) (*bundle.Bundle, error) {
 	if operand := c.Args().First(); namesBundle(operand) {
 		return readBundle(operand)
@@ -132,6 +136,11 @@ func loadRun(c *cli.Context) (*bundle.Bundle, error) {
 	if err != nil {
 		return nil, err
 	}
+	return bundleOf(c, from, run)
+}
+
+// bundleOf reads from a cluster only what the output needs.
+func bundleOf(c *cli.Context, from *store.Store, run *results.Run) (_ *bundle.Bundle, err error) {
 	saved, format, saving := &bundle.Bundle{Run: run}, c.String("format"), c.String("bundle") != ""
 	if saving || c.Bool("logs") || c.String("node") != "" || (format != export.Text && format != export.JSON) {
 		if saved.Logs, err = from.Logs(c.Context, run.Header.UID); err != nil {

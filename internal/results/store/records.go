@@ -105,10 +105,38 @@ func (s *Store) Load(ctx context.Context, name string) (*results.Run, error) {
 
 // LoadRun reads all of a run but its logs.
 func (s *Store) LoadRun(ctx context.Context, header *results.Header) (*results.Run, error) {
+	return assemble(header, func(visit func(*corev1.ConfigMap) error) error { return s.each(ctx, RecordsOf(header.UID), visit) })
+}
+
+// RecordsOf selects the ConfigMaps that hold all of a run but its logs.
+func RecordsOf(runUID string) string {
+	return fmt.Sprintf("%s=%s,%s,%s notin (%s,%s)", plan.LabelRunUID, runUID, labelKind, labelKind, kindLogs, kindDigest)
+}
+
+// RunIn is LoadRun for whoever watches RecordsOf. It returns nil for a run that has stored no header.
+func RunIn(records []*corev1.ConfigMap) (*results.Run, error) {
+	at := slices.IndexFunc(records, func(object *corev1.ConfigMap) bool { return kind(object.Labels[labelKind]) == kindHeader })
+	if at < 0 {
+		return nil, nil
+	}
+	header, err := decode[results.Header](records[at])
+	if err != nil {
+		return nil, err
+	}
+	return assemble(header, func(visit func(*corev1.ConfigMap) error) error {
+		for _, object := range records {
+			if err := visit(object); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func assemble(header *results.Header, each func(visit func(*corev1.ConfigMap) error) error) (*results.Run, error) {
 	run := &results.Run{Header: *header}
-	selector := fmt.Sprintf("%s=%s,%s,%s notin (%s,%s)", plan.LabelRunUID, header.UID, labelKind, labelKind, kindLogs, kindDigest)
 	var parts []attemptPart
-	err := s.each(ctx, selector, func(object *corev1.ConfigMap) (err error) {
+	err := each(func(object *corev1.ConfigMap) (err error) {
 		switch kind(object.Labels[labelKind]) {
 		case kindSurvey:
 			run.Survey, err = decode[fleet.Survey](object)

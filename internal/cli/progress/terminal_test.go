@@ -1,0 +1,38 @@
+package progress
+
+import (
+	"bufio"
+	"io"
+	"strings"
+	"testing"
+
+	"github.com/creack/pty"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestATerminalKeepsTheFaultsAndLosesTheBars(t *testing.T) {
+	t.Setenv("TERM", "xterm")
+	screen, terminal, err := pty.Open()
+	require.NoError(t, err)
+	defer screen.Close()
+	require.IsType(t, &plain{}, NewDisplay(terminal), "a terminal with no size")
+	require.NoError(t, pty.Setsize(screen, &pty.Winsize{Rows: 24, Cols: 80}))
+
+	s := newScene(t, 1, "")
+	fail(s.attempt(1, 1, 1, 5))
+	display, shown := NewDisplay(terminal), bufio.NewReader(screen)
+	display.Show(s.at(6))
+	var drawn string
+	for !strings.Contains(drawn, "r001 [=====>------] 1/2  FAILED nvbandwidth") {
+		line, err := shown.ReadString('\n')
+		require.NoError(t, err)
+		drawn += line
+	}
+	assert.Contains(t, drawn, "nvbandwidth failed on rack r001 (r001-tray01): too slow\r\nnight: testing; 6m, at most")
+
+	display.Close()
+	require.NoError(t, terminal.Close())
+	rest, _ := io.ReadAll(shown) // a terminal ends with an error
+	assert.True(t, strings.HasSuffix(string(rest), "\x1b[2A\x1b[J\r\x1b[K"), "%q", rest)
+}

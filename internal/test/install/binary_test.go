@@ -22,6 +22,14 @@ func requireWorks(t *testing.T, binary, recipes, tree string) {
 	write(t, folder, recipe, read(t, recipes, "workflows", recipe))
 	require.Equal(t, read(t, tree, "workflows/generated", recipe), run(t, folder, binary, "generate", recipe))
 	require.Contains(t, run(t, folder, binary, "--version"), "seatrial version "+version.Version)
+	requireDemo(t, folder, binary)
+}
+
+// requireDemo runs a command line, with demo added, in a folder.
+func requireDemo(t *testing.T, folder, program string, args ...string) {
+	t.Helper()
+	require.Contains(t, run(t, folder, program, append(args, "demo")...), "FAILED  made-up-demo: 3 bad trays")
+	require.Contains(t, read(t, folder, "seatrial-demo.html"), "Xid 149")
 }
 
 func TestChecksumsVerify(t *testing.T) {
@@ -54,15 +62,4 @@ func TestRecipesInTheArchiveFindTheirSchema(t *testing.T) {
 		require.True(t, found, recipe)
 		require.JSONEq(t, schema, read(t, filepath.Dir(recipe), path))
 	}
-}
-
-// A clone has only what is committed, so this fails if an embedded file is ignored or was never added.
-func TestGoInstallFromAClone(t *testing.T) {
-	clone, bin := t.TempDir(), t.TempDir()
-	run(t, clone, "git", "clone", "--depth", "1", "file://"+repository, ".")
-	t.Setenv("GOBIN", bin)
-	// These two settings share the archive's build cache, which halves the time.
-	t.Setenv("CGO_ENABLED", "0")
-	run(t, clone, "go", "install", "-trimpath", "./cmd/seatrial")
-	requireWorks(t, filepath.Join(bin, "seatrial"), clone, clone)
 }

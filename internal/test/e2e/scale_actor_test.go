@@ -27,6 +27,7 @@ import (
 	"github.com/seatrial/seatrial/internal/evidence/formats"
 	"github.com/seatrial/seatrial/internal/evidence/gpustate"
 	"github.com/seatrial/seatrial/internal/evidence/kernel"
+	"github.com/seatrial/seatrial/internal/evidence/madeup"
 	"github.com/seatrial/seatrial/internal/evidence/rdma"
 	"github.com/seatrial/seatrial/internal/evidence/witness"
 	"github.com/seatrial/seatrial/internal/fleet/sample"
@@ -36,7 +37,6 @@ const (
 	xid48 = "<4>[ 9001.5] NVRM: Xid (PCI:0018:06:00): 48, pid=4242, name=all_reduce_perf, An uncorrectable double bit error (DBE) has been detected on GPU in the framebuffer at partition 2, subpartition 1."
 	// actedSeconds is how long a simulated check says that it ran.
 	actedSeconds = 300
-	ncclChannels = 32
 )
 
 // actor makes up what the agents of a gang leave behind: the log of nccl-tests as the real parser judges it,
@@ -170,56 +170,18 @@ func (a *actor) act(spec agent.Spec, pods []*corev1.Pod) []part {
 	return parts
 }
 
-// ncclLogs gives each pod its ranks' lines under NCCL_DEBUG=INFO, and the first the table too.
+// ncclLogs gives each pod its share of the output.
 func (a *actor) ncclLogs(spec agent.Spec, pods []*corev1.Pod, finishes bool) [][]string {
-	logs, gpus := make([][]string, len(pods)), spec.GPUsPerNode
-	say := func(pod int, format string, args ...any) { logs[pod] = append(logs[pod], fmt.Sprintf(format, args...)) }
-	ranks, threadGPUs := len(pods)*gpus, 1
-	if len(pods) == 1 {
-		threadGPUs = gpus
+	test := madeup.AllReduce{OverNICs: !spec.Want.OneNVLinkDomain, GBps: 900, Hangs: !finishes}
+	if finishes {
+		test.Cycles = 2
 	}
+	for _, pod := range pods {
+		test.Hosts = append(test.Hosts, pod.Name)
+	}
+	logs := test.Logs(rand.New(rand.NewPCG(rand.Uint64(), 0)))
 	if spec.Want.LineRate != "" {
-		logs[0] = slices.Clone(a.ports)
+		logs[0] = slices.Concat(a.ports, logs[0])
 	}
-	say(0, "# Collective test starting: all_reduce_perf")
-	say(0, "# nThread 1 nGpus %d minBytes 8 maxBytes %d step: 2(factor) warmup iters: 1 iters: 100 agg iters: 1 validation: 1 graph: 0", threadGPUs, 16<<30)
-	say(0, "# Using devices")
-	for rank := range ranks {
-		say(0, "#  Rank %2d Group  0 Pid %6d on %10s device %2d [%04x:06:00] NVIDIA GB300", rank, 100+rank%gpus/threadGPUs, pods[rank/gpus].Name, rank%gpus, 8+rank%gpus)
-	}
-	for rank := range ranks {
-		pod, next := rank/gpus, (rank+1)%ranks
-		info := fmt.Sprintf("%s:%d:%d [%d] NCCL INFO", pods[pod].Name, 100+rank%gpus/threadGPUs, 200+rand.N(100), rank%gpus)
-		say(pod, "%s NET/IB : Using [0]mlx5_0:1/IB [1]mlx5_1:1/IB [2]mlx5_2:1/IB [3]mlx5_3:1/IB [RO]; OOB eth0:%s<0>", info, pods[pod].Status.PodIP)
-		say(pod, "%s Using network IB", info)
-		route := "via P2P/MNNVL"
-		if next/gpus == pod {
-			route = "via P2P/CUMEM"
-		} else if !spec.Want.OneNVLinkDomain {
-			route = "[send] via NET/IB/0/GDRDMA"
-		}
-		for channel := range ncclChannels {
-			say(pod, "%s Channel %02d/0 : %d[%d] -> %d[%d] %s", info, channel, rank, rank%gpus, next, next%gpus, route)
-		}
-		say(pod, "%s ncclCommInitRank comm %#x rank %d nranks %d commId %#x - Init COMPLETE", info, rand.Uint64()>>20, rank, ranks, rand.Uint64())
-	}
-	if !finishes {
-		return logs
-	}
-	say(0, "#       size         count      type   redop    root     time   algbw   busbw #wrong     time   algbw   busbw #wrong")
-	say(0, "#        (B)    (elements)                               (us)  (GB/s)  (GB/s)            (us)  (GB/s)  (GB/s)")
-	factor := 2 * float64(ranks-1) / float64(ranks)
-	for range 2 {
-		for bytes := 8; bytes <= 16<<30; bytes *= 2 {
-			micros := (20 + float64(bytes)*factor/900e3) * (1 + rand.Float64()/100)
-			speed := float64(bytes) / micros / 1e3
-			group := fmt.Sprintf("%7.1f  %6.2f  %6.2f      0", micros, speed, speed*factor)
-			say(0, "%12d  %12d     float     sum      -1  %s  %s", bytes, bytes/4, group, group)
-		}
-	}
-	say(0, "# Out of bounds values : 0 OK")
-	say(0, "# Avg bus bandwidth    : 250.1")
-	say(0, "#")
-	say(0, "# Collective test concluded: all_reduce_perf")
 	return logs
 }

@@ -19,6 +19,8 @@ type Options struct {
 	GPU         string // such as "gb300"
 	Namespace   string
 	RunnerImage string
+	// ImageRegistry moves every image to a mirror.
+	ImageRegistry string
 	// Nodes is saved output of `kubectl get nodes`, from which a platform or GPU that nobody set is detected.
 	Nodes *File
 	// Catalog holds a site's own checks and fragments, in the order in which they apply.
@@ -47,7 +49,7 @@ type Result struct {
 // nothing, and the error lists all of them, one a line, in the form of the notices.
 func Generate(options Options, recipes ...File) (*Result, error) {
 	settings := compile.Options{
-		Platform: options.Platform, GPU: options.GPU, Namespace: options.Namespace, RunnerImage: options.RunnerImage,
+		Platform: options.Platform, GPU: options.GPU, Namespace: options.Namespace, RunnerImage: options.RunnerImage, ImageRegistry: options.ImageRegistry,
 		Catalog:    sources(options.Catalog),
 		Conversion: convert.Options{ValidatorServiceAccount: options.ValidatorServiceAccount, SkipUnknown: options.SkipUnknown},
 	}

@@ -21,7 +21,7 @@ func (c *compiler) runnerImage() string {
 
 // pull returns the name by which a run pulls an image: under imageRegistry, in place of its own registry.
 func (c *compiler) pull(image string) string {
-	registry := strings.TrimSuffix(c.spec.ImageRegistry, "/")
+	registry := strings.TrimSuffix(cmp.Or(c.options.ImageRegistry, c.spec.ImageRegistry), "/")
 	if registry == "" || strings.HasPrefix(image, registry+"/") {
 		c.images[image] = cmp.Or(c.images[image], image)
 		return image

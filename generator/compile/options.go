@@ -13,10 +13,11 @@ import (
 
 // Options beat what a recipe says. The zero value changes nothing.
 type Options struct {
-	Platform    string
-	GPU         string
-	Namespace   string
-	RunnerImage string
+	Platform      string
+	GPU           string
+	Namespace     string
+	RunnerImage   string
+	ImageRegistry string
 	// Nodes is the cluster to detect from, or nil. It yields to the recipe.
 	Nodes []fleet.Node
 	// Catalog holds the site's own checks and fragments.
@@ -38,6 +39,9 @@ func (o Options) Validate() error {
 	if problem := imageReference.problem(o.RunnerImage); o.RunnerImage != "" && problem != "" {
 		return fmt.Errorf("runner image: %s", problem)
 	}
+	if problem := registryPrefix.problem(o.ImageRegistry); o.ImageRegistry != "" && problem != "" {
+		return fmt.Errorf("image registry: %s", problem)
+	}
 	if account := o.Conversion.ValidatorServiceAccount; account != "" && !objectName.accepts(account) {
 		return fmt.Errorf("validator service account: %s", objectName.problem(account))
 	}
@@ -57,5 +61,6 @@ func (o Options) override(platform *recipe.Platform, gpu *gpus.Type) error {
 }
 
 func (o Options) convert(document *yamltree.Node, messages *yamltree.Messages) *convert.Recipe {
-	return convert.Document(document, o.Conversion, convert.Flags{Platform: o.Platform, GPU: o.GPU, Namespace: o.Namespace, RunnerImage: o.RunnerImage}, messages)
+	flags := convert.Flags{Platform: o.Platform, GPU: o.GPU, Namespace: o.Namespace, RunnerImage: o.RunnerImage, ImageRegistry: o.ImageRegistry}
+	return convert.Document(document, o.Conversion, flags, messages)
 }

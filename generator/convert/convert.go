@@ -23,7 +23,7 @@ type Options struct {
 }
 
 // Flags beat what a source says, and are written into its recipe.
-type Flags struct{ Platform, GPU, Namespace, RunnerImage string }
+type Flags struct{ Platform, GPU, Namespace, RunnerImage, ImageRegistry string }
 
 // Recipe is a converted document.
 type Recipe struct {
@@ -87,7 +87,7 @@ func Document(document *yamltree.Node, options Options, flags Flags, messages *y
 	}
 	spec := &c.out.Spec
 	spec.Platform, spec.GPU = cmp.Or(strings.ToLower(flags.Platform), spec.Platform), cmp.Or(strings.ToLower(flags.GPU), spec.GPU)
-	spec.RunnerImage = flags.RunnerImage
+	spec.RunnerImage, spec.ImageRegistry = flags.RunnerImage, flags.ImageRegistry
 	if flags.Namespace != "" {
 		c.out.Metadata.Namespace = text(document, flags.Namespace)
 	}

@@ -23,14 +23,15 @@ type (
 		Annotations *yamltree.Node `json:"annotations"`
 	}
 	outSpec struct {
-		At          *yamltree.Node
-		Platform    string         `json:"platform"`
-		GPU         string         `json:"gpu"`
-		Fabric      *yamltree.Node `json:"fabric"`
-		RunnerImage string         `json:"runnerImage"`
-		Target      target         `json:"target"`
-		Fragments   []fragment     `json:"fragments"`
-		Checks      []check        `json:"checks"`
+		At            *yamltree.Node
+		Platform      string         `json:"platform"`
+		GPU           string         `json:"gpu"`
+		Fabric        *yamltree.Node `json:"fabric"`
+		RunnerImage   string         `json:"runnerImage"`
+		ImageRegistry string         `json:"imageRegistry"`
+		Target        target         `json:"target"`
+		Fragments     []fragment     `json:"fragments"`
+		Checks        []check        `json:"checks"`
 	}
 	target struct {
 		At               *yamltree.Node

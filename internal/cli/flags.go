@@ -59,22 +59,30 @@ func takesValue(command *cli.Command, name string) bool {
 	})
 }
 
-// recipeFlags are the flags that beat what a recipe says.
-func recipeFlags() []cli.Flag {
+// fieldFlags each stand for a field of a recipe.
+func fieldFlags() []cli.Flag {
 	return []cli.Flag{
 		oneOf("platform", "`NAME` of the platform", recipe.Platforms()),
 		oneOf("gpu", "`TYPE` of GPU", gpus.Types()),
 		&cli.StringFlag{Name: "namespace", Aliases: []string{"n"}, Usage: "`NAMESPACE` of the generated objects"},
 		&cli.StringFlag{Name: "runner-image", Usage: "`IMAGE` of seatrial-runner"},
+		&cli.StringFlag{Name: "image-registry", Usage: "pull every image from the mirror `REGISTRY`, as in mirror.example.com/gpu"},
+	}
+}
+
+// recipeFlags are the flags that beat what a recipe says.
+func recipeFlags() []cli.Flag {
+	return append(fieldFlags(),
 		catalogFlag(),
 		&cli.StringFlag{Name: "validator-service-account", Usage: "`NAME` of the account that runs AICR's own validators, which need wide rights"},
 		&cli.BoolFlag{Name: "skip-unknown", Usage: "go on without the checks of a CRE or AICR file that have no counterpart"},
-	}
+	)
 }
 
 func recipeOptions(c *cli.Context) (compile.Options, error) {
 	options := compile.Options{
-		Platform: c.String("platform"), GPU: c.String("gpu"), Namespace: c.String("namespace"), RunnerImage: c.String("runner-image"),
+		Platform: c.String("platform"), GPU: c.String("gpu"), Namespace: c.String("namespace"),
+		RunnerImage: c.String("runner-image"), ImageRegistry: c.String("image-registry"),
 		Conversion: convert.Options{ValidatorServiceAccount: c.String("validator-service-account"), SkipUnknown: c.Bool("skip-unknown")},
 	}
 	if err := options.Validate(); err != nil {
@@ -82,6 +90,9 @@ func recipeOptions(c *cli.Context) (compile.Options, error) {
 	}
 	if c.IsSet("runner-image") && options.RunnerImage == "" {
 		printNotice(c, "--runner-image is empty, so the recipe's runnerImage or the default image is used")
+	}
+	if c.IsSet("image-registry") && options.ImageRegistry == "" {
+		printNotice(c, "--image-registry is empty, so the recipe's imageRegistry or each image's own registry is used")
 	}
 	catalog, err := readCatalog(c)
 	options.Catalog = catalog

@@ -16,10 +16,9 @@ func imagesCommand() *cli.Command {
 		Name:      "images",
 		Usage:     "List every image and outside URL that recipes use, for mirroring",
 		ArgsUsage: "RECIPE...",
-		Description: `Prints an image a line. With spec.imageRegistry, its place in the mirror follows it. URLs come last.
-This loop needs that second column, so first set imageRegistry in the recipe: the ready recipes have none.
+		Description: `Prints an image a line. With --image-registry or the recipe's imageRegistry, its place in the mirror follows it. URLs come last.
 
-   seatrial images acceptance.yaml | grep -v :// | while read from to; do crane copy "$from" "$to"; done`,
+   seatrial images acceptance.yaml --image-registry mirror.example.com/gpu | grep -v :// | while read from to; do crane copy "$from" "$to"; done`,
 		Flags:  append(compileFlags(), formatFlag("text", "json")),
 		Action: listImages,
 	}

@@ -75,7 +75,7 @@ func (c *compiler) resolveHardware() {
 		return f.When.Platform.Allows(c.spec.Platform) && f.When.GPU.Allows(c.gpu) && !f.When.Fabric.Empty() && f.When.Fabric.Allows(c.spec.Fabric)
 	}
 	if c.gpu != "" && c.spec.Fabric != "" && !slices.ContainsFunc(c.library.Fragments, forFabric) {
-		c.messages.Noticef(c.specNode.At("fabric"), "%s chooses no settings for %s on %s; `seatrial plan` shows the NICs and environment that apply, and spec.defaults changes them",
+		c.messages.Noticef(c.specNode.At("fabric"), "%s chooses no settings for %s on %s; `seatrial plan --full` shows the NICs and environment that apply, and spec.defaults changes them",
 			c.spec.Fabric, c.gpu, c.spec.Platform)
 	}
 }

@@ -49,7 +49,7 @@ func (c *converter) workloadRun(at *yamltree.Node) {
 		// CRE lets resources name the GPUs.
 		GPUsPerNode: cmp.Or(spec.GPUsPerNode, spec.Resources.Get("limits", "nvidia.com/gpu"), spec.Resources.Get("requests", "nvidia.com/gpu")),
 	}}
-	c.messages.Noticef(at, "of CRE's base environment only NCCL_DEBUG is kept, and the platform's fragments supply the rest; `seatrial plan` shows it")
+	c.messages.Noticef(at, "of CRE's base environment only NCCL_DEBUG is kept, and the platform's fragments supply the rest; `seatrial plan --full` shows it")
 	if textOf(out.GPUsPerNode) == "0" {
 		c.messages.Errorf(out.GPUsPerNode, "expected at least 1")
 	}

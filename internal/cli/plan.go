@@ -14,14 +14,20 @@ import (
 func planCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "plan",
-		Usage:     "Explain a recipe: its hardware, nodes, settings and time budget",
+		Usage:     "Show what a recipe would run, on which nodes and for how long",
 		ArgsUsage: "RECIPE",
 		Description: `With nodes, it also warns of anything that would leave a pod Pending. "-" is standard input.
+--full adds the speed that each check must reach, every setting with its source, and each step's time budget.
+The JSON always holds everything.
 
    seatrial plan acceptance.yaml --nodes sample:nvl72-8racks
    seatrial plan acceptance.yaml --live
+   seatrial plan acceptance.yaml --full
    seatrial plan acceptance.yaml --format json | jq .budget.totalSeconds`,
-		Flags:  append(compileFlags(), formatFlag("text", "json")),
+		Flags: append(compileFlags(),
+			formatFlag("text", "json"),
+			&cli.BoolFlag{Name: "full", Usage: "also print speeds, fragments, settings and time budgets"},
+		),
 		Action: explain,
 	}
 }
@@ -35,7 +41,10 @@ func explain(c *cli.Context) error {
 		return err
 	}
 	for i, result := range compiled.Recipes {
-		write := writePlanText
+		write := writeShortPlan
+		if c.Bool("full") {
+			write = writeFullPlan
+		}
 		if c.String("format") == "json" {
 			write = writePlanJSON
 		} else if i > 0 {

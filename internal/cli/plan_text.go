@@ -8,6 +8,7 @@ import (
 
 	"github.com/seatrial/seatrial/generator/compile"
 	"github.com/seatrial/seatrial/internal/fleet"
+	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/results"
 	"github.com/seatrial/seatrial/internal/text"
 )
@@ -15,52 +16,62 @@ import (
 // mostRows keeps the text readable for any fleet. The JSON leaves nothing out.
 const mostRows = 20
 
-func writePlanText(out io.Writer, result *compile.Result, warnings []string) error {
-	hardware, explanation := result.Outline.Hardware, result.Explanation
-	gpu := "not set"
-	if hardware.GPU != "" {
-		gpu = fmt.Sprintf("%s (%s)", hardware.GPU, explanation.GPUFrom)
-	}
+func writeFullPlan(out io.Writer, result *compile.Result, warnings []string) error {
 	table := newTable(out)
-	fmt.Fprintf(table, "Recipe\t%s\nPlatform\t%s (%s)\nGPU\t%s\n", result.Metadata.Name, hardware.Platform, explanation.PlatformFrom, gpu)
+	writeHardware(table, result)
 	if result.Survey != nil {
-		writeFleet(table, result.Survey, result.Outline.Target.MinCoverage)
+		writeGroups(table, result.Survey, mostRows)
+		writeExcluded(table, result.Survey, mostRows)
 	}
 	writeSection(table, "WARNINGS", warnings)
 	writeNICs(table, result)
 	writeSpeeds(table, result)
 	writeWitness(table, result)
-	writeFragments(table, explanation.Fragments)
-	writeSettings(table, explanation.Steps)
+	writeFragments(table, result.Explanation.Fragments)
+	writeSettings(table, result.Explanation.Steps)
 	writeBudget(table, result)
 	return table.Flush()
 }
 
-func writeFleet(table io.Writer, survey *fleet.Survey, minCoverage float64) {
-	fmt.Fprintf(table, "Detected\t%s, %s\n", survey.Detected.Platform, cmp.Or(survey.Detected.GPU, "no label names the GPU"))
-	tested := fleet.CountTargeted(survey.Racks)
-	fmt.Fprintf(table, "Nodes\t%d of %d to test, in %s; minCoverage is %g%%\n", tested, survey.Targeted, text.Count(len(survey.Racks), "group"), minCoverage)
-
-	var groups, excluded []string
-	for _, rack := range survey.Racks {
-		groups = append(groups, fmt.Sprintf("%s\t%d\t%s\t%s", rack.Name, len(rack.Nodes), rack.Nodes[0].Name, rack.Nodes[len(rack.Nodes)-1].Name))
+func writeHardware(table io.Writer, result *compile.Result) {
+	hardware, explanation := result.Outline.Hardware, result.Explanation
+	gpu := "not set"
+	if hardware.GPU != "" {
+		gpu = fmt.Sprintf("%s (%s)", hardware.GPU, explanation.GPUFrom)
 	}
+	fmt.Fprintf(table, "Recipe\t%s\nPlatform\t%s (%s)\nGPU\t%s\n", result.Metadata.Name, hardware.Platform, explanation.PlatformFrom, gpu)
+	if survey := result.Survey; survey != nil {
+		fmt.Fprintf(table, "Detected\t%s, %s\n", survey.Detected.Platform, cmp.Or(text.Printable(survey.Detected.GPU), "no label names the GPU"))
+		fmt.Fprintf(table, "Nodes\t%d of %d to test, in %s; minCoverage is %g%%\n",
+			fleet.CountTargeted(survey.Racks), survey.Targeted, text.Count(len(survey.Racks), "group"), result.Outline.Target.MinCoverage)
+	}
+}
+
+func writeGroups(table io.Writer, survey *fleet.Survey, most int) {
+	var rows []string
+	for _, rack := range survey.Racks {
+		rows = append(rows, fmt.Sprintf("%s\t%d\t%s\t%s", rack.Name, len(rack.Nodes), rack.Nodes[0].Name, rack.Nodes[len(rack.Nodes)-1].Name))
+	}
+	writeSection(table, "GROUP\tNODES\tFIRST\tLAST", firstRows(rows, most))
+}
+
+func writeExcluded(table io.Writer, survey *fleet.Survey, most int) {
+	var rows []string
 	exclude := func(nodes []fleet.Exclusion, verdict results.Verdict) {
 		for _, node := range nodes {
-			excluded = append(excluded, fmt.Sprintf("%s\t%s\t%s\t%s", node.Node, cmp.Or(node.Rack, "-"), verdict, node.Reason))
+			rows = append(rows, fmt.Sprintf("%s\t%s\t%s\t%s", node.Node, cmp.Or(node.Rack, "-"), verdict, node.Reason))
 		}
 	}
 	exclude(survey.Failed, results.Failed)
 	exclude(survey.LeftOut, results.LeftOut)
-	writeSection(table, "GROUP\tNODES\tFIRST\tLAST", firstRows(groups))
-	writeSection(table, "EXCLUDED\tGROUP\tCOUNTS AS\tREASON", firstRows(excluded))
+	writeSection(table, "EXCLUDED\tGROUP\tCOUNTS AS\tREASON", firstRows(rows, most))
 }
 
-func firstRows(rows []string) []string {
-	if len(rows) <= mostRows {
+func firstRows(rows []string, most int) []string {
+	if len(rows) <= most {
 		return rows
 	}
-	return append(rows[:mostRows], fmt.Sprintf("and %d more, which --format json lists", len(rows)-mostRows))
+	return append(rows[:most], fmt.Sprintf("and %d more, which `seatrial plan --format json` lists", len(rows)-most))
 }
 
 // writeSection writes nothing if there are no rows.
@@ -73,16 +84,18 @@ func writeSection(table io.Writer, heading string, rows []string) {
 func writeNICs(table io.Writer, result *compile.Result) {
 	var rows []string
 	for _, check := range result.Checks {
-		if check.DetectNIC == nil || check.Skip != "" {
-			continue
+		if check.DetectNIC != nil && check.Skip == "" {
+			rows = append(rows, check.Name+"\t"+detectedNICs(check, result.Survey))
 		}
-		request := fmt.Sprintf("left to the run, which looks for %d a node", check.DetectNIC.PerNode)
-		if result.Survey != nil {
-			request = result.Survey.NICs[check.Name].String() + " would be requested"
-		}
-		rows = append(rows, check.Name+"\t"+request)
 	}
 	writeSection(table, "CHECK\tDETECTED NICS", rows)
+}
+
+func detectedNICs(check plan.Step, survey *fleet.Survey) string {
+	if survey == nil {
+		return fmt.Sprintf("left to the run, which looks for %d a node", check.DetectNIC.PerNode)
+	}
+	return survey.NICs[check.Name].String() + " would be requested"
 }
 
 func writeWitness(table io.Writer, result *compile.Result) {

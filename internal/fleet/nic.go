@@ -24,6 +24,14 @@ type NIC struct {
 	Notice string `json:"notice,omitempty"`
 }
 
+// NICOf is the request that a wish comes to with these resources.
+func NICOf(names []corev1.ResourceName, wish plan.NICWish) NIC {
+	if len(names) == 1 {
+		return NIC{Resource: names[0], PerNode: wish.Each(1)}
+	}
+	return NIC{Rails: names, PerNode: wish.Each(len(names))}
+}
+
 // Resources lists what is requested.
 func (n NIC) Resources() []corev1.ResourceName {
 	if n.Resource != "" {
@@ -147,10 +155,7 @@ func likeliest(families [][]corev1.ResourceName, nodes []*Node, perNode int) [][
 
 // countNICs requests only what half of the nodes can give. What most lack is the site's design or set-up, and what a few lack is their fault.
 func countNICs(nodes []*Node, names []corev1.ResourceName, wish plan.NICWish) NIC {
-	nic := NIC{Rails: names, PerNode: wish.Each(len(names))}
-	if len(names) == 1 {
-		nic = NIC{Resource: names[0], PerNode: nic.PerNode}
-	}
+	nic := NICOf(names, wish)
 	unmet := noChoice
 	if len(wish.Resources) > 0 {
 		unmet = func(format string, args ...any) NIC {

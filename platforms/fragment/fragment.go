@@ -49,7 +49,7 @@ func (f Fragment) Match(subject Subject, messages *yamltree.Messages) Match {
 // Validate checks a fragment against those before it, and against the families and checks that there are.
 func (f Fragment) Validate(earlier []Fragment, families, checks []string, messages *yamltree.Messages) {
 	if f.Name == "" {
-		messages.Errorf(f.At, "a fragment needs a name, which `seatrial plan` shows beside its settings")
+		messages.Errorf(f.At, "a fragment needs a name, which `seatrial plan --full` shows beside its settings")
 	} else if i := slices.IndexFunc(earlier, func(other Fragment) bool { return other.Name == f.Name }); i >= 0 {
 		messages.Errorf(f.At.At("name"), "the fragment at %s has this name; choose another, since a later fragment overrides it anyway", earlier[i].At.Position)
 	}

@@ -2,13 +2,13 @@
 # Acceptance of on-premises GB300 NVL72 racks: each tray, then each rack, then all racks together.
 # Close it with `seatrial certify RUN...`, which takes the repair runs too.
 # Pin a green run with `seatrial baseline RUN`, and the nightly recipe compares itself with it.
+# Add target.expectNodes, or with.racks below, so that a rack that vanished fails the run. `seatrial init` sets both.
 apiVersion: seatrial.dev/v1
 kind: Recipe
 metadata: {name: nvl72-acceptance, namespace: seatrial}
 spec:
   platform: onprem
   gpu: gb300
-  # Add target.expectNodes, or with.racks below, so that a rack that vanished fails the run.
   # The worst case, with every retry and timeout. It has room for `duration: 48h` on one check.
   maxDuration: 110h
   # To taint a bad tray as soon as it is found, install the chart with quarantine=true and add:

@@ -16,6 +16,7 @@ import (
 	"github.com/seatrial/seatrial/internal/fleet/live"
 	"github.com/seatrial/seatrial/internal/fleet/sample"
 	"github.com/seatrial/seatrial/internal/fleet/saved"
+	"github.com/seatrial/seatrial/internal/kube"
 )
 
 const samplePrefix = "sample:"
@@ -23,10 +24,14 @@ const samplePrefix = "sample:"
 // compileFlags are the flags of the commands that call compileRecipes.
 func compileFlags() []cli.Flag {
 	return slices.Concat(recipeFlags(), []cli.Flag{
-		&cli.StringFlag{Name: "nodes", Usage: "detect the hardware from `FILE`: saved output of kubectl get nodes, - for standard input, or " +
-			samplePrefix + "NAME, one of " + strings.Join(sample.Names(), ", ")},
+		nodesFlag(),
 		&cli.BoolFlag{Name: "live", Usage: "detect the hardware from the kubeconfig's cluster"},
 	}, clusterFlags())
+}
+
+func nodesFlag() cli.Flag {
+	return &cli.StringFlag{Name: "nodes", Usage: "detect the hardware from `FILE`: saved output of kubectl get nodes, - for standard input, or " +
+		samplePrefix + "NAME, one of " + strings.Join(sample.Names(), ", ")}
 }
 
 func catalogFlag() cli.Flag {
@@ -132,13 +137,21 @@ func readNodes(c *cli.Context) ([]fleet.Node, error) {
 	}
 }
 
+func listNodes(c *cli.Context, cluster *kube.Cluster) ([]fleet.Node, error) {
+	nodes, err := live.List(c.Context, cluster, nil)
+	if err != nil {
+		return nil, exitError{exitCouldNotTest, fmt.Errorf("%w; ask for the right to list nodes, or use --nodes", err)}
+	}
+	return nodes, nil
+}
+
 func compileLive(c *cli.Context, recipes []compile.Source, options *compile.Options) (*generator.Compiled, error) {
 	cluster, err := connect(c, options.Namespace)
 	if err != nil {
 		return nil, err
 	}
-	if options.Nodes, err = live.List(c.Context, cluster, nil); err != nil {
-		return nil, exitError{exitCouldNotTest, fmt.Errorf("%w; ask for the right to list nodes, or use --nodes", err)}
+	if options.Nodes, err = listNodes(c, cluster); err != nil {
+		return nil, err
 	}
 	compiled, err := generator.Compile(*options, recipes...)
 	if err != nil {

@@ -8,6 +8,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/seatrial/seatrial/generator/compile"
+	"github.com/seatrial/seatrial/internal/cli/starter"
 	"github.com/seatrial/seatrial/internal/fleet/sample"
 )
 
@@ -44,6 +45,7 @@ func Describe() (Reference, error) {
 		return Reference{}, err
 	}
 	operands := map[string]Values{
+		"init":       {Words: starter.Purposes()},
 		"catalog":    {Words: catalog.Names()},
 		"report":     {Words: []string{latestRun}, Files: true},
 		"certify":    {Words: []string{latestRun}, Files: true},

@@ -62,6 +62,18 @@ func nicFamilies(nodes []*Node) [][]corev1.ResourceName {
 	return families
 }
 
+// ComputeNICs names the one resource, or the full set of rails, that carries the GPUs' traffic. It names none if that is in doubt.
+func ComputeNICs(nodes []*Node, perNode int) []corev1.ResourceName {
+	families := likeliest(nicFamilies(nodes), nodes, perNode)
+	if len(families) != 1 {
+		return nil
+	}
+	if names := families[0]; len(names)%4 == 0 || len(names) == 1 && !calledRails(names) {
+		return names
+	}
+	return nil
+}
+
 // areRails wants more than like names, which rdma/cx7 and rdma/cx8 have too. Rails come in fours, as GPUs do.
 func areRails(family []corev1.ResourceName) bool {
 	return len(family)%4 == 0 || calledRails(family)

@@ -43,6 +43,9 @@ var productLabels = []string{
 	"karpenter.k8s.aws/instance-gpu-name",
 }
 
+// GPULabels lists the labels that GPU reads, most trusted first.
+func GPULabels() []string { return append(slices.Clone(productLabels), corev1.LabelInstanceTypeStable) }
+
 // GPU gives the zero Model if no label tells, and only a Type for a GPU that is not built in.
 func GPU(labels map[string]string) gpus.Model {
 	generic := false

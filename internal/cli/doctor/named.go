@@ -19,10 +19,9 @@ func (p *Patient) named(ctx context.Context) []Diagnosis {
 	if p.Recipe == nil {
 		return nil
 	}
-	accounts, classes := sets.New[string](), sets.New(p.Recipe.Runner.PriorityClassName)
+	accounts := sets.New[string]()
 	for _, step := range p.steps() {
 		accounts.Insert(step.Workload.ServiceAccountName)
-		classes.Insert(step.Workload.PriorityClassName)
 	}
 	var diagnoses []Diagnosis
 	for _, name := range sets.List(accounts.Delete("")) {
@@ -33,7 +32,7 @@ func (p *Patient) named(ctx context.Context) []Diagnosis {
 		_, err := p.metadata(ctx, serviceAccounts, p.Cluster.Namespace, name)
 		diagnoses = append(diagnoses, existence("a step's account", name, remedy, err))
 	}
-	for _, name := range sets.List(classes.Delete("")) {
+	for _, name := range sets.List(p.priorityClasses()) {
 		remedy := "kubectl create priorityclass " + name + " --value=NUMBER"
 		if name == chartPriorityClass {
 			remedy = p.helmCommand() + " --set nightlyPriorityClass=true"
@@ -42,6 +41,14 @@ func (p *Patient) named(ctx context.Context) []Diagnosis {
 		diagnoses = append(diagnoses, existence("priority class", name, remedy, err))
 	}
 	return diagnoses
+}
+
+func (p *Patient) priorityClasses() sets.Set[string] {
+	classes := sets.New(p.Recipe.Runner.PriorityClassName)
+	for _, step := range p.steps() {
+		classes.Insert(step.Workload.PriorityClassName)
+	}
+	return classes.Delete("")
 }
 
 // configMaps finds the inputs that checks mount, such as Azure's topology file. Setup may make them, so then it cannot tell.

@@ -77,6 +77,16 @@ func (p *Patient) chartValues() []string {
 	return values
 }
 
+// ChartValues lists all the chart's values that must be true for the doctor to find no gap.
+func ChartValues(recipe *compile.Result) []string {
+	patient := &Patient{Recipe: recipe}
+	values := patient.chartValues()
+	if patient.priorityClasses().Has(chartPriorityClass) {
+		values = append(values, "nightlyPriorityClass")
+	}
+	return values
+}
+
 func (p *Patient) installChart() string {
 	if name := p.accountName(); name != compile.DefaultServiceAccount {
 		return "create the account " + name + " and bind the chart's roles to it, or remove runner.serviceAccountName"

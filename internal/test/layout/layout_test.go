@@ -23,7 +23,7 @@ var tiers = [][]string{
 	{"internal/cli"},
 	{"internal/runner", "internal/report"},
 	{"generator", "internal/results", "internal/agent"},
-	{"catalog", "internal/fleet"},
+	{"catalog", "workflows", "internal/fleet"},
 	{"platforms", "internal/evidence"},
 	{"internal/recipe", "internal/plan"},
 	{"internal/kube", "internal/yamltree", "internal/text", "internal/version"},

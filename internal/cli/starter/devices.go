@@ -111,6 +111,10 @@ func (f *fitter) fitNICs(gpusPerNode int) error {
 	if !platforms || !builtIn.CountIsSet || count != usual {
 		defaults.set("nicsPerNode", count, "A node with fewer fails. A shared device counts as one, and so does each rail.")
 	}
+	// One of a site's own resource is how a shared device looks.
+	if len(names) == 1 && count < usual && (platforms || count > 1 && count < gpusPerNode) {
+		f.doubt("no node has more than %d of %s, which is taken for their design; if they should have more, raise defaults.nicsPerNode", count, names[0])
+	}
 	f.fact("NICs", "%s", fleet.NICOf(names, plan.NICWish{PerNode: count, CountIsSet: true}))
 	return nil
 }

@@ -168,6 +168,14 @@ func TestAFaultIsNotTakenForTheNorm(t *testing.T) {
 	}
 }
 
+func TestASmallerDesignIsForTheUserToConfirm(t *testing.T) {
+	request := Request{Purpose: BurnIn, Options: compile.Options{RunnerImage: "runner:1"}}
+	recipe, _ := fit(t, request, every(servers(2, "NVIDIA-H100"), offers("nvidia.com/gpu", "4"), offers("nvidia.com/mlnxnics", "2")))
+	require.Len(t, recipe.Doubts, 2)
+	assert.Contains(t, recipe.Doubts[0], "no node has more than 4 GPUs")
+	assert.Contains(t, recipe.Doubts[1], "no node has more than 2 of nvidia.com/mlnxnics")
+}
+
 func TestTaintsThatMayMeanKeepOffAreNotTolerated(t *testing.T) {
 	taints := []corev1.Taint{
 		{Key: fleet.QuarantineTaint}, {Key: corev1.TaintNodeUnschedulable}, {Key: corev1.TaintNodeNotReady}, {Key: corev1.TaintNodeDiskPressure},

@@ -45,23 +45,13 @@ func commands() []*cli.Command {
 	}
 }
 
-const overview = `To start, save a recipe as racks.yaml. "seatrial catalog" lists the checks that it can use.
+const overview = `To start, see a report with no cluster. Then write a recipe that fits yours, which needs Argo Workflows and Seatrial's chart, and run it.
 
-   apiVersion: seatrial.dev/v1
-   kind: Recipe
-   metadata: {name: racks, namespace: seatrial}
-   spec:
-     platform: onprem
-     gpu: gb300
-     checks: [{use: gpu-inventory}, {use: nccl-all-reduce}]
-
-Look at it with no cluster, then run it on one that has Argo Workflows and Seatrial's chart, and can pull the runner image.
-
-   seatrial plan racks.yaml --nodes sample:nvl72-8racks   # what would run, and for how long
-   seatrial doctor racks.yaml                             # what the cluster lacks
-   seatrial generate racks.yaml --runner-image registry.example.com/seatrial-runner:0.1.0 | kubectl apply --server-side -f -
-   argo submit -n seatrial --from workflowtemplate/racks --wait
-   seatrial report -n seatrial @latest
+   seatrial demo
+   seatrial init --runner-image registry.example.com/seatrial-runner:0.1.0
+   seatrial doctor acceptance.yaml        # what the cluster lacks
+   seatrial plan acceptance.yaml --live   # what would run, and for how long
+   seatrial run acceptance.yaml
 
 Flags may follow the file name. Results go to standard output, and notices to standard error.
 The exit code is 0 for success, 1 for a bad recipe or a failed verdict, 2 for wrong usage, and 3 for "could not test".`

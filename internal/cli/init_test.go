@@ -33,4 +33,9 @@ func TestInitLooksAtTheCluster(t *testing.T) {
 	plan := seatrial("plan", recipe, "--live")
 	assert.Contains(t, plan, "4 of 4 to test")
 	assert.NotContains(t, plan, "WARNINGS")
+
+	// This cluster has nothing but nodes, so the doctor finds other gaps.
+	var diagnosis bytes.Buffer
+	Main([]string{"seatrial", "doctor", recipe, "--kubeconfig", kubeconfig}, nil, &diagnosis, &diagnosis)
+	assert.Regexp(t, `(?m)^ok +GPUs +4 nodes \(gb300\)`, diagnosis.String())
 }

@@ -27,11 +27,14 @@ const (
 // steady reads nodes until none may yet recover, or for as long as its patience lasts.
 func steady(ctx context.Context, patience time.Duration, mayRecover func(fleet.Node) bool, read func() ([]fleet.Node, error)) (nodes []fleet.Node, err error) {
 	limit := time.Now().Add(patience)
-	_ = wait.PollUntilContextCancel(ctx, 3*time.Second, true, func(context.Context) (bool, error) {
+	// The pauses grow, since all racks wait at once when it is the API server that was away.
+	pauses := wait.Backoff{Duration: 3 * time.Second, Factor: 1.5, Steps: 4}
+	for {
 		nodes, err = read()
-		return !slices.ContainsFunc(nodes, mayRecover) || time.Now().After(limit), nil
-	})
-	return nodes, err
+		if !slices.ContainsFunc(nodes, mayRecover) || time.Until(limit) <= 0 || !kube.Pause(ctx, min(pauses.Step(), time.Until(limit))) {
+			return nodes, err
+		}
+	}
 }
 
 // pluginIsDown holds for a node that has offered GPUs, and for now offers none.

@@ -60,10 +60,17 @@ func FindStanding(ctx context.Context, cluster *kube.Cluster, selector string) (
 	return found, nil
 }
 
-// Remove removes whatever the attempt has created.
+// Remove removes whatever the attempt has created. Its own watch spares a busy API server another list of pods.
 func (a *Attempt) Remove(ctx context.Context) error {
 	standing, err := FindStanding(ctx, a.Cluster, labelAttempt+"="+a.digest())
-	return errors.Join(err, RemoveAll(ctx, standing))
+	if !a.pods.follows(standing) {
+		return errors.Join(err, RemoveAll(ctx, standing))
+	}
+	var removals errgroup.Group
+	for _, s := range standing {
+		removals.Go(func() error { return s.remove(ctx, a.pods) })
+	}
+	return errors.Join(err, removals.Wait())
 }
 
 // RemoveGang removes one round's workload, so that the next can have its GPUs.
@@ -78,28 +85,29 @@ func (a *Attempt) RemoveGang(ctx context.Context, round Round) error {
 const gangsInWatch = 100
 
 // RemoveAll removes workloads side by side, and goes on past any that it cannot.
-// They share a watch, since the server goes through the whole fleet's pods for each.
 func RemoveAll(ctx context.Context, standing []Standing) error {
+	return eachWatched(ctx, standing, -1, func(i int, pods *podWatch) error { return standing[i].remove(ctx, pods) })
+}
+
+// eachWatched handles up to limit workloads at once, even if their pods cannot be listed.
+// They share a watch, since the server goes through the whole fleet's pods for each.
+func eachWatched(ctx context.Context, standing []Standing, limit int, handle func(i int, pods *podWatch) error) error {
 	watching, stop := context.WithCancel(ctx)
 	defer stop()
-	var removals errgroup.Group
-	for some := range slices.Chunk(standing, gangsInWatch) {
+	var calls errgroup.Group
+	calls.SetLimit(limit)
+	for first := 0; first < len(standing); first += gangsInWatch {
 		var names []string
-		for _, s := range some {
+		for _, s := range standing[first:min(first+gangsInWatch, len(standing))] {
 			names = append(names, s.name)
 		}
-		pods := newPodWatch(some[0].cluster, labelGang+" in ("+strings.Join(names, ",")+")")
+		pods := newPodWatch(standing[first].cluster, labelGang+" in ("+strings.Join(names, ",")+")")
 		start := sync.OnceValue(func() error { return pods.start(watching) })
-		for _, s := range some {
-			removals.Go(func() error {
-				if err := errors.Join(start(), s.remove(ctx, pods)); err != nil {
-					return fmt.Errorf("removing workload %s: %w", s.name, err)
-				}
-				return nil
-			})
+		for i := range names {
+			calls.Go(func() error { return errors.Join(start(), handle(first+i, pods)) })
 		}
 	}
-	return removals.Wait()
+	return calls.Wait()
 }
 
 // remove drains the pods before their ComputeDomain goes, since CUDA fails under a process that loses it.
@@ -125,7 +133,10 @@ func (s Standing) remove(ctx context.Context, pods *podWatch) error {
 		remove(s.cluster.CoreV1().Secrets(namespace).Delete)
 	}
 	remove(s.cluster.BatchV1().Jobs(namespace).Delete)
-	return errors.Join(failures...)
+	if err := errors.Join(failures...); err != nil {
+		return fmt.Errorf("removing workload %s: %w", s.name, err)
+	}
+	return nil
 }
 
 // drain forces out the pods that outlast its patience: a dead node never confirms that they have ended.

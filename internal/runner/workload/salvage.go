@@ -45,23 +45,14 @@ func (t terms) unattended(pods []podState) *observation {
 // Salvage halts the workloads whose runner is gone, reads their logs, states and events, and judges them.
 func Salvage(ctx context.Context, standing []Standing, to *logs.Collector) ([]results.Gang, error) {
 	outcomes := make([]results.Gang, len(standing))
-	var salvages errgroup.Group
-	salvages.SetLimit(parallelReads)
-	for i, s := range standing {
-		salvages.Go(func() (err error) {
-			outcomes[i], err = s.salvage(ctx, to)
-			return err
-		})
-	}
-	return outcomes, salvages.Wait()
+	return outcomes, eachWatched(ctx, standing, parallelReads, func(i int, pods *podWatch) error {
+		outcomes[i] = standing[i].salvage(ctx, pods, to)
+		return nil
+	})
 }
 
-func (s Standing) salvage(ctx context.Context, to *logs.Collector) (results.Gang, error) {
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
-	pods := newPodWatch(s.cluster, labelGang+"="+s.name)
+func (s Standing) salvage(ctx context.Context, pods *podWatch, to *logs.Collector) results.Gang {
 	changed := pods.subscribe(s.name)
-	err := pods.start(ctx)
 	seen := s.terms.unattended(pods.of(s.name))
 	seen.halt(ctx, pods, s.name, changed)
 
@@ -84,6 +75,10 @@ func (s Standing) salvage(ctx context.Context, to *logs.Collector) (results.Gang
 		})
 	}
 	_ = reads.Wait() // none fails
-	describe(ctx, s.cluster, s.name, to)
-	return seen.judge(), err
+	outcome := seen.judge()
+	// Each list of events makes the server read them all, and leftovers come when it is overloaded.
+	if outcome.Verdict != results.Passed {
+		describe(ctx, s.cluster, s.name, to)
+	}
+	return outcome
 }

@@ -29,6 +29,8 @@ type podWatch struct {
 	listed chan error
 	// lingers is how long it goes on after its context has ended.
 	lingers time.Duration
+	// lifetime is that context, once the pods have been listed.
+	lifetime context.Context
 
 	mu      sync.Mutex
 	byGang  map[string]map[string]podState
@@ -79,10 +81,23 @@ func (w *podWatch) start(ctx context.Context) error {
 	}, time.Second)
 	select {
 	case err := <-w.listed:
+		if err == nil {
+			w.lifetime = ctx
+		}
 		return err
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
+}
+
+// follows reports whether there is a watch that knows the pods of some workloads, and goes on.
+func (w *podWatch) follows(standing []Standing) bool {
+	if w == nil || w.lifetime == nil || w.lifetime.Err() != nil {
+		return false
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return !slices.ContainsFunc(standing, func(s Standing) bool { return len(w.byGang[s.name]) == 0 })
 }
 
 // page takes in its pods at once and passes on only their names, since the reflector holds a whole list.

@@ -28,25 +28,32 @@ TAGS ?= e2e
 ROUNDS ?= 3
 # make bench-fleet TRAYS=36 RUN=green
 TRAYS ?= 144,1152
-# The race detector needs cgo, which Go turns off where there is no C compiler.
-CONCURRENT = ./internal/agent ./internal/runner/... ./internal/results/logs ./internal/results/store
+CONCURRENT = ./internal/agent ./internal/runner/lease ./internal/runner/workload ./internal/results/logs
 IN_FRESH_LAB = trap '$(LAB) down' EXIT; trap 'exit 130' INT TERM; $(LAB) up && $(MAKE)
 
-.PHONY: build test test-install test-perftest test-burn test-fio docs lint vet image dist bench bench-generate bench-status bench-cluster bench-fleet bench-fleet-run e2e e2e-rack e2e-all e2e-argo3.6 e2e-argo4 e2e-clusters e2e-kueue e2e-up e2e-load e2e-run e2e-down
+.PHONY: build test test-race test-race-all test-install test-perftest test-burn test-fio docs lint vet image dist bench bench-generate bench-status bench-cluster bench-fleet bench-fleet-run e2e e2e-rack e2e-all e2e-argo3.6 e2e-argo4 e2e-clusters e2e-kueue e2e-up e2e-load e2e-run e2e-down
 
 build:
 	go build -o bin/ ./cmd/seatrial
 
 test:
 	go test ./...
-ifeq ($(shell env -u CGO_ENABLED go env CGO_ENABLED),1)
-	CGO_ENABLED=1 go test -race -skip 'Random|On1152Trays|PackedLogs' $(CONCURRENT)
-endif
 
-test-install: $(HELM) test-alerts test-schemas
+# The race detector needs a C compiler. .ci/run leaves out the runner's whole recipes, which take minutes under it.
+test-race:
+	CGO_ENABLED=1 go test -race -skip 'Random|On1152Trays|PackedLogs' $(CONCURRENT)
+
+test-race-all:
+	$(MAKE) test-race CONCURRENT='$(CONCURRENT) ./internal/runner ./internal/results/store'
+
+test-install: $(HELM) test-alerts test-schemas test-pages
 	$(WITH_HELM) go test -tags install -count 1 -timeout 30m ./internal/test/install
 
-.PHONY: test-alerts test-schemas
+.PHONY: test-alerts test-schemas test-pages
+test-pages:
+	command -v chromium || { apt-get update -qq && apt-get install -y -qq --no-install-recommends chromium fonts-dejavu-core; }
+	go test -tags install -count 1 -run InABrowser ./internal/report/export
+
 test-alerts: $(HELM) $(JUDGES)/promtool
 	PATH="$(JUDGES):$(HELM_DIR)/bin:$$PATH" go test -tags install -count 1 ./internal/test/alerts
 
@@ -120,13 +127,15 @@ bench-fleet-run: e2e-load
 e2e:
 	$(IN_FRESH_LAB) e2e-run
 
+RACK_SCENARIOS ?= TestFullRack|TestABadTrayFromAcceptanceToCertificate
+
 e2e-rack:
-	LAB_NODES=18 LAB_RACK_SIZE=18 $(MAKE) e2e TAGS=e2e,rack RUN='TestFullRack|TestABadTrayFromAcceptanceToCertificate'
+	LAB_NODES=18 LAB_RACK_SIZE=18 $(MAKE) e2e TAGS=e2e,rack RUN='$(RACK_SCENARIOS)'
 
 e2e-all:
 	$(MAKE) e2e SHORT=
 
-ARGO_SCENARIOS = TestAllReduceInEachRackThenAcrossTheFleet|TestRetryAfterRepair|TestArgoKnowsEveryField|TestRestrictedNamespace|TestCronWorkflowFires|TestInitlessPods
+ARGO_SCENARIOS = TestAllReduceInEachRackThenAcrossTheFleet|TestRetryAfterRepair|TestRetryOfAFleetCheckAlone|TestParametersNarrowARun|TestArgoKnowsEveryField|TestRestrictedNamespace|TestCronWorkflowFires|TestInitlessPods
 
 e2e-argo3.6:
 	LAB_ARGO=v3.6.18 $(MAKE) e2e RUN='$(ARGO_SCENARIOS)'

@@ -1,5 +1,12 @@
 // A stand-in for nccl-tests on machines without GPUs. It does a real all-reduce under real MPI,
-// and prints nccl-tests' format with made-up bandwidths. docs/testing.md lists its faults.
+// and prints nccl-tests' format with made-up bandwidths: about 900 GB/s, over P2P/MNNVL in a rack and GDRDMA across racks.
+// Its faults:
+//   slow, lagging            the gang reports about 90 or 810 GB/s
+//   sockets                  a rank says that it fell back to sockets
+//   no-gpudirect, no-mnnvl   the node's routes lack GDRDMA, or take the network inside its rack
+//   wrong                    the all-reduce gives a wrong sum
+//   crash, oom               a rank dies of a segmentation fault, or fills the pod's memory limit
+//   hang                     a rank waits for ever, and ignores SIGTERM
 #include <libgen.h>
 #include <mpi.h>
 #include <signal.h>

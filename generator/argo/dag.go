@@ -13,7 +13,6 @@ import (
 )
 
 const (
-	laneInput       = "lane"
 	rackStatusInput = "rack-status"
 	lanesOutput     = "lanes"
 )
@@ -21,42 +20,42 @@ const (
 // mainTemplates returns the main DAG, and those for the racks if there is any check for them.
 func (b *builder) mainTemplates() []wfv1.Template {
 	var tasks []wfv1.DAGTask
-	var last []string
-	then := func(template string, alsoAfter []string) []string {
-		tasks = append(tasks, wfv1.DAGTask{Name: template, Template: template, Depends: allSucceeded(append(alsoAfter, last...))})
-		return []string{template}
+	var last string
+	then := func(template string, checks []string) *wfv1.DAGTask {
+		tasks = append(tasks, wfv1.DAGTask{Name: template, Template: template, Depends: after(last, checks)})
+		return &tasks[len(tasks)-1]
 	}
 	if b.stages.Start {
-		last = then(b.add(b.openingPod(plan.RoleStart)), nil)
+		last = then(b.add(b.openingPod(plan.RoleStart)), nil).Name
 	}
 	for _, setup := range b.Setup {
-		last = then(b.add(b.retriedPod(plan.RoleSetup, setup)), nil)
+		last = then(b.add(b.retriedPod(plan.RoleSetup, setup)), nil).Name
 	}
 	for _, once := range b.stages.Once {
-		then(b.add(b.retriedPod(plan.RoleCheck, once)), plan.RoleCheck.Templates(once.Needs))
+		then(b.add(b.retriedPod(plan.RoleCheck, once)), once.Needs).When = whenSelected(once)
 	}
 	if b.stages.Discover {
 		discover := b.openingPod(plan.RoleDiscover)
 		discover.Outputs.Parameters = []wfv1.Parameter{{Name: lanesOutput, ValueFrom: &wfv1.ValueFrom{Path: plan.LanesFile}}}
-		last = then(b.add(discover), plan.RoleCheck.Templates(b.stages.Gates))
+		last = then(b.add(discover), b.stages.Gates).Name
 	}
 
 	var rack []wfv1.Template
 	if len(b.stages.Rack) > 0 {
-		task := wfv1.DAGTask{Name: racksTemplate, Template: racksTemplate, Depends: allSucceeded(last)}
+		task := wfv1.DAGTask{Name: racksTemplate, Template: racksTemplate, Depends: after(last, nil)}
 		pass(&task.Arguments, lanesOutput, fmt.Sprintf("{{tasks.%s.outputs.parameters.%s}}", plan.RoleDiscover, lanesOutput))
 		tasks, rack = append(tasks, task), []wfv1.Template{allRacks(), b.rackDAG()}
 	}
 	for _, check := range b.stages.Fleet {
 		tasks = append(tasks, b.fleetTask(check))
 	}
-	return append([]wfv1.Template{dag(mainTemplate, tasks)}, rack...)
+	return append([]wfv1.Template{dag(plan.MainEntrypoint, tasks)}, rack...)
 }
 
 // allRacks loops in a step. Argo 3.6 gives a task's loop no status, and does not reopen it on Retry.
 func allRacks() wfv1.Template {
-	each := wfv1.WorkflowStep{Name: rackTemplate, Template: rackTemplate, WithParam: inputTag(lanesOutput)}
-	pass(&each.Arguments, laneInput, "{{item}}")
+	each := wfv1.WorkflowStep{Name: plan.RackTemplate, Template: plan.RackTemplate, WithParam: inputTag(lanesOutput)}
+	pass(&each.Arguments, plan.LaneInput, "{{item}}")
 	return wfv1.Template{
 		Name: racksTemplate, Inputs: wfv1.Inputs{Parameters: []wfv1.Parameter{{Name: lanesOutput}}},
 		Steps: []wfv1.ParallelSteps{{Steps: []wfv1.WorkflowStep{each}}},
@@ -68,21 +67,21 @@ func (b *builder) rackDAG() wfv1.Template {
 	var tasks []wfv1.DAGTask
 	for _, check := range b.stages.Rack {
 		pod := b.retriedPod(plan.RoleCheck, check)
-		takeInput(&pod, laneInput, plan.EnvLane)
-		pod.Synchronization = mutex(inputTag(laneInput))
-		task := wfv1.DAGTask{Name: pod.Name, Template: b.add(pod)}
-		pass(&task.Arguments, laneInput, inputTag(laneInput))
+		takeInput(&pod, plan.LaneInput, plan.EnvLane)
+		pod.Synchronization = mutex(inputTag(plan.LaneInput))
+		task := wfv1.DAGTask{Name: pod.Name, Template: b.add(pod), When: whenSelected(check)}
+		pass(&task.Arguments, plan.LaneInput, inputTag(plan.LaneInput))
 		tasks = append(tasks, task)
 	}
-	template := dag(rackTemplate, tasks)
-	template.Inputs.Parameters = []wfv1.Parameter{{Name: laneInput}}
+	template := dag(plan.RackTemplate, tasks)
+	template.Inputs.Parameters = []wfv1.Parameter{{Name: plan.LaneInput}}
 	return template
 }
 
 func (b *builder) fleetTask(check plan.Step) wfv1.DAGTask {
 	pod := b.retriedPod(plan.RoleCheck, check)
 	pod.Synchronization = mutex("fleet")
-	task := wfv1.DAGTask{Name: pod.Name, Template: pod.Name, Depends: allSucceeded([]string{string(plan.RoleDiscover)})}
+	task := wfv1.DAGTask{Name: pod.Name, Template: pod.Name, When: whenSelected(check), Depends: after(string(plan.RoleDiscover), nil)}
 	if len(b.stages.Rack) > 0 {
 		// When discovery fails the racks are Omitted, which is none of these three.
 		task.Depends = fmt.Sprintf("%[1]s.Succeeded || %[1]s.Failed || %[1]s.Errored", racksTemplate)
@@ -106,11 +105,16 @@ func mutex(name string) *wfv1.Synchronization {
 	return &wfv1.Synchronization{Mutexes: []*wfv1.Mutex{{Name: "{{workflow.uid}}-" + name}}}
 }
 
-func allSucceeded(tasks []string) string {
-	if len(tasks) == 0 {
+// after waits for a step that always runs, and for some checks, which may be skipped.
+func after(step string, checks []string) string {
+	if step == "" {
 		return ""
 	}
-	return strings.Join(tasks, ".Succeeded && ") + ".Succeeded"
+	var terms []string
+	for _, check := range plan.RoleCheck.Templates(checks) {
+		terms = append(terms, fmt.Sprintf("(%[1]s.Succeeded || %[1]s.Skipped)", check))
+	}
+	return strings.Join(append(terms, step+".Succeeded"), " && ")
 }
 
 func (b *builder) openingPod(role plan.Role) wfv1.Template {

@@ -39,6 +39,7 @@ func (b *builder) exitHandler() wfv1.Template {
 	}
 
 	verdict := b.exitPod(string(plan.RoleVerdict), plan.RoleVerdict, b.FrameTask(plan.RoleVerdict), workflowStatus, keepEnvironmentEnv())
+	b.offerReport(&verdict)
 	b.measureRun(&verdict)
 	verdict.PodSpecPatch = b.podSpecPatch(plan.RoleVerdict)
 	if secret := b.Outline.Results.WebhookSecret; secret != "" {
@@ -56,6 +57,14 @@ func (b *builder) exitHandler() wfv1.Template {
 	b.add(verdict)
 	then(last)
 	return handler
+}
+
+// offerReport gives the HTML report an artifact of its own, since Argo's graph shows files and no folders.
+func (b *builder) offerReport(verdict *wfv1.Template) {
+	offerOutput(verdict, "summary", plan.SummaryFile, "no report; see the log of this step")
+	if b.Outline.Results.Artifacts {
+		verdict.Outputs.Artifacts = append(verdict.Outputs.Artifacts, plainArtifact("report", plan.ReportFile))
+	}
 }
 
 func (b *builder) exitPod(name string, role plan.Role, task plan.Task, env ...corev1.EnvVar) wfv1.Template {

@@ -47,7 +47,7 @@ func (b *builder) alertMetrics() []*wfv1.Prometheus {
 		ofCluster = append([]*wfv1.MetricLabel{{Key: "kubeconfig_secret", Value: secret}}, ofNamespace...)
 	}
 	badTrays := "{{outputs.parameters." + badTraysOutput + "}}"
-	const notTeardownOnly = "'{{workflow.mainEntrypoint}}' == '" + mainTemplate + "'"
+	const notTeardownOnly = "'{{workflow.mainEntrypoint}}' == '" + plan.MainEntrypoint + "'"
 	metrics := []*wfv1.Prometheus{
 		{Name: "seatrial_last_run_red", Help: "1 if the last run was not green", Labels: ofRecipe, When: notTeardownOnly, Gauge: gauge("{{=status == 'Succeeded' ? 0 : 1}}")},
 		{Name: "seatrial_bad_trays", Help: "Bad trays in the last report", Labels: ofCluster, When: "'" + badTrays + "' != '" + notCounted + "'", Gauge: gauge(badTrays)},

@@ -20,7 +20,7 @@ func TestTheVerdictLabelByArgosOwnEvaluator(t *testing.T) {
 	require.NoError(t, err)
 	for want, scope := range map[string]map[string]any{
 		"passed":     {"status": "Succeeded", "exitCode": "0", "outputs.parameters.outcome": "passed"},
-		"unselected": {"status": "Succeeded", "exitCode": "0", "outputs.parameters.outcome": "unselected"},
+		"left-out":   {"status": "Succeeded", "exitCode": "0", "outputs.parameters.outcome": "left-out"},
 		"failed":     {"status": "Failed", "exitCode": "1", "outputs.parameters.outcome": "error"},
 		"incomplete": {"status": "Failed", "exitCode": "4", "outputs.parameters.outcome": "error"},
 		"error":      {"status": "Error", "exitCode": "137", "outputs.parameters.outcome": "error"},

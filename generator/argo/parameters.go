@@ -1,6 +1,7 @@
 package argo
 
 import (
+	"fmt"
 	"strconv"
 	"strings"
 
@@ -57,11 +58,22 @@ func runParametersEnv() []corev1.EnvVar {
 	}
 }
 
+// whenSelected has Argo show a check that does not run as skipped, and not as passed. The first step refuses a parameter
+// that holds anything but the names of checks, and `argo retry -p` drops the parameters that it is not given.
+func whenSelected(check plan.Step) string {
+	if check.Skip != "" {
+		return "false"
+	}
+	noneOrThis := `^[^a-z0-9]*$|(^|[^a-z0-9-])` + check.Name + `($|[^a-z0-9-])`
+	return fmt.Sprintf("{{=(workflow.parameters.%s ?? '') matches '%s'}}", checksParameter, noneOrThis)
+}
+
 func inputTag(name string) string { return "{{inputs.parameters." + name + "}}" }
 
 // takeInput declares an input of a pod's template and hands it to the runner in a variable.
+// With its default, a pod that someone picks as the entrypoint gets to say why that cannot work.
 func takeInput(template *wfv1.Template, name, variable string) {
-	template.Inputs.Parameters = append(template.Inputs.Parameters, wfv1.Parameter{Name: name})
+	template.Inputs.Parameters = append(template.Inputs.Parameters, wfv1.Parameter{Name: name, Default: wfv1.AnyStringPtr("")})
 	addEnv(template, corev1.EnvVar{Name: variable, Value: inputTag(name)})
 }
 

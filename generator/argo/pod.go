@@ -24,6 +24,7 @@ func (b *builder) configurePods(spec *wfv1.WorkflowSpec) {
 	spec.PodMetadata = &wfv1.Metadata{Labels: metadata.Labels, Annotations: metadata.Annotations}
 	spec.AutomountServiceAccountToken = new(true)
 	// Argo applies a template's patch after the workflow's, which is thus left to the controller's workflowDefaults.
+	// On each template it would take a large recipe past 1 MiB.
 	spec.TemplateDefaults = &wfv1.Template{PodSpecPatch: b.podSpecPatch(plan.RoleCheck), AutomountServiceAccountToken: new(true)}
 	spec.SecurityContext = &corev1.PodSecurityContext{
 		RunAsNonRoot:   new(true),
@@ -77,13 +78,15 @@ func addEnv(pod *wfv1.Template, env ...corev1.EnvVar) {
 	pod.Container.Env = append(pod.Container.Env, env...)
 }
 
-// offerArtifacts uploads files one by one, so that Argo's UI can show them.
 func (b *builder) offerArtifacts(pod *wfv1.Template) {
 	if b.Outline.Results.Artifacts {
-		pod.Outputs.Artifacts = wfv1.Artifacts{{
-			Name: "evidence", Path: plan.ArtifactDir, Optional: true, Archive: &wfv1.ArchiveStrategy{None: &wfv1.NoneStrategy{}},
-		}}
+		pod.Outputs.Artifacts = wfv1.Artifacts{plainArtifact("evidence", plan.ArtifactDir)}
 	}
+}
+
+// plainArtifact is uploaded file by file, so that Argo's UI can show it.
+func plainArtifact(name, path string) wfv1.Artifact {
+	return wfv1.Artifact{Name: name, Path: path, Optional: true, Archive: &wfv1.ArchiveStrategy{None: &wfv1.NoneStrategy{}}}
 }
 
 // preferRunnerNodes turns the runner's node selector into a wish: a report from the wrong node beats none.

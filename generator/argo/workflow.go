@@ -16,18 +16,15 @@ import (
 	"github.com/seatrial/seatrial/internal/text"
 )
 
-// The templates that run no pod. Those of the frame are named by their role, and those of steps by Role.Template.
+// These templates run no pod. Those of the frame are named by their role, and those of steps by Role.Template.
 const (
-	mainTemplate  = "main"
 	racksTemplate = "racks"
-	rackTemplate  = "rack"
 	exitTemplate  = "finish"
 )
 
 const (
-	titleAnnotation       = "workflows.argoproj.io/title"
-	descriptionAnnotation = "workflows.argoproj.io/description"
-	instanceLabel         = "workflows.argoproj.io/controller-instanceid"
+	titleAnnotation = "workflows.argoproj.io/title"
+	instanceLabel   = "workflows.argoproj.io/controller-instanceid"
 )
 
 // Manifest returns the YAML of a plan, and the name of its file.
@@ -58,11 +55,11 @@ func WorkflowTemplate(p plan.Plan) *wfv1.WorkflowTemplate {
 	}
 
 	spec := wfv1.WorkflowSpec{
-		Entrypoint:            mainTemplate,
+		Entrypoint:            plan.MainEntrypoint,
 		OnExit:                exitTemplate,
 		ActiveDeadlineSeconds: new(int64(b.Deadline)),
 		Arguments:             wfv1.Arguments{Parameters: b.runParameters()},
-		WorkflowMetadata:      &wfv1.WorkflowMetadata{Labels: b.labels(), Annotations: map[string]string{descriptionAnnotation: b.description()}},
+		WorkflowMetadata:      &wfv1.WorkflowMetadata{Labels: b.labels(), Annotations: map[string]string{plan.DescriptionAnnotation: plan.NoVerdictYet}},
 		Templates:             append(templates, b.pods...),
 	}
 	b.configurePods(&spec)
@@ -72,7 +69,7 @@ func WorkflowTemplate(p plan.Plan) *wfv1.WorkflowTemplate {
 		Name:        b.Metadata.Name,
 		Namespace:   b.Metadata.Namespace,
 		Labels:      labels.Merge(b.labels(), b.Metadata.Labels),
-		Annotations: labels.Merge(labels.Set{titleAnnotation: b.Metadata.Name, descriptionAnnotation: b.description()}, b.Metadata.Annotations),
+		Annotations: labels.Merge(labels.Set{titleAnnotation: b.Metadata.Name, plan.DescriptionAnnotation: b.description()}, b.Metadata.Annotations),
 	}
 	if id := b.Argo.InstanceID; id != "" {
 		metadata.Labels[instanceLabel] = id

@@ -38,15 +38,15 @@ func build(t *testing.T, options compile.Options) *wfv1.WorkflowTemplate {
 
 func TestOnlyNeededOnceChecksGateDiscovery(t *testing.T) {
 	depends := map[string]string{}
-	for _, task := range build(t, compile.Options{}).GetTemplateByName(mainTemplate).DAG.Tasks {
+	for _, task := range build(t, compile.Options{}).GetTemplateByName(plan.MainEntrypoint).DAG.Tasks {
 		depends[task.Name] = task.Depends
 	}
 	require.Equal(t, map[string]string{
 		"start":       "",
 		"setup-up":    "start.Succeeded",
 		"check-gate":  "setup-up.Succeeded",
-		"check-leaf":  "check-gate.Succeeded && setup-up.Succeeded",
-		"discover":    "check-gate.Succeeded && setup-up.Succeeded",
+		"check-leaf":  "(check-gate.Succeeded || check-gate.Skipped) && setup-up.Succeeded",
+		"discover":    "(check-gate.Succeeded || check-gate.Skipped) && setup-up.Succeeded",
 		"racks":       "discover.Succeeded",
 		"check-cross": "racks.Succeeded || racks.Failed || racks.Errored",
 	}, depends)

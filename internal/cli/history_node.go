@@ -6,6 +6,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/seatrial/seatrial/internal/report/export"
+	"github.com/seatrial/seatrial/internal/text"
 )
 
 func showTrayHistory(c *cli.Context) error {
@@ -28,7 +29,7 @@ func showTrayHistory(c *cli.Context) error {
 	for _, tray := range now.Trays() {
 		names = append(names, tray.Node)
 	}
-	names = nearestFirst(sought, names)
+	names = text.NearestFirst(sought, names)
 	return usageErrorf(c, "no tray in namespace %s has the name or serial %q; the nearest names are %s",
 		now.Namespace, sought, strings.Join(names[:min(len(names), mostSuggested)], ", "))
 }

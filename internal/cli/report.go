@@ -6,11 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
-	"slices"
-	"strings"
 
-	"github.com/agnivade/levenshtein"
 	"github.com/urfave/cli/v2"
 
 	"github.com/seatrial/seatrial/internal/report"
@@ -106,7 +102,7 @@ func printNode(c *cli.Context, out io.Writer, judged *report.Report, logs []stor
 		for _, node := range judged.Nodes {
 			names = append(names, node.Name)
 		}
-		return usageErrorf(c, "run %s has no node %q; it has %s", judged.Run, name, cmp.Or(text.Some(nearestFirst(name, names), mostSuggested), "none"))
+		return usageErrorf(c, "run %s has no node %q; it has %s", judged.Run, name, cmp.Or(text.Some(text.NearestFirst(name, names), mostSuggested), "none"))
 	}
 	if path := c.String("bundle"); path != "" {
 		dossier, _ := judged.Dossier(name, logs)
@@ -119,14 +115,6 @@ func printNode(c *cli.Context, out io.Writer, judged *report.Report, logs []stor
 }
 
 const mostSuggested = 8
-
-func nearestFirst(name string, names []string) []string {
-	distance := map[string]int{}
-	for _, other := range names {
-		distance[other] = levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(other))
-	}
-	return slices.SortedFunc(maps.Keys(distance), func(a, b string) int { return cmp.Or(distance[a]-distance[b], cmp.Compare(a, b)) })
-}
 
 func loadRun(c *cli.Context) (*bundle.Bundle, error) {
 	if operand := c.Args().First(); namesBundle(operand) {

@@ -85,7 +85,7 @@ func nothingChosen(c *cli.Context, now *report.Fleet, choice report.Choice) erro
 			racks = append(racks, tray.Rack)
 		}
 	}
-	switch racks = nearestFirst(choice.Rack, racks); {
+	switch racks = text.NearestFirst(choice.Rack, racks); {
 	case choice.Rack != "" && !slices.Contains(racks, choice.Rack):
 		return usageErrorf(c, "there is no rack %q; the nearest are %s", choice.Rack, cmp.Or(text.Some(racks, mostSuggested), "none"))
 	case now.Nodes == nil:

@@ -92,7 +92,7 @@ func TestNarrowingByRackName(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, 19, survey.Targeted)
 	_, err = fleet.Take(nodes, outline(), fleet.Narrowing{Racks: []string{"r9"}})
-	require.ErrorContains(t, err, "no rack r9; it has r001")
+	require.ErrorContains(t, err, "no rack r9; the nearest to r9: r001")
 }
 
 func TestLanesHoldEveryRack(t *testing.T) {

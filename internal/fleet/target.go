@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -69,13 +70,27 @@ func (n Narrowing) narrow(targeted []*Node, places map[string]spot) ([]*Node, er
 			wanted = append(wanted, node)
 		}
 	}
-	if unknown := absent(n.Nodes, targeted); len(unknown) > 0 {
-		return nil, fmt.Errorf("parameter nodes: the target has no node %s", text.Some(unknown, 5))
-	}
-	if unknown := slices.DeleteFunc(slices.Clone(n.Racks), knownRacks.Has); len(unknown) > 0 {
-		return nil, fmt.Errorf("parameter racks: the target has no rack %s; it has %s", text.Some(unknown, 5), text.Some(sets.List(knownRacks.Delete("")), 8))
+	if err := cmp.Or(unknownName("node", n.Nodes, nameSet(targeted)), unknownName("rack", n.Racks, knownRacks.Delete(""))); err != nil {
+		return nil, err
 	}
 	return wanted, nil
+}
+
+// NameError is a parameter that names a node or a rack which the target lacks.
+type NameError struct{ message string }
+
+func (e NameError) Error() string { return e.message }
+
+func unknownName(kind string, asked []string, known sets.Set[string]) error {
+	unknown := slices.DeleteFunc(slices.Clone(asked), known.Has)
+	if len(unknown) == 0 {
+		return nil
+	}
+	message := fmt.Sprintf("parameter %[1]ss: the recipe's target has no %[1]s %s", kind, text.Some(unknown, 5))
+	if nearest := text.NearestFirst(unknown[0], known.UnsortedList()); len(nearest) > 0 {
+		message += fmt.Sprintf("; the nearest to %s: %s", unknown[0], strings.Join(nearest[:min(len(nearest), 3)], ", "))
+	}
+	return NameError{message}
 }
 
 // absent lists the names that none of the nodes has.

@@ -129,8 +129,11 @@ const (
 	OutcomeFile = OutputDir + "/outcome"
 	// BadTraysFile is an output parameter of the verdict step, however it exits: a count.
 	BadTraysFile = OutputDir + "/bad-trays"
-	// ArtifactDir is uploaded when Results.Artifacts is set.
+	// SummaryFile is another: the start of the report, as text.
+	SummaryFile = OutputDir + "/summary"
+	// ArtifactDir is uploaded when Results.Artifacts is set, and ReportFile once more by itself.
 	ArtifactDir = OutputDir + "/artifacts"
+	ReportFile  = ArtifactDir + "/report.html"
 	// KubeconfigDir is where Target.KubeconfigSecret is mounted, as an optional volume.
 	KubeconfigDir = "/seatrial/kubeconfig"
 	// WebhookDir is where Results.WebhookSecret is mounted, as an optional volume.
@@ -152,10 +155,21 @@ type Outcome string
 const (
 	OutcomePassed       Outcome = "passed"
 	OutcomeSkipped      Outcome = "skipped"
-	OutcomeUnselected   Outcome = "unselected"
 	OutcomeLeftOut      Outcome = "left-out"
 	OutcomePartial      Outcome = "partial"
 	OutcomeTeardownOnly Outcome = "teardown-only"
+)
+
+// What the template and the runner agree on about Argo's pages.
+const (
+	// MainEntrypoint is the template that makes a whole run.
+	MainEntrypoint = "main"
+	// RackTemplate is the DAG of one lane, whose name it takes as LaneInput.
+	RackTemplate = "rack"
+	LaneInput    = "lane"
+	// DescriptionAnnotation is shown under a run's name. It is NoVerdictYet until the verdict step writes the outcome.
+	DescriptionAnnotation = "workflows.argoproj.io/description"
+	NoVerdictYet          = "no verdict yet"
 )
 
 // Labels on everything that a run creates.

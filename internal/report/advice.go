@@ -24,7 +24,8 @@ func (a *advisor) advise() {
 	if leaked || (a.run.Ending.KeptEnvironment && header.OwesTeardown()) {
 		a.Commands = append(a.Commands, Command{"tear down", header.TeardownCommand()})
 	}
-	if header.Parameters.TeardownOnly {
+	// The same parameters would be refused again, and others might test more than was asked for.
+	if header.Parameters.TeardownOnly || header.Refused || header.Misnamed {
 		return
 	}
 	if !a.Green() && a.retryHelps() {
@@ -58,5 +59,5 @@ func (a *advisor) retryHelps() bool {
 		!a.outline.Target.Covers(survey.Targeted-len(survey.LeftOut), survey.Targeted))
 	return a.run.Ending.MainPhase != results.PhaseSucceeded && !header.Environment.Gone() && header.Halted == "" &&
 		len(a.Changed) == 0 && !capture.Memoized && capture.Interruption == "" && !settledAtDiscovery &&
-		!a.FailsOnOutliers() && len(a.Overdue) == 0
+		!a.FailsOnOutliers() && len(a.Overdue) == 0 && !a.Has(a.askedForTooFew)
 }

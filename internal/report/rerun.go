@@ -37,7 +37,7 @@ func (r *rerun) addEverywhere(checks ...string) {
 func (a *advisor) adviseRerun() {
 	inRacks, across := a.whatDidNotPass(a.Findings)
 	setupFailed := a.Has(func(f verdict.Finding) bool { return f.Role == plan.RoleSetup && f.Red() })
-	if a.run.Survey == nil || setupFailed || len(inRacks.checks)+len(across.checks) == 0 {
+	if a.run.Survey == nil || setupFailed || (len(inRacks.checks)+len(across.checks) == 0 && !a.Has(a.askedForTooFew)) {
 		a.submit("start a new run", a.run.Header.Parameters)
 		return
 	}
@@ -83,6 +83,7 @@ func (a *advisor) whatDidNotPass(findings []verdict.Finding) (inRacks, across *r
 			inRacks.add(f.Nodes, a.selected(plan.ScopeNode, plan.ScopeRack)...)
 			across.addEverywhere(a.selected(plan.ScopeFleet)...)
 		case f.Role != plan.RoleCheck:
+		case a.askedForTooFew(f) && !a.hasMoreFor(f):
 		case check.Scope != plan.ScopeFleet:
 			inRacks.add(f.Nodes, f.Step)
 		case check.NodesPerJob > 0 && f.Ran != nil && f.Verdict == results.Failed:
@@ -92,6 +93,39 @@ func (a *advisor) whatDidNotPass(findings []verdict.Finding) (inRacks, across *r
 		}
 	}
 	return inRacks, across
+}
+
+// askedForTooFew reports a gang that was too small although it had all the run's nodes of its rack, or of the fleet.
+func (a *advisor) askedForTooFew(f verdict.Finding) bool {
+	if f.Verdict != results.NotEvaluated || !f.Causes.Has(cause.TooFewNodes, cause.CannotApply) {
+		return false
+	}
+	return !slices.ContainsFunc(a.Nodes, func(n verdict.Node) bool {
+		return (f.Rack == "" || n.Rack == f.Rack) && !slices.Contains(f.Nodes, n.Name)
+	})
+}
+
+// hasMoreFor reports whether other parameters could give such a gang more nodes.
+func (a *advisor) hasMoreFor(f verdict.Finding) bool {
+	asked := a.run.Header.Parameters
+	return asked.Narrows() && !slices.Contains(asked.Racks, f.Rack)
+}
+
+// widen gives a command the rack, or the fleet, that one of its checks was too small without.
+func (a *advisor) widen(parameters results.Parameters) results.Parameters {
+	racks := sets.New(parameters.Racks...)
+	for _, f := range a.Findings {
+		check, _ := a.outline.Check(f.Step)
+		switch {
+		case !parameters.Narrows() || !parameters.Selects(f.Step):
+		case check.Scope == plan.ScopeFleet && check.MinNodes > len(a.Nodes), f.Rack == "" && a.askedForTooFew(f):
+			parameters.Nodes, parameters.Racks = nil, nil
+		case a.askedForTooFew(f) && slices.ContainsFunc(f.Nodes, sets.New(parameters.Nodes...).Has):
+			parameters.Nodes = slices.DeleteFunc(slices.Clone(parameters.Nodes), sets.New(f.Nodes...).Has)
+			parameters.Racks = sets.List(racks.Insert(f.Rack))
+		}
+	}
+	return parameters
 }
 
 // adviseUntested names the nodes that policy left out, if they are few.
@@ -136,7 +170,7 @@ func (a *advisor) parameters(r *rerun) results.Parameters {
 	if names := len(nodes) + len(racks); !r.whole && names > 0 && names <= mostNamesInCommand {
 		parameters.Nodes, parameters.Racks = nodes, racks
 	}
-	return parameters
+	return a.widen(parameters)
 }
 
 // narrow spells out some nodes, with their rack-mates if a rack check is to run. It gives nothing if they are not known.

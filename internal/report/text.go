@@ -91,7 +91,9 @@ func (r *Report) Tally() string {
 }
 
 // Headline is the verdict with its first cause, for Argo's UI.
-func (r *Report) Headline() string {
+func (r *Report) Headline() string { return r.headline(string(r.Verdict)) }
+
+func (r *Report) headline(label string) string {
 	var failures, errors []string
 	leads, more := r.Leads()
 	for _, lead := range leads {
@@ -108,9 +110,9 @@ func (r *Report) Headline() string {
 	case len(causes) == 0, r.Green():
 		return r.Title()
 	case len(causes) == 1:
-		return fmt.Sprintf("%s: %s", r.Verdict, causes[0])
+		return fmt.Sprintf("%s: %s", label, causes[0])
 	}
-	return fmt.Sprintf("%s (%d findings): %s", r.Verdict, len(causes), causes[0])
+	return fmt.Sprintf("%s (%d findings): %s", label, len(causes), causes[0])
 }
 
 // NodeText is one node's place, parts, results and logs. The logs include the pod states and events of what did not pass there.

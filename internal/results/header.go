@@ -27,6 +27,8 @@ type Header struct {
 	Parameters Parameters   `json:"parameters"`
 	// Halted is why the run stopped before it tested any node.
 	Halted string `json:"halted,omitempty"`
+	// Misnamed says that a parameter names a node or a rack which discovery did not find.
+	Misnamed bool `json:"misnamed,omitempty"`
 	// Refused says that the parameters were wrong, so that nothing at all ran.
 	Refused     bool        `json:"refused,omitempty"`
 	Environment Environment `json:"environment"`

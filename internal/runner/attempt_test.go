@@ -186,7 +186,7 @@ checks:
   - {name: filtered, scope: node, command: [x]}`, func(s *stage) {
 		s.is(s.submit(plan.EnvChecks, "skipped"), results.RunError, "no check passed", "not on this site")
 		assert.Equal(s.t, plan.OutcomeSkipped, s.endings["skipped r1"].outcome)
-		assert.Equal(s.t, plan.OutcomeUnselected, s.endings["filtered r1"].outcome)
+		assert.Equal(s.t, plan.OutcomeSkipped, s.endings["filtered r1"].outcome)
 		assert.Empty(s.t, s.stored().Attempts)
 
 		s.is(s.submit(plan.EnvChecks, "api,skipped"), results.RunError, "no check ran on the nodes", "0 of 1 node tested")

@@ -26,10 +26,8 @@ func (r *runner) checkNodes(ctx context.Context) ending {
 	switch {
 	case err != nil:
 		return endingOf(err)
-	case !header.Parameters.Selects(step.Name):
-		return green(plan.OutcomeUnselected, "not selected by the parameter checks")
-	case step.Skip != "":
-		return green(plan.OutcomeSkipped, "skipped: "+step.Skip)
+	case whySkipped(header, step.Summary) != "": // Argo skips these itself, unless a Retry has changed the parameters
+		return green(plan.OutcomeSkipped, whySkipped(header, step.Summary))
 	case header.Environment.Gone():
 		return environmentGone(header)
 	}
@@ -76,6 +74,14 @@ func (r *runner) checkNodes(ctx context.Context) ending {
 		}
 	}
 	return standing(run, plan.RoleCheck, step.Summary)
+}
+
+// whySkipped is empty for a check that runs.
+func whySkipped(header *results.Header, check plan.Summary) string {
+	if !header.Parameters.Selects(check.Name) {
+		return "not selected by the parameter checks"
+	}
+	return check.Skip
 }
 
 // errFinishBy leaves the nodes of an unfinished check out: they count against coverage, like those that were busy.

@@ -64,6 +64,7 @@ func (r *runner) survey(ctx context.Context, header *results.Header) ending {
 	header.Landmarks = fleet.Landmarks(nodes)
 	survey, err := fleet.Take(nodes, outline, header.Parameters.Narrowing)
 	if err != nil {
+		header.Misnamed = errors.As(err, new(fleet.NameError))
 		return final(err.Error())
 	}
 	known.arrange(header, survey)

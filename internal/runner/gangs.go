@@ -104,7 +104,11 @@ func (m *gangChooser) misfit(p pool, nodes []string, span plan.Span) results.Gan
 	nic := m.run.Survey.NICs[m.step.Name]
 	switch {
 	case m.step.Scope != plan.ScopeNode && len(nodes) < m.step.MinNodes:
-		gang.Settle(m.tooFew(p), cause.New(cause.TooFewNodes, "only %s could run it, and minNodes is %d", text.Count(len(nodes), "node"), m.step.MinNodes))
+		tooFew := cause.New(cause.TooFewNodes, "only %s could run it, and minNodes is %d", text.Count(len(nodes), "node"), m.step.MinNodes)
+		if m.run.Header.Parameters.Narrows() && !p.held && m.tooFew(p) != results.LeftOut {
+			tooFew.Detail += "; name more nodes, or leave this check out with the parameter checks"
+		}
+		gang.Settle(m.tooFew(p), tooFew)
 	case m.step.Scope == plan.ScopeFleet && m.step.NodesPerJob == 0 && span.Racks == 1 && m.hasSeveralRacks():
 		gang.Settle(results.NotEvaluated, cause.New(cause.TooFewNodes, "it would have crossed no rack: only one could run it"))
 		// The racks that policy left out already count against coverage.

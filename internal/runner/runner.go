@@ -2,6 +2,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -58,8 +59,8 @@ type runner struct {
 	hostnames map[string]string
 	// recordsLag says that the verdict step could not take every ended run into the trays' records, so none may be pruned.
 	recordsLag bool
-	// lanesFile and badTraysFile are where discovery and the verdict step leave their output for Argo.
-	lanesFile, badTraysFile string
+	// These files are where discovery and the verdict step leave their output for Argo.
+	lanesFile, badTraysFile, summaryFile string
 	// running holds, by UID, the runs that were under way when the verdict step updated the records.
 	running map[string]bool
 	// tainted holds the nodes that this runner has quarantined, and passedOver those that it need not or may not.
@@ -85,7 +86,7 @@ func Main(role plan.Role) int {
 func do(role plan.Role) ending {
 	r := &runner{
 		run: results.ID{Name: os.Getenv(plan.EnvWorkflow), UID: os.Getenv(plan.EnvWorkflowUID)},
-		pod: os.Getenv(plan.EnvPod), out: os.Stdout, lanesFile: plan.LanesFile, badTraysFile: plan.BadTraysFile,
+		pod: os.Getenv(plan.EnvPod), out: os.Stdout, lanesFile: plan.LanesFile, badTraysFile: plan.BadTraysFile, summaryFile: plan.SummaryFile,
 	}
 	// A field that this runner does not know could be one that should have failed the check.
 	decoder := json.NewDecoder(strings.NewReader(os.Getenv(plan.EnvTask)))
@@ -158,6 +159,9 @@ func (r *runner) header(ctx context.Context) (*results.Header, error) {
 		return nil, err
 	}
 	if header == nil {
+		if workflow, err := r.workflow(ctx); err == nil {
+			return nil, cmp.Or(workflow.wrongEntrypoint(), errNoHeader)
+		}
 		return nil, errNoHeader
 	}
 	r.run = header.ID
@@ -165,7 +169,7 @@ func (r *runner) header(ctx context.Context) (*results.Header, error) {
 }
 
 func endingOf(err error) ending {
-	if errors.Is(err, errNoHeader) {
+	if errors.Is(err, errNoHeader) || errors.Is(err, errEntrypoint) {
 		return final(err.Error())
 	}
 	return couldNotTest(err)

@@ -37,7 +37,7 @@ func (r *runner) open(ctx context.Context) (*results.Header, error) {
 	if err != nil {
 		return nil, err
 	}
-	header.Halted, header.Refused = "", false
+	header.Halted, header.Misnamed, header.Refused = "", false, false
 	var refusal error
 	switch header.Parameters, refusal = readParameters(os.Getenv, header.Outline); {
 	case refusal != nil:
@@ -51,7 +51,7 @@ func (r *runner) open(ctx context.Context) (*results.Header, error) {
 		if err != nil {
 			return nil, err
 		}
-		if workflow.retriesEverything() {
+		if refusal = workflow.wrongEntrypoint(); workflow.retriesEverything() {
 			refusal = errRetriesEverything
 		}
 		release, tooOld, err := r.home.Version(ctx)
@@ -74,13 +74,18 @@ func (r *runner) open(ctx context.Context) (*results.Header, error) {
 // headerOrNew makes up a header for a run that has none yet. The caller stores it.
 func (r *runner) headerOrNew(ctx context.Context) (*results.Header, error) {
 	header, err := r.header(ctx)
-	if errors.Is(err, errNoHeader) {
-		header, err = &results.Header{ID: r.run, Format: results.Version, Namespace: r.home.Namespace, Started: time.Now().UTC(), Outline: *r.task.Outline}, nil
-		if finishBy := header.Outline.FinishBy; finishBy.Clock != "" {
-			header.FinishBy, err = finishBy.After(header.Started)
-		}
+	if !errors.Is(err, errNoHeader) && !errors.Is(err, errEntrypoint) {
+		return header, err
 	}
-	return header, err
+	header = &results.Header{ID: r.run, Format: results.Version, Namespace: r.home.Namespace, Started: time.Now().UTC(), Outline: *r.task.Outline}
+	if errors.Is(err, errEntrypoint) {
+		header.Halted, header.Refused = err.Error(), true
+	}
+	if finishBy := header.Outline.FinishBy; finishBy.Clock != "" {
+		header.FinishBy, err = finishBy.After(header.Started)
+		return header, err
+	}
+	return header, nil
 }
 
 // readParameters checks what Argo does not: `-p` evades a parameter's enum.
@@ -119,7 +124,7 @@ func readParameters(getenv func(string) string, outline plan.Outline) (results.P
 		if slices.Contains(known, name) {
 			return ""
 		}
-		return "is not a check of this recipe, which has " + text.Some(known, 20)
+		return "is not a check of this recipe, which has " + text.Some(text.NearestFirst(name, known), 20)
 	})
 	parameters.Nodes = list("nodes", plan.EnvNodes, unlessValid(validation.IsDNS1123Subdomain, "node"))
 	parameters.Racks = list("racks", plan.EnvRacks, unlessValid(validation.IsValidLabelValue, "rack"))

@@ -41,6 +41,9 @@ func (r *runner) verdict(ctx context.Context) ending {
 	if err == nil && judged.Green() {
 		err = r.storeEnding(run, judged)
 	}
+	if err == nil {
+		r.showVerdict(run, judged)
+	}
 
 	switch {
 	case err != nil:
@@ -96,7 +99,9 @@ func (r *runner) conclude(ctx context.Context) (*results.Run, *report.Report, er
 
 // publish prints the report, and leaves Argo what it takes of it.
 func (r *runner) publish(ctx context.Context, header *results.Header, judged *report.Report) {
-	r.say("%s", judged.Text())
+	whole := judged.Text()
+	r.say("%s", whole)
+	_ = os.WriteFile(r.summaryFile, []byte(summaryOf(whole)), 0o644) // the log has it too
 	// Without the file, Prometheus keeps the last count. A 0 from records that lag would end the alert.
 	if count, known := judged.CountBadTrays(); known && (count > 0 || !r.recordsLag) {
 		_ = os.WriteFile(r.badTraysFile, []byte(strconv.Itoa(count)), 0o644)
@@ -115,7 +120,7 @@ func (r *runner) writeReports(ctx context.Context, header *results.Header, judge
 	var pastErr error
 	document.Past, pastErr = report.Before(ctx, r.store, header)
 	problems := []error{logsErr, pastErr, os.MkdirAll(plan.ArtifactDir, 0o755)}
-	for name, format := range map[string]string{"report.txt": export.Text, "report.json": export.JSON, "report.html": export.HTML} {
+	for name, format := range map[string]string{"report.txt": export.Text, "report.json": export.JSON, filepath.Base(plan.ReportFile): export.HTML} {
 		file, err := os.Create(filepath.Join(plan.ArtifactDir, name))
 		if err == nil {
 			err = errors.Join(export.Write(file, format, document), file.Close())

@@ -51,6 +51,7 @@ func (r *runner) withWarden(ctx context.Context, role plan.Role, step func(conte
 
 func (r *runner) startWarden(ctx context.Context) error {
 	jobs := r.home.BatchV1().Jobs(r.home.Namespace)
+	created := false
 	job, err := kube.Call(ctx, func(ctx context.Context) (*batchv1.Job, error) {
 		if job, err := jobs.Get(ctx, r.wardenName(), metav1.GetOptions{}); !apierrors.IsNotFound(err) {
 			return job, err
@@ -59,8 +60,12 @@ func (r *runner) startWarden(ctx context.Context) error {
 		if err != nil {
 			return nil, err
 		}
+		created = true
 		return jobs.Create(ctx, r.wardenJob(own), metav1.CreateOptions{})
 	})
+	if created {
+		r.warn(r.describe(ctx, plan.NoVerdictYet)) // Retry keeps the outcome of the last try
+	}
 	if err == nil && ptr.Deref(job.Spec.Suspend, false) && job.Labels[kueue.LabelQueue] == "" {
 		err = errors.New("its Job names no queue, and Kueue holds those; set the label " + kueue.LabelQueue + " in runner.labels")
 	}

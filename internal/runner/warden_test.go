@@ -184,7 +184,7 @@ func TestWardenStopsARunThatCannotGoOn(t *testing.T) {
 
 		// After a Retry, the reason is not that of an operator's stop.
 		w.removeRunner("waiting")
-		require.NoError(w.t, w.warden.patch(w.t.Context(), workflows, w.run.Name, `{"status": {"startedAt": "2000-01-02T00:00:00Z"}}`))
+		require.NoError(w.t, w.warden.patch(w.t.Context(), workflows, w.run.Name, types.MergePatchType, `{"status": {"startedAt": "2000-01-02T00:00:00Z"}}`))
 		assert.Equal(w.t, "the workflow was stopped", w.interruption())
 	})
 }
@@ -231,7 +231,7 @@ func TestWardenLetsRunnersWait(t *testing.T) {
 func TestWardenDoesNotTurnATerminationIntoAStop(t *testing.T) {
 	watching(t, func(w watched) {
 		w.addRunner("waiting", "")
-		require.NoError(w.t, w.warden.patch(w.t.Context(), workflows, w.run.Name, `{"spec": {"shutdown": "Terminate"}}`))
+		require.NoError(w.t, w.warden.patch(w.t.Context(), workflows, w.run.Name, types.MergePatchType, `{"spec": {"shutdown": "Terminate"}}`))
 		time.Sleep(time.Hour)
 		assert.Equal(w.t, "the workflow was terminated", w.interruption())
 	})

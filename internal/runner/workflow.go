@@ -40,16 +40,28 @@ type workflow struct {
 	Status struct {
 		StartedAt  time.Time    `json:"startedAt"`
 		StoredSpec workflowSpec `json:"storedWorkflowTemplateSpec"`
-		Nodes      map[string]struct {
-			Phase   string `json:"phase"`
-			Message string `json:"message"`
-		} `json:"nodes"`
+		// Nodes is empty once Argo has compressed or offloaded it.
+		Nodes map[string]workflowNode `json:"nodes"`
 	} `json:"status"`
 }
 
+// workflowNode is a circle in Argo's graph.
+type workflowNode struct {
+	Type     string   `json:"type"`
+	Template string   `json:"templateName"`
+	Boundary string   `json:"boundaryID"`
+	Phase    string   `json:"phase"`
+	Message  string   `json:"message"`
+	Children []string `json:"children"`
+	Inputs   struct {
+		Parameters []struct{ Name, Value string } `json:"parameters"`
+	} `json:"inputs"`
+}
+
 type workflowSpec struct {
-	Shutdown string `json:"shutdown"`
-	Deadline int64  `json:"activeDeadlineSeconds"`
+	Entrypoint string `json:"entrypoint"`
+	Shutdown   string `json:"shutdown"`
+	Deadline   int64  `json:"activeDeadlineSeconds"`
 	retrying
 	TemplateDefaults retrying `json:"templateDefaults"`
 }
@@ -65,6 +77,20 @@ var errRetriesEverything = errors.New("this Workflow has a retryStrategy for all
 func (w *workflow) retriesEverything() bool {
 	own, stored := w.Spec, w.Status.StoredSpec
 	return cmp.Or(own.RetryStrategy, own.TemplateDefaults.RetryStrategy, stored.RetryStrategy, stored.TemplateDefaults.RetryStrategy) != nil
+}
+
+var errEntrypoint = errors.New("leave Entrypoint at " + plan.MainEntrypoint)
+
+// wrongEntrypoint refuses one of the templates that Argo's form offers, and that cannot run alone.
+func (w *workflow) wrongEntrypoint() error {
+	entrypoint := w.Status.StoredSpec.Entrypoint
+	if entrypoint == "" || entrypoint == plan.MainEntrypoint || entrypoint == plan.TeardownEntrypoint {
+		return nil
+	}
+	if check, isCheck := strings.CutPrefix(entrypoint, plan.RoleCheck.Template("")); isCheck {
+		return fmt.Errorf("to run one check, put %[1]s in the field checks (-p checks=%[1]s), and %w", check, errEntrypoint)
+	}
+	return fmt.Errorf("%s is a part of a run, and cannot run alone; %w, and narrow the run with the fields checks, nodes and racks", entrypoint, errEntrypoint)
 }
 
 var workflows = kube.Workflows
@@ -119,19 +145,19 @@ func (r *runner) stopWorkflow(ctx context.Context, why string) error {
 	}
 	r.say("stopping the run: %s", why)
 	reason, _ := json.Marshal(map[string]string{workflow.stopReasonKey(): why}) // strings always encode
-	return r.patch(ctx, workflows, r.run.Name, fmt.Sprintf(`{"metadata": {"annotations": %s}, "spec": {"shutdown": "Stop"}}`, reason))
+	return r.patch(ctx, workflows, r.run.Name, types.MergePatchType, fmt.Sprintf(`{"metadata": {"annotations": %s}, "spec": {"shutdown": "Stop"}}`, reason))
 }
 
 // forgoOutputs says for a lost pod's executor that nothing more will come. Argo waits up to ten minutes for that.
 func (r *runner) forgoOutputs(ctx context.Context, nodeID string) error {
 	const complete = `{"metadata": {"labels": {"workflows.argoproj.io/report-outputs-completed": "true"}}}`
 	// A pod that never started has none.
-	return utilerrors.FilterOut(r.patch(ctx, workflows.GroupVersion().WithResource("workflowtaskresults"), nodeID, complete), apierrors.IsNotFound)
+	return utilerrors.FilterOut(r.patch(ctx, workflows.GroupVersion().WithResource("workflowtaskresults"), nodeID, types.MergePatchType, complete), apierrors.IsNotFound)
 }
 
-func (r *runner) patch(ctx context.Context, resource schema.GroupVersionResource, name, patch string) error {
+func (r *runner) patch(ctx context.Context, resource schema.GroupVersionResource, name string, kind types.PatchType, patch string) error {
 	return kube.Do(ctx, func(ctx context.Context) error {
-		_, err := r.home.Dynamic.Resource(resource).Namespace(r.home.Namespace).Patch(ctx, name, types.MergePatchType, []byte(patch), metav1.PatchOptions{})
+		_, err := r.home.Dynamic.Resource(resource).Namespace(r.home.Namespace).Patch(ctx, name, kind, []byte(patch), metav1.PatchOptions{})
 		return err
 	})
 }

@@ -2,12 +2,14 @@
 package text
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"unicode"
 
+	"github.com/agnivade/levenshtein"
 	"github.com/charmbracelet/x/ansi"
 )
 
@@ -63,4 +65,13 @@ func Strings[T ~string](words ...T) []string {
 		plain[i] = string(word)
 	}
 	return plain
+}
+
+// NearestFirst sorts names by how little each differs from one that may be mistyped, and drops repeats.
+func NearestFirst(name string, names []string) []string {
+	distance := map[string]int{}
+	for _, other := range names {
+		distance[other] = levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(other))
+	}
+	return slices.SortedFunc(maps.Keys(distance), func(a, b string) int { return cmp.Or(distance[a]-distance[b], cmp.Compare(a, b)) })
 }

@@ -86,7 +86,7 @@ spec:
     labels:
       seatrial.dev/recipe: nvl72-acceptance
     annotations:
-      workflows.argoproj.io/description: Tests GB300 nodes (onprem) with rack-inventory, gpu-inventory, dcgm-diag, gpu-burn, nvbandwidth, host-memory and 10 more. The log of the verdict step is the report.
+      workflows.argoproj.io/description: no verdict yet
   templates:
     - name: main
       dag:
@@ -96,6 +96,7 @@ spec:
             template: start
           - name: check-rack-inventory
             template: check-rack-inventory
+            when: '{{=(workflow.parameters.checks ?? '''') matches ''^[^a-z0-9]*$|(^|[^a-z0-9-])rack-inventory($|[^a-z0-9-])''}}'
             depends: start.Succeeded
           - name: discover
             template: discover
@@ -113,6 +114,7 @@ spec:
               parameters:
                 - name: rack-status
                   value: '{{tasks.racks.status}}'
+            when: '{{=(workflow.parameters.checks ?? '''') matches ''^[^a-z0-9]*$|(^|[^a-z0-9-])rdma-cross-rack($|[^a-z0-9-])''}}'
             depends: racks.Succeeded || racks.Failed || racks.Errored
           - name: check-cross-rack
             template: check-cross-rack
@@ -120,6 +122,7 @@ spec:
               parameters:
                 - name: rack-status
                   value: '{{tasks.racks.status}}'
+            when: '{{=(workflow.parameters.checks ?? '''') matches ''^[^a-z0-9]*$|(^|[^a-z0-9-])cross-rack($|[^a-z0-9-])''}}'
             depends: racks.Succeeded || racks.Failed || racks.Errored
         failFast: false
     - name: racks
@@ -147,78 +150,91 @@ spec:
               parameters:
                 - name: lane
                   value: '{{inputs.parameters.lane}}'
+            when: '{{=(workflow.parameters.checks ?? '''') matches ''^[^a-z0-9]*$|(^|[^a-z0-9-])gpu-inventory($|[^a-z0-9-])''}}'
           - name: check-dcgm-diag
             template: check-dcgm-diag
             arguments:
               parameters:
                 - name: lane
                   value: '{{inputs.parameters.lane}}'
+            when: '{{=(workflow.parameters.checks ?? '''') matches ''^[^a-z0-9]*$|(^|[^a-z0-9-])dcgm-diag($|[^a-z0-9-])''}}'
           - name: check-gpu-burn
             template: check-gpu-burn
             arguments:
               parameters:
                 - name: lane
                   value: '{{inputs.parameters.lane}}'
+            when: '{{=(workflow.parameters.checks ?? '''') matches ''^[^a-z0-9]*$|(^|[^a-z0-9-])gpu-burn($|[^a-z0-9-])''}}'
           - name: check-nvbandwidth
             template: check-nvbandwidth
             arguments:
               parameters:
                 - name: lane
                   value: '{{inputs.parameters.lane}}'
+            when: '{{=(workflow.parameters.checks ?? '''') matches ''^[^a-z0-9]*$|(^|[^a-z0-9-])nvbandwidth($|[^a-z0-9-])''}}'
           - name: check-host-memory
             template: check-host-memory
             arguments:
               parameters:
                 - name: lane
                   value: '{{inputs.parameters.lane}}'
+            when: '{{=(workflow.parameters.checks ?? '''') matches ''^[^a-z0-9]*$|(^|[^a-z0-9-])host-memory($|[^a-z0-9-])''}}'
           - name: check-disk
             template: check-disk
             arguments:
               parameters:
                 - name: lane
                   value: '{{inputs.parameters.lane}}'
+            when: '{{=(workflow.parameters.checks ?? '''') matches ''^[^a-z0-9]*$|(^|[^a-z0-9-])disk($|[^a-z0-9-])''}}'
           - name: check-nccl-loopback-nvswitch
             template: check-nccl-loopback-nvswitch
             arguments:
               parameters:
                 - name: lane
                   value: '{{inputs.parameters.lane}}'
+            when: '{{=(workflow.parameters.checks ?? '''') matches ''^[^a-z0-9]*$|(^|[^a-z0-9-])nccl-loopback-nvswitch($|[^a-z0-9-])''}}'
           - name: check-nccl-loopback
             template: check-nccl-loopback
             arguments:
               parameters:
                 - name: lane
                   value: '{{inputs.parameters.lane}}'
+            when: '{{=(workflow.parameters.checks ?? '''') matches ''^[^a-z0-9]*$|(^|[^a-z0-9-])nccl-loopback($|[^a-z0-9-])''}}'
           - name: check-nccl-all-reduce
             template: check-nccl-all-reduce
             arguments:
               parameters:
                 - name: lane
                   value: '{{inputs.parameters.lane}}'
+            when: '{{=(workflow.parameters.checks ?? '''') matches ''^[^a-z0-9]*$|(^|[^a-z0-9-])nccl-all-reduce($|[^a-z0-9-])''}}'
           - name: check-nccl-alltoall
             template: check-nccl-alltoall
             arguments:
               parameters:
                 - name: lane
                   value: '{{inputs.parameters.lane}}'
+            when: '{{=(workflow.parameters.checks ?? '''') matches ''^[^a-z0-9]*$|(^|[^a-z0-9-])nccl-alltoall($|[^a-z0-9-])''}}'
           - name: check-rdma-bandwidth
             template: check-rdma-bandwidth
             arguments:
               parameters:
                 - name: lane
                   value: '{{inputs.parameters.lane}}'
+            when: '{{=(workflow.parameters.checks ?? '''') matches ''^[^a-z0-9]*$|(^|[^a-z0-9-])rdma-bandwidth($|[^a-z0-9-])''}}'
           - name: check-rack-over-nics
             template: check-rack-over-nics
             arguments:
               parameters:
                 - name: lane
                   value: '{{inputs.parameters.lane}}'
+            when: '{{=(workflow.parameters.checks ?? '''') matches ''^[^a-z0-9]*$|(^|[^a-z0-9-])rack-over-nics($|[^a-z0-9-])''}}'
           - name: check-training-soak
             template: check-training-soak
             arguments:
               parameters:
                 - name: lane
                   value: '{{inputs.parameters.lane}}'
+            when: '{{=(workflow.parameters.checks ?? '''') matches ''^[^a-z0-9]*$|(^|[^a-z0-9-])training-soak($|[^a-z0-9-])''}}'
         failFast: false
     - name: finish
       steps:
@@ -1046,6 +1062,7 @@ spec:
       inputs:
         parameters:
           - name: lane
+            default: ""
       outputs:
         parameters:
           - name: outcome
@@ -1225,6 +1242,7 @@ spec:
       inputs:
         parameters:
           - name: lane
+            default: ""
       outputs:
         parameters:
           - name: outcome
@@ -1409,6 +1427,7 @@ spec:
       inputs:
         parameters:
           - name: lane
+            default: ""
       outputs:
         parameters:
           - name: outcome
@@ -1583,6 +1602,7 @@ spec:
       inputs:
         parameters:
           - name: lane
+            default: ""
       outputs:
         parameters:
           - name: outcome
@@ -1775,6 +1795,7 @@ spec:
       inputs:
         parameters:
           - name: lane
+            default: ""
       outputs:
         parameters:
           - name: outcome
@@ -1949,6 +1970,7 @@ spec:
       inputs:
         parameters:
           - name: lane
+            default: ""
       outputs:
         parameters:
           - name: outcome
@@ -2130,6 +2152,7 @@ spec:
       inputs:
         parameters:
           - name: lane
+            default: ""
       outputs:
         parameters:
           - name: outcome
@@ -2330,6 +2353,7 @@ spec:
       inputs:
         parameters:
           - name: lane
+            default: ""
       outputs:
         parameters:
           - name: outcome
@@ -2523,6 +2547,7 @@ spec:
       inputs:
         parameters:
           - name: lane
+            default: ""
       outputs:
         parameters:
           - name: outcome
@@ -2733,6 +2758,7 @@ spec:
       inputs:
         parameters:
           - name: lane
+            default: ""
       outputs:
         parameters:
           - name: outcome
@@ -2938,6 +2964,7 @@ spec:
       inputs:
         parameters:
           - name: lane
+            default: ""
       outputs:
         parameters:
           - name: outcome
@@ -3127,6 +3154,7 @@ spec:
       inputs:
         parameters:
           - name: lane
+            default: ""
       outputs:
         parameters:
           - name: outcome
@@ -3320,6 +3348,7 @@ spec:
       inputs:
         parameters:
           - name: lane
+            default: ""
       outputs:
         parameters:
           - name: outcome
@@ -3553,6 +3582,7 @@ spec:
       inputs:
         parameters:
           - name: rack-status
+            default: ""
       outputs:
         parameters:
           - name: outcome
@@ -3739,6 +3769,7 @@ spec:
       inputs:
         parameters:
           - name: rack-status
+            default: ""
       outputs:
         parameters:
           - name: outcome
@@ -4197,8 +4228,13 @@ spec:
       inputs:
         parameters:
           - name: capture-status
+            default: ""
       outputs:
         parameters:
+          - name: summary
+            valueFrom:
+              path: /seatrial/out/summary
+              default: no report; see the log of this step
           - name: outcome
             valueFrom:
               path: /seatrial/out/outcome

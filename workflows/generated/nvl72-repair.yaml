@@ -86,7 +86,7 @@ spec:
     labels:
       seatrial.dev/recipe: nvl72-repair
     annotations:
-      workflows.argoproj.io/description: Tests GB300 nodes (onprem) with gpu-inventory, dcgm-diag, gpu-burn, nvbandwidth, host-memory, disk and 7 more. The log of the verdict step is the report.
+      workflows.argoproj.io/description: no verdict yet
   templates:
     - name: main
       dag:
@@ -127,78 +127,91 @@ spec:
               parameters:
                 - name: lane
                   value: '{{inputs.parameters.lane}}'
+            when: '{{=(workflow.parameters.checks ?? '''') matches ''^[^a-z0-9]*$|(^|[^a-z0-9-])gpu-inventory($|[^a-z0-9-])''}}'
           - name: check-dcgm-diag
             template: check-dcgm-diag
             arguments:
               parameters:
                 - name: lane
                   value: '{{inputs.parameters.lane}}'
+            when: '{{=(workflow.parameters.checks ?? '''') matches ''^[^a-z0-9]*$|(^|[^a-z0-9-])dcgm-diag($|[^a-z0-9-])''}}'
           - name: check-gpu-burn
             template: check-gpu-burn
             arguments:
               parameters:
                 - name: lane
                   value: '{{inputs.parameters.lane}}'
+            when: '{{=(workflow.parameters.checks ?? '''') matches ''^[^a-z0-9]*$|(^|[^a-z0-9-])gpu-burn($|[^a-z0-9-])''}}'
           - name: check-nvbandwidth
             template: check-nvbandwidth
             arguments:
               parameters:
                 - name: lane
                   value: '{{inputs.parameters.lane}}'
+            when: '{{=(workflow.parameters.checks ?? '''') matches ''^[^a-z0-9]*$|(^|[^a-z0-9-])nvbandwidth($|[^a-z0-9-])''}}'
           - name: check-host-memory
             template: check-host-memory
             arguments:
               parameters:
                 - name: lane
                   value: '{{inputs.parameters.lane}}'
+            when: '{{=(workflow.parameters.checks ?? '''') matches ''^[^a-z0-9]*$|(^|[^a-z0-9-])host-memory($|[^a-z0-9-])''}}'
           - name: check-disk
             template: check-disk
             arguments:
               parameters:
                 - name: lane
                   value: '{{inputs.parameters.lane}}'
+            when: '{{=(workflow.parameters.checks ?? '''') matches ''^[^a-z0-9]*$|(^|[^a-z0-9-])disk($|[^a-z0-9-])''}}'
           - name: check-nccl-loopback-nvswitch
             template: check-nccl-loopback-nvswitch
             arguments:
               parameters:
                 - name: lane
                   value: '{{inputs.parameters.lane}}'
+            when: '{{=(workflow.parameters.checks ?? '''') matches ''^[^a-z0-9]*$|(^|[^a-z0-9-])nccl-loopback-nvswitch($|[^a-z0-9-])''}}'
           - name: check-nccl-loopback
             template: check-nccl-loopback
             arguments:
               parameters:
                 - name: lane
                   value: '{{inputs.parameters.lane}}'
+            when: '{{=(workflow.parameters.checks ?? '''') matches ''^[^a-z0-9]*$|(^|[^a-z0-9-])nccl-loopback($|[^a-z0-9-])''}}'
           - name: check-nccl-all-reduce
             template: check-nccl-all-reduce
             arguments:
               parameters:
                 - name: lane
                   value: '{{inputs.parameters.lane}}'
+            when: '{{=(workflow.parameters.checks ?? '''') matches ''^[^a-z0-9]*$|(^|[^a-z0-9-])nccl-all-reduce($|[^a-z0-9-])''}}'
           - name: check-nccl-alltoall
             template: check-nccl-alltoall
             arguments:
               parameters:
                 - name: lane
                   value: '{{inputs.parameters.lane}}'
+            when: '{{=(workflow.parameters.checks ?? '''') matches ''^[^a-z0-9]*$|(^|[^a-z0-9-])nccl-alltoall($|[^a-z0-9-])''}}'
           - name: check-rdma-bandwidth
             template: check-rdma-bandwidth
             arguments:
               parameters:
                 - name: lane
                   value: '{{inputs.parameters.lane}}'
+            when: '{{=(workflow.parameters.checks ?? '''') matches ''^[^a-z0-9]*$|(^|[^a-z0-9-])rdma-bandwidth($|[^a-z0-9-])''}}'
           - name: check-rack-over-nics
             template: check-rack-over-nics
             arguments:
               parameters:
                 - name: lane
                   value: '{{inputs.parameters.lane}}'
+            when: '{{=(workflow.parameters.checks ?? '''') matches ''^[^a-z0-9]*$|(^|[^a-z0-9-])rack-over-nics($|[^a-z0-9-])''}}'
           - name: check-training-soak
             template: check-training-soak
             arguments:
               parameters:
                 - name: lane
                   value: '{{inputs.parameters.lane}}'
+            when: '{{=(workflow.parameters.checks ?? '''') matches ''^[^a-z0-9]*$|(^|[^a-z0-9-])training-soak($|[^a-z0-9-])''}}'
         failFast: false
     - name: finish
       steps:
@@ -586,6 +599,7 @@ spec:
       inputs:
         parameters:
           - name: lane
+            default: ""
       outputs:
         parameters:
           - name: outcome
@@ -765,6 +779,7 @@ spec:
       inputs:
         parameters:
           - name: lane
+            default: ""
       outputs:
         parameters:
           - name: outcome
@@ -949,6 +964,7 @@ spec:
       inputs:
         parameters:
           - name: lane
+            default: ""
       outputs:
         parameters:
           - name: outcome
@@ -1123,6 +1139,7 @@ spec:
       inputs:
         parameters:
           - name: lane
+            default: ""
       outputs:
         parameters:
           - name: outcome
@@ -1315,6 +1332,7 @@ spec:
       inputs:
         parameters:
           - name: lane
+            default: ""
       outputs:
         parameters:
           - name: outcome
@@ -1489,6 +1507,7 @@ spec:
       inputs:
         parameters:
           - name: lane
+            default: ""
       outputs:
         parameters:
           - name: outcome
@@ -1670,6 +1689,7 @@ spec:
       inputs:
         parameters:
           - name: lane
+            default: ""
       outputs:
         parameters:
           - name: outcome
@@ -1870,6 +1890,7 @@ spec:
       inputs:
         parameters:
           - name: lane
+            default: ""
       outputs:
         parameters:
           - name: outcome
@@ -2063,6 +2084,7 @@ spec:
       inputs:
         parameters:
           - name: lane
+            default: ""
       outputs:
         parameters:
           - name: outcome
@@ -2273,6 +2295,7 @@ spec:
       inputs:
         parameters:
           - name: lane
+            default: ""
       outputs:
         parameters:
           - name: outcome
@@ -2478,6 +2501,7 @@ spec:
       inputs:
         parameters:
           - name: lane
+            default: ""
       outputs:
         parameters:
           - name: outcome
@@ -2667,6 +2691,7 @@ spec:
       inputs:
         parameters:
           - name: lane
+            default: ""
       outputs:
         parameters:
           - name: outcome
@@ -2860,6 +2885,7 @@ spec:
       inputs:
         parameters:
           - name: lane
+            default: ""
       outputs:
         parameters:
           - name: outcome
@@ -3322,8 +3348,13 @@ spec:
       inputs:
         parameters:
           - name: capture-status
+            default: ""
       outputs:
         parameters:
+          - name: summary
+            valueFrom:
+              path: /seatrial/out/summary
+              default: no report; see the log of this step
           - name: outcome
             valueFrom:
               path: /seatrial/out/outcome

@@ -86,7 +86,7 @@ spec:
     labels:
       seatrial.dev/recipe: provision-and-test
     annotations:
-      workflows.argoproj.io/description: Tests GB300 nodes (onprem) with gpu-readiness, gpu-inventory, nccl-all-reduce. The log of the verdict step is the report.
+      workflows.argoproj.io/description: no verdict yet
   templates:
     - name: main
       dag:
@@ -99,10 +99,11 @@ spec:
             depends: start.Succeeded
           - name: check-gpu-readiness
             template: check-gpu-readiness
+            when: '{{=(workflow.parameters.checks ?? '''') matches ''^[^a-z0-9]*$|(^|[^a-z0-9-])gpu-readiness($|[^a-z0-9-])''}}'
             depends: setup-node-pool.Succeeded
           - name: discover
             template: discover
-            depends: check-gpu-readiness.Succeeded && setup-node-pool.Succeeded
+            depends: (check-gpu-readiness.Succeeded || check-gpu-readiness.Skipped) && setup-node-pool.Succeeded
           - name: racks
             template: racks
             arguments:
@@ -136,12 +137,14 @@ spec:
               parameters:
                 - name: lane
                   value: '{{inputs.parameters.lane}}'
+            when: '{{=(workflow.parameters.checks ?? '''') matches ''^[^a-z0-9]*$|(^|[^a-z0-9-])gpu-inventory($|[^a-z0-9-])''}}'
           - name: check-nccl-all-reduce
             template: check-nccl-all-reduce
             arguments:
               parameters:
                 - name: lane
                   value: '{{inputs.parameters.lane}}'
+            when: '{{=(workflow.parameters.checks ?? '''') matches ''^[^a-z0-9]*$|(^|[^a-z0-9-])nccl-all-reduce($|[^a-z0-9-])''}}'
         failFast: false
     - name: finish
       steps:
@@ -619,6 +622,7 @@ spec:
       inputs:
         parameters:
           - name: lane
+            default: ""
       outputs:
         parameters:
           - name: outcome
@@ -800,6 +804,7 @@ spec:
       inputs:
         parameters:
           - name: lane
+            default: ""
       outputs:
         parameters:
           - name: outcome
@@ -1177,9 +1182,15 @@ spec:
       inputs:
         parameters:
           - name: capture-status
+            default: ""
           - name: teardown-status
+            default: ""
       outputs:
         parameters:
+          - name: summary
+            valueFrom:
+              path: /seatrial/out/summary
+              default: no report; see the log of this step
           - name: outcome
             valueFrom:
               path: /seatrial/out/outcome

@@ -29,6 +29,7 @@ func (r *run) is(want results.RunVerdict, phrases ...string) {
 		phase = wfv1.WorkflowSucceeded
 	}
 	assert.Equal(r.t, phase, r.workflow.Status.Phase, "Argo's phase of %s", r.name)
+	assert.Equal(r.t, r.report.Outcome(), r.workflow.Annotations[plan.DescriptionAnnotation], "the row of %s in Argo's list", r.name)
 	summary := r.summary()
 	for _, phrase := range append(phrases, strings.ToUpper(string(want))+"  "+r.name) {
 		assert.Contains(r.t, summary, phrase)

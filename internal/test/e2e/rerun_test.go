@@ -49,6 +49,23 @@ checks:
 	r.endsCleanly()
 }
 
+// Retry reopens the racks above the fleet check too, and `-p` makes it drop the parameters that it is not given.
+func TestRetryOfAFleetCheckAlone(t *testing.T) {
+	s := shared(t)
+	s.install(onOneRack + `
+checks:
+  - {name: good, scope: rack, command: [act, pass]}
+  - {name: across, scope: fleet, command: [act, fail-until-open]}`)
+	r := s.submit().finish()
+	r.is(results.RunFailed, "argo retry")
+
+	s.open()
+	s.argo("retry", r.name, "-p", "keep-environment=false")
+	r.finish().is(results.RunPassed)
+	r.tried("good", results.Passed)
+	r.tried("across", results.Failed, results.Passed)
+}
+
 func TestMemoizedResubmit(t *testing.T) {
 	s := shared(t)
 	// Both nodes fail alike, so that no tray's record is what keeps the second run red.

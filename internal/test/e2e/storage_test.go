@@ -53,10 +53,11 @@ checks:
 	assert.NotContains(t, s.argo("logs", r.name), value)
 }
 
-func TestFullLogsGoToTheArtifactRepository(t *testing.T) {
-	s := shared(t)
+// addArtifactRepository makes the lab's MinIO the namespace's default.
+func (s *scenario) addArtifactRepository() {
+	s.t.Helper()
 	s.createSecret("minio", map[string]string{"user": "seatrial", "password": "seatrial-lab"})
-	_, err := cluster.kube.CoreV1().ConfigMaps(s.namespace).Create(t.Context(), &corev1.ConfigMap{
+	_, err := cluster.kube.CoreV1().ConfigMaps(s.namespace).Create(s.t.Context(), &corev1.ConfigMap{
 		ObjectMeta: metav1.ObjectMeta{
 			Name: "artifact-repositories", Annotations: map[string]string{"workflows.argoproj.io/default-artifact-repository": "minio"},
 		},
@@ -69,7 +70,12 @@ s3:
   accessKeySecret: {name: minio, key: user}
   secretKeySecret: {name: minio, key: password}`},
 	}, metav1.CreateOptions{})
-	require.NoError(t, err)
+	require.NoError(s.t, err)
+}
+
+func TestFullLogsGoToTheArtifactRepository(t *testing.T) {
+	s := shared(t)
+	s.addArtifactRepository()
 	s.install(onOneNode + `
 results: {artifacts: true}
 checks:
@@ -82,7 +88,7 @@ checks:
 	var uploaded string
 	for _, node := range r.workflow.Status.Nodes {
 		for _, artifact := range node.Outputs.GetArtifacts() {
-			if artifact.HasLocationOrKey() {
+			if artifact.Name == "evidence" && artifact.HasLocationOrKey() {
 				uploaded += s.download(fmt.Sprintf("/artifact-files/%s/workflows/%s/%s/outputs/%s/", s.namespace, r.name, node.ID, artifact.Name))
 			}
 		}

@@ -77,7 +77,7 @@ spec:
     labels:
       seatrial.dev/recipe: h100-control
     annotations:
-      workflows.argoproj.io/description: Tests H100 nodes (onprem) with nccl-all-gather. The log of the verdict step is the report.
+      workflows.argoproj.io/description: no verdict yet
   templates:
     - name: main
       dag:
@@ -87,6 +87,7 @@ spec:
             template: discover
           - name: check-nccl-all-gather
             template: check-nccl-all-gather
+            when: '{{=(workflow.parameters.checks ?? '''') matches ''^[^a-z0-9]*$|(^|[^a-z0-9-])nccl-all-gather($|[^a-z0-9-])''}}'
             depends: discover.Succeeded
         failFast: false
     - name: finish
@@ -408,8 +409,13 @@ spec:
       inputs:
         parameters:
           - name: capture-status
+            default: ""
       outputs:
         parameters:
+          - name: summary
+            valueFrom:
+              path: /seatrial/out/summary
+              default: no report; see the log of this step
           - name: outcome
             valueFrom:
               path: /seatrial/out/outcome

@@ -77,7 +77,7 @@ spec:
     labels:
       seatrial.dev/recipe: hourly
     annotations:
-      workflows.argoproj.io/description: Tests the cluster (onprem) with ping. The log of the verdict step is the report.
+      workflows.argoproj.io/description: no verdict yet
   templates:
     - name: main
       dag:
@@ -87,6 +87,7 @@ spec:
             template: start
           - name: check-ping
             template: check-ping
+            when: '{{=(workflow.parameters.checks ?? '''') matches ''^[^a-z0-9]*$|(^|[^a-z0-9-])ping($|[^a-z0-9-])''}}'
             depends: start.Succeeded
         failFast: false
     - name: finish
@@ -332,8 +333,13 @@ spec:
       inputs:
         parameters:
           - name: capture-status
+            default: ""
       outputs:
         parameters:
+          - name: summary
+            valueFrom:
+              path: /seatrial/out/summary
+              default: no report; see the log of this step
           - name: outcome
             valueFrom:
               path: /seatrial/out/outcome

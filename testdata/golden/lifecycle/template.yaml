@@ -89,7 +89,7 @@ spec:
     labels:
       seatrial.dev/recipe: lifecycle
     annotations:
-      workflows.argoproj.io/description: Tests GB200 nodes (aws) with ready, dns, nccl-loopback-nvswitch. The log of the verdict step is the report.
+      workflows.argoproj.io/description: no verdict yet
   templates:
     - name: main
       dag:
@@ -105,13 +105,15 @@ spec:
             depends: setup-network.Succeeded
           - name: check-ready
             template: check-ready
+            when: '{{=(workflow.parameters.checks ?? '''') matches ''^[^a-z0-9]*$|(^|[^a-z0-9-])ready($|[^a-z0-9-])''}}'
             depends: setup-pool.Succeeded
           - name: check-dns
             template: check-dns
+            when: '{{=(workflow.parameters.checks ?? '''') matches ''^[^a-z0-9]*$|(^|[^a-z0-9-])dns($|[^a-z0-9-])''}}'
             depends: setup-pool.Succeeded
           - name: discover
             template: discover
-            depends: check-ready.Succeeded && setup-pool.Succeeded
+            depends: (check-ready.Succeeded || check-ready.Skipped) && setup-pool.Succeeded
           - name: racks
             template: racks
             arguments:
@@ -145,6 +147,7 @@ spec:
               parameters:
                 - name: lane
                   value: '{{inputs.parameters.lane}}'
+            when: '{{=(workflow.parameters.checks ?? '''') matches ''^[^a-z0-9]*$|(^|[^a-z0-9-])nccl-loopback-nvswitch($|[^a-z0-9-])''}}'
         failFast: false
     - name: finish
       steps:
@@ -822,6 +825,7 @@ spec:
       inputs:
         parameters:
           - name: lane
+            default: ""
       outputs:
         parameters:
           - name: outcome
@@ -1345,9 +1349,15 @@ spec:
       inputs:
         parameters:
           - name: capture-status
+            default: ""
           - name: teardown-status
+            default: ""
       outputs:
         parameters:
+          - name: summary
+            valueFrom:
+              path: /seatrial/out/summary
+              default: no report; see the log of this step
           - name: outcome
             valueFrom:
               path: /seatrial/out/outcome
@@ -1359,6 +1369,11 @@ spec:
         artifacts:
           - name: evidence
             path: /seatrial/out/artifacts
+            archive:
+              none: {}
+            optional: true
+          - name: report
+            path: /seatrial/out/artifacts/report.html
             archive:
               none: {}
             optional: true

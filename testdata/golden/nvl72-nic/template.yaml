@@ -86,7 +86,7 @@ spec:
     labels:
       seatrial.dev/recipe: nvl72-nic
     annotations:
-      workflows.argoproj.io/description: Tests GB200 nodes (onprem) with nccl-loopback, nccl-all-reduce, cross-rack. The log of the verdict step is the report.
+      workflows.argoproj.io/description: no verdict yet
   templates:
     - name: main
       dag:
@@ -107,6 +107,7 @@ spec:
               parameters:
                 - name: rack-status
                   value: '{{tasks.racks.status}}'
+            when: '{{=(workflow.parameters.checks ?? '''') matches ''^[^a-z0-9]*$|(^|[^a-z0-9-])cross-rack($|[^a-z0-9-])''}}'
             depends: racks.Succeeded || racks.Failed || racks.Errored
         failFast: false
     - name: racks
@@ -134,12 +135,14 @@ spec:
               parameters:
                 - name: lane
                   value: '{{inputs.parameters.lane}}'
+            when: '{{=(workflow.parameters.checks ?? '''') matches ''^[^a-z0-9]*$|(^|[^a-z0-9-])nccl-loopback($|[^a-z0-9-])''}}'
           - name: check-nccl-all-reduce
             template: check-nccl-all-reduce
             arguments:
               parameters:
                 - name: lane
                   value: '{{inputs.parameters.lane}}'
+            when: '{{=(workflow.parameters.checks ?? '''') matches ''^[^a-z0-9]*$|(^|[^a-z0-9-])nccl-all-reduce($|[^a-z0-9-])''}}'
         failFast: false
     - name: finish
       steps:
@@ -305,6 +308,7 @@ spec:
       inputs:
         parameters:
           - name: lane
+            default: ""
       outputs:
         parameters:
           - name: outcome
@@ -500,6 +504,7 @@ spec:
       inputs:
         parameters:
           - name: lane
+            default: ""
       outputs:
         parameters:
           - name: outcome
@@ -701,6 +706,7 @@ spec:
       inputs:
         parameters:
           - name: rack-status
+            default: ""
       outputs:
         parameters:
           - name: outcome
@@ -993,8 +999,13 @@ spec:
       inputs:
         parameters:
           - name: capture-status
+            default: ""
       outputs:
         parameters:
+          - name: summary
+            valueFrom:
+              path: /seatrial/out/summary
+              default: no report; see the log of this step
           - name: outcome
             valueFrom:
               path: /seatrial/out/outcome

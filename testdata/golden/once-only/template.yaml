@@ -77,7 +77,7 @@ spec:
     labels:
       seatrial.dev/recipe: "on"
     annotations:
-      workflows.argoproj.io/description: Tests the cluster (onprem) with start, discover. The log of the verdict step is the report.
+      workflows.argoproj.io/description: no verdict yet
   templates:
     - name: main
       dag:
@@ -87,10 +87,12 @@ spec:
             template: start
           - name: check-start
             template: check-start
+            when: '{{=(workflow.parameters.checks ?? '''') matches ''^[^a-z0-9]*$|(^|[^a-z0-9-])start($|[^a-z0-9-])''}}'
             depends: start.Succeeded
           - name: check-discover
             template: check-discover
-            depends: check-start.Succeeded && start.Succeeded
+            when: '{{=(workflow.parameters.checks ?? '''') matches ''^[^a-z0-9]*$|(^|[^a-z0-9-])discover($|[^a-z0-9-])''}}'
+            depends: (check-start.Succeeded || check-start.Skipped) && start.Succeeded
         failFast: false
     - name: finish
       steps:
@@ -432,8 +434,13 @@ spec:
       inputs:
         parameters:
           - name: capture-status
+            default: ""
       outputs:
         parameters:
+          - name: summary
+            valueFrom:
+              path: /seatrial/out/summary
+              default: no report; see the log of this step
           - name: outcome
             valueFrom:
               path: /seatrial/out/outcome

@@ -3,13 +3,15 @@
 tools() {
   mkdir -p "$LAB"
   local packages=(containerd crun containernetworking-plugins busybox-static iproute2 iptables jq openssl
-    gcc libc6-dev openmpi-bin libopenmpi-dev)
+    gcc libc6-dev openmpi-bin libopenmpi-dev chromium fonts-dejavu-core)
   if [[ $(dpkg-query -W -f='${db:Status-Status}\n' "${packages[@]}" 2>/dev/null | grep -cx installed) != "${#packages[@]}" ]]; then
     apt-get update -qq
     DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${packages[@]}" >/dev/null
   fi
   [[ -x $LAB/conda/bin/kubelet ]] || micromamba create -y -q -p "$LAB/conda" -c conda-forge \
     kubernetes-server=1.34 kubernetes-node=1.34 kubernetes-client=1.34 kubernetes-helm coredns minio-server
+  # Only a packaged argo has the web pages.
+  [[ -x $LAB/pages/bin/argo ]] || micromamba create -y -q -p "$LAB/pages" -c conda-forge argo-cli="$PAGES"
   # Packaged etcd is 3.4, which lacks the watch progress that Argo's informers ask for.
   [[ -x $LAB/bin/etcd ]] || build etcd go.etcd.io/etcd/server/v3 "$ETCD"
   [[ -x $LAB/argo-$ARGO/bin/workflow-controller ]] || build_argo

@@ -75,7 +75,7 @@ func TestOurRecipesValidate(t *testing.T) {
 
 func TestRecipesInTheManualValidate(t *testing.T) {
 	example := regexp.MustCompile("(?s)```yaml\n((?:#[^\n]*\n)*apiVersion: seatrial.dev/.*?)```")
-	for _, pattern := range []string{"README.md", "docs/*.md"} {
+	for _, pattern := range []string{"README.md", "docs/*/*.md"} {
 		found := 0
 		for path, text := range readAll(t, pattern) {
 			for _, match := range example.FindAllStringSubmatch(text, -1) {

@@ -33,6 +33,9 @@ var otherPrograms = strings.Fields(`aicr argo cat cd chmod cp crane ctr dcgmi do
 var borrowed = map[string]string{
 	"recipe.yaml":             "workflows/nvl72-acceptance.yaml",
 	"acceptance.yaml":         "workflows/nvl72-acceptance.yaml",
+	"burn-in.yaml":            "workflows/nvl72-burn-in.yaml",
+	"nightly.yaml":            "workflows/nvl72-nightly.yaml",
+	"repair.yaml":             "workflows/nvl72-repair.yaml",
 	"recipes/acceptance.yaml": "workflows/nvl72-acceptance.yaml",
 	"recipes/nightly.yaml":    "workflows/nvl72-nightly.yaml",
 	"certification.yaml":      "testdata/convert/onprem-gb300-nccl/source.yaml",

@@ -10,10 +10,15 @@ import (
 	"strings"
 )
 
+// Bytes is the unit of a size, which a report scales.
+const Bytes = "B"
+
 // Metric is a number that a format yields.
 type Metric struct {
 	Name        string
 	Description string
+	// Label is what a report calls it, and Unit follows its value there.
+	Label, Unit string
 	// Speed means that a broken rule on it is too-slow, and that any rule on it replaces the line rate's floor.
 	Speed bool
 	// Compared marks a speed by which like-sized gangs are compared. More must be better.
@@ -53,6 +58,8 @@ type Format struct {
 	DriverFloors map[string]string
 	// New starts a parser.
 	New func(Want) Parser
+	// Cite marks the lines that the causes rest on, if the log is of this format.
+	Cite func(*Quotation)
 }
 
 // Drives reports whether a check's command is the format's Driver.

@@ -27,13 +27,13 @@ const (
 // Format declares the parser.
 var Format = evidence.Format{
 	Name: "gpu-burn", New: func(want evidence.Want) evidence.Parser { return &burn{want: want} },
-	OfOneNode: true, IgnoresNICs: true,
+	OfOneNode: true, IgnoresNICs: true, Cite: cite,
 	Scripts: map[string]string{"burnScript": script},
 	Metrics: []evidence.Metric{
-		{Name: metricTFLOPS, Speed: true, Compared: true, Description: "TFLOP/s of the slowest GPU, in its slowest quarter of the run after the first"},
-		{Name: metricDecay, Description: "The most speed that a GPU lost from the second quarter of the run to the last, in percent"},
-		{Name: metricWrong, Description: "Results that differ from their GPU's first"},
-		{Name: evidence.MetricGPUs, Description: "GPUs that ran to the end"},
+		{Name: metricTFLOPS, Label: "Slowest GPU", Unit: "TFLOP/s", Speed: true, Compared: true, Description: "TFLOP/s of the slowest GPU, in its slowest quarter of the run after the first"},
+		{Name: metricDecay, Label: "Speed lost", Unit: "%", Description: "The most speed that a GPU lost from the second quarter of the run to the last, in percent"},
+		{Name: metricWrong, Label: "Wrong results", Description: "Results that differ from their GPU's first"},
+		{Name: evidence.MetricGPUs, Label: "GPUs", Description: "GPUs that ran to the end"},
 	},
 }
 

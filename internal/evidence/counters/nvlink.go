@@ -108,7 +108,7 @@ func (n *nvlink) take(listed []listedGPU) (reading witness.Reading, missing erro
 				l.take(name, count, time.Time{}) // no limit is a rate
 			}
 			if values := append(l.values(), shown.highRates...); len(values) > 0 {
-				reading.Values = append(reading.Values, fmt.Sprintf("%s: %s", l, strings.Join(values, ", ")))
+				reading.Values = append(reading.Values, l.label()+strings.Join(values, ", "))
 			}
 			if len(shown.highRates) > 0 && len(reading.Notes) == 0 {
 				reading.Notes = append(reading.Notes, fmt.Sprintf("NVLink: %s shows %s", l, strings.Join(shown.highRates, ", ")))

@@ -68,7 +68,7 @@ func (s *pcie) Read(context.Context) (witness.Reading, error) {
 			}
 		}
 		if len(f.counters) > 0 {
-			reading.Values = append(reading.Values, fmt.Sprintf("PCIe of %s: %s", f, f.line()))
+			reading.Values = append(reading.Values, f.label()+f.line())
 		}
 		total += f.errors()
 		if faults := f.exceeded(fails); faults != "" {

@@ -81,9 +81,9 @@ func (s *ports) Read(context.Context) (witness.Reading, error) {
 				unread = fmt.Errorf("port %s: %w", p.name, err)
 			}
 			if len(p.counters) == 0 && i == 0 {
-				reading.Values = append(reading.Values, fmt.Sprintf("port %s: %s, no counters read", p.name, state))
+				reading.Values = append(reading.Values, portLabel(p.name)+state+", no counters read")
 			} else if i == 0 || p.fell != "" || p.values() != nil {
-				reading.Values = append(reading.Values, fmt.Sprintf("port %s: %s, %s", p.name, state, p.line()))
+				reading.Values = append(reading.Values, portLabel(p.name)+state+", "+p.line())
 			}
 		}
 	}

@@ -22,12 +22,12 @@ const (
 )
 
 // Format declares the parser.
-var Format = evidence.Format{Name: "dcgm", New: newDCGM, OfOneNode: true, IgnoresNICs: true, Metrics: []evidence.Metric{
-	{Name: metricTestsPassed, Description: "Tests that passed"},
-	{Name: metricTestsFailed, Description: "Tests that failed on any GPU"},
-	{Name: metricTestsWarned, Description: "Tests that ended with a warning"},
-	{Name: metricTestsSkipped, Description: "Tests that were skipped or not run on any GPU"},
-	{Name: evidence.MetricGPUs, Description: "GPUs that the report names"},
+var Format = evidence.Format{Name: "dcgm", New: newDCGM, Cite: cite, OfOneNode: true, IgnoresNICs: true, Metrics: []evidence.Metric{
+	{Name: metricTestsPassed, Label: "Tests passed", Description: "Tests that passed"},
+	{Name: metricTestsFailed, Label: "Tests failed", Description: "Tests that failed on any GPU"},
+	{Name: metricTestsWarned, Label: "Tests with a warning", Description: "Tests that ended with a warning"},
+	{Name: metricTestsSkipped, Label: "Tests skipped", Description: "Tests that were skipped or not run on any GPU"},
+	{Name: evidence.MetricGPUs, Label: "GPUs", Description: "GPUs that the report names"},
 }}
 
 // dcgmFault matches a runtime error that is about the GPUs rather than about DCGM.

@@ -80,3 +80,13 @@ func (r *Rule) locate(c cause.Cause, shown evidence.Evidence, nodes int) cause.C
 	}
 	return c
 }
+
+// Broken names the metrics of those among a gang's stored rules that its values break.
+func Broken(rules []string, metrics map[string]float64, nodes int) (names []string) {
+	for _, source := range rules {
+		if rule, err := Compile(source, evidence.Format{Open: true}); err == nil && rule.Violation(metrics, nodes) != "" {
+			names = append(names, rule.metrics...)
+		}
+	}
+	return names
+}

@@ -30,15 +30,15 @@ func Heading(name, serial, model string) string {
 }
 
 // Format declares the parser.
-var Format = evidence.Format{Name: "fio", New: newParser, OfOneNode: true, IgnoresNICs: true, MeasuresHost: true, Scratch: Scratch, Metrics: metrics}
+var Format = evidence.Format{Name: "fio", New: newParser, Cite: cite, OfOneNode: true, IgnoresNICs: true, MeasuresHost: true, Scratch: Scratch, Metrics: metrics}
 
 var metrics = []evidence.Metric{
-	{Name: "diskReadMBps", Description: "Read bandwidth, in millions of bytes a second", Speed: true, Compared: true},
-	{Name: "diskWriteMBps", Description: "Write bandwidth, likewise", Speed: true, Compared: true, Scatter: scatter},
-	{Name: "diskReadIOPS", Description: "Reads a second", Speed: true, Compared: true, Scatter: scatter},
-	{Name: "diskWriteIOPS", Description: "Writes a second", Speed: true, Compared: true, Scatter: scatter},
-	{Name: "diskReadP99Ms", Description: "The 99th percentile of latency in the jobs that gave `diskReadIOPS`", Speed: true},
-	{Name: "diskWriteP99Ms", Description: "The same for `diskWriteIOPS`", Speed: true},
+	{Name: "diskReadMBps", Label: "Read bandwidth", Unit: "MB/s", Description: "Read bandwidth, in millions of bytes a second", Speed: true, Compared: true},
+	{Name: "diskWriteMBps", Label: "Write bandwidth", Unit: "MB/s", Description: "Write bandwidth, likewise", Speed: true, Compared: true, Scatter: scatter},
+	{Name: "diskReadIOPS", Label: "Reads", Unit: "IOPS", Description: "Reads a second", Speed: true, Compared: true, Scatter: scatter},
+	{Name: "diskWriteIOPS", Label: "Writes", Unit: "IOPS", Description: "Writes a second", Speed: true, Compared: true, Scatter: scatter},
+	{Name: "diskReadP99Ms", Label: "Read latency, p99", Unit: "ms", Description: "The 99th percentile of latency in the jobs that gave `diskReadIOPS`", Speed: true},
+	{Name: "diskWriteP99Ms", Label: "Write latency, p99", Unit: "ms", Description: "The same for `diskWriteIOPS`", Speed: true},
 }
 
 // failure matches what fio and the check print of a failing disk, which may be all if they stop before any job. musl says I/O error.

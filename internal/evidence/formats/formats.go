@@ -78,23 +78,36 @@ func IsSpeed(metric string) bool {
 	return slices.ContainsFunc(all, func(f evidence.Format) bool { return slices.Contains(f.Compared(), metric) })
 }
 
-// Scatter is that of some parser's metric, or 0.
-func Scatter(metric string) float64 {
+// Metric finds some parser's metric. Its place is that among its parser's, and -1 if no parser has it.
+func Metric(name string) (metric evidence.Metric, place int) {
 	for _, format := range all {
-		for _, m := range format.Metrics {
-			if m.Name == metric {
-				return m.Scatter
+		for i, m := range format.Metrics {
+			if m.Name == name {
+				return m, i
 			}
 		}
 	}
-	return 0
+	return evidence.Metric{}, -1
+}
+
+// Scatter is that of some parser's metric, or 0.
+func Scatter(name string) float64 {
+	metric, _ := Metric(name)
+	return metric.Scatter
 }
 
 // Gives reports whether a name is that of some parser's metric.
-func Gives(metric string) bool {
-	return slices.ContainsFunc(all, func(f evidence.Format) bool {
-		return slices.ContainsFunc(f.Metrics, func(m evidence.Metric) bool { return m.Name == metric })
-	})
+func Gives(name string) bool {
+	_, place := Metric(name)
+	return place >= 0
+}
+
+// Cite marks the lines of a check's output that the causes rest on. Each format knows its own lines, so the log may be of any.
+func Cite(q *evidence.Quotation) {
+	for _, format := range all {
+		format.Cite(q)
+	}
+	q.CiteSigns()
 }
 
 // Scripts gives the formats' scripts by their placeholders in the catalog.

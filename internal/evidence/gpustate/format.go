@@ -23,14 +23,14 @@ const (
 
 // Format declares the parser of one saved reading, in which no increase can be known.
 var Format = evidence.Format{
-	Name: "gpu-state", New: func(want evidence.Want) evidence.Parser { return &parser{want: want} }, OfOneNode: true, IgnoresNICs: true,
+	Name: "gpu-state", New: func(want evidence.Want) evidence.Parser { return &parser{want: want} }, OfOneNode: true, IgnoresNICs: true, Cite: cite,
 	Metrics: []evidence.Metric{
-		{Name: evidence.MetricGPUs, Description: "GPUs listed"},
-		{Name: MetricUncorrectedECC, Description: "Uncorrected ECC errors since the driver loaded, over all GPUs"},
-		{Name: metricLifetimeECC, Description: "Uncorrected ECC errors in the GPUs' lives"},
-		{Name: metricRows, Description: "Rows of memory that have been remapped, over all GPUs"},
-		{Name: metricMargin, Description: "How far the hottest GPU is below its temperature limit, in °C"},
-		{Name: MetricPowerLimit, Description: "The lowest enforced power limit, in watts"},
+		{Name: evidence.MetricGPUs, Label: "GPUs", Description: "GPUs listed"},
+		{Name: MetricUncorrectedECC, Label: "Uncorrected ECC errors", Description: "Uncorrected ECC errors since the driver loaded, over all GPUs"},
+		{Name: metricLifetimeECC, Label: "Uncorrected ECC errors, lifetime", Description: "Uncorrected ECC errors in the GPUs' lives"},
+		{Name: metricRows, Label: "Remapped rows", Description: "Rows of memory that have been remapped, over all GPUs"},
+		{Name: metricMargin, Label: "Temperature margin", Unit: "°C", Description: "How far the hottest GPU is below its temperature limit, in °C"},
+		{Name: MetricPowerLimit, Label: "Power limit", Unit: "W", Description: "The lowest enforced power limit, in watts"},
 	},
 }
 

@@ -145,9 +145,10 @@ func (r report) gauges() (gauges witness.Gauges) {
 }
 
 // values are for a vendor's ticket.
+// values has a line for each of identityLine and the rest.
 func (g gpu) values() []string {
 	line := func(format string, args ...any) string {
-		return fmt.Sprintf("GPU %d: ", g.index) + fmt.Sprintf(format, args...)
+		return readingsOf(fmt.Sprint(g.index)) + fmt.Sprintf(format, args...)
 	}
 	return []string{
 		line("%s, %s, serial %s, PCI %s, module %s, VBIOS %s", g.Name, g.UUID, g.Serial, g.Address, g.Module, g.VBIOS),

@@ -23,18 +23,18 @@ const (
 
 // Format declares the parser.
 var Format = evidence.Format{
-	Name: "nvidia-smi", New: newSMI, OfOneNode: true, IsInventory: true,
+	Name: "nvidia-smi", New: newSMI, Cite: cite, OfOneNode: true, IsInventory: true,
 	Scripts:  map[string]string{"inventoryScript": script},
 	Settings: []string{"driverVersion", "vbiosVersion", "sameInRack"},
 	Facts:    []string{"driverVersion", "vbiosVersion", "rdmaPorts", "gpuName", "clique"},
 	Metrics: []evidence.Metric{
-		{Name: evidence.MetricGPUs, Description: "GPUs listed"},
-		{Name: gpustate.MetricUncorrectedECC, Description: "Uncorrected ECC errors since the driver loaded, over all GPUs"},
-		{Name: gpustate.MetricPowerLimit, Description: "The lowest enforced power limit, in watts"},
-		{Name: metricNVLinks, Description: "Active NVLink links on the GPU with the fewest"},
-		{Name: metricNVLinkSpeed, Speed: true, Description: "The slowest active NVLink link, in GB/s"},
-		{Name: rdma.MetricActivePorts, Description: "Compute rails that are active, InfiniBand or RoCE"},
-		{Name: rdma.MetricPortRate, Description: "The rate of those rails, in Gb/s"},
+		{Name: evidence.MetricGPUs, Label: "GPUs", Description: "GPUs listed"},
+		{Name: gpustate.MetricUncorrectedECC, Label: "Uncorrected ECC errors", Description: "Uncorrected ECC errors since the driver loaded, over all GPUs"},
+		{Name: gpustate.MetricPowerLimit, Label: "Power limit", Unit: "W", Description: "The lowest enforced power limit, in watts"},
+		{Name: metricNVLinks, Label: "NVLink links per GPU", Description: "Active NVLink links on the GPU with the fewest"},
+		{Name: metricNVLinkSpeed, Label: "Slowest NVLink link", Unit: "GB/s", Speed: true, Description: "The slowest active NVLink link, in GB/s"},
+		{Name: rdma.MetricActivePorts, Label: "Active RDMA ports", Description: "Compute rails that are active, InfiniBand or RoCE"},
+		{Name: rdma.MetricPortRate, Label: "RDMA port rate", Unit: "Gb/s", Description: "The rate of those rails, in Gb/s"},
 	},
 }
 

@@ -14,7 +14,7 @@ import (
 
 // Format declares the parser of one node's saved log.
 var Format = evidence.Format{
-	Name: "kernel", OfOneNode: true,
+	Name: "kernel", OfOneNode: true, Cite: Cite,
 	New:     func(evidence.Want) evidence.Parser { return &savedLog{} },
 	Metrics: slices.DeleteFunc(slices.Clone(witness.Metrics), func(m evidence.Metric) bool { return m.Name != witness.MetricXids }),
 }

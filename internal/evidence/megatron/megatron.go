@@ -25,14 +25,14 @@ const (
 
 // Format declares the parser.
 var Format = evidence.Format{
-	Name: "megatron", New: newMegatron,
+	Name: "megatron", New: newMegatron, Cite: cite,
 	Settings: []string{"stallTimeout", "firstStepTimeout"},
 	Metrics: []evidence.Metric{
-		{Name: metricTFLOPs, Speed: true, Compared: true, Description: "Mean TFLOP/s per GPU after warm-up"},
-		{Name: metricStepTime, Speed: true, Description: "Mean seconds per iteration after warm-up"},
-		{Name: metricGoodput, Description: "Share of training time spent in iterations that were neither skipped nor redone, 0 to 1"},
-		{Name: metricIterations, Description: "The last iteration logged"},
-		{Name: metricSkippedIterations, Description: "Iterations that did not update the model"},
+		{Name: metricTFLOPs, Label: "Throughput per GPU", Unit: "TFLOP/s", Speed: true, Compared: true, Description: "Mean TFLOP/s per GPU after warm-up"},
+		{Name: metricStepTime, Label: "Step time", Unit: "s", Speed: true, Description: "Mean seconds per iteration after warm-up"},
+		{Name: metricGoodput, Label: "Goodput ratio", Description: "Share of training time spent in iterations that were neither skipped nor redone, 0 to 1"},
+		{Name: metricIterations, Label: "Iterations", Description: "The last iteration logged"},
+		{Name: metricSkippedIterations, Label: "Skipped iterations", Description: "Iterations that did not update the model"},
 	},
 }
 

@@ -19,7 +19,7 @@ const (
 )
 
 // Format declares the parser.
-var Format = evidence.Format{Name: "metrics", New: newOwnMetrics, Open: true, SpeedSuffix: "GBps"}
+var Format = evidence.Format{Name: "metrics", New: newOwnMetrics, Cite: cite, Open: true, SpeedSuffix: "GBps"}
 
 // namePattern admits only names that a rule can refer to.
 const namePattern = `[A-Za-z_][A-Za-z0-9_]{0,47}`

@@ -23,13 +23,13 @@ const (
 )
 
 // Format declares the parser.
-var Format = evidence.Format{Name: "mlxlink", New: newParser, OfOneNode: true, IgnoresNICs: true, Metrics: []evidence.Metric{
-	{Name: metricPorts, Description: "Ports that were read"},
-	{Name: metricEffective, Description: "The highest bit error rate after error correction"},
-	{Name: metricRaw, Description: "The highest bit error rate before it"},
-	{Name: metricRx, Description: "The weakest light that a lane receives, in dBm"},
-	{Name: metricTx, Description: "The weakest light that a lane sends, in dBm"},
-	{Name: metricTemperature, Description: "The hottest transceiver, in °C"},
+var Format = evidence.Format{Name: "mlxlink", New: newParser, Cite: cite, OfOneNode: true, IgnoresNICs: true, Metrics: []evidence.Metric{
+	{Name: metricPorts, Label: "Ports", Description: "Ports that were read"},
+	{Name: metricEffective, Label: "Effective bit error rate", Description: "The highest bit error rate after error correction"},
+	{Name: metricRaw, Label: "Raw bit error rate", Description: "The highest bit error rate before it"},
+	{Name: metricRx, Label: "Weakest light received", Unit: "dBm", Description: "The weakest light that a lane receives, in dBm"},
+	{Name: metricTx, Label: "Weakest light sent", Unit: "dBm", Description: "The weakest light that a lane sends, in dBm"},
+	{Name: metricTemperature, Label: "Hottest transceiver", Unit: "°C", Description: "The hottest transceiver, in °C"},
 }}
 
 // Heading is the line that names the port of the next report, which mlxlink itself does not.

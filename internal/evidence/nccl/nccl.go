@@ -18,11 +18,11 @@ const (
 )
 
 // Format declares the parser.
-var Format = evidence.Format{Name: "nccl", New: newNCCL, Routes: routes, Metrics: []evidence.Metric{
-	{Name: metricBusBandwidth, Speed: true, Compared: true, Description: "Bus bandwidth in GB/s, out of place, at the largest size; the worst if that size repeats"},
-	{Name: metricAlgBandwidth, Speed: true, Description: "Algorithm bandwidth in GB/s, from the same row"},
-	{Name: evidence.MetricMessageBytes, Description: "The largest message size, in bytes"},
-	{Name: metricRanks, Description: "Ranks that took part"},
+var Format = evidence.Format{Name: "nccl", New: newNCCL, Cite: cite, Routes: routes, Metrics: []evidence.Metric{
+	{Name: metricBusBandwidth, Label: "Bus bandwidth", Unit: "GB/s", Speed: true, Compared: true, Description: "Bus bandwidth in GB/s, out of place, at the largest size; the worst if that size repeats"},
+	{Name: metricAlgBandwidth, Label: "Algorithm bandwidth", Unit: "GB/s", Speed: true, Description: "Algorithm bandwidth in GB/s, from the same row"},
+	{Name: evidence.MetricMessageBytes, Label: "Message size", Unit: evidence.Bytes, Description: "The largest message size, in bytes"},
+	{Name: metricRanks, Label: "Ranks", Description: "Ranks that took part"},
 }}
 
 // ncclLogStart matches ":PID:TID [GPU] ", which follows the host name on NCCL's own lines.

@@ -20,13 +20,13 @@ const (
 )
 
 // Format declares the parser.
-var Format = evidence.Format{Name: "nvbandwidth", New: newNVBandwidth, IgnoresNICs: true, Metrics: []evidence.Metric{
-	{Name: metricMinBandwidth, Speed: true, Description: "The smallest cell of any test, in GB/s"},
-	{Name: metricDeviceToDevice, Speed: true, Compared: true, Description: "The smallest cell of the device_to_device tests, in GB/s"},
-	{Name: metricHostToDevice, Speed: true, Compared: true, Description: "The smallest cell of the host_to_device tests, in GB/s"},
-	{Name: metricDeviceToHost, Speed: true, Compared: true, Description: "The smallest cell of the device_to_host tests, in GB/s"},
-	{Name: metricCells, Description: "Bandwidths measured, over all tests"},
-	{Name: evidence.MetricGPUs, Description: "GPUs that took part"},
+var Format = evidence.Format{Name: "nvbandwidth", New: newNVBandwidth, Cite: cite, IgnoresNICs: true, Metrics: []evidence.Metric{
+	{Name: metricMinBandwidth, Label: "Slowest copy", Unit: "GB/s", Speed: true, Description: "The smallest cell of any test, in GB/s"},
+	{Name: metricDeviceToDevice, Label: "GPU to GPU", Unit: "GB/s", Speed: true, Compared: true, Description: "The smallest cell of the device_to_device tests, in GB/s"},
+	{Name: metricHostToDevice, Label: "Host to GPU", Unit: "GB/s", Speed: true, Compared: true, Description: "The smallest cell of the host_to_device tests, in GB/s"},
+	{Name: metricDeviceToHost, Label: "GPU to host", Unit: "GB/s", Speed: true, Compared: true, Description: "The smallest cell of the device_to_host tests, in GB/s"},
+	{Name: metricCells, Label: "Copies measured", Description: "Bandwidths measured, over all tests"},
+	{Name: evidence.MetricGPUs, Label: "GPUs", Description: "GPUs that took part"},
 }}
 
 var nvbandwidthPaths = map[string]string{

@@ -22,13 +22,13 @@ const Driver = "rdma-bandwidth"
 // Format declares the parser.
 var Format = evidence.Format{
 	Name: "perftest", Driver: Driver, DriverFloors: map[string]string{"--min-percent": MetricPercent},
-	New: func(evidence.Want) evidence.Parser { return &parser{} },
+	New: func(evidence.Want) evidence.Parser { return &parser{} }, Cite: cite,
 	Metrics: []evidence.Metric{
-		{Name: MetricGbps, Speed: true, Compared: true, Description: "The slowest NIC's average bandwidth in one direction, in Gb/s"},
-		{Name: MetricPercent, Speed: true, Compared: true, Description: "The least share of its port's line rate that a NIC reached. Only `rdma-bandwidth` knows it"},
-		{Name: evidence.MetricMessageBytes, Description: "The size that was judged: a table's largest for bandwidth, and its smallest for latency"},
-		{Name: metricLatency, Speed: true, Description: "The mean of a latency test, in microseconds"},
-		{Name: metricTail, Speed: true, Description: "The 99th percentile of a latency test, in microseconds"},
+		{Name: MetricGbps, Label: "Slowest NIC", Unit: "Gb/s", Speed: true, Compared: true, Description: "The slowest NIC's average bandwidth in one direction, in Gb/s"},
+		{Name: MetricPercent, Label: "Share of line rate", Unit: "%", Speed: true, Compared: true, Description: "The least share of its port's line rate that a NIC reached. Only `rdma-bandwidth` knows it"},
+		{Name: evidence.MetricMessageBytes, Label: "Message size", Unit: evidence.Bytes, Description: "The size that was judged: a table's largest for bandwidth, and its smallest for latency"},
+		{Name: metricLatency, Label: "Mean latency", Unit: "µs", Speed: true, Description: "The mean of a latency test, in microseconds"},
+		{Name: metricTail, Label: "Latency, p99", Unit: "µs", Speed: true, Description: "The 99th percentile of a latency test, in microseconds"},
 	},
 }
 

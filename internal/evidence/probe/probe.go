@@ -33,11 +33,11 @@ func EndLine(items int) string { return fmt.Sprintf("SEATRIAL_END %d in all", it
 var endLine = regexp.MustCompile(`^SEATRIAL_END (\d{1,9}) in all$`)
 
 // Format declares the parser.
-var Format = evidence.Format{Name: "probe", New: newProbeItems, Metrics: []evidence.Metric{
-	{Name: "itemsPassed", Description: "Items that are as expected"},
-	{Name: "itemsWarned", Description: "Constraints of severity warning that do not hold"},
-	{Name: "itemsFailed", Description: "Items that are not as expected"},
-	{Name: "itemsNotEvaluated", Description: "Items that the budget did not reach, or that could not be read"},
+var Format = evidence.Format{Name: "probe", New: newProbeItems, Cite: cite, Metrics: []evidence.Metric{
+	{Name: "itemsPassed", Label: "Items passed", Description: "Items that are as expected"},
+	{Name: "itemsWarned", Label: "Items with a warning", Description: "Constraints of severity warning that do not hold"},
+	{Name: "itemsFailed", Label: "Items failed", Description: "Items that are not as expected"},
+	{Name: "itemsNotEvaluated", Label: "Items not evaluated", Description: "Items that the budget did not reach, or that could not be read"},
 }}
 
 // probeItems reads what the cluster checks print.

@@ -17,9 +17,9 @@ const (
 )
 
 // Format declares the parser.
-var Format = evidence.Format{Name: "stream", New: newParser, OfOneNode: true, IgnoresNICs: true, MeasuresHost: true, Metrics: []evidence.Metric{
-	{Name: metricTriad, Description: "The triad's bandwidth on the slowest socket, or in STREAM's slowest run", Speed: true, Compared: true},
-	{Name: metricSockets, Description: "CPU sockets that were measured. STREAM itself does not tell"},
+var Format = evidence.Format{Name: "stream", New: newParser, Cite: cite, OfOneNode: true, IgnoresNICs: true, MeasuresHost: true, Metrics: []evidence.Metric{
+	{Name: metricTriad, Label: "Memory bandwidth", Unit: "GB/s", Description: "The triad's bandwidth on the slowest socket, or in STREAM's slowest run", Speed: true, Compared: true},
+	{Name: metricSockets, Label: "CPU sockets", Description: "CPU sockets that were measured. STREAM itself does not tell"},
 }}
 
 // Socket is the result of one CPU socket.

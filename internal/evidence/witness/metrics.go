@@ -19,13 +19,13 @@ const (
 
 // Metrics work in expect beside any parser's. A gang's value is the sum over its nodes, or the lowest margin.
 var Metrics = []evidence.Metric{
-	{Name: MetricXids, Description: "Xids in the kernel log, of every class. During a check, Xid 45 for a killed process is left out"},
-	{Name: MetricCorrectedECC, Description: "New corrected errors of GPU memory"},
-	{Name: MetricThrottledSeconds, Description: "Seconds for which heat or a power brake slowed a GPU, summed over the GPUs"},
-	{Name: MetricTempMargin, Description: "The least that any GPU stayed below its temperature limit, in °C"},
-	{Name: MetricNVLinkErrors, Description: "New errors and recoveries of NVLink links"},
-	{Name: MetricNICErrors, Description: "New errors of RDMA ports"},
-	{Name: MetricPCIeErrors, Description: "New PCIe errors of GPUs and NICs, corrected ones included"},
+	{Name: MetricXids, Label: "Xids", Description: "Xids in the kernel log, of every class. During a check, Xid 45 for a killed process is left out"},
+	{Name: MetricCorrectedECC, Label: "Corrected ECC errors", Description: "New corrected errors of GPU memory"},
+	{Name: MetricThrottledSeconds, Label: "Time throttled", Unit: "s", Description: "Seconds for which heat or a power brake slowed a GPU, summed over the GPUs"},
+	{Name: MetricTempMargin, Label: "Temperature margin", Unit: "°C", Description: "The least that any GPU stayed below its temperature limit, in °C"},
+	{Name: MetricNVLinkErrors, Label: "NVLink errors", Description: "New errors and recoveries of NVLink links"},
+	{Name: MetricNICErrors, Label: "NIC errors", Description: "New errors of RDMA ports"},
+	{Name: MetricPCIeErrors, Label: "PCIe errors", Description: "New PCIe errors of GPUs and NICs, corrected ones included"},
 }
 
 // With adds to a format the witness's metrics that it lacks. The zero Format stands for a check without a parser.

@@ -36,6 +36,9 @@ func RunCases(t *testing.T, parser evidence.Format, cases []Case) {
 		t.Run(c.Name, func(t *testing.T) {
 			e := Judge(t, parser, c.Want, c.Log)
 			assertSound(t, parser, e)
+			if e.Causes.Blames(cause.Hardware) {
+				assert.NotEmpty(t, Quote(parser, c.Log, e.Causes).Marks, "a report would show no line for: %s", e.Causes)
+			}
 			if c.Problem == "" && c.Causes == nil {
 				assert.Empty(t, e.Causes)
 			}
@@ -112,8 +115,18 @@ func Fuzz(f *testing.F, parser evidence.Format, cases []Case) {
 	}
 	f.Fuzz(func(t *testing.T, log string, nodes, gpus uint8, command string) {
 		want := evidence.Want{Nodes: int(nodes), GPUsPerNode: int(gpus), Command: strings.Fields(command)}
-		assertSound(t, parser, Judge(t, parser, want, log))
+		e := Judge(t, parser, want, log)
+		assertSound(t, parser, e)
+		Quote(parser, log, e.Causes.With(cause.New(cause.TooSlow, "")))
 	})
+}
+
+// Quote finds the lines of a log that some causes rest on.
+func Quote(parser evidence.Format, log string, causes cause.List) *evidence.Quotation {
+	q := evidence.NewQuotation([]byte(log), causes, nil)
+	parser.Cite(q)
+	q.CiteSigns()
+	return q
 }
 
 // Swap replaces the first occurrence of each old text, given as old, new pairs.

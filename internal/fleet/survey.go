@@ -15,6 +15,8 @@ type Survey struct {
 	Detected Detected `json:"detected"`
 	// Targeted is the number of nodes that coverage is a share of.
 	Targeted int `json:"targeted"`
+	// Unasked is nil unless the run's parameters name nodes or racks, and in the runs of earlier releases.
+	Unasked *Unasked `json:"unasked,omitempty"`
 	// Racks holds the nodes to test. It is stored lane by lane, so that no runner reads the whole fleet.
 	Racks []Rack `json:"-"`
 	// LeftOut counts against coverage. Failed holds the nodes that turn the run red before any check has run.
@@ -80,6 +82,9 @@ func Take(nodes []Node, outline plan.Outline, narrowing Narrowing) (*Survey, err
 	own := survey.exclude(wanted, places, policy)
 	partners := borrow(outline.Target.Partners, own, neighbours, places, policy)
 	survey.usable = slices.Concat(own, partners)
+	if narrowing.Narrows() {
+		survey.Unasked = unasked(targeted, slices.Concat(wanted, partners), places)
+	}
 	survey.Racks = group(survey.usable, partners, places)
 	survey.detectNICs(outline.Checks, neighbours)
 	return survey, nil

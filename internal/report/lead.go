@@ -32,6 +32,9 @@ type Lead struct {
 	// Victims is a sentence that counts them, and Facts are serials and versions, where no part has its own.
 	Victims, Facts string
 	Do, Then       []string
+
+	// findings are those that the signs come from.
+	findings []findingKey
 }
 
 // Sign is the evidence that one check gave against one part.
@@ -133,7 +136,9 @@ func (r *Report) leadOf(bad verdict.BadNode) Lead {
 			victims.Insert(f.Victims...)
 			recovered = recovered && (f.Victims == nil || r.passedSince(f.Step, f.Victims))
 		}
-		lead.Signs = append(lead.Signs, signsAgainst(bad, f, r.located(node, text.Distinct(own.On(bad.Node))))...)
+		if signs := signsAgainst(bad, f, r.located(node, text.Distinct(own.On(bad.Node)))); signs != nil {
+			lead.Signs, lead.findings = append(lead.Signs, signs...), append(lead.findings, keyOf(f))
+		}
 	}
 	if victims.Delete(bad.Node); len(victims) > 0 {
 		lead.Victims = text.Count(len(victims), "other "+r.Noun()) + " lost traffic because of it"
@@ -246,7 +251,7 @@ func (r *Report) leadOfTrouble(t trouble) Lead {
 			}
 			victims.Insert(f.Victims...)
 		}
-		sign.Check = oneLine(f.Subject())
+		sign.Check, lead.findings = oneLine(f.Subject()), append(lead.findings, keyOf(f))
 		lead.Signs, causes, nodes = append(lead.Signs, sign), append(causes, f.Causes...), append(nodes, f.Nodes...)
 	}
 	if t.racks != nil {

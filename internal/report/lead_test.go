@@ -26,7 +26,7 @@ r003-tray02   rack r003, slot 2, rack serial 1821000000003
   Do: inspect the link, then reset the GPU (nvlink-errors)
   Then: `+submit+` -p checks=nccl-all-reduce -p racks=r003
 `, r.Opening())
-	assert.Regexp(t, `r002 \(18 nodes\): busBandwidthGBps 835, messageBytes 17179869184, xids 0, minTempMargin 14\n$`, r.Text())
+	assert.Regexp(t, `(?s)\nPassed\n.*r002 +18 +835 GB/s\n$`, r.Text())
 }
 
 func TestEachTrayGetsItsOwnOrdersAndCommand(t *testing.T) {

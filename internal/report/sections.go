@@ -2,15 +2,10 @@ package report
 
 import (
 	"fmt"
-	"maps"
 	"slices"
-	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/sets"
-
 	"github.com/seatrial/seatrial/internal/evidence/cause"
-	"github.com/seatrial/seatrial/internal/evidence/witness"
 	"github.com/seatrial/seatrial/internal/results"
 	"github.com/seatrial/seatrial/internal/results/verdict"
 	"github.com/seatrial/seatrial/internal/text"
@@ -42,6 +37,8 @@ const (
 	FailedGangs
 	// NextCommand is one of the report's Commands.
 	NextCommand
+	// PassedSteps is the report's Passes as text.
+	PassedSteps
 )
 
 // Sections lists what the report has to say after its leads, the worst first.
@@ -53,6 +50,7 @@ func (r *Report) Sections() []Section {
 	return slices.Concat(bounded(
 		Section{"Failed", r.lines(withBadNode), FailedGangs},
 		Section{"Problems", slices.Clone(r.Problems), Urgent},
+		Section{"Not tested in this partial run", r.UnaskedLines(), Urgent},
 		Section{"Quarantine", QuarantineLines(r.Quarantine), Urgent},
 		Section{"Proven in part", r.partlyProvenLines(), Urgent},
 		Section{"Outliers (failures)", r.outlierLines(true), Urgent},
@@ -64,7 +62,7 @@ func (r *Report) Sections() []Section {
 		Section{"Left out", r.leftOutLines(), Detail},
 		Section{"Skipped", r.lines(is(results.Skipped)), Detail},
 		Section{"Notices", slices.Clone(r.Notices), Detail},
-	), r.commandSections(), bounded(Section{"Passed", r.passedLines(), Detail}))
+	), r.commandSections(), r.passedSections())
 }
 
 func bounded(sections ...Section) []Section {
@@ -191,43 +189,4 @@ func (r *Report) leftOutLines() []string {
 		lines = append(lines, text.Some(nodes, 3*verdict.MostNodesInLine)+": "+reason)
 	}
 	return lines
-}
-
-// passedLines gives one line for each step and rack.
-func (r *Report) passedLines() []string {
-	var lines []string
-	for _, alike := range text.Stretches(r.where(is(results.Passed)), func(a, b verdict.Finding) bool { return a.Step == b.Step && a.Rack == b.Rack }) {
-		lines = append(lines, passedLine(alike))
-	}
-	return lines
-}
-
-// passedLine gives the range of each metric, and each note once. Of the witness's counts of zero it keeps only the Xids, which contracts name.
-func passedLine(findings []verdict.Finding) string {
-	merged := verdict.Finding{Role: findings[0].Role, Step: findings[0].Step, Gang: results.Gang{Rack: findings[0].Rack}}
-	values, notes := map[string][]float64{}, sets.New[string]()
-	for _, f := range findings {
-		merged.Nodes = append(merged.Nodes, f.Nodes...)
-		notes.Insert(f.Notes...)
-		for name, value := range f.Metrics {
-			values[name] = append(values[name], value)
-		}
-	}
-	details := present(roundsPhrase(findings...))
-	for _, name := range ownFirst(maps.Keys(values)) {
-		least, most := slices.Min(values[name]), slices.Max(values[name])
-		if most == 0 && placeInWitness(name) >= 0 && name != witness.MetricXids && name != witness.MetricTempMargin {
-			continue
-		}
-		detail := name + " " + number(least)
-		if most != least {
-			detail += " to " + number(most)
-		}
-		details = append(details, detail)
-	}
-	details = append(details, sets.List(notes)...)
-	if len(details) == 0 {
-		return merged.Subject()
-	}
-	return merged.Subject() + ": " + strings.Join(details, ", ")
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,8 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/seatrial/seatrial/internal/evidence"
+	"github.com/seatrial/seatrial/internal/evidence/formats"
 	"github.com/seatrial/seatrial/internal/evidence/witness"
-
 	"github.com/seatrial/seatrial/internal/results"
 	"github.com/seatrial/seatrial/internal/results/store"
 	"github.com/seatrial/seatrial/internal/results/verdict"
@@ -43,7 +44,15 @@ func (r *Report) Opening() string {
 }
 
 func block(heading string, lines []string) string {
-	return strings.Join(append([]string{heading}, lines...), "\n"+indent) + "\n"
+	var out strings.Builder
+	out.WriteString(heading + "\n")
+	for _, line := range lines {
+		if line != "" {
+			out.WriteString(indent + line)
+		}
+		out.WriteString("\n")
+	}
+	return out.String()
 }
 
 func oneLine(content string) string { return text.Line(content, longestLine) }
@@ -173,9 +182,17 @@ func readings(f verdict.Finding) []string {
 	return append(list, text.Pairs(f.Facts)...)
 }
 
-// ownFirst sorts the names of metrics, a check's own before the witness's.
+// ownFirst sorts the names of metrics as their parser lists them, a check's own before the witness's.
 func ownFirst(names iter.Seq[string]) []string {
-	return slices.SortedFunc(names, func(a, b string) int { return cmp.Or(placeInWitness(a)-placeInWitness(b), cmp.Compare(a, b)) })
+	place := func(name string) int {
+		if _, at := formats.Metric(name); name != evidence.MetricGPUs {
+			return at
+		}
+		return math.MaxInt // each parser has it in another place
+	}
+	return slices.SortedFunc(names, func(a, b string) int {
+		return cmp.Or(placeInWitness(a)-placeInWitness(b), cmp.Compare(place(a), place(b)), cmp.Compare(a, b))
+	})
 }
 
 // placeInWitness is -1 for a check's own metric.

@@ -142,7 +142,8 @@ func (h *TrayHistory) Tables() []Table {
 	for _, result := range slices.SortedStableFunc(slices.Values(h.Results), byRecipe) {
 		var values []string
 		for _, metric := range ownFirst(maps.Keys(result.Values)) {
-			values = append(values, metric+" "+number(result.Values[metric]))
+			measure := MeasureOf(metric, false)
+			values = append(values, measure.Label+" "+measure.Range(result.Values[metric]))
 		}
 		outcome := string(result.Verdict)
 		if result.Flaky {

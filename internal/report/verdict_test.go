@@ -86,7 +86,7 @@ func TestOnlyAProvenRunIsGreen(t *testing.T) {
 		"teardown's pod died":  {func(r *results.Run) { r.Ending.TeardownPhases[0] = "Error" }, results.RunError, "--entrypoint teardown-only"},
 		"an older teardown":    {func(r *results.Run) { r.Header.Environment.Generation = 2 }, results.RunError, "may have leaked"},
 		"Argo is red":          {func(r *results.Run) { r.Ending.MainPhase = "Failed" }, results.RunError, "ended as Failed in Argo"},
-		"terminated":           {func(r *results.Run) { r.Ending = nil }, results.RunUnfinished, "nccl, rack r1"},
+		"terminated":           {func(r *results.Run) { r.Ending = nil }, results.RunUnfinished, "nccl, on 4 nodes in 2 racks"},
 		"a Retry under way":    {func(r *results.Run) { r.Ending.Attempts-- }, results.RunUnfinished, "UNFINISHED"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -185,7 +185,7 @@ func TestARefusalsCommandsLeadToACertificate(t *testing.T) {
 				assert.Equal(s.t, "serial-n3", tray.Failures[0].Serials)
 				assert.Equal(s.t, "tools@sha256:of-burn", tray.Checks[1].ImageID)
 				assert.Equal(s.t, []certificate.Value{{
-					Metric: "speed", Value: 100, Better: plan.Higher, Limits: []string{"speed >= 50"}, Peers: &certificate.Peers{Median: 100, Limit: new(90.0)},
+					Metric: "speed", Own: true, Value: 100, Better: plan.Higher, Limits: []string{"speed >= 50"}, Peers: &certificate.Peers{Median: 100, Limit: new(90.0)},
 				}}, tray.Checks[1].Values)
 				assert.Contains(s.t, s.written(document, export.HTML), c.told)
 

@@ -137,6 +137,8 @@ type Value struct {
 	// Limits are the rules that name the metric.
 	Limits []string `json:"limits,omitempty"`
 	Peers  *Peers   `json:"peers,omitempty"`
+	// Own says that the check's command chose the name.
+	Own bool `json:"-"`
 }
 
 // Peers is how a value stands among those of the other passes that count.

@@ -144,8 +144,9 @@ func (j *join) valuesOf(o outcome, named metricsOfRules) (values []Value) {
 			worst[m.Metric] = m
 		}
 	}
+	check, _ := j.outline.Check(o.finding.Step)
 	for _, metric := range slices.Sorted(maps.Keys(o.finding.Metrics)) {
-		value := Value{Metric: metric, Value: o.finding.Metrics[metric]}
+		value := Value{Metric: metric, Value: o.finding.Metrics[metric], Own: check.OwnMetrics}
 		if m := worst[metric]; m != nil {
 			value.Value, value.Part, value.Better, value.Peers = m.Value, m.Part, m.Better(), j.peers[m]
 		}

@@ -37,7 +37,7 @@ func casesOf(d Document) []testCase {
 	}
 	cases := []testCase{whole}
 	if d.Partial {
-		cases = append(cases, testCase{suite: "run", name: "whole recipe", verdict: results.Skipped, message: "this run is partial: its parameters left out some checks or nodes"})
+		cases = append(cases, testCase{suite: "run", name: "whole recipe", verdict: results.Skipped, message: text.Line("not tested in this partial run: "+strings.Join(d.UnaskedLines(), "; "), longestMessage)})
 	}
 	leads, _ := d.Leads()
 	ofNode := map[string]report.Lead{}
@@ -96,7 +96,7 @@ func casesOf(d Document) []testCase {
 }
 
 func logText(excerpt report.Excerpt) string {
-	return "==> " + excerpt.Title + " <==\n" + excerpt.Text + "\n"
+	return "==> " + excerpt.Title + " <==\n" + excerpt.Text()
 }
 
 func (c testCase) rawStatus() string { return cmp.Or(c.status, string(c.verdict)) }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/seatrial/seatrial/internal/evidence/witness"
@@ -77,10 +76,8 @@ func passRows(outcome certificate.Outcome) (rows []passRow) {
 }
 
 func valueRowOf(v certificate.Value) valueRow {
-	row := valueRow{Metric: v.Metric, Value: strconv.FormatFloat(v.Value, 'f', -1, 64)}
-	if v.Better != "" {
-		row.Value = strconv.FormatFloat(history.Round(v.Value), 'f', -1, 64)
-	}
+	measure := report.MeasureOf(v.Metric, v.Own)
+	row := valueRow{Metric: measure.Label, Value: measure.Range(v.Value)}
 	if v.Part.Kind != "" {
 		row.Value += " (" + history.PartName(v.Part) + ")"
 	}

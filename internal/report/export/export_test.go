@@ -44,7 +44,7 @@ func TestTextFromLogsStaysText(t *testing.T) {
 
 	page := render(t, HTML, saved)
 	assert.NotRegexp(t, `<script|data:|src=|https?:|ZgotmplZ|NaN`, page)
-	assert.Contains(t, page, "<pre>NCCL INFO on r003-tray02\n&lt;script&gt;")
+	assert.Contains(t, page, "NCCL INFO on r003-tray02\n</span><span>&lt;script&gt;")
 
 	fence := ""
 	for line := range strings.Lines(render(t, Markdown, saved)) {
@@ -118,7 +118,7 @@ func TestEveryFormatNamesTheTrayAndItsPart(t *testing.T) {
 	saved := sample.BadLink(3, 18, 0)
 	for _, format := range []string{Text, Markdown, HTML, JUnit, CTRF} {
 		written := render(t, format, saved)
-		assert.Regexp(t, `(?s)r003-tray02.{1,20}rack r003, slot 2.{1,60}GPU 2 \(module 4, serial 1650000150\), NVLink 11.{1,200}Do:.{1,10}inspect the link`, written, format)
+		assert.Regexp(t, `(?s)r003-tray02.{1,20}rack r003, slot 2.{1,60}GPU 2 \(module 4, serial 1650000150\), NVLink 11.{1,900}Do:.{1,10}inspect the link`, written, format)
 		assert.Equal(t, format != Text, strings.Contains(written, "149, NETIR Fatal"), format)
 		assert.NotContains(t, written, "recoveries 0", "the readings are no excerpt in %s", format)
 	}

@@ -4,8 +4,9 @@ import (
 	_ "embed"
 	"io"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/seatrial/seatrial/internal/report"
-	"github.com/seatrial/seatrial/internal/results"
 	"github.com/seatrial/seatrial/internal/results/verdict"
 	"github.com/seatrial/seatrial/internal/text"
 )
@@ -17,48 +18,54 @@ const mostRows = 200
 
 type page struct {
 	Document
-	Leading  []report.Lead
-	Also     string
-	Failures []failure
-	MoreRed  int
+	Leading []shownLead
+	Also    string
+	// OtherLogs are the excerpts that no lead shows.
+	OtherLogs []report.Excerpt
 	rackMap
 	Speeds, Soaks []chartRow
 	Before, After []report.Section
 }
 
-type failure struct {
-	verdict.Finding
+// shownLead is a lead with the lines that its signs rest on.
+type shownLead struct {
+	report.Lead
 	Logs []report.Excerpt
 }
 
 func writeHTML(out io.Writer, d Document) error {
 	p := page{Document: d, rackMap: mapOf(d), Speeds: speedsOf(d), Soaks: soaksOf(d)}
-	leads, more := d.Leads()
-	p.Leading, p.Also = leads, text.Some(more, verdict.MostNodesInLine)
-	p.addFailures()
+	p.addLeads()
 	for _, section := range d.Sections() {
 		switch section.Kind {
-		case report.Urgent:
+		case report.FailedGangs, report.Urgent:
 			p.Before = append(p.Before, section)
 		case report.Detail:
 			p.After = append(p.After, section)
-		case report.FailedGangs, report.NextCommand: // the page has places of its own for these
+		case report.NextCommand, report.PassedSteps: // the page has places of its own for these
 		}
 	}
 	return writePage(out, reportSource, p)
 }
 
-func (p *page) addFailures() {
-	findings := p.Distinct()
-	for _, wanted := range []results.Verdict{results.Failed, results.Error} {
-		for i, f := range findings {
-			switch {
-			case f.Verdict != wanted:
-			case len(p.Failures) < mostRows:
-				p.Failures = append(p.Failures, failure{f, p.Excerpts.Of(i)})
-			default:
-				p.MoreRed++
+// addLeads shows each excerpt once, with the first lead that it bears on.
+func (p *page) addLeads() {
+	shown := sets.New[string]()
+	unshown := func(excerpts []report.Excerpt) (rest []report.Excerpt) {
+		for _, excerpt := range excerpts {
+			if key := excerpt.Title + excerpt.Text(); !shown.Has(key) {
+				shown.Insert(key)
+				rest = append(rest, excerpt)
 			}
 		}
+		return rest
+	}
+	leads, more := p.Leads()
+	for _, lead := range leads {
+		p.Leading = append(p.Leading, shownLead{lead, unshown(p.Excerpts.OfLead(lead))})
+	}
+	p.Also = text.Some(more, verdict.MostNodesInLine)
+	for i := range p.Distinct() {
+		p.OtherLogs = append(p.OtherLogs, unshown(p.Excerpts.Of(i))...)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/seatrial/seatrial/internal/report"
 	"github.com/seatrial/seatrial/internal/text"
 )
 
@@ -22,19 +23,19 @@ func writeMarkdown(out io.Writer, d Document) error {
 		fmt.Fprintf(&wording, "%s\n\n%stext\n%s\n%s\n\n", heading, fence, strings.TrimSuffix(text.Printable(content), "\n"), fence)
 	}
 	block("# Seatrial: "+string(d.Verdict), d.Opening())
-	for _, section := range d.Sections() {
-		block("## "+strings.TrimSuffix(section.Heading, ":"), strings.Join(section.Lines, "\n"))
-	}
 	shown := 0
 	for i := range d.Distinct() {
-		if excerpts := d.Excerpts.Of(i); len(excerpts) > 0 && shown < mostFailuresInMarkdown {
+		if excerpts := report.Telling(d.Excerpts.Of(i)); len(excerpts) > 0 && shown < mostFailuresInMarkdown {
 			shown++
-			content := logText(excerpts[0])
-			if excerpts[0].Kernel && len(excerpts) > 1 {
-				content += logText(excerpts[1])
+			var content strings.Builder
+			for _, excerpt := range excerpts {
+				content.WriteString(logText(excerpt))
 			}
-			block(fmt.Sprint("## Log ", shown), content)
+			block(fmt.Sprint("## Log ", shown), content.String())
 		}
+	}
+	for _, section := range d.Sections() {
+		block("## "+strings.TrimSuffix(section.Heading, ":"), strings.Join(section.Lines, "\n"))
 	}
 	_, err := io.WriteString(out, strings.TrimSuffix(wording.String(), "\n"))
 	return err

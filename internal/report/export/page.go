@@ -28,6 +28,9 @@ var marks = map[string]string{
 	string(record.Good): "✓", string(record.Bad): "✕", string(record.Unproven): "~", string(report.Untested): "○",
 }
 
+// isRow tells a line of a log whose columns would no longer line up if it were wrapped.
+func isRow(line string) bool { return strings.Count(strings.TrimSpace(line), "   ") >= 3 }
+
 func classOf(word string) string { return strings.ReplaceAll(word, " ", "-") }
 
 // writePage fills in a page, which may use the pieces that all pages share.
@@ -39,6 +42,7 @@ func writePage[T any](out io.Writer, source string, content T) error {
 		"class": classOf,
 		"plain": text.Printable,
 		"count": text.Count,
+		"row":   isRow,
 		"short": func(lines []string) bool { return len(lines) <= mostLinesUnfold },
 	}).Parse(pieces + source)
 	if err != nil {

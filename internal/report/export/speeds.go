@@ -12,6 +12,7 @@ import (
 
 	"github.com/seatrial/seatrial/internal/evidence/cause"
 	"github.com/seatrial/seatrial/internal/evidence/formats"
+	"github.com/seatrial/seatrial/internal/report"
 	"github.com/seatrial/seatrial/internal/results"
 	"github.com/seatrial/seatrial/internal/results/history"
 	"github.com/seatrial/seatrial/internal/results/verdict"
@@ -175,7 +176,7 @@ func (p *plotter) againstMedian() chart {
 			traces = append(traces, rangeOf(name, at, group[0].Value, group[len(group)-1].Value))
 		}
 	}
-	title := fmt.Sprintf("Each %s against the median of %g (dashed: %g%% %s)", p.noun(measures[0]), history.Round(median), history.Round(100*share), p.kind.WorseSide())
+	title := fmt.Sprintf("Each %s against the median of %s (dashed: %g%% %s)", p.noun(measures[0]), report.MeasureOf(p.kind.Metric, false).Range(history.Round(median)), history.Round(100*share), p.kind.WorseSide())
 	if len(lagging) > mostLaggingDrawn {
 		title += fmt.Sprintf("; of the %d past that, the worst %d", len(lagging), mostLaggingDrawn)
 		slices.SortStableFunc(lagging, func(a, b trace) int { return p.compare(a.points[0].y, b.points[0].y) })

@@ -17,7 +17,7 @@ type statusPage struct {
 	*report.Status
 	Map rackMap
 	// Leading and Before go above the map, and the others below it.
-	Leading, Trailing []report.Lead
+	Leading, Trailing []shownLead
 	Before, After     []report.Section
 	Tables            []report.Table
 }
@@ -28,9 +28,9 @@ func WriteStatusHTML(out io.Writer, s *report.Status) error {
 	leads, more := s.Leads(mostRows)
 	for _, lead := range leads {
 		if lead.Tolerated {
-			p.Trailing = append(p.Trailing, lead)
+			p.Trailing = append(p.Trailing, shownLead{Lead: lead})
 		} else {
-			p.Leading = append(p.Leading, lead)
+			p.Leading = append(p.Leading, shownLead{Lead: lead})
 		}
 	}
 	for _, section := range append(more, s.Sections(mostRows)...) {

@@ -25,12 +25,16 @@ var eventLines = map[report.EventKind]highlight{
 
 type trayHistoryPage struct {
 	*report.TrayHistory
-	Charts []chartRow
+	Leading []shownLead
+	Charts  []chartRow
 }
 
 // WriteTrayHistoryHTML charts each of a tray's trends, with a line at each fault and swap.
 func WriteTrayHistoryHTML(out io.Writer, h *report.TrayHistory) error {
 	p, line := trayHistoryPage{TrayHistory: h}, timelineOf(h)
+	for _, lead := range h.Leads() {
+		p.Leading = append(p.Leading, shownLead{Lead: lead})
+	}
 	for _, trend := range h.Trends {
 		title := "Counters"
 		if trend.Check != "" {

@@ -56,6 +56,11 @@ type Narrowing struct {
 // Narrows reports whether only some of the target is wanted.
 func (n Narrowing) Narrows() bool { return len(n.Nodes)+len(n.Racks) > 0 }
 
+// MayLackNodesOf reports whether other parameters could bring in more nodes of a rack, or of the fleet if it has no name.
+func (n Narrowing) MayLackNodesOf(rack string) bool {
+	return n.Narrows() && !slices.Contains(n.Racks, rack)
+}
+
 // narrow keeps the targeted nodes that a run's parameters name, themselves or by their rack.
 func (n Narrowing) narrow(targeted []*Node, places map[string]spot) ([]*Node, error) {
 	if !n.Narrows() {

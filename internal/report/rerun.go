@@ -83,7 +83,7 @@ func (a *advisor) whatDidNotPass(findings []verdict.Finding) (inRacks, across *r
 			inRacks.add(f.Nodes, a.selected(plan.ScopeNode, plan.ScopeRack)...)
 			across.addEverywhere(a.selected(plan.ScopeFleet)...)
 		case f.Role != plan.RoleCheck:
-		case a.askedForTooFew(f) && !a.hasMoreFor(f):
+		case a.askedForTooFew(f) && !a.run.Header.Parameters.MayLackNodesOf(f.Rack):
 		case check.Scope != plan.ScopeFleet:
 			inRacks.add(f.Nodes, f.Step)
 		case check.NodesPerJob > 0 && f.Ran != nil && f.Verdict == results.Failed:
@@ -105,10 +105,16 @@ func (a *advisor) askedForTooFew(f verdict.Finding) bool {
 	})
 }
 
-// hasMoreFor reports whether other parameters could give such a gang more nodes.
-func (a *advisor) hasMoreFor(f verdict.Finding) bool {
-	asked := a.run.Header.Parameters
-	return asked.Narrows() && !slices.Contains(asked.Racks, f.Rack)
+// lacksNodes also reports a check that was not reached, and for which the run's nodes would have been too few.
+func (a *advisor) lacksNodes(f verdict.Finding, check plan.Summary) bool {
+	pool := 0
+	for _, node := range a.Nodes {
+		if check.Scope == plan.ScopeFleet || node.Rack == f.Rack {
+			pool++
+		}
+	}
+	gang := check.Scope == plan.ScopeFleet || (check.Scope == plan.ScopeRack && len(f.Nodes) > 0)
+	return a.askedForTooFew(f) || (gang && check.Skip == "" && pool < check.MinNodes)
 }
 
 // widen gives a command the rack, or the fleet, that one of its checks was too small without.
@@ -117,10 +123,10 @@ func (a *advisor) widen(parameters results.Parameters) results.Parameters {
 	for _, f := range a.Findings {
 		check, _ := a.outline.Check(f.Step)
 		switch {
-		case !parameters.Narrows() || !parameters.Selects(f.Step):
-		case check.Scope == plan.ScopeFleet && check.MinNodes > len(a.Nodes), f.Rack == "" && a.askedForTooFew(f):
+		case !parameters.Narrows() || !parameters.Selects(f.Step) || !a.lacksNodes(f, check):
+		case check.Scope == plan.ScopeFleet, f.Rack == "":
 			parameters.Nodes, parameters.Racks = nil, nil
-		case a.askedForTooFew(f) && slices.ContainsFunc(f.Nodes, sets.New(parameters.Nodes...).Has):
+		case slices.ContainsFunc(f.Nodes, sets.New(parameters.Nodes...).Has):
 			parameters.Nodes = slices.DeleteFunc(slices.Clone(parameters.Nodes), sets.New(f.Nodes...).Has)
 			parameters.Racks = sets.List(racks.Insert(f.Rack))
 		}

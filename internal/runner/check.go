@@ -14,7 +14,8 @@ import (
 func (r *runner) check(ctx context.Context) ending {
 	end := r.checkNodes(ctx)
 	// Argo's Retry skips a failed step if anything after it has succeeded.
-	if racks := os.Getenv(plan.EnvRackStatus); end.code == plan.ExitPassed && racks != "" && racks != results.PhaseSucceeded {
+	// A Retry of fleet checks alone reopens the racks, which have passed, and shows them as Running until those checks end.
+	if end.code == plan.ExitPassed && isRed(os.Getenv(plan.EnvRackStatus)) {
 		return final("red only because a rack is, so that Retry can rerun it; " + end.message)
 	}
 	return end
@@ -26,6 +27,8 @@ func (r *runner) checkNodes(ctx context.Context) ending {
 	switch {
 	case err != nil:
 		return endingOf(err)
+	case header.Refused:
+		return final(header.Halted)
 	case whySkipped(header, step.Summary) != "": // Argo skips these itself, unless a Retry has changed the parameters
 		return green(plan.OutcomeSkipped, whySkipped(header, step.Summary))
 	case header.Environment.Gone():

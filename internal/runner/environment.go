@@ -2,7 +2,6 @@ package runner
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/seatrial/seatrial/internal/kube"
@@ -18,6 +17,9 @@ func (r *runner) setup(ctx context.Context) ending {
 	header, err := r.header(ctx)
 	if err != nil {
 		return endingOf(err)
+	}
+	if header.Refused {
+		return final(header.Halted)
 	}
 	if environment := header.Environment; environment.Generation == 0 || environment.Gone() {
 		// Retry does not repeat the steps that passed, so only the first can begin again from nothing.
@@ -91,7 +93,7 @@ func (r *runner) teardownState(ctx context.Context) (run *results.Run, owed bool
 	defer cancel()
 	header, err := r.header(ctx)
 	switch {
-	case errors.Is(err, errNoHeader):
+	case neverOpened(err):
 		return nil, false
 	case err != nil:
 		r.warn(err)

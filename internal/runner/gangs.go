@@ -105,7 +105,7 @@ func (m *gangChooser) misfit(p pool, nodes []string, span plan.Span) results.Gan
 	switch {
 	case m.step.Scope != plan.ScopeNode && len(nodes) < m.step.MinNodes:
 		tooFew := cause.New(cause.TooFewNodes, "only %s could run it, and minNodes is %d", text.Count(len(nodes), "node"), m.step.MinNodes)
-		if m.run.Header.Parameters.Narrows() && !p.held && m.tooFew(p) != results.LeftOut {
+		if m.run.Header.Parameters.MayLackNodesOf(p.rack) && !p.held && m.tooFew(p) != results.LeftOut {
 			tooFew.Detail += "; name more nodes, or leave this check out with the parameter checks"
 		}
 		gang.Settle(m.tooFew(p), tooFew)

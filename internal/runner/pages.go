@@ -77,7 +77,7 @@ func captionsOf(nodes map[string]workflowNode, run *results.Run, headline string
 		node := nodes[id]
 		name, _ := strings.CutPrefix(node.Template, plan.RoleCheck.Template(""))
 		switch check, isCheck := run.Header.Outline.Check(name); {
-		case node.Type == "Retry" && node.red() && len(node.Children) > 0:
+		case node.Type == "Retry" && isRed(node.Phase) && len(node.Children) > 0:
 			last := argosPreamble.ReplaceAllString(nodes[node.Children[len(node.Children)-1]].Message, "")
 			order := slices.IndexFunc(run.Header.Outline.Checks, func(c plan.Summary) bool { return c.Name == name })
 			reasons[node.Boundary] = append(reasons[node.Boundary], reason{order, name + ": " + last})
@@ -90,10 +90,10 @@ func captionsOf(nodes map[string]workflowNode, run *results.Run, headline string
 		switch node := nodes[id]; {
 		case node.Template == plan.RackTemplate:
 			set(id, "displayName", titleOf(run, node.input(plan.LaneInput)))
-			if node.red() && reasons[id] != nil {
+			if isRed(node.Phase) && reasons[id] != nil {
 				set(id, "message", slices.MinFunc(reasons[id], func(a, b reason) int { return a.order - b.order }).text)
 			}
-		case node.red() && (id == run.Header.Name || node.Type == "DAG" || node.Type == "Steps"):
+		case isRed(node.Phase) && (id == run.Header.Name || node.Type == "DAG" || node.Type == "Steps"):
 			set(id, "message", headline)
 		}
 	}
@@ -105,8 +105,6 @@ type reason struct {
 	order int
 	text  string
 }
-
-func (n workflowNode) red() bool { return n.Phase == "Failed" || n.Phase == "Error" }
 
 func (n workflowNode) input(name string) string {
 	for _, parameter := range n.Inputs.Parameters {

@@ -61,6 +61,54 @@ func TestAdviceAfterTooFewNodesWorks(t *testing.T) {
 		for _, r := range []*report.Report{s.submit(), s.submit(plan.EnvRacks, "r1")} {
 			s.is(r, results.RunError, "minNodes is 2")
 			assert.Empty(s.t, r.Commands, "the rack has no more nodes")
+			assert.NotContains(s.t, r.Text(), "name more nodes")
+		}
+	})
+}
+
+func TestAdviceForOneBadNodeFitsTheChecksThatWereNotReached(t *testing.T) {
+	const alone = "\nchecks:\n  - {name: alone, scope: node, command: [x]}\n  - "
+	for next, want := range map[string]string{
+		"{name: together, scope: rack, command: [x], minNodes: 2, needs: [alone]}": "-p racks=r2",
+		"{name: across, scope: fleet, command: [x], minNodes: 2, skip: not here}":  "-p nodes=n3",
+	} {
+		staged(t, alone+next, func(s *stage) {
+			s.act = func(_ job, node string) *agent.Result { return failIf(true, node) }
+			advised := advisedParameters(s.submit(plan.EnvNodes, "n3"))
+			assert.Equal(s.t, want, advised[len(advised)-1], next)
+		})
+	}
+}
+
+func TestRetryOfAFleetCheckAloneCanPass(t *testing.T) {
+	staged(t, inEveryScope, func(s *stage) {
+		s.act = func(j job, node string) *agent.Result { return failIf(j.step == "across", node) }
+		s.is(s.submit(), results.RunFailed, "argo retry")
+		s.act = pass
+		s.is(s.retry(), results.RunPassed)
+	})
+}
+
+func TestAStepAsTheEntrypointDoesNothing(t *testing.T) {
+	staged(t, `
+setup: [{name: up, image: tools:1, command: [x]}]
+teardown: [{name: down, image: tools:1, command: [x]}]
+checks: [{name: gate, scope: once, command: [x]}, {name: alone, scope: node, command: [x]}]`, func(s *stage) {
+		s.act = func(j job, _ string) *agent.Result {
+			assert.Fail(s.t, "a workload ran", "%s, with the entrypoint %s", j.step, s.entrypoint)
+			return &agent.Result{}
+		}
+		for role, steps := range map[plan.Role][]plan.Step{plan.RoleSetup: s.plan.Setup, plan.RoleCheck: s.plan.Checks, plan.RoleTeardown: s.plan.Teardown} {
+			for _, step := range steps {
+				s.entrypoint, s.endings = role.Template(step.Name), map[string]ending{}
+				s.run = results.ID{Name: s.entrypoint, UID: s.entrypoint, Recipe: "trial"}
+				s.putWorkflow(false)
+				s.pod(role, s.plan.StepTask(role, step), "first")
+				s.pod(plan.RoleVerdict, s.plan.FrameTask(plan.RoleVerdict), "verdict")
+				assert.Contains(s.t, s.endings["verdict"].message, "Entrypoint")
+				s.pod(role, s.plan.StepTask(role, step), "after Retry")
+				assert.Equal(s.t, s.endings["first"], s.endings["after Retry"], s.entrypoint)
+			}
 		}
 	})
 }
@@ -77,6 +125,7 @@ func TestOnlyMainAndTeardownAreEntrypoints(t *testing.T) {
 	for entrypoint, want := range map[string]string{
 		"": "", "main": "", plan.TeardownEntrypoint: "",
 		"check-nccl": "put nccl in the field checks", "discover": "discover is a part of a run", "setup-up": "setup-up is a part of a run",
+		"teardown-down": "to tear down, pick teardown-only",
 	} {
 		var w workflow
 		if w.Status.StoredSpec.Entrypoint = entrypoint; want == "" {

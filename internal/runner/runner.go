@@ -168,8 +168,13 @@ func (r *runner) header(ctx context.Context) (*results.Header, error) {
 	return header, nil
 }
 
+// neverOpened holds for the errors by which header says that the run has none.
+func neverOpened(err error) bool {
+	return errors.Is(err, errNoHeader) || errors.Is(err, errEntrypoint)
+}
+
 func endingOf(err error) ending {
-	if errors.Is(err, errNoHeader) || errors.Is(err, errEntrypoint) {
+	if neverOpened(err) {
 		return final(err.Error())
 	}
 	return couldNotTest(err)

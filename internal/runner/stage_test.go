@@ -66,6 +66,8 @@ type stage struct {
 	meanwhile func(job job)
 	// badTraysFile is set by a test that reads the verdict step's output.
 	badTraysFile string
+	// entrypoint is set by a test that picks another in Argo's menu.
+	entrypoint string
 
 	run       results.ID
 	runs      int
@@ -317,6 +319,10 @@ func (s *stage) mainDAG(phase func(bool) string) bool {
 		}
 	}
 	s.t.Setenv(plan.EnvRackStatus, phase(green))
+	if s.succeeded["racks"] {
+		s.t.Setenv(plan.EnvRackStatus, "Running") // Retry reopens them until the fleet checks have ended
+	}
+	s.succeeded["racks"] = green
 	for _, step := range stages.Fleet {
 		green = s.task(plan.RoleCheck, step, "") && green
 	}
@@ -363,7 +369,9 @@ func (s *stage) pod(role plan.Role, task plan.Task, name string) int {
 }
 
 func (s *stage) putWorkflow(completed bool) {
-	workflow := &unstructured.Unstructured{Object: map[string]any{"apiVersion": workflowAPI, "kind": "Workflow", "status": map[string]any{"startedAt": s.startedAt.Format(time.RFC3339)}}}
+	workflow := &unstructured.Unstructured{Object: map[string]any{"apiVersion": workflowAPI, "kind": "Workflow", "status": map[string]any{
+		"startedAt": s.startedAt.Format(time.RFC3339), "storedWorkflowTemplateSpec": map[string]any{"entrypoint": s.entrypoint},
+	}}}
 	workflow.SetName(s.run.Name)
 	workflow.SetNamespace(fakeapi.Namespace)
 	workflow.SetUID(types.UID(s.run.UID))

@@ -74,7 +74,7 @@ func (r *runner) open(ctx context.Context) (*results.Header, error) {
 // headerOrNew makes up a header for a run that has none yet. The caller stores it.
 func (r *runner) headerOrNew(ctx context.Context) (*results.Header, error) {
 	header, err := r.header(ctx)
-	if !errors.Is(err, errNoHeader) && !errors.Is(err, errEntrypoint) {
+	if !neverOpened(err) {
 		return header, err
 	}
 	header = &results.Header{ID: r.run, Format: results.Version, Namespace: r.home.Namespace, Started: time.Now().UTC(), Outline: *r.task.Outline}

@@ -58,6 +58,8 @@ type workflowNode struct {
 	} `json:"inputs"`
 }
 
+func isRed(phase string) bool { return phase == "Failed" || phase == "Error" }
+
 type workflowSpec struct {
 	Entrypoint string `json:"entrypoint"`
 	Shutdown   string `json:"shutdown"`
@@ -89,6 +91,9 @@ func (w *workflow) wrongEntrypoint() error {
 	}
 	if check, isCheck := strings.CutPrefix(entrypoint, plan.RoleCheck.Template("")); isCheck {
 		return fmt.Errorf("to run one check, put %[1]s in the field checks (-p checks=%[1]s), and %w", check, errEntrypoint)
+	}
+	if strings.HasPrefix(entrypoint, plan.RoleTeardown.Template("")) {
+		return fmt.Errorf("%s cannot run alone; to tear down, pick %s, and otherwise %w", entrypoint, plan.TeardownEntrypoint, errEntrypoint)
 	}
 	return fmt.Errorf("%s is a part of a run, and cannot run alone; %w, and narrow the run with the fields checks, nodes and racks", entrypoint, errEntrypoint)
 }

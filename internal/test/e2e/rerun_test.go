@@ -49,21 +49,27 @@ checks:
 	r.endsCleanly()
 }
 
-// Retry reopens the racks above the fleet check too, and `-p` makes it drop the parameters that it is not given.
+// Retry reopens the racks above the fleet check too. With `-p` it runs them anew, and drops the parameters that it is not given.
 func TestRetryOfAFleetCheckAlone(t *testing.T) {
-	s := shared(t)
-	s.install(onOneRack + `
+	t.Parallel()
+	for name, flags := range map[string][]string{"plain": nil, "with a parameter": {"-p", "keep-environment=false"}} {
+		t.Run(name, func(t *testing.T) {
+			s := shared(t)
+			s.install(onOneRack + `
 checks:
   - {name: good, scope: rack, command: [act, pass]}
+  - {name: elsewhere, scope: rack, command: [act, fail], skip: not on this site}
   - {name: across, scope: fleet, command: [act, fail-until-open]}`)
-	r := s.submit().finish()
-	r.is(results.RunFailed, "argo retry")
+			r := s.submit().finish()
+			r.is(results.RunFailed, "argo retry")
 
-	s.open()
-	s.argo("retry", r.name, "-p", "keep-environment=false")
-	r.finish().is(results.RunPassed)
-	r.tried("good", results.Passed)
-	r.tried("across", results.Failed, results.Passed)
+			s.open()
+			s.argo(append([]string{"retry", r.name}, flags...)...)
+			r.finish().is(results.RunPassed)
+			r.tried("good", results.Passed)
+			r.tried("across", results.Failed, results.Passed)
+		})
+	}
 }
 
 func TestMemoizedResubmit(t *testing.T) {

@@ -51,6 +51,7 @@ var (
 	brokenXid   = regexp.MustCompile(`^NVRM: Xid(?:.{0,6}$| \((?:PCI:\w|\w{4}:\w|[^)]{4,}\): \d))`)
 	process     = regexp.MustCompile(`^pid=[^,]*, (?:name=[^,]*, )?`)
 	nvlinkText  = regexp.MustCompile(`(\w+) +(Fatal|Nonfatal) +XC[01] +i([01]) +Link +(-?\d{1,3}) +\(0x([0-9a-fA-F]{1,8}) +0x([0-9a-fA-F]{1,8})(?: +0x[0-9a-fA-F]+)*\)`)
+	lastZeros   = regexp.MustCompile(`( +0x0+)+\)$`)
 	olderLink   = regexp.MustCompile(`error detected on link (\d{1,3}) ?\(`)
 	recoverText = regexp.MustCompile(`GPU recovery action changed from 0x\w+ \([^)]*\) to 0x([0-9a-fA-F]{1,4}) \([^)]*\)`)
 
@@ -146,7 +147,7 @@ func ofXid(gpu cause.Part, xid int, text string) message {
 	case xid >= firstNVLinkXid && xid <= lastNVLinkXid:
 		if m := nvlinkText.FindStringSubmatch(text); m != nil {
 			found.rule = nvlinkEvent{xid, m[1], m[2] == "Fatal", m[3] == "1", hex(m[5]), hex(m[6])}.rule()
-			found.quote, link = m[0], m[4]
+			found.quote, link = lastZeros.ReplaceAllString(m[0], ")"), m[4]
 		}
 	case xid == recoveryXid:
 		if m := recoverText.FindStringSubmatch(text); m != nil {

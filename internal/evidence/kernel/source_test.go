@@ -119,9 +119,16 @@ func TestACauseNamesItsPart(t *testing.T) {
 	assert.Equal(t, cause.List{{
 		Code: cause.NVLinkErrors, Blame: cause.Hardware, Action: cause.InspectLink,
 		Part:   cause.Part{Kind: cause.NVLink, ID: "11", UUID: uuid, Serial: "1650012", Address: gpu},
-		Detail: "Xid 149 on 0009:06:00: the link fell because of a poor signal: NETIR_LINK_EVT Fatal XC0 i0 Link 11 (0x004005c6 0x00000000 0x00000000 0x00000000 0x00000000 0x00000000)",
+		Detail: "Xid 149 on 0009:06:00: the link fell because of a poor signal: NETIR_LINK_EVT Fatal XC0 i0 Link 11 (0x004005c6)",
 	}}, read(fell(4)).Causes)
 	assert.Equal(t, cause.Part{Kind: cause.GPU, Address: "0019:06:00"}, read(parsertest.Swap(ecc, "0009", "0019")).Causes[0].Part, "only the domain differs")
+}
+
+func TestOnlyTheSentenceLosesItsLastZeros(t *testing.T) {
+	const words = "(0x004005c6 0x00000000 0x00000010 0x00000000 0x00000000 0x00000000)"
+	r := follow(t)(xid(149, "NETIR_LINK_EVT Fatal XC0 i0 Link 11 "+words))
+	assert.Contains(t, r.Causes[0].Detail, "(0x004005c6 0x00000000 0x00000010)")
+	assert.Contains(t, r.Events[0], words)
 }
 
 func TestASerialThatMayBeAnothersIsLeftOut(t *testing.T) {

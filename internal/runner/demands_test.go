@@ -23,9 +23,9 @@ func TestFloorsAndRDMAFollowTheGangsSpan(t *testing.T) {
 		rdma   bool
 		note   string
 	}{
-		"a":  {[]string{"own"}, false, "speed was not judged"},
+		"a":  {[]string{"own"}, false, "no floor was applied"},
 		"ab": {[]string{"own", "speed >= 750"}, false, "a paper"},
-		"ac": {[]string{"own"}, true, "speed was not judged"},
+		"ac": {[]string{"own"}, true, "no floor was applied"},
 	} {
 		round, notes := a.round(strings.Split(nodes, ""), 1, time.Time{}, []string{"own"})
 		assert.Equal(t, want.expect, round.Expect, nodes)

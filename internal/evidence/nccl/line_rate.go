@@ -66,7 +66,7 @@ func (l *lineRate) judge(f *evidence.Findings, want evidence.Want) {
 	gbps := l.reachable(want, int(ranks))
 	if gbps == 0 {
 		if want.LineRate != "" {
-			f.Note("speed was not judged: the pod shows no active port under /sys/class/infiniband; set expect")
+			f.Note("no floor was applied to its speed: the pod shows no active port under /sys/class/infiniband; set expect")
 		}
 		return
 	}

@@ -113,5 +113,5 @@ func TestLineRate(t *testing.T) {
 
 func TestLineRateSaysWhenItSawNoPort(t *testing.T) {
 	e := parsertest.Judge(t, Format, evidence.Want{RDMA: true, LineRate: evidence.OfNode}, collective{nodes: 2, ports: []adapters{}}.log(t, 90))
-	assert.Contains(t, strings.Join(e.Notes, "\n"), "speed was not judged")
+	assert.Contains(t, strings.Join(e.Notes, "\n"), "no floor was applied")
 }

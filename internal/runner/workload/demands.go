@@ -34,7 +34,7 @@ func (a *Attempt) RoundOn(nodes []string, span plan.Span, expect []string) (roun
 	case round.Want.RDMA && format.Routes != nil:
 		round.Want.LineRate = format.Routes(a.Step.Workload.Env).LineRate
 	default:
-		notes = []string{"speed was not judged: no published figure is comparable; set expect"}
+		notes = []string{"no floor was applied to its speed: no published figure is comparable; set expect"}
 	}
 	return round, notes
 }

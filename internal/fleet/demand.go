@@ -3,6 +3,7 @@ package fleet
 import (
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -38,6 +39,12 @@ func withRequests(resources corev1.ResourceRequirements) corev1.ResourceRequirem
 	return corev1.ResourceRequirements{Requests: requests}
 }
 
+var keepsOff = regexp.MustCompile(`(?i)^node\.(cloudprovider\.)?kubernetes\.io/|sentinel|quarantin|cordon|drain|repair|mainten|broken|\bfault|fail|error|` +
+	`health|degrad|\bbad\b|\brma\b|xid|not-?ready|unready|unreach|unschedul|out-?of-?service|decommission|delet|disrupt|terminat|evict`)
+
+// KeepsOff guesses from a taint's words that its node is broken, not ready or on its way out. It chooses advice, and never a verdict.
+func KeepsOff(taint corev1.Taint) bool { return keepsOff.MatchString(taint.Key + "=" + taint.Value) }
+
 type obstacle struct{ what, remedy string }
 
 // obstacles leaves cordons to policy, which either leaves the node out or has the runner tolerate them.
@@ -46,7 +53,11 @@ func (d demand) obstacles(node *Node) []obstacle {
 	for _, taint := range node.Taints {
 		tolerated := slices.ContainsFunc(d.tolerations, func(t corev1.Toleration) bool { return t.ToleratesTaint(&taint) })
 		if !tolerated && taint.Effect != corev1.TaintEffectPreferNoSchedule && taint.Key != corev1.TaintNodeUnschedulable {
-			found = append(found, obstacle{"the taint " + taint.ToString() + " is not tolerated", "add it to tolerations"})
+			remedy := "if it only marks the nodes, add it to tolerations"
+			if KeepsOff(taint) {
+				remedy = "it says to keep off, so remove it once the nodes are fit to test"
+			}
+			found = append(found, obstacle{"the taint " + taint.ToString() + " is not tolerated", remedy})
 		}
 	}
 	for _, name := range d.names {

@@ -195,6 +195,12 @@ func TestTaintsThatMayMeanKeepOffAreNotTolerated(t *testing.T) {
 	}
 }
 
+func TestOnlyATaintThatMayMarkAPoolIsAdvisedForTolerations(t *testing.T) {
+	_, troubles := fit(t, Request{Purpose: BurnIn}, every(racks(18), tainted("team", "vision"), tainted("team", "repair")))
+	assert.Contains(t, troubles, "team=vision:NoSchedule is not tolerated; if it only marks the nodes, add it")
+	assert.Contains(t, troubles, "team=repair:NoSchedule is not tolerated; it says to keep off")
+}
+
 func TestOneTypeOfAMixedFleet(t *testing.T) {
 	nodes := slices.Concat(racks(18), servers(2, "NVIDIA-H100"))
 	recipe, troubles := fit(t, Request{Options: compile.Options{GPU: "GB300"}}, nodes)

@@ -12,13 +12,8 @@ import (
 	"github.com/seatrial/seatrial/internal/yamltree"
 )
 
-var (
-	// marksPool matches the keys by which sites keep ordinary pods off their GPU nodes. Any other may mean anything, so the user must ask for it.
-	marksPool = regexp.MustCompile(`(?i)(^|/)(gpus?|arch|accelerator|dedicated|sku|workload|(node-?)?pool)$`)
-	// keepsOff matches a key or a value that says that a node is broken, not ready or on its way out.
-	keepsOff = regexp.MustCompile(`(?i)^node\.(cloudprovider\.)?kubernetes\.io/|sentinel|quarantin|cordon|drain|repair|mainten|broken|\bfault|fail|error|` +
-		`health|degrad|\bbad\b|\brma\b|xid|not-?ready|unready|unreach|unschedul|out-?of-?service|decommission|delet|disrupt|terminat|evict`)
-)
+// marksPool matches the keys by which sites keep ordinary pods off their GPU nodes. Any other may mean anything, so the user must ask for it.
+var marksPool = regexp.MustCompile(`(?i)(^|/)(gpus?|arch|accelerator|dedicated|sku|workload|(node-?)?pool)$`)
 
 // toleration tolerates exactly one taint.
 type toleration struct {
@@ -48,7 +43,7 @@ func (f *fitter) fitTaints() error {
 		}
 	}
 	for _, key := range f.Tolerate {
-		if keepsOff.MatchString(key) {
+		if fleet.KeepsOff(corev1.Taint{Key: key}) {
 			return fmt.Errorf("--tolerate: the taint %.80q says that a node is broken or must be left alone; to test such nodes all the same, add it to defaults.tolerations by hand", key)
 		}
 		if !slices.Contains(keys, key) {
@@ -63,7 +58,7 @@ func (f *fitter) fitTaints() error {
 		switch {
 		case t.isIn(f.inventory.Workload.Tolerations):
 			all = append(all, t)
-		case keepsOff.MatchString(t.Key + "=" + t.Value):
+		case fleet.KeepsOff(*t.taint()):
 			refused = append(refused, t.String())
 		case t.Key == string(fleet.GPUResource) || onMost && marksPool.MatchString(t.Key) || slices.Contains(f.Tolerate, t.Key):
 			all, forChecks = append(all, t), append(forChecks, t)

@@ -21,7 +21,7 @@ var (
 	NodeSidelined = define("node-sidelined", Setup, Retest,
 		"A bad node that is out of service is kept out of a nightly run's rack and fleet checks.", "repair it, and retest it by name")
 	NodeTainted = define("node-tainted", Setup, FixSetup,
-		"A node has a taint that a check's pods do not tolerate.", "remove the taint, or add it to the check's tolerations")
+		"A node has a taint that a check's pods do not tolerate.", "remove the taint once the node is fit to test, or if it only marks a pool, add it to the check's tolerations")
 	NodeBusy = define("node-busy", Setup, Retest,
 		"Other work holds a node's GPUs, or has preempted the check.", "test it once it is free")
 	NodeGone = define("node-gone", Unknown, Retest,

@@ -27,7 +27,7 @@ var (
 	DiagnosticFailed = define("diagnostic-failed", Hardware, Investigate,
 		"A hardware test of DCGM failed or warned.", "follow DCGM's message, and run NVIDIA's field diagnostic on the GPU")
 	WrongValues = define("wrong-values", Hardware, Investigate,
-		"Data arrived corrupted.", "run DCGM's level 3 on the nodes, and do not use them until one is found at fault")
+		"Data arrived corrupted.", "keep work off each node that is named, and run DCGM's level 3 on it")
 )
 
 // What could be either.

@@ -47,9 +47,12 @@ test-race-all:
 	$(MAKE) test-race CONCURRENT='$(CONCURRENT) ./internal/runner ./internal/results/store'
 
 test-install: $(HELM) test-alerts test-schemas test-pages
-	$(WITH_HELM) go test -tags install -count 1 -timeout 30m ./internal/test/install
+	$(WITH_HELM) go test -tags install -count 1 -timeout 30m -skip MakeTest ./internal/test/install
 
-.PHONY: test-alerts test-schemas test-pages
+.PHONY: test-alerts test-schemas test-pages test-fresh
+test-fresh: $(HELM)
+	$(WITH_HELM) go test -tags install -count 1 -timeout 60m -run MakeTest ./internal/test/install
+
 test-pages:
 	command -v chromium || { apt-get update -qq && apt-get install -y -qq --no-install-recommends chromium fonts-dejavu-core; }
 	go test -tags install -count 1 -run InABrowser ./internal/report/export

@@ -57,9 +57,6 @@ const baseSystem = "make sh bash awk basename cat chmod cp cut date dd dirname e
 	"readlink rm sed seq sleep sort stat tail tee test touch tr true uname wc xargs yes"
 
 func TestMakeTestInAFreshClone(t *testing.T) {
-	if os.Getenv("FRESH_MAKE_TEST") == "" {
-		t.Skip("it runs every fast test again; set FRESH_MAKE_TEST=1")
-	}
 	clone := freshClone(t)
 	run(t, clone, "env", onlyGo(t, strings.Fields(baseSystem)...), "make", "test")
 	require.Empty(t, run(t, clone, "git", "status", "--porcelain"))

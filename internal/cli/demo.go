@@ -10,12 +10,10 @@ import (
 
 	"github.com/google/renameio/v2"
 	"github.com/urfave/cli/v2"
-	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/seatrial/seatrial/internal/cli/demo"
 	"github.com/seatrial/seatrial/internal/report"
 	"github.com/seatrial/seatrial/internal/report/export"
-	"github.com/seatrial/seatrial/internal/results/bundle"
 )
 
 func demoCommand() *cli.Command {
@@ -91,7 +89,7 @@ func saveForDemo(c *cli.Context, flag string, content []byte, isEarlier func(pat
 	if err != nil {
 		return "", fmt.Errorf("cannot write %s: %w; give --%s another path", path, err, flag)
 	}
-	return syntax.Quote(path, syntax.LangBash)
+	return shellPath(path), nil
 }
 
 func isDemoPage(path string) bool {
@@ -102,12 +100,4 @@ func isDemoPage(path string) bool {
 func isDemoBundle(path string) bool {
 	saved, err := readBundle(path)
 	return err == nil && saved.Run.Header.UID == demo.UID
-}
-
-func documentOf(judged *report.Report, saved *bundle.Bundle) export.Document {
-	document := export.Document{Report: judged, Excerpts: report.NewExcerpts(judged), Past: saved.Past}
-	for _, log := range saved.Logs {
-		document.Excerpts.Offer(log)
-	}
-	return document
 }

@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -174,19 +173,12 @@ func nextCommands(c *cli.Context, request starter.Request, result *compile.Resul
 		}
 		return " --" + name + " " + shellWord(value)
 	}
-	kubeconfig, recipe := flag("kubeconfig", c.String("kubeconfig")), request.File
-	if strings.HasPrefix(recipe, "-") {
-		recipe = "./" + recipe
-	}
-	recipe = shellWord(recipe)
+	kubeconfig, recipe := flag("kubeconfig", c.String("kubeconfig")), shellPath(request.File)
 	for _, folder := range c.StringSlice("catalog") {
 		recipe += flag("catalog", folder)
 	}
 	cluster := kubeconfig + flag("context", c.String("context"))
-	helm := "helm upgrade --install seatrial charts/seatrial --reuse-values --create-namespace -n " + result.Metadata.Namespace
-	for _, value := range doctor.ChartValues(result) {
-		helm += " --set " + value + "=true"
-	}
+	helm := doctor.HelmCommand(result.Metadata.Namespace, doctor.ChartValues(result)) + kubeconfig + flag("kube-context", c.String("context"))
 	nodes := " --live" + cluster
 	if name := c.String("nodes"); name != "" && name != "-" {
 		nodes = flag("nodes", name)
@@ -198,14 +190,5 @@ func nextCommands(c *cli.Context, request starter.Request, result *compile.Resul
 	case request.Purpose == starter.Repair:
 		start += " -p nodes=NODE,NODE"
 	}
-	return []string{helm + kubeconfig + flag("kube-context", c.String("context")), "seatrial doctor " + recipe + cluster, "seatrial plan " + recipe + nodes, start}
-}
-
-var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
-
-func shellWord(word string) string {
-	if plainWord.MatchString(word) {
-		return word
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+	return []string{"# Helm runs " + doctor.WhereHelmRuns() + ".", helm, "seatrial doctor " + recipe + cluster, "seatrial plan " + recipe + nodes, start}
 }

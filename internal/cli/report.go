@@ -81,17 +81,21 @@ func printReport(c *cli.Context, out io.Writer, judged *report.Report, saved *bu
 			return err
 		}
 	}
-	document := export.Document{Report: judged, Excerpts: report.NewExcerpts(judged), Past: saved.Past}
-	for _, log := range saved.Logs {
-		document.Excerpts.Offer(log)
-	}
-	err := export.Write(out, c.String("format"), document)
+	err := export.Write(out, c.String("format"), documentOf(judged, saved))
 	if c.Bool("logs") {
 		for _, log := range saved.Logs {
 			fmt.Fprint(out, report.LogText(log))
 		}
 	}
 	return err
+}
+
+func documentOf(judged *report.Report, saved *bundle.Bundle) export.Document {
+	document := export.Document{Report: judged, Excerpts: report.NewExcerpts(judged), Past: saved.Past}
+	for _, log := range saved.Logs {
+		document.Excerpts.Offer(log)
+	}
+	return document
 }
 
 func printNode(c *cli.Context, out io.Writer, judged *report.Report, logs []store.Log) error {

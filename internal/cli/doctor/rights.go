@@ -94,11 +94,20 @@ func (p *Patient) installChart() string {
 	return p.helmCommand()
 }
 
-// helmCommand keeps the values that other recipes rely on. The command comes last, to be copied or added to.
+// helmCommand ends with the command, to be copied or added to.
 func (p *Patient) helmCommand() string {
-	command := "in a checkout, or with seatrial-" + version.Version + ".tgz as the chart: " +
-		"helm upgrade --install seatrial charts/seatrial --reuse-values --create-namespace --namespace " + p.Cluster.Namespace
-	for _, value := range p.chartValues() {
+	return WhereHelmRuns() + ": " + HelmCommand(p.Cluster.Namespace, p.chartValues())
+}
+
+// WhereHelmRuns says how HelmCommand finds the chart.
+func WhereHelmRuns() string {
+	return "in a checkout, or with seatrial-" + version.Version + ".tgz as the chart"
+}
+
+// HelmCommand installs the chart with some values set to true, and keeps those that other recipes rely on.
+func HelmCommand(namespace string, values []string) string {
+	command := "helm upgrade --install seatrial charts/seatrial --reuse-values --create-namespace --namespace " + namespace
+	for _, value := range values {
 		command += " --set " + value + "=true"
 	}
 	return command

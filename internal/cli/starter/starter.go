@@ -116,6 +116,7 @@ func Fit(request Request) (*Recipe, error) {
 		return nil, fmt.Errorf("nothing was written, because the recipe would not compile:\n%w", err)
 	}
 	f.Compiled = compiled.Recipes[0]
+	f.Doubts = append(f.Doubts, f.Compiled.Survey.Notices...)
 	return &f.Recipe, nil
 }
 

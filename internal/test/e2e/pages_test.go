@@ -75,7 +75,7 @@ checks:
 
 	s.setFaults("loopback", "")
 	p.visitRun(red)
-	p.click(`//button[normalize-space()="Retry"]`)
+	p.click(`//button[normalize-space()="RETRY"]`)
 	p.click(`//div[contains(@class, "white-box")]//button[normalize-space()="Retry"]`)
 	p.Do(chromedp.WaitReady(circle("check-loopback", "Running")))
 	p.Screenshot("argo-retry")

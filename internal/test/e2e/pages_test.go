@@ -18,7 +18,10 @@ import (
 	"github.com/seatrial/seatrial/internal/test/browser"
 )
 
-const pagesAddress = "127.0.0.1:2747"
+const (
+	pagesAddress = "127.0.0.1:2747"
+	confirmRetry = `//div[contains(@class, "white-box")]//button[normalize-space()="Retry"]`
+)
 
 func TestArgoPages(t *testing.T) {
 	s := shared(t)
@@ -28,11 +31,14 @@ results: {artifacts: true}
 checks:
   - {name: quick, scope: node, command: [act, pass]}
   - {name: loopback, use: nccl-loopback}
+  - {name: held, scope: node, command: [act, wait], needs: [loopback]}
   - {name: cross-rack, scope: fleet, command: [act, pass]}`)
+	s.openOn("node4")
 	s.setFaults("loopback", "wrong@node3")
 	p := s.openPages()
 
-	red := p.submitForm("", "loopback", "node3, node4")
+	red := p.submitForm("", "loopback, held", "node3, node4")
+	p.Resize(browser.Phone)
 	mistaken := p.submitForm("check-quick", "", "")
 	partial := s.submit("-p", "checks=quick", "-p", "nodes=node1")
 	p.rest()
@@ -64,6 +70,7 @@ checks:
 		}
 		var report string
 		p.Do(chromedp.AttributeValue("iframe", "src", &report, nil, chromedp.ByQuery))
+		p.Do(chromedp.Poll(`performance.getEntriesByName(document.querySelector("iframe").src).length > 0`, nil, chromedp.WithPollingTimeout(0)))
 		p.Screenshot("argo-artifact")
 		p.visit(report)
 		p.shows("1 bad tray")
@@ -71,16 +78,19 @@ checks:
 		p.Do(chromedp.Evaluate("document.documentElement.scrollWidth", &width))
 		assert.LessOrEqual(t, width, screen.Width, "the report's width, as Argo serves it")
 		p.Screenshot("argo-report")
+
+		p.visitRun(red)
+		p.click(`//button[normalize-space()="RETRY"]`)
+		p.Do(chromedp.WaitVisible(confirmRetry))
+		p.Screenshot("argo-retry")
 	}
 
 	s.setFaults("loopback", "")
-	p.visitRun(red)
-	p.click(`//button[normalize-space()="RETRY"]`)
-	p.click(`//div[contains(@class, "white-box")]//button[normalize-space()="Retry"]`)
-	p.Do(chromedp.WaitReady(circle("check-loopback", "Running")))
-	p.Screenshot("argo-retry")
+	p.click(confirmRetry)
+	p.Do(chromedp.WaitReady(circle("check-held", "Running")))
 	p.visit("/workflows/" + s.namespace)
 	p.rowSays(red, plan.NoVerdictYet)
+	s.open()
 	red.finish().is(results.RunPassed)
 	p.rowSays(red, "partial: passed on 2 trays")
 	assert.Len(t, red.attempts("loopback"), 2)
@@ -140,7 +150,7 @@ func (p pages) submitForm(entrypoint, checks, nodes string) *run {
 	for field, value := range map[string]string{"checks": checks, "nodes": nodes} {
 		p.Do(chromedp.SendKeys(fmt.Sprintf(`//label[.=%q]/following-sibling::textarea`, field), value))
 	}
-	p.Screenshot("argo-submit" + entrypoint)
+	p.Screenshot("argo-submit")
 	p.click(`//div[contains(@class, "white-box")]//button[normalize-space()="Submit"]`)
 	var address string
 	p.Do(chromedp.WaitReady(".workflow-details", chromedp.ByQuery), chromedp.Evaluate("location.pathname", &address))

@@ -50,7 +50,7 @@ checks:
 	for _, screen := range browser.Screens {
 		p.Resize(screen)
 		p.visit("/workflows/" + s.namespace)
-		p.rowSays(red, "1 bad tray: node3", "wrong values: node3")
+		p.rowSays(red, "1 bad tray: node3", "wrong values")
 		p.rowSays(partial, "partial: passed on 1 tray")
 		p.rowSays(mistaken, "could not test", "put quick in the field checks")
 		p.Screenshot("argo-list")

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"regexp"
-	"strings"
 	"syscall"
 
 	wfv1 "github.com/argoproj/argo-workflows/v3/pkg/apis/workflow/v1alpha1"
@@ -143,15 +141,11 @@ func watchLine(c *cli.Context, workflow metav1.Object) string {
 	return fmt.Sprintf("seatrial watch -n %s%s %s", workflow.GetNamespace(), sameCluster(c), workflow.GetName())
 }
 
-var needsNoQuotes = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
-
-// sameCluster repeats the flags that chose the cluster, for a shell. Argo's CLI has the same ones.
+// sameCluster repeats the flags that chose the cluster. Argo's CLI has the same ones.
 func sameCluster(c *cli.Context) (flags string) {
 	for _, name := range []string{"kubeconfig", "context"} {
-		if value := c.String(name); needsNoQuotes.MatchString(value) {
-			flags += " --" + name + " " + value
-		} else if value != "" {
-			flags += " --" + name + " '" + strings.ReplaceAll(value, "'", `'\''`) + "'"
+		if value := c.String(name); value != "" {
+			flags += " --" + name + " " + shellWord(value)
 		}
 	}
 	return flags

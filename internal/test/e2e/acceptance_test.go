@@ -3,10 +3,13 @@
 package e2e
 
 import (
+	"bufio"
 	"encoding/json"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -23,26 +26,38 @@ const (
 	repair     = "nvl72-repair"
 )
 
-// shipped copies a shipped recipe, and changes only what the lab lacks: the images, racks of 18, disks, and what training needs.
-// Its pods see the scenario's faults and its own copy of each tray's ports, so that it can break them beside other scenarios.
+// shipped copies a shipped recipe, and changes only what the lab lacks: racks of 18, room for training, and what withStandIns names.
 func (s *scenario) shipped(name string) string {
+	s.t.Helper()
+	text, err := os.ReadFile("../../../workflows/" + name + ".yaml")
+	require.NoError(s.t, err)
+	return s.withStandIns(name, strings.NewReplacer(
+		"namespace: seatrial", "namespace: "+s.namespace,
+		"use: rack-inventory", "{use: rack-inventory, with: {traysPerRack: 2}}",
+		"with: {steps: 1500}", "with: {steps: 1500}\n      resources: {requests: {cpu: 10m, memory: 64Mi}, limits: {cpu: 2, memory: 256Mi}}",
+	).Replace(string(text)))
+}
+
+// withStandIns saves a recipe with stand-ins for the images, the disks and training's source.
+// Its pods see the scenario's faults and its own copy of each tray's ports, so that it can break them beside other scenarios.
+func (s *scenario) withStandIns(name, recipe string) string {
 	s.t.Helper()
 	for _, n := range []string{"1", "2", "3", "4"} {
 		command(s.t, "cp", "-a", filepath.Join(os.Getenv("LAB_RUN"), "n"+n, "class"), filepath.Join(s.faults, "node"+n))
 	}
 	s.createSecret("seatrial-source", map[string]string{"username": "reader", "password": "open-sesame"})
-	text, err := os.ReadFile("../../../workflows/" + name + ".yaml")
-	require.NoError(s.t, err)
-	recipe := strings.NewReplacer(
-		"namespace: seatrial", "namespace: "+s.namespace,
-		"defaults: {", fmt.Sprintf(`defaults: {image: %s, volumes: [{name: faults, hostPath: {path: %q}}], volumeMounts: [{name: faults, mountPath: /faults},
-    {name: faults, mountPath: /sys/class, subPathExpr: $(SEATRIAL_NODE)}], `, standinImage, s.faults),
-		"use: rack-inventory", "{use: rack-inventory, with: {traysPerRack: 2}}",
+	defaults := []string{
+		"image: " + standinImage,
+		fmt.Sprintf("volumes: [{name: faults, hostPath: {path: %q}}]", s.faults),
+		"volumeMounts: [{name: faults, mountPath: /faults}, {name: faults, mountPath: /sys/class, subPathExpr: $(SEATRIAL_NODE)}]",
+	}
+	recipe = strings.NewReplacer(
+		"defaults: {", "defaults: {"+strings.Join(defaults, ", ")+", ",
+		"defaults:\n", "defaults:\n    "+strings.Join(defaults, "\n    ")+"\n",
 		"use: disk\n", "use: disk\n      "+strings.Replace(s.onDisk(), "}, ", "}\n      ", 1)+"\n",
 		"use: host-memory\n", "use: host-memory\n      command: [stream]\n", // real speeds on one shared machine would be outliers at random
-		"with: {steps: 1500}", `with: {steps: 20, sourceRepo: "https://mirror.lab.test/megatron.git"}
-      resources: {requests: {cpu: 10m, memory: 64Mi}, limits: {cpu: 2, memory: 256Mi}}`,
-	).Replace(string(text))
+		"with: {steps: 1500}", `with: {steps: 20, sourceRepo: "https://mirror.lab.test/megatron.git"}`,
+	).Replace(recipe)
 	path := filepath.Join(s.t.TempDir(), name+".yaml")
 	require.NoError(s.t, os.WriteFile(path, []byte(recipe), 0o644))
 	return path
@@ -78,16 +93,39 @@ func (r jsonReport) tooSlow(step string) (nodes []string) {
 	return nodes
 }
 
-// The README's first run, and then the same with one rail down.
+// detach starts `seatrial run`, presses Ctrl-C once it has printed the phrase, and returns all its progress.
+func (s *scenario) detach(recipe, phrase string) string {
+	s.t.Helper()
+	cmd := exec.CommandContext(s.t.Context(), cli, "run", recipe)
+	stderr, err := cmd.StderrPipe()
+	require.NoError(s.t, err)
+	require.NoError(s.t, cmd.Start())
+	var printed string
+	for lines := bufio.NewScanner(stderr); lines.Scan(); {
+		if !strings.Contains(printed, phrase) && strings.Contains(lines.Text(), phrase) {
+			require.NoError(s.t, cmd.Process.Signal(os.Interrupt))
+		}
+		printed += lines.Text() + "\n"
+	}
+	require.EqualError(s.t, cmd.Wait(), "exit status 3", printed)
+	return printed
+}
+
+// A new user's first run, with a Ctrl-C on the way, and then the same with one rail down.
 func TestFirstRun(t *testing.T) {
 	s := shared(t)
-	recipe := s.shipped(acceptance)
+	recipe := s.withStandIns("acceptance", command(t, cli, "init", "--namespace", s.namespace, "-o", "-"))
 	for subject, finding := range s.diagnosis(recipe) {
 		assert.NotEqual(t, doctor.Gap, finding.State, "%s: %s", subject, finding.Detail)
 	}
 	assert.Contains(t, command(t, cli, "plan", recipe, "--live"), "rdma/rail0, rdma/rail1, rdma/rail2, rdma/rail3")
-	s.applyGenerated(recipe)
-	green := s.submitTemplate(acceptance, "--wait").finish()
+	detached := s.detach(recipe, "gpu-inventory")
+	wayBack := regexp.MustCompile(`Come back: seatrial watch -n ` + s.namespace + ` (\S+)\n`).FindStringSubmatch(detached)
+	require.NotNil(t, wayBack, detached)
+	watched := s.cli(0, "watch", "@latest")
+	assert.Regexp(t, `at most \w+ left\] `+rack2+` \d+/\d+: training-soak passed\n`, watched)
+	assert.Contains(t, watched, "\nPASSED  "+wayBack[1])
+	green := (&run{scenario: s, name: wayBack[1]}).finish()
 
 	green.is(results.RunPassed)
 	report := s.jsonReport(0, "@latest")
@@ -101,7 +139,12 @@ func TestFirstRun(t *testing.T) {
 	assert.Subset(t, green.found("gpu-inventory", "node3", results.Passed).Metrics, map[string]float64{"activeRDMAPorts": 4, "minRDMAPortGbps": 800})
 
 	s.setFaults("node3/infiniband/mlx5_2/ports/1/state", "1: DOWN")
-	s.submitTemplate(acceptance, "-p", "checks=gpu-inventory").finish().is(results.RunFailed)
+	// kubectl and `seatrial run` can each replace the other's template.
+	s.applyGenerated(recipe, "--runner-image", "lab.test/absent:1")
+	red := s.cli(1, "run", recipe, "-p", "checks=gpu-inventory")
+	assert.Contains(t, red, "/acceptance configured\n")
+	assert.Regexp(t, `about \w+ left, .*\] gpu-inventory failed on rack `+rack2+` \(node3\)`, red)
+	assert.Contains(t, red, "\nFAILED  acceptance-")
 	report = s.jsonReport(1, "@latest")
 	assert.Equal(t, "failed", report.Verdict)
 	require.Len(t, report.BadNodes, 1)

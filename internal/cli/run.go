@@ -40,7 +40,7 @@ Exits 0 if the run passed, 1 if it failed, and 3 if it could not test or you det
    seatrial run acceptance.yaml -p checks=nccl-all-reduce --format junit > report.xml
 
 It does not install a recipe's schedule. It never changes a template that a CronWorkflow runs, or that Helm or a GitOps tool manages: that template must match the recipe.
-If no controller takes the run up in 2 minutes, or the runner image cannot be pulled for 1, it deletes the Workflow and says what to do.`,
+If no controller takes the run up in 2 minutes, or the runner image cannot be pulled for 30 seconds, it deletes the Workflow and says what to do.`,
 		Flags: append(compileFlags(),
 			&cli.StringSliceFlag{Name: "parameter", Aliases: []string{"p"}, Usage: "set a parameter of the run, as `NAME=VALUE`: checks, nodes, racks, include-cordoned or keep-environment"},
 			&cli.StringFlag{Name: "recipe", Usage: "run the recipe of this `NAME`, if the file holds several"},

@@ -31,7 +31,7 @@ Exits 0 if the run passed, 1 if it failed, and 3 if it could not test or you det
    seatrial watch -n seatrial @latest
 
 "At most" is a bound on the time left, from the run's deadline. "About" is an estimate, which appears once every remaining step has been timed, in this run or an earlier one.
-It waits up to 15 minutes for an API server that does not answer.`,
+Under the bars is the last log line of the step that has run longest. It waits up to 15 minutes for an API server that does not answer.`,
 		Flags:  append(storeFlags(), latestOfFlag(), formatFlag(export.Formats()...)),
 		Action: watchRun,
 	}
@@ -66,6 +66,7 @@ func watchIn(c *cli.Context, cluster *kube.Cluster, name string) (err error) {
 		}
 		return presentRun(c, store.New(cluster), run)
 	}
+	fmt.Fprintf(c.App.ErrWriter, "Following %s/%s; Ctrl-C detaches, and the run goes on\n", cluster.Namespace, workflow.GetName())
 	last, err := follow(c, cluster, workflow, nil)
 	return conclude(c, cluster, workflow, last, err)
 }

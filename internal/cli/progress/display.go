@@ -14,6 +14,8 @@ import (
 // Display shows a run's progress, again and again.
 type Display interface {
 	Show(Progress)
+	// Redraws reports whether what is shown replaces what was.
+	Redraws() bool
 	// Close leaves the output ready for other text.
 	Close()
 }
@@ -76,7 +78,8 @@ func (d *plain) Show(p Progress) {
 	}
 }
 
-func (*plain) Close() {}
+func (*plain) Redraws() bool { return false }
+func (*plain) Close()        {}
 
 // changes has a note for the stage, and for each step that has begun or ended.
 func (p Progress) changes() []Note {

@@ -29,7 +29,7 @@ const (
 	refusalPatience    = time.Minute
 	absencePatience    = 5 * time.Second
 	controllerPatience = 2 * time.Minute
-	imagePatience      = time.Minute
+	imagePatience      = 30 * time.Second
 	overduePatience    = 10 * time.Minute
 )
 
@@ -69,22 +69,24 @@ func Follow(ctx context.Context, cluster *kube.Cluster, target metav1.Object, te
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	f := &follower{cluster: cluster, target: target, template: template, records: watchRecords(ctx, cluster, string(target.GetUID()))}
-	for {
+	var log glimpse
+	for first := true; ; first = false {
 		f.readRecords(ctx)
 		if !time.Now().Before(f.nextPoll) {
 			if err := f.poll(ctx); err != nil {
 				return f.Workflow, err
 			}
 		}
-		if f.Workflow != nil {
-			ended := f.Workflow.Status.Phase.Completed()
-			// Of a run that had ended before it was looked at, the report says everything.
-			if !ended || f.Run != nil {
-				display.Show(f.progress())
+		// The records take a moment to arrive.
+		if f.Workflow != nil && !first {
+			p := f.progress()
+			if display.Redraws() {
+				p.Glimpse = log.of(ctx, cluster, p)
 			}
-			if ended {
-				return f.Workflow, nil
-			}
+			display.Show(p)
+		}
+		if f.Workflow != nil && f.Workflow.Status.Phase.Completed() {
+			return f.Workflow, nil
 		}
 		if !kube.Pause(ctx, tick) {
 			return f.Workflow, ctx.Err()

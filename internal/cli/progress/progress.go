@@ -53,6 +53,8 @@ type Progress struct {
 	Fleet, Teardown Row
 	// Faults are what has not passed so far, and Waits what holds the run up now.
 	Faults, Waits []Note
+	// Glimpse is a line of a running step's log, which Follow adds for a terminal.
+	Glimpse string
 }
 
 // Note is a line that is said once. Topic and Key tell it from the others, whatever its words.
@@ -83,7 +85,9 @@ type Step struct {
 	// Verdict is the worst so far. While the step runs it is Failed or empty.
 	Verdict results.Verdict
 	Attempt int
-	Took    time.Duration
+	// Took and Pod, which is the runner's, are set while the step runs.
+	Took time.Duration
+	Pod  string
 }
 
 // FindingsOf judges a run as one that is under way, though a Retry may have left it an ending.
@@ -221,7 +225,7 @@ func (t tally) inTurn(names []string, lane, rack string) []Step {
 		switch last := attempts[len(attempts)-1]; {
 		case found.Red() && last.Started.Before(t.started): // a Retry is yet to repeat it
 		case last.Finished.IsZero() && last.Started.Equal(lastBegun):
-			steps[i] = Step{Name: name, State: Running, Attempt: last.Number, Took: max(0, t.now.Sub(t.began(attempts)))}
+			steps[i] = Step{Name: name, State: Running, Attempt: last.Number, Pod: last.Pod, Took: max(0, t.now.Sub(t.began(attempts)))}
 			if found == results.Failed {
 				steps[i].Verdict = found
 			}

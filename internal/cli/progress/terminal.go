@@ -44,8 +44,9 @@ func newTerminal(out io.Writer, screen *cwriter.Writer) *terminal {
 		return err
 	}
 	body := func(w io.Writer, space decor.Statistics) error {
+		// A line stays above the frame, or tmux would copy every frame to its history.
 		_, height, _ := screen.GetTermSize()
-		_, err := io.WriteString(w, t.latest.Load().body(space.AvailableWidth-1, min(height-2, tallest)))
+		_, err := io.WriteString(w, t.latest.Load().body(space.AvailableWidth-1, min(height-3, tallest)))
 		return err
 	}
 	t.frame = t.container.MustAdd(0, mpb.BarFillerFunc(headline), mpb.BarFillerTrim(), mpb.BarExtender(mpb.BarFillerFunc(body), false))
@@ -58,6 +59,8 @@ func (t *terminal) Show(p Progress) {
 		fmt.Fprintln(t.container, line)
 	}
 }
+
+func (*terminal) Redraws() bool { return true }
 
 func (t *terminal) Close() {
 	t.frame.Abort(true)
@@ -81,7 +84,10 @@ type line struct {
 
 // body has a bar for each row, and under them what the run waits for, in at most so many lines.
 func (p Progress) body(width, height int) string {
-	waits := p.Waits[:min(len(p.Waits), 2)]
+	waits := slices.Clone(p.Waits[:min(len(p.Waits), 2)])
+	if p.Glimpse != "" {
+		waits = append(waits, Note{Text: p.Glimpse})
+	}
 	linesOf := func(rows ...Row) (lines []line) {
 		for _, row := range rows {
 			if len(row.Steps) > 0 {

@@ -5,10 +5,14 @@ import (
 	"io"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/creack/pty"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/seatrial/seatrial/internal/test/fakeapi"
 )
 
 func TestATerminalKeepsTheFaultsAndLosesTheBars(t *testing.T) {
@@ -35,4 +39,21 @@ func TestATerminalKeepsTheFaultsAndLosesTheBars(t *testing.T) {
 	require.NoError(t, terminal.Close())
 	rest, _ := io.ReadAll(shown) // a terminal ends with an error
 	assert.True(t, strings.HasSuffix(string(rest), "\x1b[2A\x1b[J\r\x1b[K"), "%q", rest)
+}
+
+func TestOneLogIsReadForTheWholeFleet(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, api := newScene(t, 2, ""), fakeapi.New()
+		s.attempt(1, 1, 2, 0).Pod = "later"
+		s.attempt(2, 1, 1, 0).Pod = "longest"
+		var log glimpse
+		assert.Empty(t, log.of(t.Context(), api.Cluster, s.at(1)), "a step that has just begun")
+		p := s.at(3)
+		for range 30 {
+			p.Glimpse = log.of(t.Context(), api.Cluster, p)
+			time.Sleep(tick)
+		}
+		assert.Contains(t, p.body(80, 20), "\n  log of r002: fake logs\n")
+		assert.Len(t, api.Typed.Actions(), 2)
+	})
 }

@@ -47,6 +47,12 @@ checks:
 	partial.finish().is(results.RunPassed)
 	assert.NotContains(t, mistaken.summary(), "memoized")
 
+	// The manual's screenshot is wide enough for whole outcomes.
+	p.Resize(browser.Screen{Name: "wide", Width: 1920, Height: 460})
+	p.visit("/workflows/" + s.namespace)
+	p.rowSays(partial, "partial")
+	p.Screenshot("argo-list")
+
 	for _, screen := range browser.Screens {
 		p.Resize(screen)
 		p.visit("/workflows/" + s.namespace)

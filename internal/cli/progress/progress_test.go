@@ -100,7 +100,7 @@ func TestEachRackHasABar(t *testing.T) {
 	assert.Equal(t, `  r001 [============] 2/2  done
   r002 [=====>------] 1/2  FAILED nvbandwidth; nccl-all-reduce 4m
   r003 [=====>------] 1/2  next: nccl-all-reduce
-  r004 [=====>------] 1/2  NOT TESTED nvbandwidth; nccl-all-reduce 2m, attempt 2
+  r004 [=====>------] 1/2  INCOMPLETE nvbandwidth; nccl-all-reduce 2m, attempt 2
   r005 [------------] 0/2  not started
 `, s.at(10).body(100, 20))
 

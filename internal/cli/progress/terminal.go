@@ -161,7 +161,7 @@ func (r Row) trouble() string {
 	case failed != nil:
 		return "FAILED " + text.Some(failed, 1) + "; "
 	case unproven != nil:
-		return "NOT TESTED " + text.Some(unproven, 1) + "; "
+		return "INCOMPLETE " + text.Some(unproven, 1) + "; "
 	}
 	return ""
 }

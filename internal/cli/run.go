@@ -119,7 +119,7 @@ func (o *order) carryOut(c *cli.Context, cluster *kube.Cluster) error {
 		return err
 	}
 	change, err := launch.Apply(c.Context, cluster, template)
-	if c.Context.Err() != nil {
+	if c.Err() != nil {
 		return errors.New("interrupted; no run was started")
 	} else if err != nil {
 		return err

@@ -34,9 +34,10 @@ func cite(q *evidence.Quotation) {
 		case q.Has(cause.GPUMissing, cause.WrongGPUCount) && (f.Name == "serial_num" || q.Fields[f.Object].Name == "GPU Device Serials"):
 			q.CiteField(i, place...)
 		}
-		if f.Name == "status" {
+		switch f.Name {
+		case "status":
 			statuses.Insert(f.Value)
-		} else if f.Name == "name" {
+		case "name":
 			statuses.Clear()
 		}
 	}

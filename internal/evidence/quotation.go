@@ -32,6 +32,8 @@ type Quotation struct {
 	Lines, Texts []string
 	Fields       []Field
 	Causes       cause.List
+	// Node is the one whose log this is, if that is known.
+	Node string
 	// Broken names the metrics that missed a limit, where that is known.
 	Broken []string
 	// Marks holds the lines that were found, by index.
@@ -112,10 +114,11 @@ func (q *Quotation) Missed(metrics ...string) bool {
 		(len(q.Broken) == 0 || slices.ContainsFunc(metrics, func(name string) bool { return slices.Contains(q.Broken, name) }))
 }
 
-// Concerns holds for a part that a cause names, and for any part of a kind of which they name none.
+// Concerns holds for a part that a cause names on the log's node, and for any part of a kind of which they name none there.
 func (q *Quotation) Concerns(kind cause.PartKind, id string) bool {
-	named := q.Causes.Where(func(c cause.Cause) bool { return c.Part.Kind == kind && c.Part.ID != "" })
-	return named == nil || slices.ContainsFunc(named, func(c cause.Cause) bool { return c.Part.ID == id })
+	own := q.Causes.Where(func(c cause.Cause) bool { return q.Node == "" || c.Node == "" || c.Node == q.Node })
+	named := own.Where(func(c cause.Cause) bool { return c.Part.Kind == kind && c.Part.ID != "" })
+	return own != nil && named == nil || slices.ContainsFunc(named, func(c cause.Cause) bool { return c.Part.ID == id })
 }
 
 // CiteSigns cites the messages of shells, launchers, CUDA and NCCL, which may be in any tool's log.

@@ -22,7 +22,7 @@ type Field struct {
 // fewestLinesOfReport tells a report that came on one line from a record of a structured log.
 const fewestLinesOfReport = 20
 
-var jsonField = regexp.MustCompile(`^"([^"]*)": (.*)`)
+var jsonField = regexp.MustCompile(`^"((?:[^"\\]|\\.)*)": (.*)`)
 
 // layOut puts a document, with a field on each line, in the place of the lines that it came on.
 func (q *Quotation) layOut(document []byte, from []int) {

@@ -70,10 +70,10 @@ func excerptOf(log store.Log, causes cause.List, broken []string) Excerpt {
 	if node == "" && strings.HasPrefix(log.Source, "(") {
 		causes = nil
 	}
-	q := quote(log.Text, causes, broken, ofWitness)
+	q := quote(log, causes, broken)
 	switch {
 	case !q.Found() && ofWitness:
-		q = quote(bundle.LinesOf(log, witness.KernelLine), nil, nil, ofWitness)
+		q = unmarked(bundle.LinesOf(log, witness.KernelLine))
 		showEnd(q, len(q.Lines))
 	case !q.Found():
 		showEnd(q, len(q.Lines))
@@ -83,12 +83,16 @@ func excerptOf(log store.Log, causes cause.List, broken []string) Excerpt {
 	return Excerpt{Title: oneLine(log.Title()), Lines: markedLines(q), Cites: q.Found(), node: node}
 }
 
-func quote(log []byte, causes cause.List, broken []string, ofWitness bool) *evidence.Quotation {
+func unmarked(log []byte) *evidence.Quotation {
+	return &evidence.Quotation{Lines: slices.Collect(strings.Lines(string(log))), Marks: map[int]evidence.Mark{}}
+}
+
+func quote(log store.Log, causes cause.List, broken []string) *evidence.Quotation {
 	if len(causes) == 0 {
-		return &evidence.Quotation{Lines: slices.Collect(strings.Lines(string(log))), Marks: map[int]evidence.Mark{}}
+		return unmarked(log.Text)
 	}
-	q := evidence.NewQuotation(log, causes, broken)
-	if ofWitness {
+	q := evidence.NewQuotation(log.Text, causes, broken)
+	if q.Node = log.Node(); isWitnessLog(log) {
 		kernel.Cite(q)
 		counters.CiteReadings(q)
 		gpustate.CiteReadings(q)

@@ -233,3 +233,29 @@ func TestAfterACrashTheExcerptHasTheEndToo(t *testing.T) {
 	plain := leadExcerpts(run, map[string]string{gang.Nodes[0]: "hello\n" + chatter + "goodbye\n"})[0]
 	assert.Regexp(t, `(?s)^\[\d+ earlier lines; .seatrial report --logs.*\ngoodbye\n$`, plain)
 }
+
+func TestATraysHealthyPartIsNotCitedForAnotherTraysFault(t *testing.T) {
+	run := sample.Green(1, 2, 1)
+	gang, logs := sample.RackGang(run, 1), map[string]string{}
+	var causes cause.List
+	for i, node := range gang.Nodes {
+		causes = append(causes, cause.New(cause.SlowGPU, "it lags").On(node).At(cause.Part{Kind: cause.GPU, ID: fmt.Sprint(i)}))
+		logs[node] = burnOf(i, "a", 1500) + burnOf(1-i, "a", 1900)
+	}
+	gang.Judge(causes...)
+	excerpts := leadExcerpts(run, logs)
+	require.Len(t, excerpts, 2)
+	assertQuotes(t, excerpts[0], ">GPU 0 at 8.0 s: 1500", " GPU 1 at 8.0 s: 1900")
+	assertQuotes(t, excerpts[1], ">GPU 1 at 8.0 s: 1500", " GPU 0 at 8.0 s: 1900")
+}
+
+func TestJSONWithQuotesInItsKeysIsQuoted(t *testing.T) {
+	run := sample.Green(1, 1, 1)
+	gang := sample.RackGang(run, 1)
+	gang.Judge(cause.New(cause.Crashed, "it exited with 1"))
+	const log = `{"up{job=\"a\"}": {"value": 1},
+"up{job=\"b\"}": {"value": 0}, "more": false}
+CUDA error: out of order
+`
+	assertQuotes(t, leadExcerpts(run, map[string]string{gang.Nodes[0]: log})[0], ">CUDA error")
+}

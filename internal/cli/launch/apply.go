@@ -118,11 +118,26 @@ func objectionTo(ctx context.Context, cluster *kube.Cluster, installed *unstruct
 			return fmt.Sprintf("%q manages it; update it that way first", entry.Manager), nil
 		}
 	}
-	schedule, err := find(ctx, cluster, cronWorkflows, installed.GetName())
-	if schedule == nil {
+	schedule, err := scheduleOf(ctx, cluster, installed.GetName())
+	if schedule == "" {
 		return "", err
 	}
-	return "a CronWorkflow runs it; to change the scheduled runs too, first pipe `seatrial generate` to `kubectl apply --server-side -f -`", nil
+	return "the CronWorkflow " + schedule + " runs it; to change the scheduled runs too, first pipe `seatrial generate` to `kubectl apply --server-side -f -`", nil
+}
+
+// scheduleOf names a CronWorkflow that runs a template. One that the user wrote may have any name.
+func scheduleOf(ctx context.Context, cluster *kube.Cluster, template string) (name string, _ error) {
+	pages := cluster.Dynamic.Resource(cronWorkflows).Namespace(cluster.Namespace).List
+	err := kube.Each(ctx, metav1.ListOptions{}, 100, pages, func(schedule *unstructured.Unstructured) error {
+		if runs, _, _ := unstructured.NestedString(schedule.Object, "spec", "workflowSpec", "workflowTemplateRef", "name"); runs == template {
+			name = schedule.GetName()
+		}
+		return nil
+	})
+	if err != nil && !apierrors.IsNotFound(err) {
+		return "", fmt.Errorf("listing cronworkflows: %w", err)
+	}
+	return name, nil
 }
 
 func ownsSpec(entry metav1.ManagedFieldsEntry) bool {

@@ -36,9 +36,10 @@ func TestApplyChangesOnlyWhatNobodyElseReliesOn(t *testing.T) {
 	for name, test := range map[string]struct {
 		installed       *wfv1.WorkflowTemplate
 		manager, fields string
-		scheduled       bool
-		change          Change
-		refusal         string
+		// scheduled is the template that a CronWorkflow runs.
+		scheduled string
+		change    Change
+		refusal   string
 	}{
 		"none":                       {change: Created},
 		"the same":                   {installed: template, change: Unchanged},
@@ -47,8 +48,9 @@ func TestApplyChangesOnlyWhatNobodyElseReliesOn(t *testing.T) {
 		"labelled by another tool":   {installed: earlier, manager: "kyverno", fields: "f:metadata", change: Configured},
 		"Helm's":                     {installed: earlier, manager: "helm", fields: "f:spec", refusal: `"helm" manages it`},
 		"Helm's, with the same spec": {installed: relabelled, manager: "helm", fields: "f:spec", change: Unchanged},
-		"scheduled":                  {installed: earlier, scheduled: true, refusal: "a CronWorkflow runs it"},
-		"scheduled, and the same":    {installed: template, scheduled: true, change: Unchanged},
+		"scheduled":                  {installed: earlier, scheduled: "racks", refusal: "the CronWorkflow weekly runs it"},
+		"another is scheduled":       {installed: earlier, scheduled: "llm", change: Configured},
+		"scheduled, and the same":    {installed: template, scheduled: "racks", change: Unchanged},
 		"not generated":              {installed: foreign, refusal: "Seatrial did not generate it"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -66,8 +68,11 @@ func TestApplyChangesOnlyWhatNobodyElseReliesOn(t *testing.T) {
 						object.SetManagedFields([]metav1.ManagedFieldsEntry{{Manager: test.manager, FieldsV1: &metav1.FieldsV1{Raw: []byte(`{"` + test.fields + `":{}}`)}}})
 					}
 					require.NoError(t, api.Untyped.Tracker().Create(templates, object, api.Namespace))
-					if test.scheduled {
-						require.NoError(t, api.Untyped.Tracker().Create(cronWorkflows, object, api.Namespace))
+					if test.scheduled != "" {
+						schedule := &unstructured.Unstructured{}
+						require.NoError(t, schedule.UnmarshalJSON([]byte(`{"apiVersion": "argoproj.io/v1alpha1", "kind": "CronWorkflow", "metadata": {"name": "weekly", "namespace": "test"},
+							"spec": {"workflowSpec": {"workflowTemplateRef": {"name": "`+test.scheduled+`"}}}}`)))
+						require.NoError(t, api.Untyped.Tracker().Create(cronWorkflows, schedule, api.Namespace))
 					}
 				}
 				change, err := Apply(t.Context(), api.Cluster, template)

@@ -50,6 +50,7 @@ func New(objects ...runtime.Object) *Server {
 		Typed: fake.NewSimpleClientset(objects...),
 		Untyped: dynamicfake.NewSimpleDynamicClientWithCustomListKinds(runtime.NewScheme(), map[schema.GroupVersionResource]string{
 			Workflows: "WorkflowList", kueue.Workloads: "WorkloadList", kueue.ResourceFlavors: "ResourceFlavorList",
+			Workflows.GroupVersion().WithResource("cronworkflows"): "CronWorkflowList",
 		}),
 	}
 	s.Typed.PrependReactor("create", "*", s.create)

@@ -41,14 +41,7 @@ func findRun(c *cli.Context) (*store.Store, *results.Run, error) {
 
 // findRunIn reads a run by its name. It connects if the cluster is nil.
 func findRunIn(c *cli.Context, cluster *kube.Cluster, name string) (_ *kube.Cluster, _ *results.Run, err error) {
-	having := labels.Set{}
-	if name != latestRun {
-		having[plan.LabelRun] = name
-	}
-	if c.IsSet("recipe") {
-		having[plan.LabelRecipe] = c.String("recipe")
-	}
-	for _, value := range having {
+	for _, value := range labelsOfRun(c, name) {
 		if !isName(value) {
 			return nil, nil, usageErrorf(c, "%q cannot be the name of a run or recipe; `argo list` shows runs, and %s is the newest", value, latestRun)
 		}
@@ -59,18 +52,32 @@ func findRunIn(c *cli.Context, cluster *kube.Cluster, name string) (_ *kube.Clus
 		}
 	}
 	from := store.New(cluster)
-	headers, err := from.Headers(c.Context, having)
+	headers, err := headersNamed(c, from, name)
 	if err != nil {
 		return nil, nil, err
-	}
-	if name == latestRun {
-		headers = slices.DeleteFunc(headers, func(h results.Header) bool { return h.Parameters.TeardownOnly })
 	}
 	if len(headers) == 0 {
 		return nil, nil, fmt.Errorf("%s in namespace %s: %w; check -n and --recipe, or see what is kept with `seatrial history RECIPE-NAME`", name, cluster.Namespace, store.ErrNoRun)
 	}
 	run, err := from.LoadRun(c.Context, &headers[len(headers)-1])
 	return cluster, run, err
+}
+
+func labelsOfRun(c *cli.Context, name string) labels.Set {
+	having := labels.Set{}
+	if name != latestRun {
+		having[plan.LabelRun] = name
+	}
+	if c.IsSet("recipe") {
+		having[plan.LabelRecipe] = c.String("recipe")
+	}
+	return having
+}
+
+// headersNamed lists the stored runs that a name may stand for, oldest first.
+func headersNamed(c *cli.Context, from *store.Store, name string) ([]results.Header, error) {
+	headers, err := from.Headers(c.Context, labelsOfRun(c, name))
+	return slices.DeleteFunc(headers, func(h results.Header) bool { return name == latestRun && h.Parameters.TeardownOnly }), err
 }
 
 func isName(text string) bool { return text != "" && len(validation.IsValidLabelValue(text)) == 0 }

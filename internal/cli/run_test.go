@@ -22,6 +22,7 @@ import (
 	"github.com/seatrial/seatrial/generator"
 	"github.com/seatrial/seatrial/generator/argo"
 	"github.com/seatrial/seatrial/generator/compile"
+	"github.com/seatrial/seatrial/internal/plan"
 	"github.com/seatrial/seatrial/internal/results"
 	"github.com/seatrial/seatrial/internal/test/fakeapi"
 	"github.com/seatrial/seatrial/internal/test/sample"
@@ -171,4 +172,30 @@ func TestWatchFindsTheReportOfAWorkflowThatIsGone(t *testing.T) {
 	code, _, stderr := s.command(func(c *cli.Context) error { return watchIn(c, s.Cluster, "nonesuch") })
 	assert.Equal(t, 3, code)
 	assert.Contains(t, stderr, "no such run")
+}
+
+func TestTheLatestRunMayHaveLostItsWorkflow(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newArgoSite(t)
+		s.Typed.PrependReactor("list", "workflowtemplates", func(clienttesting.Action) (bool, runtime.Object, error) { return true, &metav1.List{}, nil })
+		green := sample.Green(1, 2, 2)
+		s.ends(wfv1.WorkflowSucceeded, green)
+		workflow := &unstructured.Unstructured{}
+		workflow.SetGroupVersionKind(wfv1.WorkflowSchemaGroupVersionKind)
+		workflow.SetName(green.Header.Name)
+		workflow.SetLabels(map[string]string{plan.LabelRecipe: green.Header.Recipe})
+		workflow.SetCreationTimestamp(metav1.NewTime(green.Header.Started.Add(-time.Minute)))
+		_, err := s.Dynamic.Resource(fakeapi.Workflows).Namespace(s.Namespace).Create(t.Context(), workflow, metav1.CreateOptions{})
+		require.NoError(t, err)
+		watch := func(c *cli.Context) error { return watchIn(c, s.Cluster, latestRun) }
+		code, _, stderr := s.command(watch)
+		assert.Equal(t, 0, code, stderr)
+		assert.Contains(t, stderr, "Following")
+
+		red := sample.Troubled(3, 2, 2).Run
+		s.ends(wfv1.WorkflowFailed, red)
+		code, stdout, _ := s.command(watch)
+		assert.Equal(t, 1, code)
+		assert.Contains(t, stdout, "FAILED  "+red.Header.Name)
+	})
 }

@@ -52,7 +52,7 @@ func watchRun(c *cli.Context) error {
 func watchIn(c *cli.Context, cluster *kube.Cluster, name string) (err error) {
 	var workflow metav1.Object
 	if name == latestRun {
-		workflow, err = launch.Newest(c.Context, cluster, c.String("recipe"))
+		workflow, err = latestWorkflow(c, cluster)
 	} else {
 		workflow, err = launch.Named(c.Context, cluster, name)
 	}
@@ -69,6 +69,24 @@ func watchIn(c *cli.Context, cluster *kube.Cluster, name string) (err error) {
 	fmt.Fprintf(c.App.ErrWriter, "Following %s/%s; Ctrl-C detaches, and the run goes on\n", cluster.Namespace, workflow.GetName())
 	last, err := follow(c, cluster, workflow, nil)
 	return conclude(c, cluster, workflow, last, err)
+}
+
+// latestWorkflow is nil if the latest run's has been deleted, since an earlier one must not pass for it.
+func latestWorkflow(c *cli.Context, cluster *kube.Cluster) (metav1.Object, error) {
+	newest, err := launch.Newest(c.Context, cluster, c.String("recipe"))
+	if newest == nil || err != nil {
+		return nil, err
+	}
+	stored, err := headersNamed(c, store.New(cluster), latestRun)
+	if len(stored) == 0 || err != nil {
+		return newest, err
+	}
+	if last := stored[len(stored)-1]; last.Started.After(newest.GetCreationTimestamp().Time) {
+		if kept, err := launch.Named(c.Context, cluster, last.Name); kept == nil {
+			return nil, err
+		}
+	}
+	return newest, nil
 }
 
 // detachOnSignal ends the command's context at the first Ctrl-C, and lets a second one end the program.

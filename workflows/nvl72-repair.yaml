@@ -13,7 +13,7 @@ spec:
     # Idle rack-mates, so that the trays' links are tested too. Three let isolation name one bad tray.
     partners: 3
   defaults: {isolate: true, witness: required}
-  # The node and rack checks of nvl72-acceptance, as deep, so that a pass here answers a fault found there or at night.
+  # The node and rack checks of the acceptance, as deep, so that a pass here answers a fault found there or at night.
   checks:
     - use: gpu-inventory
     - use: dcgm-diag

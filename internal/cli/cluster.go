@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -36,6 +37,9 @@ func connect(c *cli.Context, namespace string) (*kube.Cluster, error) {
 
 func dial(ctx context.Context, kubeconfig clientcmd.ClientConfig) (*kube.Cluster, error) {
 	config, err := kubeconfig.ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return nil, errors.New("no kubeconfig names one") // client-go advises KUBERNETES_MASTER, which is obsolete
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -113,6 +113,10 @@ func printNode(c *cli.Context, out io.Writer, judged *report.Report, logs []stor
 		if err := saveDossier(path, dossier); err != nil {
 			return err
 		}
+		if !c.Bool("logs") {
+			content, _ = judged.NodeText(name, nil)
+		}
+		content += fmt.Sprintf("\nSaved this node's evidence and logs in %s.\n", path)
 	}
 	_, err := io.WriteString(out, content)
 	return err

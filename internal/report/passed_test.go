@@ -72,7 +72,7 @@ func TestAPartialRunSaysWhatItLeftOut(t *testing.T) {
 		},
 		"every node of the target but rack r001, r002-tray01": {results.Parameters{Narrowing: someNodes}, nil},
 		"every check: only teardown ran":                      {results.Parameters{TeardownOnly: true}, nil},
-		"nothing;":                                            {results.Parameters{Narrowing: someNodes}, &fleet.Unasked{}},
+		"nothing was left out":                                {results.Parameters{Narrowing: someNodes}, &fleet.Unasked{}},
 	} {
 		run := sample.Green(2, 2, 1)
 		run.Header.Parameters, run.Survey.Unasked = c.parameters, c.unasked

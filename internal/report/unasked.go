@@ -38,7 +38,7 @@ func (r *Report) UnaskedLines() (lines []string) {
 		}
 	}
 	if r.Partial && lines == nil {
-		return []string{"nothing; but a run whose parameters name checks, racks or nodes counts as partial"}
+		return []string{"nothing was left out; the run counts as partial only because it names checks, racks or nodes"}
 	}
 	return lines
 }

@@ -27,7 +27,7 @@ import (
 
 // otherPrograms may stand in an example, and are never run. The list is there so that a misspelt seatrial fails.
 var otherPrograms = strings.Fields(`aicr argo cat cd chmod cp crane ctr dcgmi docker echo git go grep helm install jq kubectl lab less
-	mkdir mv oc read sha256sum shasum skopeo source ssh-keygen sudo tar`)
+	mkdir mv oc printf read sha256sum shasum skopeo source ssh-keygen sudo tar`)
 
 // borrowed are the files that examples name, and those of the checkout that stand in for them. The rest are in testdata.
 var borrowed = map[string]string{

@@ -52,6 +52,7 @@ definitions:
     image: nvcr.io/nvidia/pytorch:26.01-py3
     command: [/usr/local/bin/all_reduce_perf_mpi]
     parser: nccl
+    loadsGPUs: true
     timeout: 1h
     env: {NCCL_DEBUG: INFO}
     # A pod that requests nothing is the first to be evicted.

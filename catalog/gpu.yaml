@@ -5,6 +5,7 @@ definitions:
     image: ghcr.io/nvidia/k8s-samples:nvbandwidth-v0.7-8d103163
     command: [nvbandwidth]
     parser: nvbandwidth
+    loadsGPUs: true
     resources: *resources
 
 checks:
@@ -47,6 +48,7 @@ checks:
       scope: node
       image: nvcr.io/nvidia/cloud-native/dcgm:4.5.2-1-ubuntu22.04
       parser: dcgm
+      loadsGPUs: true
       resources: *resources
       securityContext: {capabilities: {add: [SYS_ADMIN]}}
       env:
@@ -66,7 +68,7 @@ checks:
         - dcgmi
       args: [diag, --run, "${level}", --json]
     variants:
-      - {with: {level: 1}, settings: {timeout: 5m}}
+      - {with: {level: 1}, settings: {timeout: 5m, loadsGPUs: false}}
       - {with: {level: 2}, settings: {timeout: 20m}}
       - {with: {level: 3}, settings: {timeout: 1h}}
       - {with: {level: 4}, settings: {timeout: 3h}}

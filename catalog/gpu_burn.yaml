@@ -17,6 +17,7 @@ checks:
       image: nvcr.io/nvidia/pytorch:26.01-py3
       launcher: torch
       parser: gpu-burn
+      loadsGPUs: true
       # Five minutes more than the load.
       timeout: 5m${seconds}s
       resources: {requests: {cpu: 100m, memory: 256Mi}}

@@ -17,6 +17,7 @@ definitions:
     scope: rack
     image: nvcr.io/nvidia/pytorch:25.08-py3
     parser: megatron
+    loadsGPUs: true
     timeout: 1h
     firstStepTimeout: 20m
     stallTimeout: 5m

@@ -22,6 +22,7 @@ func (b *builder) containers(role plan.Role) corev1.PodSpec {
 	spec := corev1.PodSpec{Containers: []corev1.Container{container("wait", plan.RoleCheck), container(mainContainer, role)}}
 	// Otherwise it writes to the API server every minute that it has no progress to report.
 	spec.Containers[0].Env = []corev1.EnvVar{{Name: "ARGO_PROGRESS_PATCH_TICK_DURATION", Value: "0s"}}
+	spec.Containers[1].TerminationMessagePolicy = corev1.TerminationMessageReadFile
 	if b.Argo.InitlessPods {
 		spec.Containers[0].Name = "supervisor"
 	} else {

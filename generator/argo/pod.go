@@ -62,8 +62,7 @@ func (b *builder) pod(name string, role plan.Role, task plan.Task) wfv1.Template
 				{Name: plan.EnvWorkflowUID, Value: "{{workflow.uid}}"},
 				{Name: plan.EnvPod, ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.name"}}},
 			},
-			VolumeMounts:             mounts,
-			TerminationMessagePolicy: corev1.TerminationMessageReadFile,
+			VolumeMounts: mounts,
 		},
 	}
 }

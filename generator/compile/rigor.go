@@ -19,7 +19,7 @@ var (
 )
 
 // rigorOf leaves out a catalog check's image, so that a newer one still answers a fault.
-func (c *compiler) rigorOf(s step, entry loader.Entry, written *yamltree.Node) plan.Rigor {
+func (c *compiler) rigorOf(s step, entry loader.Entry, written *yamltree.Node, loadsGPUs bool) plan.Rigor {
 	if s.Scope == plan.ScopeOnce || s.Skip != "" {
 		return plan.Rigor{}
 	}
@@ -58,7 +58,7 @@ func (c *compiler) rigorOf(s step, entry loader.Entry, written *yamltree.Node) p
 		}
 	}
 	maps.DeleteFunc(depth, func(_ string, value int) bool { return value == 0 })
-	rigor := plan.Rigor{Test: text.Hash(test...), Depth: depth}
+	rigor := plan.Rigor{Test: text.Hash(test...), Depth: depth, LoadsGPUs: loadsGPUs && s.GPUsPerNode > 0}
 	for _, rule := range s.Expect {
 		rigor.Rules = append(rigor.Rules, text.Hash(rule))
 	}

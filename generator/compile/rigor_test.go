@@ -62,3 +62,16 @@ func TestTheShippedRepairAnswersWhatAcceptanceAndNightlyFindInARack(t *testing.T
 		}
 	}
 }
+
+func TestWhichCheckLoadsTheGPUs(t *testing.T) {
+	const own = "name: a, scope: node, image: x, command: [a]"
+	for check, want := range map[string]bool{
+		"use: gpu-burn": true, "use: nccl-all-reduce": true, "use: nccl-loopback": true, "use: nvbandwidth": true, "use: nemotron5-8b": true,
+		"use: dcgm-diag, with: {level: 2}": true, "use: dcgm-diag, with: {level: 1}": false,
+		"use: gpu-inventory": false, "use: disk": false, "use: gpu-burn, skip: later": false,
+		own: false, own + ", loadsGPUs: true": true, own + ", loadsGPUs: true, gpusPerNode: 0": false,
+	} {
+		outline := outlineOf(t, []byte("{apiVersion: seatrial.dev/v1, kind: Recipe, metadata: {name: x}, spec: {platform: onprem, gpu: gb300, checks: [{use: host-memory}, {"+check+"}]}}"))
+		assert.Equal(t, want, outline.LoadsGPUs(), check)
+	}
+}

@@ -95,7 +95,7 @@ func (c *compiler) check(node *yamltree.Node) (step, bool) {
 	c.resolveQueue(&resolved, settings.Queue)
 	c.resolvePulling(&resolved, settings.Pulling)
 	c.resolveContract(&resolved, settings)
-	resolved.rigor = c.rigorOf(resolved, entry, node)
+	resolved.rigor = c.rigorOf(resolved, entry, node, settings.LoadsGPUs)
 	return resolved, true
 }
 

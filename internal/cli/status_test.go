@@ -354,3 +354,22 @@ func TestTheCommandOfStatusNamesTheRecipesController(t *testing.T) {
 	require.Len(t, status.Commands, 1)
 	assert.Contains(t, status.Commands[0].Line, " --instanceid team-a ")
 }
+
+func TestStatusAdvisesOnlyARunThatCanProveTheTray(t *testing.T) {
+	s := newSite(t, 1)
+	idle := s.green(1)
+	idle.Header.Outline.Checks[1].Rigor.LoadsGPUs = false
+	s.recorded(idle)
+	status, _ := s.status(exitCouldNotTest)
+	assert.Equal(t, 18, status.Counts[record.Unproven])
+	assert.Empty(t, status.Commands)
+	assert.Contains(t, status.Notices[0], "puts the GPUs under load")
+
+	narrow := s.green(2)
+	narrow.Header.Outline.Target.NodeSelector = map[string]string{nodesample.RackLabel: "r001"}
+	s.recorded(narrow)
+	s.add(18)
+	status, _ = s.status(exitCouldNotTest)
+	assert.Empty(t, status.Commands)
+	assert.Contains(t, status.Notices[0], "recipe nvl72-nightly does not select r002-tray01")
+}

@@ -106,6 +106,11 @@ func (o Outline) GPUsPerNode() int {
 	return most
 }
 
+// LoadsGPUs reports whether a run can prove a tray.
+func (o Outline) LoadsGPUs() bool {
+	return slices.ContainsFunc(o.Checks, func(check Summary) bool { return check.Rigor.LoadsGPUs })
+}
+
 // Steps counts the setup, check and teardown tasks of a run with so many lanes.
 func (o Outline) Steps(lanes int) int {
 	steps := len(o.Setup) + len(o.Teardown)

@@ -11,6 +11,8 @@ type Rigor struct {
 	Depth map[string]int `json:"depth,omitempty"`
 	// Rules stands for the check's expect, a rule at a time.
 	Rules []string `json:"rules,omitempty"`
+	// LoadsGPUs says that the check makes the GPUs work. Without such a check, no recipe proves a tray.
+	LoadsGPUs bool `json:"loadsGPUs,omitempty"`
 }
 
 // The depths that any check may have.

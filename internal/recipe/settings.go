@@ -38,6 +38,8 @@ type Settings struct {
 	Parser string `json:"parser"`
 	// Metrics to [compare with peers and earlier runs](reports.md#compare-any-metric), each with the direction that is better: `higher` or `lower`.
 	Compare map[string]Better `json:"compare"`
+	// Says that the command makes the GPUs work. A tray is [good](../guides/repair-a-tray.md#see-the-fleet) only after a recipe with such a check. Default: the entry's, or `false`.
+	LoadsGPUs bool `json:"loadsGPUs"`
 	// What starts the command: `exec`, `mpi` or `torch`. Default: `exec`.
 	Launcher Launcher `json:"launcher"`
 	// The launcher's program. Default: `mpirun` or `torchrun`.

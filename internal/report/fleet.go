@@ -2,6 +2,8 @@ package report
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -10,6 +12,7 @@ import (
 	"github.com/seatrial/seatrial/internal/fleet"
 	"github.com/seatrial/seatrial/internal/fleet/live"
 	"github.com/seatrial/seatrial/internal/kube"
+	"github.com/seatrial/seatrial/internal/results"
 	"github.com/seatrial/seatrial/internal/results/record"
 	"github.com/seatrial/seatrial/internal/results/store"
 )
@@ -23,6 +26,8 @@ type Fleet struct {
 	Nodes []fleet.Node
 	// Unrecorded names the runs that the stored records lack, and that were read as they stand.
 	Unrecorded []string
+	// Prover is the last run of the recipe that is most used to prove this cluster's trays. It is nil if there is none, or none is stored.
+	Prover *results.Header
 }
 
 // ReadFleet writes nothing. Only the trays that have the name or serial sought are sure to have their Past.
@@ -63,5 +68,23 @@ func ReadFleet(ctx context.Context, cluster *kube.Cluster, sought string, now ti
 	if f.Nodes != nil {
 		f.Records.Locate("", f.Nodes, now)
 	}
-	return f, nil
+	if uid := usualProver(f.Records); uid != "" {
+		f.Prover, err = from.Header(ctx, uid)
+	}
+	return f, err
+}
+
+func usualProver(records *record.Records) (runUID string) {
+	counts, latest := map[string]int{}, map[string]record.Prover{}
+	for _, tray := range records.ByNode("") {
+		if prover := tray.Prover; prover.Recipe != "" {
+			if counts[prover.Recipe]++; prover.At.After(latest[prover.Recipe].At) {
+				latest[prover.Recipe] = prover
+			}
+		}
+	}
+	if len(counts) == 0 {
+		return ""
+	}
+	return latest[slices.MaxFunc(slices.Sorted(maps.Keys(counts)), func(a, b string) int { return counts[a] - counts[b] })].UID
 }

@@ -153,7 +153,7 @@ func (r *Report) leadOf(bad verdict.BadNode) Lead {
 	if lead.Signs == nil {
 		lead.Signs = []Sign{{Check: "failed", Detail: oneLine(strings.Join(bad.Reasons, "; "))}}
 	}
-	lead.Signs, lead.Do, lead.Then = fewSigns(lead.Signs), orders(causes), r.retest(findings, bad.Node)
+	lead.Signs, lead.Do, lead.Then = fewSigns(lead.Signs), orders(causes), r.retest(findings, true, bad.Node)
 	return r.withKnown(lead, bad.Node)
 }
 
@@ -273,7 +273,7 @@ func (r *Report) leadOfTrouble(t trouble) Lead {
 	}
 	lead.Signs, lead.Do = fewSigns(lead.Signs), orders(causes)
 	if len(nodes) > 0 {
-		lead.Then = r.retest(append(t.findings, r.unreached(nodes)...), nodes...)
+		lead.Then = r.retest(append(t.findings, r.unreached(nodes)...), false, nodes...)
 	}
 	return lead
 }

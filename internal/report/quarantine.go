@@ -17,7 +17,7 @@ func QuarantineLines(done *results.Quarantine) []string {
 		lines = append(lines, text.Some(done.Held, mostQuarantinedInLine)+": quarantined")
 	}
 	if done != nil && done.Waiting != nil {
-		lines = append(lines, text.Some(done.Waiting, mostQuarantinedInLine)+": quarantined until a run passes with no fault left open, with all its checks if a part is new, and after the run that set the taint has ended")
+		lines = append(lines, text.Some(done.Waiting, mostQuarantinedInLine)+": quarantined until a run passes with no fault left open, and the run that set the taint has ended. A new part must pass a whole recipe that loads the GPUs")
 	}
 	if done != nil && done.Lifted != nil {
 		lines = append(lines, text.Some(done.Lifted, mostQuarantinedInLine)+": no longer quarantined")

@@ -51,7 +51,7 @@ func (a *advisor) adviseRerun() {
 }
 
 // retest gives the commands that repeat, for some nodes, those of their findings that did not pass.
-func (r *Report) retest(findings []verdict.Finding, nodes ...string) []string {
+func (r *Report) retest(findings []verdict.Finding, afterRepair bool, nodes ...string) []string {
 	if r.Verdict == results.RunUnfinished {
 		return nil
 	}
@@ -65,7 +65,10 @@ func (r *Report) retest(findings []verdict.Finding, nodes ...string) []string {
 	var lines []string
 	for _, part := range []*rerun{inRacks, across} {
 		if len(part.checks) > 0 {
-			lines = append(lines, header.SubmitCommand(a.parameters(part)))
+			// Whoever repairs a tray cordons it first.
+			parameters := a.parameters(part)
+			parameters.IncludeCordoned = parameters.IncludeCordoned || afterRepair && parameters.Narrows()
+			lines = append(lines, header.SubmitCommand(parameters))
 		}
 	}
 	return lines

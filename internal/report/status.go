@@ -3,12 +3,12 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/seatrial/seatrial/internal/fleet"
 	"github.com/seatrial/seatrial/internal/plan"
@@ -173,11 +173,10 @@ func (c Choice) takes(t *TrayStatus) bool {
 // Status sums up the chosen trays.
 func (f *Fleet) Status(choice Choice) *Status {
 	s := &Status{Format: statusFormat, Namespace: f.Namespace, At: f.At, Counts: map[record.Standing]int{}, Trays: []*TrayStatus{}}
-	all := f.Trays()
 	for _, standing := range standings {
 		s.Counts[standing] = 0
 	}
-	for _, t := range all {
+	for _, t := range f.Trays() {
 		switch {
 		case !choice.takes(t):
 		case t.Service == gone:
@@ -188,7 +187,8 @@ func (f *Fleet) Status(choice Choice) *Status {
 		}
 	}
 	slices.SortStableFunc(s.Gone, func(a, b *TrayStatus) int { return b.LastSeen.Compare(a.LastSeen) })
-	s.Standing, s.Notices, s.Commands = s.worstAtWork(), f.notices(s.Trays), s.testCommands(usualRecipe(all))
+	s.Standing, s.Notices = s.worstAtWork(), f.notices(s.Trays)
+	f.adviseProof(s)
 	if s.Standing == record.Good && f.Nodes == nil {
 		s.Standing = record.Unproven
 	}
@@ -225,46 +225,48 @@ func (f *Fleet) notices(trays []*TrayStatus) []string {
 	return notices
 }
 
-// usualRecipe is the one that gave the most trays of this cluster their last test, with its controller's instance ID.
-func usualRecipe(trays []*TrayStatus) (recipe, instanceID string) {
-	counts, latest := map[string]int{}, map[string]*TrayStatus{}
-	for _, t := range trays {
-		if t.Cluster == "" && t.LastTest.Recipe != "" {
-			counts[t.LastTest.Recipe]++
-			if other := latest[t.LastTest.Recipe]; other == nil || byLastTest(other, t) < 0 {
-				latest[t.LastTest.Recipe] = t
-			}
-		}
+// adviseProof covers the trays that lack proof and have no fault. It takes their racks, without which no rack check can prove them.
+func (f *Fleet) adviseProof(s *Status) {
+	lacking := s.where(func(t *TrayStatus) bool {
+		return t.Cluster == "" && (t.Standing == Untested || t.Standing == record.Unproven)
+	})
+	if len(lacking) == 0 {
+		return
 	}
-	if len(counts) == 0 {
-		return "", ""
+	if f.Prover == nil {
+		s.Notices = append(s.Notices, "only a recipe that puts the GPUs under load can prove a tray: run one with a check such as gpu-burn, or give a check of your own `loadsGPUs: true`")
+		return
 	}
-	recipe = slices.MaxFunc(slices.Sorted(maps.Keys(counts)), func(a, b string) int { return counts[a] - counts[b] })
-	return recipe, latest[recipe].record.InstanceID
-}
-
-// testCommands covers the trays that lack proof and have no fault. It takes their racks, without which no rack check can prove them.
-func (s *Status) testCommands(recipe, instanceID string) []Command {
+	selected := sets.New[string]()
+	for _, node := range fleet.Targeted(f.Nodes, f.Prover.Outline.Target) {
+		selected.Insert(node.Name)
+	}
 	var wanted results.Parameters
-	for _, t := range s.Trays {
-		if t.Cluster != "" || t.Standing != Untested && t.Standing != record.Unproven {
+	var others []string
+	for _, t := range lacking {
+		switch {
+		case f.Nodes != nil && !selected.Has(t.Node):
+			others = append(others, t.Node)
 			continue
-		}
-		if t.Rack == "" || t.guessedRack {
+		case t.Rack == "" || t.guessedRack:
 			wanted.Nodes = append(wanted.Nodes, t.Node)
-		} else {
+		default:
 			wanted.Racks = append(wanted.Racks, t.Rack)
 		}
 		wanted.IncludeCordoned = wanted.IncludeCordoned || !t.TakesWork()
 	}
-	if wanted.Racks = text.Distinct(wanted.Racks); recipe == "" || !wanted.Narrows() {
-		return nil
+	if others != nil {
+		s.Notices = append(s.Notices, fmt.Sprintf("recipe %s does not select %s: widen its target, or narrow this list with --selector", f.Prover.Recipe, text.Some(others, verdict.MostNodesInLine)))
+	}
+	if wanted.Racks = text.Distinct(wanted.Racks); !wanted.Narrows() {
+		return
 	}
 	if len(wanted.Nodes)+len(wanted.Racks) > mostNamesInCommand {
 		wanted.Nodes, wanted.Racks = nil, nil
 	}
-	header := results.Header{ID: results.ID{Recipe: recipe}, Namespace: s.Namespace, Outline: plan.Outline{InstanceID: instanceID}}
-	return []Command{{"test the untested and unproven", header.SubmitCommand(wanted)}}
+	header := *f.Prover
+	header.Namespace = s.Namespace
+	s.Commands = []Command{{"test the untested and unproven", header.SubmitCommand(wanted)}}
 }
 
 // Racks cuts the trays into racks.

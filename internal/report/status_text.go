@@ -207,7 +207,7 @@ func (s *Status) Sections(most int) []Section {
 	var sections []Section
 	for _, section := range []Section{
 		{"Never tested", byRack(func(t *TrayStatus) bool { return t.Standing == Untested }), Urgent},
-		{"Unproven: a part is new, or a check has yet to pass", byRack(func(t *TrayStatus) bool { return t.Standing == record.Unproven }), Urgent},
+		{"Unproven: a part is new, or no recipe that loads the GPUs has passed in full", byRack(func(t *TrayStatus) bool { return t.Standing == record.Unproven }), Urgent},
 		{"Good, but out of service or not Ready", byRack(func(t *TrayStatus) bool { return t.Standing == record.Good && (t.NotReady || !t.TakesWork()) }), Detail},
 		{"Gone from the cluster", left, Detail},
 		{"Notices", s.Notices, Detail},

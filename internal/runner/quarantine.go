@@ -91,7 +91,8 @@ func (j *taintJudge) wish(live *fleet.Node, holders sets.Set[string]) cause.List
 		}
 		return causes
 	case tray == nil:
-	case len(tray.Faults) == 0 && tray.Tested.UID == own && slices.Contains(notRed, node.Verdict) && j.vouchesFor(tray):
+	case len(tray.Faults) == 0 && tray.Tested.UID == own && slices.Contains(notRed, node.Verdict) && (tray.Proven || len(tray.Swaps) == 0):
+		// A swap closes a fault by itself, so new parts must be proven.
 		dropEnded()
 	case tray.Proven || !slices.ContainsFunc(tray.Swaps, func(s record.Swap) bool { return !s.At.Before(j.header.Started) }):
 		// What the run held against it has been explained, or answered by another run. New parts must pass first.
@@ -101,11 +102,6 @@ func (j *taintJudge) wish(live *fleet.Node, holders sets.Set[string]) cause.List
 		j.waiting.Insert(live.Name)
 	}
 	return nil
-}
-
-// vouchesFor is false for a run of some checks only, on new parts that have not passed the others. A swap closes a fault by itself.
-func (j *taintJudge) vouchesFor(tray *record.Tray) bool {
-	return len(j.header.Parameters.Checks) == 0 || tray.Proven || len(tray.Swaps) == 0
 }
 
 // notRed includes a node that passed some checks, and was left out of others.

@@ -254,7 +254,7 @@ func (s *stage) switchTo(name, spec string) {
 	s.plan = compiled.Recipes[0].Plan
 }
 
-const anotherCheck = "\nchecks: [{name: other, scope: node, command: [other]}]"
+const anotherCheck = "\nchecks: [{name: other, scope: node, loadsGPUs: true, command: [other]}]"
 
 func TestOnlyAPassThatAnswersEveryFaultLiftsTheTaint(t *testing.T) {
 	stagedWithTaints(t, quarantining+loadEachNode, func(s *stage, log *taintLog) {
@@ -311,7 +311,7 @@ func TestASwappedTrayIsLetGoOnceItPasses(t *testing.T) {
 }
 
 func TestAPassOfSomeChecksDoesNotLetANewTrayGo(t *testing.T) {
-	const checks = "\nchecks: [{name: load, scope: node, command: [load]}, {name: disk, scope: node, command: [disk]}]"
+	const checks = "\nchecks: [{name: load, scope: node, loadsGPUs: true, command: [load]}, {name: disk, scope: node, command: [disk]}]"
 	stagedWithTaints(t, quarantining+checks, func(s *stage, _ *taintLog) {
 		s.changeNode("n2", func(n *corev1.Node) { n.Status.NodeInfo.SystemUUID = "old" })
 		s.act = xid48On("n2")
@@ -321,6 +321,19 @@ func TestAPassOfSomeChecksDoesNotLetANewTrayGo(t *testing.T) {
 		s.act = func(job, string) *agent.Result { return witnessing("n9", false) }
 		s.is(s.submit(plan.EnvNodes, "n2", plan.EnvChecks, "disk"), results.RunPassed, "n2: quarantined until")
 		s.is(s.submit(plan.EnvNodes, "n2", plan.EnvChecks, "load"), results.RunPassed, "n2: no longer quarantined")
+	})
+}
+
+func TestARecipeThatLeavesTheGPUsIdleDoesNotLetANewTrayGo(t *testing.T) {
+	stagedWithTaints(t, quarantining+loadEachNode, func(s *stage, _ *taintLog) {
+		s.changeNode("n2", func(n *corev1.Node) { n.Status.NodeInfo.SystemUUID = "old" })
+		s.act = xid48On("n2")
+		s.submit()
+
+		s.changeNode("n2", func(n *corev1.Node) { n.Status.NodeInfo.SystemUUID = "new" })
+		s.act = func(job, string) *agent.Result { return witnessing("n9", false) }
+		s.switchTo("space", "\nchecks: [{name: disk, scope: node, command: [disk]}]")
+		s.is(s.submit(plan.EnvNodes, "n2"), results.RunPassed, "n2: quarantined until")
 	})
 }
 

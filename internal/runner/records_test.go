@@ -166,7 +166,7 @@ func TestAQuarantinedTrayThatFailsAgainLeavesANightlyGreen(t *testing.T) {
 }
 
 func TestAnAcceptanceFailsAQuarantinedTray(t *testing.T) {
-	staged(t, "\nchecks: [{name: burn, scope: node, command: [burn]}]", func(s *stage) {
+	staged(t, "\nchecks: [{name: burn, scope: node, loadsGPUs: true, command: [burn]}]", func(s *stage) {
 		s.breaks("n3", "burn")
 		s.submit()
 		s.taintAsQuarantined("n3")

@@ -76,6 +76,10 @@ func TestAStepSaysWhyItWaitsAndEndsIfThatCannotHelp(t *testing.T) {
 				assert.NoError(s.t, s.api.Typed.Tracker().Update(corev1.SchemeGroupVersion.WithResource("pods"), later, later.Namespace))
 			})
 		}, cause.ImageNotPulled},
+		"a ComputeDomain that no driver answers": {"scope: rack", "no scheduler has placed the pod: FailedResourceClaimCreation: ", func(s *stage, p *corev1.Pod) {
+			p.Spec.NodeName = ""
+			s.event(p, 0, "FailedResourceClaimCreation", fmt.Sprintf("PodResourceClaim imex: resource claim template %q: not found", p.Spec.Subdomain))
+		}, ""},
 		"a rate limit": {"scope: node", "429", func(_ *stage, p *corev1.Pod) { waitFor(p, "ErrImagePull", "429 Too Many Requests") }, ""},
 		"the gang's own Secret": {"scope: rack", "FailedMount", func(s *stage, p *corev1.Pod) {
 			s.event(p, 0, "FailedMount", fmt.Sprintf("secret %q not found", p.Spec.Subdomain))

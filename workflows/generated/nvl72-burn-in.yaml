@@ -81,7 +81,7 @@ spec:
       sidecar.istio.io/inject: "false"
   templateDefaults:
     automountServiceAccountToken: true
-    podSpecPatch: '{"initContainers":[{"name":"init","resources":{"limits":{"cpu":"1","memory":"512Mi"},"requests":{"cpu":"10m","memory":"64Mi"}},"securityContext":{"capabilities":{"drop":["ALL"]},"allowPrivilegeEscalation":false}}],"containers":[{"name":"wait","env":[{"name":"ARGO_PROGRESS_PATCH_TICK_DURATION","value":"0s"}],"resources":{"limits":{"cpu":"1","memory":"512Mi"},"requests":{"cpu":"10m","memory":"64Mi"}},"securityContext":{"capabilities":{"drop":["ALL"]},"allowPrivilegeEscalation":false}},{"name":"main","resources":{"limits":{"cpu":"1","memory":"512Mi"},"requests":{"cpu":"10m","memory":"64Mi"}},"securityContext":{"capabilities":{"drop":["ALL"]},"allowPrivilegeEscalation":false}}]}'
+    podSpecPatch: '{"initContainers":[{"name":"init","resources":{"limits":{"cpu":"1","memory":"512Mi"},"requests":{"cpu":"10m","memory":"64Mi"}},"securityContext":{"capabilities":{"drop":["ALL"]},"allowPrivilegeEscalation":false}}],"containers":[{"name":"wait","env":[{"name":"ARGO_PROGRESS_PATCH_TICK_DURATION","value":"0s"}],"resources":{"limits":{"cpu":"1","memory":"512Mi"},"requests":{"cpu":"10m","memory":"64Mi"}},"securityContext":{"capabilities":{"drop":["ALL"]},"allowPrivilegeEscalation":false}},{"name":"main","resources":{"limits":{"cpu":"1","memory":"512Mi"},"requests":{"cpu":"10m","memory":"64Mi"}},"terminationMessagePolicy":"File","securityContext":{"capabilities":{"drop":["ALL"]},"allowPrivilegeEscalation":false}}]}'
   workflowMetadata:
     labels:
       seatrial.dev/recipe: nvl72-burn-in
@@ -228,7 +228,8 @@ spec:
                    },
                    "rules": [
                     "b41651016782"
-                   ]
+                   ],
+                   "loadsGPUs": true
                   }
                  },
                  {
@@ -278,7 +279,8 @@ spec:
                    },
                    "rules": [
                     "b41651016782"
-                   ]
+                   ],
+                   "loadsGPUs": true
                   }
                  }
                 ],
@@ -332,7 +334,6 @@ spec:
         volumeMounts:
           - name: output
             mountPath: /seatrial/out
-        terminationMessagePolicy: File
       activeDeadlineSeconds: 330
       retryStrategy:
         limit: "2"
@@ -489,7 +490,6 @@ spec:
         volumeMounts:
           - name: output
             mountPath: /seatrial/out
-        terminationMessagePolicy: File
       activeDeadlineSeconds: 2310
       retryStrategy:
         limit: "1"
@@ -668,7 +668,6 @@ spec:
         volumeMounts:
           - name: output
             mountPath: /seatrial/out
-        terminationMessagePolicy: File
       activeDeadlineSeconds: 183990
       retryStrategy:
         limit: "1"
@@ -861,7 +860,6 @@ spec:
         volumeMounts:
           - name: output
             mountPath: /seatrial/out
-        terminationMessagePolicy: File
       activeDeadlineSeconds: 4500
       retryStrategy:
         limit: "1"
@@ -1075,7 +1073,6 @@ spec:
         volumeMounts:
           - name: output
             mountPath: /seatrial/out
-        terminationMessagePolicy: File
       activeDeadlineSeconds: 18480
       retryStrategy:
         limit: "1"
@@ -1215,7 +1212,6 @@ spec:
         volumeMounts:
           - name: output
             mountPath: /seatrial/out
-        terminationMessagePolicy: File
       activeDeadlineSeconds: 510
     - name: verdict
       inputs:
@@ -1345,9 +1341,8 @@ spec:
         volumeMounts:
           - name: output
             mountPath: /seatrial/out
-        terminationMessagePolicy: File
       activeDeadlineSeconds: 510
-      podSpecPatch: '{"initContainers":[{"name":"init","resources":{"limits":{"cpu":"1","memory":"512Mi"},"requests":{"cpu":"10m","memory":"64Mi"}},"securityContext":{"capabilities":{"drop":["ALL"]},"allowPrivilegeEscalation":false}}],"containers":[{"name":"wait","env":[{"name":"ARGO_PROGRESS_PATCH_TICK_DURATION","value":"0s"}],"resources":{"limits":{"cpu":"1","memory":"512Mi"},"requests":{"cpu":"10m","memory":"64Mi"}},"securityContext":{"capabilities":{"drop":["ALL"]},"allowPrivilegeEscalation":false}},{"name":"main","resources":{"limits":{"cpu":"1","memory":"2Gi"},"requests":{"cpu":"10m","memory":"64Mi"}},"securityContext":{"capabilities":{"drop":["ALL"]},"allowPrivilegeEscalation":false}}]}'
+      podSpecPatch: '{"initContainers":[{"name":"init","resources":{"limits":{"cpu":"1","memory":"512Mi"},"requests":{"cpu":"10m","memory":"64Mi"}},"securityContext":{"capabilities":{"drop":["ALL"]},"allowPrivilegeEscalation":false}}],"containers":[{"name":"wait","env":[{"name":"ARGO_PROGRESS_PATCH_TICK_DURATION","value":"0s"}],"resources":{"limits":{"cpu":"1","memory":"512Mi"},"requests":{"cpu":"10m","memory":"64Mi"}},"securityContext":{"capabilities":{"drop":["ALL"]},"allowPrivilegeEscalation":false}},{"name":"main","resources":{"limits":{"cpu":"1","memory":"2Gi"},"requests":{"cpu":"10m","memory":"64Mi"}},"terminationMessagePolicy":"File","securityContext":{"capabilities":{"drop":["ALL"]},"allowPrivilegeEscalation":false}}]}'
       metrics:
         prometheus:
           - name: seatrial_runs_total

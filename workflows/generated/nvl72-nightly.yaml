@@ -81,7 +81,7 @@ spec:
       sidecar.istio.io/inject: "false"
   templateDefaults:
     automountServiceAccountToken: true
-    podSpecPatch: '{"initContainers":[{"name":"init","resources":{"limits":{"cpu":"1","memory":"512Mi"},"requests":{"cpu":"10m","memory":"64Mi"}},"securityContext":{"capabilities":{"drop":["ALL"]},"allowPrivilegeEscalation":false}}],"containers":[{"name":"wait","env":[{"name":"ARGO_PROGRESS_PATCH_TICK_DURATION","value":"0s"}],"resources":{"limits":{"cpu":"1","memory":"512Mi"},"requests":{"cpu":"10m","memory":"64Mi"}},"securityContext":{"capabilities":{"drop":["ALL"]},"allowPrivilegeEscalation":false}},{"name":"main","resources":{"limits":{"cpu":"1","memory":"512Mi"},"requests":{"cpu":"10m","memory":"64Mi"}},"securityContext":{"capabilities":{"drop":["ALL"]},"allowPrivilegeEscalation":false}}]}'
+    podSpecPatch: '{"initContainers":[{"name":"init","resources":{"limits":{"cpu":"1","memory":"512Mi"},"requests":{"cpu":"10m","memory":"64Mi"}},"securityContext":{"capabilities":{"drop":["ALL"]},"allowPrivilegeEscalation":false}}],"containers":[{"name":"wait","env":[{"name":"ARGO_PROGRESS_PATCH_TICK_DURATION","value":"0s"}],"resources":{"limits":{"cpu":"1","memory":"512Mi"},"requests":{"cpu":"10m","memory":"64Mi"}},"securityContext":{"capabilities":{"drop":["ALL"]},"allowPrivilegeEscalation":false}},{"name":"main","resources":{"limits":{"cpu":"1","memory":"512Mi"},"requests":{"cpu":"10m","memory":"64Mi"}},"terminationMessagePolicy":"File","securityContext":{"capabilities":{"drop":["ALL"]},"allowPrivilegeEscalation":false}}]}'
   workflowMetadata:
     labels:
       seatrial.dev/recipe: nvl72-nightly
@@ -237,7 +237,8 @@ spec:
                     "kernelLog": 1,
                     "level": 2,
                     "witness": 1
-                   }
+                   },
+                   "loadsGPUs": true
                   }
                  },
                  {
@@ -254,7 +255,8 @@ spec:
                     "kernelLog": 1,
                     "seconds": 120,
                     "witness": 1
-                   }
+                   },
+                   "loadsGPUs": true
                   }
                  },
                  {
@@ -298,7 +300,8 @@ spec:
                     "iterations": 100,
                     "kernelLog": 1,
                     "witness": 1
-                   }
+                   },
+                   "loadsGPUs": true
                   }
                  },
                  {
@@ -320,7 +323,8 @@ spec:
                     "iterations": 20,
                     "kernelLog": 1,
                     "witness": 1
-                   }
+                   },
+                   "loadsGPUs": true
                   }
                  }
                 ],
@@ -389,7 +393,6 @@ spec:
         volumeMounts:
           - name: output
             mountPath: /seatrial/out
-        terminationMessagePolicy: File
       activeDeadlineSeconds: 330
       retryStrategy:
         limit: "2"
@@ -543,7 +546,6 @@ spec:
         volumeMounts:
           - name: output
             mountPath: /seatrial/out
-        terminationMessagePolicy: File
       activeDeadlineSeconds: 2010
       retryStrategy:
         limit: "1"
@@ -728,7 +730,6 @@ spec:
         volumeMounts:
           - name: output
             mountPath: /seatrial/out
-        terminationMessagePolicy: File
       activeDeadlineSeconds: 2910
       retryStrategy:
         limit: "1"
@@ -903,7 +904,6 @@ spec:
         volumeMounts:
           - name: output
             mountPath: /seatrial/out
-        terminationMessagePolicy: File
       activeDeadlineSeconds: 2130
       retryStrategy:
         limit: "1"
@@ -1093,7 +1093,6 @@ spec:
         volumeMounts:
           - name: output
             mountPath: /seatrial/out
-        terminationMessagePolicy: File
       activeDeadlineSeconds: 3060
       retryStrategy:
         limit: "1"
@@ -1304,7 +1303,6 @@ spec:
         volumeMounts:
           - name: output
             mountPath: /seatrial/out
-        terminationMessagePolicy: File
       activeDeadlineSeconds: 5280
       retryStrategy:
         limit: "1"
@@ -1498,7 +1496,6 @@ spec:
         volumeMounts:
           - name: output
             mountPath: /seatrial/out
-        terminationMessagePolicy: File
       activeDeadlineSeconds: 5280
       retryStrategy:
         limit: "1"
@@ -1675,7 +1672,6 @@ spec:
         volumeMounts:
           - name: output
             mountPath: /seatrial/out
-        terminationMessagePolicy: File
       activeDeadlineSeconds: 510
     - name: verdict
       inputs:
@@ -1842,9 +1838,8 @@ spec:
         volumeMounts:
           - name: output
             mountPath: /seatrial/out
-        terminationMessagePolicy: File
       activeDeadlineSeconds: 510
-      podSpecPatch: '{"initContainers":[{"name":"init","resources":{"limits":{"cpu":"1","memory":"512Mi"},"requests":{"cpu":"10m","memory":"64Mi"}},"securityContext":{"capabilities":{"drop":["ALL"]},"allowPrivilegeEscalation":false}}],"containers":[{"name":"wait","env":[{"name":"ARGO_PROGRESS_PATCH_TICK_DURATION","value":"0s"}],"resources":{"limits":{"cpu":"1","memory":"512Mi"},"requests":{"cpu":"10m","memory":"64Mi"}},"securityContext":{"capabilities":{"drop":["ALL"]},"allowPrivilegeEscalation":false}},{"name":"main","resources":{"limits":{"cpu":"1","memory":"2Gi"},"requests":{"cpu":"10m","memory":"64Mi"}},"securityContext":{"capabilities":{"drop":["ALL"]},"allowPrivilegeEscalation":false}}]}'
+      podSpecPatch: '{"initContainers":[{"name":"init","resources":{"limits":{"cpu":"1","memory":"512Mi"},"requests":{"cpu":"10m","memory":"64Mi"}},"securityContext":{"capabilities":{"drop":["ALL"]},"allowPrivilegeEscalation":false}}],"containers":[{"name":"wait","env":[{"name":"ARGO_PROGRESS_PATCH_TICK_DURATION","value":"0s"}],"resources":{"limits":{"cpu":"1","memory":"512Mi"},"requests":{"cpu":"10m","memory":"64Mi"}},"securityContext":{"capabilities":{"drop":["ALL"]},"allowPrivilegeEscalation":false}},{"name":"main","resources":{"limits":{"cpu":"1","memory":"2Gi"},"requests":{"cpu":"10m","memory":"64Mi"}},"terminationMessagePolicy":"File","securityContext":{"capabilities":{"drop":["ALL"]},"allowPrivilegeEscalation":false}}]}'
       metrics:
         prometheus:
           - name: seatrial_runs_total

@@ -81,7 +81,7 @@ spec:
       sidecar.istio.io/inject: "false"
   templateDefaults:
     automountServiceAccountToken: true
-    podSpecPatch: '{"initContainers":[{"name":"init","resources":{"limits":{"cpu":"1","memory":"512Mi"},"requests":{"cpu":"10m","memory":"64Mi"}},"securityContext":{"capabilities":{"drop":["ALL"]},"allowPrivilegeEscalation":false}}],"containers":[{"name":"wait","env":[{"name":"ARGO_PROGRESS_PATCH_TICK_DURATION","value":"0s"}],"resources":{"limits":{"cpu":"1","memory":"512Mi"},"requests":{"cpu":"10m","memory":"64Mi"}},"securityContext":{"capabilities":{"drop":["ALL"]},"allowPrivilegeEscalation":false}},{"name":"main","resources":{"limits":{"cpu":"1","memory":"512Mi"},"requests":{"cpu":"10m","memory":"64Mi"}},"securityContext":{"capabilities":{"drop":["ALL"]},"allowPrivilegeEscalation":false}}]}'
+    podSpecPatch: '{"initContainers":[{"name":"init","resources":{"limits":{"cpu":"1","memory":"512Mi"},"requests":{"cpu":"10m","memory":"64Mi"}},"securityContext":{"capabilities":{"drop":["ALL"]},"allowPrivilegeEscalation":false}}],"containers":[{"name":"wait","env":[{"name":"ARGO_PROGRESS_PATCH_TICK_DURATION","value":"0s"}],"resources":{"limits":{"cpu":"1","memory":"512Mi"},"requests":{"cpu":"10m","memory":"64Mi"}},"securityContext":{"capabilities":{"drop":["ALL"]},"allowPrivilegeEscalation":false}},{"name":"main","resources":{"limits":{"cpu":"1","memory":"512Mi"},"requests":{"cpu":"10m","memory":"64Mi"}},"terminationMessagePolicy":"File","securityContext":{"capabilities":{"drop":["ALL"]},"allowPrivilegeEscalation":false}}]}'
   workflowMetadata:
     labels:
       seatrial.dev/recipe: nvl72-repair
@@ -286,7 +286,8 @@ spec:
                     "kernelLog": 1,
                     "level": 3,
                     "witness": 1
-                   }
+                   },
+                   "loadsGPUs": true
                   }
                  },
                  {
@@ -303,7 +304,8 @@ spec:
                     "kernelLog": 1,
                     "seconds": 900,
                     "witness": 1
-                   }
+                   },
+                   "loadsGPUs": true
                   }
                  },
                  {
@@ -319,7 +321,8 @@ spec:
                     "gpusPerNode": 4,
                     "kernelLog": 1,
                     "witness": 1
-                   }
+                   },
+                   "loadsGPUs": true
                   }
                  },
                  {
@@ -374,7 +377,8 @@ spec:
                     "iterations": 100,
                     "kernelLog": 1,
                     "witness": 1
-                   }
+                   },
+                   "loadsGPUs": true
                   }
                  },
                  {
@@ -395,7 +399,8 @@ spec:
                     "iterations": 10,
                     "kernelLog": 1,
                     "witness": 1
-                   }
+                   },
+                   "loadsGPUs": true
                   }
                  },
                  {
@@ -417,7 +422,8 @@ spec:
                     "iterations": 100,
                     "kernelLog": 1,
                     "witness": 1
-                   }
+                   },
+                   "loadsGPUs": true
                   }
                  },
                  {
@@ -439,7 +445,8 @@ spec:
                     "iterations": 100,
                     "kernelLog": 1,
                     "witness": 1
-                   }
+                   },
+                   "loadsGPUs": true
                   }
                  },
                  {
@@ -483,7 +490,8 @@ spec:
                     "iterations": 20,
                     "kernelLog": 1,
                     "witness": 1
-                   }
+                   },
+                   "loadsGPUs": true
                   }
                  },
                  {
@@ -504,7 +512,8 @@ spec:
                     "kernelLog": 1,
                     "steps": 1500,
                     "witness": 1
-                   }
+                   },
+                   "loadsGPUs": true
                   }
                  }
                 ],
@@ -587,7 +596,6 @@ spec:
         volumeMounts:
           - name: output
             mountPath: /seatrial/out
-        terminationMessagePolicy: File
       activeDeadlineSeconds: 330
       retryStrategy:
         limit: "2"
@@ -741,7 +749,6 @@ spec:
         volumeMounts:
           - name: output
             mountPath: /seatrial/out
-        terminationMessagePolicy: File
       activeDeadlineSeconds: 2310
       retryStrategy:
         limit: "1"
@@ -926,7 +933,6 @@ spec:
         volumeMounts:
           - name: output
             mountPath: /seatrial/out
-        terminationMessagePolicy: File
       activeDeadlineSeconds: 5610
       retryStrategy:
         limit: "1"
@@ -1101,7 +1107,6 @@ spec:
         volumeMounts:
           - name: output
             mountPath: /seatrial/out
-        terminationMessagePolicy: File
       activeDeadlineSeconds: 3210
       retryStrategy:
         limit: "1"
@@ -1294,7 +1299,6 @@ spec:
         volumeMounts:
           - name: output
             mountPath: /seatrial/out
-        terminationMessagePolicy: File
       activeDeadlineSeconds: 2910
       retryStrategy:
         limit: "1"
@@ -1469,7 +1473,6 @@ spec:
         volumeMounts:
           - name: output
             mountPath: /seatrial/out
-        terminationMessagePolicy: File
       activeDeadlineSeconds: 2910
       retryStrategy:
         limit: "1"
@@ -1651,7 +1654,6 @@ spec:
         volumeMounts:
           - name: output
             mountPath: /seatrial/out
-        terminationMessagePolicy: File
       activeDeadlineSeconds: 2910
       retryStrategy:
         limit: "1"
@@ -1852,7 +1854,6 @@ spec:
         volumeMounts:
           - name: output
             mountPath: /seatrial/out
-        terminationMessagePolicy: File
       activeDeadlineSeconds: 2910
       retryStrategy:
         limit: "1"
@@ -2046,7 +2047,6 @@ spec:
         volumeMounts:
           - name: output
             mountPath: /seatrial/out
-        terminationMessagePolicy: File
       activeDeadlineSeconds: 3210
       retryStrategy:
         limit: "1"
@@ -2257,7 +2257,6 @@ spec:
         volumeMounts:
           - name: output
             mountPath: /seatrial/out
-        terminationMessagePolicy: File
       activeDeadlineSeconds: 7680
       retryStrategy:
         limit: "1"
@@ -2463,7 +2462,6 @@ spec:
         volumeMounts:
           - name: output
             mountPath: /seatrial/out
-        terminationMessagePolicy: File
       activeDeadlineSeconds: 7680
       retryStrategy:
         limit: "1"
@@ -2653,7 +2651,6 @@ spec:
         volumeMounts:
           - name: output
             mountPath: /seatrial/out
-        terminationMessagePolicy: File
       activeDeadlineSeconds: 4500
       retryStrategy:
         limit: "1"
@@ -2847,7 +2844,6 @@ spec:
         volumeMounts:
           - name: output
             mountPath: /seatrial/out
-        terminationMessagePolicy: File
       activeDeadlineSeconds: 8880
       retryStrategy:
         limit: "1"
@@ -3081,7 +3077,6 @@ spec:
         volumeMounts:
           - name: output
             mountPath: /seatrial/out
-        terminationMessagePolicy: File
       activeDeadlineSeconds: 25680
       retryStrategy:
         limit: "1"
@@ -3342,7 +3337,6 @@ spec:
         volumeMounts:
           - name: output
             mountPath: /seatrial/out
-        terminationMessagePolicy: File
       activeDeadlineSeconds: 510
     - name: verdict
       inputs:
@@ -3593,9 +3587,8 @@ spec:
         volumeMounts:
           - name: output
             mountPath: /seatrial/out
-        terminationMessagePolicy: File
       activeDeadlineSeconds: 510
-      podSpecPatch: '{"initContainers":[{"name":"init","resources":{"limits":{"cpu":"1","memory":"512Mi"},"requests":{"cpu":"10m","memory":"64Mi"}},"securityContext":{"capabilities":{"drop":["ALL"]},"allowPrivilegeEscalation":false}}],"containers":[{"name":"wait","env":[{"name":"ARGO_PROGRESS_PATCH_TICK_DURATION","value":"0s"}],"resources":{"limits":{"cpu":"1","memory":"512Mi"},"requests":{"cpu":"10m","memory":"64Mi"}},"securityContext":{"capabilities":{"drop":["ALL"]},"allowPrivilegeEscalation":false}},{"name":"main","resources":{"limits":{"cpu":"1","memory":"2Gi"},"requests":{"cpu":"10m","memory":"64Mi"}},"securityContext":{"capabilities":{"drop":["ALL"]},"allowPrivilegeEscalation":false}}]}'
+      podSpecPatch: '{"initContainers":[{"name":"init","resources":{"limits":{"cpu":"1","memory":"512Mi"},"requests":{"cpu":"10m","memory":"64Mi"}},"securityContext":{"capabilities":{"drop":["ALL"]},"allowPrivilegeEscalation":false}}],"containers":[{"name":"wait","env":[{"name":"ARGO_PROGRESS_PATCH_TICK_DURATION","value":"0s"}],"resources":{"limits":{"cpu":"1","memory":"512Mi"},"requests":{"cpu":"10m","memory":"64Mi"}},"securityContext":{"capabilities":{"drop":["ALL"]},"allowPrivilegeEscalation":false}},{"name":"main","resources":{"limits":{"cpu":"1","memory":"2Gi"},"requests":{"cpu":"10m","memory":"64Mi"}},"terminationMessagePolicy":"File","securityContext":{"capabilities":{"drop":["ALL"]},"allowPrivilegeEscalation":false}}]}'
       metrics:
         prometheus:
           - name: seatrial_runs_total

@@ -14,8 +14,6 @@ import (
 // Display shows a run's progress, again and again.
 type Display interface {
 	Show(Progress)
-	// Redraws reports whether what is shown replaces what was.
-	Redraws() bool
 	// Close leaves the output ready for other text.
 	Close()
 }
@@ -71,15 +69,14 @@ type plain struct {
 }
 
 func (d *plain) Show(p Progress) {
-	for _, notes := range [][]Note{p.changes(), p.Faults, p.Waits} {
+	for _, notes := range [][]Note{p.changes(), p.Faults, p.Waits, p.Glimpse.waits()} {
 		for _, line := range d.said.news(notes) {
 			fmt.Fprintf(d.out, "[%s] %s\n", p.times(), line)
 		}
 	}
 }
 
-func (*plain) Redraws() bool { return false }
-func (*plain) Close()        {}
+func (*plain) Close() {}
 
 // changes has a note for the stage, and for each step that has begun or ended.
 func (p Progress) changes() []Note {

@@ -69,7 +69,7 @@ func Follow(ctx context.Context, cluster *kube.Cluster, target metav1.Object, te
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	f := &follower{cluster: cluster, target: target, template: template, records: watchRecords(ctx, cluster, string(target.GetUID()))}
-	var log glimpse
+	var log tail
 	for first := true; ; first = false {
 		f.readRecords(ctx)
 		if !time.Now().Before(f.nextPoll) {
@@ -80,9 +80,7 @@ func Follow(ctx context.Context, cluster *kube.Cluster, target metav1.Object, te
 		// The records take a moment to arrive.
 		if f.Workflow != nil && !first {
 			p := f.progress()
-			if display.Redraws() {
-				p.Glimpse = log.of(ctx, cluster, p)
-			}
+			p.Glimpse = log.of(ctx, cluster, p)
 			display.Show(p)
 		}
 		if f.Workflow != nil && f.Workflow.Status.Phase.Completed() {

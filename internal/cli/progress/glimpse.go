@@ -2,6 +2,7 @@ package progress
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -13,14 +14,25 @@ import (
 // glimpseEvery is how often a log is read, and how long a step runs before that.
 const glimpseEvery = 15 * time.Second
 
-// glimpse is the last line of a step's log. Only there does a runner say that it waits for a rack, a queue or an image.
-type glimpse struct {
+// Glimpse is the last line of a step's log. Only there does a runner say that it waits for a rack, a queue or a pod.
+type Glimpse struct{ Place, Line string }
+
+// waits keeps the line if it tells of a wait. Plain output has no room for the others.
+func (g Glimpse) waits() []Note {
+	if !strings.HasPrefix(g.Line, "waiting for ") {
+		return nil
+	}
+	return []Note{{Key: g.Place + g.Line, Text: g.Place + ": " + g.Line}}
+}
+
+// tail is the line that was last read.
+type tail struct {
 	pod, line string
 	read      time.Time
 }
 
 // of looks at the step that has run longest, so that it costs one call however large the fleet is. Without the right to read logs it is empty.
-func (g *glimpse) of(ctx context.Context, cluster *kube.Cluster, p Progress) string {
+func (g *tail) of(ctx context.Context, cluster *kube.Cluster, p Progress) Glimpse {
 	var longest Step
 	var place string
 	for _, row := range p.rows(p.Racks) {
@@ -31,19 +43,19 @@ func (g *glimpse) of(ctx context.Context, cluster *kube.Cluster, p Progress) str
 		}
 	}
 	if longest.Took < glimpseEvery {
-		return ""
+		return Glimpse{}
 	}
 	if time.Since(g.read) >= glimpseEvery {
 		ctx, cancel := context.WithTimeout(ctx, 3*tick)
 		defer cancel()
 		options := &corev1.PodLogOptions{Container: "main", TailLines: new(int64(1)), LimitBytes: new(int64(longestNote))}
 		line, err := cluster.CoreV1().Pods(cluster.Namespace).GetLogs(longest.Pod, options).DoRaw(ctx)
-		if *g = (glimpse{pod: longest.Pod, read: time.Now()}); err == nil {
+		if *g = (tail{pod: longest.Pod, read: time.Now()}); err == nil {
 			g.line = text.Line(string(line), longestNote)
 		}
 	}
-	if g.line == "" || g.pod != longest.Pod {
-		return ""
+	if g.pod != longest.Pod {
+		return Glimpse{}
 	}
-	return "log of " + shortened(place) + ": " + g.line
+	return Glimpse{place, g.line}
 }

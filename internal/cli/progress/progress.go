@@ -53,8 +53,8 @@ type Progress struct {
 	Fleet, Teardown Row
 	// Faults are what has not passed so far, and Waits what holds the run up now.
 	Faults, Waits []Note
-	// Glimpse is a line of a running step's log, which Follow adds for a terminal.
-	Glimpse string
+	// Glimpse is a line of a running step's log, which Follow adds.
+	Glimpse Glimpse
 }
 
 // Note is a line that is said once. Topic and Key tell it from the others, whatever its words.

@@ -60,8 +60,6 @@ func (t *terminal) Show(p Progress) {
 	}
 }
 
-func (*terminal) Redraws() bool { return true }
-
 func (t *terminal) Close() {
 	t.frame.Abort(true)
 	t.container.Wait()
@@ -85,8 +83,8 @@ type line struct {
 // body has a bar for each row, and under them what the run waits for, in at most so many lines.
 func (p Progress) body(width, height int) string {
 	waits := slices.Clone(p.Waits[:min(len(p.Waits), 2)])
-	if p.Glimpse != "" {
-		waits = append(waits, Note{Text: p.Glimpse})
+	if p.Glimpse.Line != "" {
+		waits = append(waits, Note{Text: "log of " + shortened(p.Glimpse.Place) + ": " + p.Glimpse.Line})
 	}
 	linesOf := func(rows ...Row) (lines []line) {
 		for _, row := range rows {

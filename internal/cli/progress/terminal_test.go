@@ -46,7 +46,7 @@ func TestOneLogIsReadForTheWholeFleet(t *testing.T) {
 		s, api := newScene(t, 2, ""), fakeapi.New()
 		s.attempt(1, 1, 2, 0).Pod = "later"
 		s.attempt(2, 1, 1, 0).Pod = "longest"
-		var log glimpse
+		var log tail
 		assert.Empty(t, log.of(t.Context(), api.Cluster, s.at(1)), "a step that has just begun")
 		p := s.at(3)
 		for range 30 {
@@ -56,4 +56,15 @@ func TestOneLogIsReadForTheWholeFleet(t *testing.T) {
 		assert.Contains(t, p.body(80, 20), "\n  log of r002: fake logs\n")
 		assert.Len(t, api.Typed.Actions(), 2)
 	})
+}
+
+func TestPlainLinesTellOnceOfAWaitInALog(t *testing.T) {
+	var out strings.Builder
+	display, p := NewDisplay(&out), newScene(t, 1, "").at(1)
+	for _, line := range []string{"pulling tools:1 on n1", "waiting for 2 pods: no scheduler has placed the pod", "waiting for 2 pods: no scheduler has placed the pod"} {
+		p.Glimpse = Glimpse{"r001", line}
+		display.Show(p)
+	}
+	assert.Equal(t, 1, strings.Count(out.String(), "] r001: waiting for 2 pods: no scheduler has placed the pod\n"), out.String())
+	assert.NotContains(t, out.String(), "pulling")
 }

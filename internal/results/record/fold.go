@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/seatrial/seatrial/internal/evidence"
 	"github.com/seatrial/seatrial/internal/evidence/witness"
 	"github.com/seatrial/seatrial/internal/fleet"
@@ -145,6 +147,9 @@ func (f *folding) into(tray *Tray, node verdict.Node) {
 	if node.Verdict.Tested() && len(f.header.Parameters.Checks) == 0 && f.header.Started.After(tray.Covered) {
 		tray.Covered = f.header.Started
 	}
+	if f.header.Outline.LoadsGPUs() && f.header.Started.After(tray.Prover.At) {
+		tray.Prover = Prover{f.occasion(f.header.Started), f.header.Recipe}
+	}
 	tray.completeSwap()
 	f.notePlan(tray, isLatest)
 	f.noteCounters(tray, node)
@@ -203,16 +208,16 @@ func (f *folding) noteCounters(tray *Tray, node verdict.Node) {
 	}
 }
 
-// isProven looks for a recipe of which the tray's present parts have passed every node and rack check or, if it has none, a fleet check.
+// isProven looks for a recipe of which the tray's present parts have passed every node and rack check, and a check that loads all its GPUs.
 func (t *Tray) isProven() bool {
-	passed, lacking := map[string]bool{}, map[string]bool{}
+	loaded, lacking := sets.New[string](), sets.New[string]()
 	for _, r := range t.Past.Results {
-		if r.Passed() && len(t.swapsAfter(r.At)) == 0 {
-			passed[r.Recipe] = true
-		} else if r.Scope.InRack() {
-			lacking[r.Recipe] = true
+		switch passed := r.Passed() && len(t.swapsAfter(r.At)) == 0; {
+		case passed && r.Rigor.LoadsGPUs && r.Rigor.Depth[plan.DepthGPUs] >= len(t.Parts.GPUs):
+			loaded.Insert(r.Recipe)
+		case !passed && r.Scope.InRack():
+			lacking.Insert(r.Recipe)
 		}
 	}
-	maps.DeleteFunc(passed, func(recipe string, _ bool) bool { return lacking[recipe] })
-	return len(passed) > 0
+	return !lacking.IsSuperset(loaded)
 }

@@ -57,7 +57,7 @@ func (f *folding) noteResult(tray *Tray, node string, finding *verdict.Finding) 
 	}
 	tray.Past.put(result)
 	if !result.At.Before(tray.Tested.At) {
-		tray.Tested, tray.TestedBy, tray.InstanceID = result.Occasion, result.Recipe, f.header.Outline.InstanceID
+		tray.Tested, tray.TestedBy = result.Occasion, result.Recipe
 	}
 	for _, metric := range slices.Sorted(maps.Keys(result.Values)) {
 		if better := results.BetterOf(check, metric); better != "" {

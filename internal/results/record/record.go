@@ -54,18 +54,24 @@ type Tray struct {
 	// Tested is the last time that a check came to a verdict on it, and TestedBy that run's recipe.
 	Tested   results.Occasion `json:"tested,omitzero"`
 	TestedBy string           `json:"testedBy,omitempty"`
-	// InstanceID is that of the Argo controller of TestedBy.
-	InstanceID string `json:"instanceID,omitempty"`
 	// Covered is the start of the last run in which all of a recipe's checks did so.
 	Covered time.Time `json:"covered,omitzero"`
-	// Proven says that its present parts have passed every node and rack check of some recipe.
+	// Proven says that its present parts have passed every node and rack check of some recipe, which put all its GPUs under load.
 	Proven bool `json:"proven,omitempty"`
+	// Prover is the last run that took it in, of a recipe that can prove a tray.
+	Prover Prover `json:"prover,omitzero"`
 	// Faults are the open ones, and Closed the latest of the others. Both are oldest first.
 	Faults []results.Fault `json:"faults,omitempty"`
 	Closed []Closed        `json:"closed,omitempty"`
 
 	// Past is most of a record's size, so the store reads it only when it is asked for.
 	Past Past `json:"past,omitzero"`
+}
+
+// Prover is the start of a run, and its recipe.
+type Prover struct {
+	results.Occasion
+	Recipe string `json:"recipe"`
 }
 
 // Past is a tray's results and trends.
@@ -136,7 +142,7 @@ const (
 	// Bad is a tray with an open fault, and Suspect one whose open faults lack proof.
 	Bad     Standing = "bad"
 	Suspect Standing = "suspect"
-	// Unproven is a tray with no open fault that is not Proven: it is new, has a new part, or was tested only in part.
+	// Unproven is a tray with no open fault that is not Proven: it is new, has a new part, or was tested only in part or without load.
 	Unproven Standing = "unproven"
 	Good     Standing = "good"
 )

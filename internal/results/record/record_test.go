@@ -58,7 +58,7 @@ func newSite(t *testing.T) (*site, *tray) {
 
 func check(name, test string, seconds int) plan.Summary {
 	return plan.Summary{Name: name, Scope: plan.ScopeNode, GPUsPerNode: 4, Compare: map[string]plan.Better{"speed": plan.Higher}, Rigor: plan.Rigor{
-		Test: test, Depth: map[string]int{"seconds": seconds, plan.DepthGPUs: 4, plan.DepthWitness: 1, plan.DepthKernelLog: 1},
+		Test: test, Depth: map[string]int{"seconds": seconds, plan.DepthGPUs: 4, plan.DepthWitness: 1, plan.DepthKernelLog: 1}, LoadsGPUs: test == "burn",
 	}}
 }
 
@@ -391,7 +391,23 @@ func TestRunsOfFormat1FeedTheRecords(t *testing.T) {
 	assert.Equal(t, "exit code 1", s.of("n1").Faults[0].Reason)
 	assert.Equal(t, "1,2", s.of("n1").Serials())
 	s.fold(old("repair", false, bad))
+	assert.Empty(t, s.of("n1").Faults)
+	s.is("n1", record.Unproven) // such a run does not say whether it loaded the GPUs
+}
+
+func TestOnlyLoadOnAllItsGPUsProvesATray(t *testing.T) {
+	s, _ := newSite(t)
+	s.test("space", disk)
+	s.is("n1", record.Unproven)
+	oneGPU := check("burn", "burn", 900)
+	oneGPU.Rigor.Depth[plan.DepthGPUs] = 1
+	s.test("one", oneGPU)
+	s.is("n1", record.Unproven)
+	s.test("nightly", shortBurn)
 	s.is("n1", record.Good)
+	s.test("space", disk)
+	s.is("n1", record.Good)
+	assert.Equal(t, "nightly", s.of("n1").Prover.Recipe)
 }
 
 func TestATrendKeepsAYearAndItsWorst(t *testing.T) {

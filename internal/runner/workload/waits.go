@@ -137,7 +137,8 @@ func (w *waits) explainSilent(ctx context.Context, waiters []*waiter) error {
 	for _, each := range silent {
 		each.waiting = obstacleIn(w.warnings.about(each.name), each.of.name)
 		if each.node == "" {
-			each.waiting = obstacle{words: "no scheduler has placed the pod"}
+			// A pod whose ComputeDomain has no claim template yet is never tried, and only an event tells.
+			each.waiting = obstacle{words: because("no scheduler has placed the pod", each.waiting.words)}
 		} else if each.waiting.words == "" || (each.waiting.lasting && each.mounted) {
 			each.waiting = obstacle{words: "the kubelet is pulling an image or starting a container"}
 		}

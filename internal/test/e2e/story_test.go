@@ -53,7 +53,7 @@ func TestABadTrayFromAcceptanceToCertificate(t *testing.T) {
 	const (
 		oldSerial, newSerial = "1650022", "1790022" // of node2's GPU 2
 		theTwo               = corev1.LabelHostname + " in (node1, node2)"
-		checks               = "\nchecks: [{use: gpu-inventory}, {name: load, scope: node, needs: [gpu-inventory], command: [act, wait]}]"
+		checks               = "\nchecks: [{use: gpu-inventory}, {name: load, scope: node, needs: [gpu-inventory], loadsGPUs: true, command: [act, wait]}]"
 	)
 	s := alone(t)
 	t.Cleanup(func() {

@@ -27,6 +27,8 @@ const (
 // Hostile is a line of a log that would be markup in any format that let it.
 const Hostile = "<script>alert(1)</script> ]]> ``` [x](y) \x1b[31mred\x1b[0m\x00"
 
+var load = plan.Rigor{Test: RackCheck, Depth: map[string]int{plan.DepthGPUs: 4}, LoadsGPUs: true}
+
 // Green is the run of some night, in which every rack passed. Racks are r001 and on, with nodes r001-tray01 and on.
 func Green(racks, trays, night int) *results.Run {
 	random := rand.New(rand.NewSource(int64(night)))
@@ -36,7 +38,7 @@ func Green(racks, trays, night int) *results.Run {
 		Header: results.Header{
 			ID: results.ID{Name: fmt.Sprint("nvl72-nightly-", night), UID: fmt.Sprint("uid-", night), Recipe: "nvl72-nightly"}, Format: results.Version, Namespace: "seatrial", Started: started,
 			Outline: plan.Outline{
-				Checks: []plan.Summary{{Name: NodeCheck, Scope: plan.ScopeNode}, {Name: RackCheck, Scope: plan.ScopeRack}},
+				Checks: []plan.Summary{{Name: NodeCheck, Scope: plan.ScopeNode}, {Name: RackCheck, Scope: plan.ScopeRack, Rigor: load}},
 				Target: plan.Target{MinCoverage: 90},
 			},
 		},

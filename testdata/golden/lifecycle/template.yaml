@@ -84,7 +84,7 @@ spec:
       sidecar.istio.io/inject: "false"
   templateDefaults:
     automountServiceAccountToken: true
-    podSpecPatch: '{"initContainers":[{"name":"init","resources":{"limits":{"cpu":"1","memory":"512Mi"},"requests":{"cpu":"10m","memory":"64Mi"}},"securityContext":{"capabilities":{"drop":["ALL"]},"allowPrivilegeEscalation":false}}],"containers":[{"name":"wait","env":[{"name":"ARGO_PROGRESS_PATCH_TICK_DURATION","value":"0s"}],"resources":{"limits":{"cpu":"1","memory":"512Mi"},"requests":{"cpu":"10m","memory":"64Mi"}},"securityContext":{"capabilities":{"drop":["ALL"]},"allowPrivilegeEscalation":false}},{"name":"main","resources":{"limits":{"cpu":"1","memory":"512Mi"},"requests":{"cpu":"10m","memory":"64Mi"}},"securityContext":{"capabilities":{"drop":["ALL"]},"allowPrivilegeEscalation":false}}]}'
+    podSpecPatch: '{"initContainers":[{"name":"init","resources":{"limits":{"cpu":"1","memory":"512Mi"},"requests":{"cpu":"10m","memory":"64Mi"}},"securityContext":{"capabilities":{"drop":["ALL"]},"allowPrivilegeEscalation":false}}],"containers":[{"name":"wait","env":[{"name":"ARGO_PROGRESS_PATCH_TICK_DURATION","value":"0s"}],"resources":{"limits":{"cpu":"1","memory":"512Mi"},"requests":{"cpu":"10m","memory":"64Mi"}},"securityContext":{"capabilities":{"drop":["ALL"]},"allowPrivilegeEscalation":false}},{"name":"main","resources":{"limits":{"cpu":"1","memory":"512Mi"},"requests":{"cpu":"10m","memory":"64Mi"}},"terminationMessagePolicy":"File","securityContext":{"capabilities":{"drop":["ALL"]},"allowPrivilegeEscalation":false}}]}'
   workflowMetadata:
     labels:
       seatrial.dev/recipe: lifecycle
@@ -251,7 +251,8 @@ spec:
                     "iterations": 100,
                     "kernelLog": 1,
                     "witness": 1
-                   }
+                   },
+                   "loadsGPUs": true
                   }
                  }
                 ],
@@ -300,7 +301,6 @@ spec:
           - name: kubeconfig
             readOnly: true
             mountPath: /seatrial/kubeconfig
-        terminationMessagePolicy: File
       activeDeadlineSeconds: 330
       retryStrategy:
         limit: "2"
@@ -386,7 +386,6 @@ spec:
           - name: kubeconfig
             readOnly: true
             mountPath: /seatrial/kubeconfig
-        terminationMessagePolicy: File
       activeDeadlineSeconds: 2610
       retryStrategy:
         limit: "1"
@@ -475,7 +474,6 @@ spec:
           - name: kubeconfig
             readOnly: true
             mountPath: /seatrial/kubeconfig
-        terminationMessagePolicy: File
       activeDeadlineSeconds: 2610
       retryStrategy:
         limit: "1"
@@ -565,7 +563,6 @@ spec:
           - name: kubeconfig
             readOnly: true
             mountPath: /seatrial/kubeconfig
-        terminationMessagePolicy: File
       activeDeadlineSeconds: 1110
       retryStrategy:
         limit: "1"
@@ -678,7 +675,6 @@ spec:
           - name: kubeconfig
             readOnly: true
             mountPath: /seatrial/kubeconfig
-        terminationMessagePolicy: File
       activeDeadlineSeconds: 870
       retryStrategy:
         limit: "1"
@@ -813,7 +809,6 @@ spec:
           - name: kubeconfig
             readOnly: true
             mountPath: /seatrial/kubeconfig
-        terminationMessagePolicy: File
       activeDeadlineSeconds: 330
       retryStrategy:
         limit: "2"
@@ -1000,7 +995,6 @@ spec:
           - name: kubeconfig
             readOnly: true
             mountPath: /seatrial/kubeconfig
-        terminationMessagePolicy: File
       activeDeadlineSeconds: 5610
       retryStrategy:
         limit: "1"
@@ -1149,7 +1143,6 @@ spec:
           - name: kubeconfig
             readOnly: true
             mountPath: /seatrial/kubeconfig
-        terminationMessagePolicy: File
       activeDeadlineSeconds: 510
     - name: teardown-destroy
       outputs:
@@ -1246,7 +1239,6 @@ spec:
           - name: kubeconfig
             readOnly: true
             mountPath: /seatrial/kubeconfig
-        terminationMessagePolicy: File
       activeDeadlineSeconds: 9450
     - name: teardown-notify
       outputs:
@@ -1343,7 +1335,6 @@ spec:
           - name: kubeconfig
             readOnly: true
             mountPath: /seatrial/kubeconfig
-        terminationMessagePolicy: File
       activeDeadlineSeconds: 2610
     - name: verdict
       inputs:
@@ -1490,9 +1481,8 @@ spec:
           - name: kubeconfig
             readOnly: true
             mountPath: /seatrial/kubeconfig
-        terminationMessagePolicy: File
       activeDeadlineSeconds: 510
-      podSpecPatch: '{"initContainers":[{"name":"init","resources":{"limits":{"cpu":"1","memory":"512Mi"},"requests":{"cpu":"10m","memory":"64Mi"}},"securityContext":{"capabilities":{"drop":["ALL"]},"allowPrivilegeEscalation":false}}],"containers":[{"name":"wait","env":[{"name":"ARGO_PROGRESS_PATCH_TICK_DURATION","value":"0s"}],"resources":{"limits":{"cpu":"1","memory":"512Mi"},"requests":{"cpu":"10m","memory":"64Mi"}},"securityContext":{"capabilities":{"drop":["ALL"]},"allowPrivilegeEscalation":false}},{"name":"main","resources":{"limits":{"cpu":"1","memory":"2Gi"},"requests":{"cpu":"10m","memory":"64Mi"}},"securityContext":{"capabilities":{"drop":["ALL"]},"allowPrivilegeEscalation":false}}]}'
+      podSpecPatch: '{"initContainers":[{"name":"init","resources":{"limits":{"cpu":"1","memory":"512Mi"},"requests":{"cpu":"10m","memory":"64Mi"}},"securityContext":{"capabilities":{"drop":["ALL"]},"allowPrivilegeEscalation":false}}],"containers":[{"name":"wait","env":[{"name":"ARGO_PROGRESS_PATCH_TICK_DURATION","value":"0s"}],"resources":{"limits":{"cpu":"1","memory":"512Mi"},"requests":{"cpu":"10m","memory":"64Mi"}},"securityContext":{"capabilities":{"drop":["ALL"]},"allowPrivilegeEscalation":false}},{"name":"main","resources":{"limits":{"cpu":"1","memory":"2Gi"},"requests":{"cpu":"10m","memory":"64Mi"}},"terminationMessagePolicy":"File","securityContext":{"capabilities":{"drop":["ALL"]},"allowPrivilegeEscalation":false}}]}'
       metrics:
         prometheus:
           - name: seatrial_runs_total
@@ -1660,5 +1650,4 @@ spec:
           - name: kubeconfig
             readOnly: true
             mountPath: /seatrial/kubeconfig
-        terminationMessagePolicy: File
       activeDeadlineSeconds: 330

@@ -24,7 +24,7 @@ r003-tray02   rack r003, slot 2, rack serial 1821000000003
   GPU 2 (module 4, serial 1650000150), NVLink 11, in nccl-all-reduce: 3 link recoveries; Xid 149
   17 other trays lost traffic because of it
   Do: inspect the link, then reset the GPU (nvlink-errors)
-  Then: `+submit+` -p checks=nccl-all-reduce -p racks=r003
+  Then: `+submit+` -p checks=nccl-all-reduce -p racks=r003 -p include-cordoned=true
 `, r.Opening())
 	assert.Regexp(t, `(?s)\nPassed\n.*r002 +18 +835 GB/s\n$`, r.Text())
 }
@@ -51,10 +51,10 @@ func TestEachTrayGetsItsOwnOrdersAndCommand(t *testing.T) {
 		"GPU 1 (module 1, serial 1650000001), in nvbandwidth: Xid 64",
 		"Do: " + cause.GPUDamaged.Row().Remedy + " (gpu-damaged: GPU 1)",
 		"Do: " + cause.GPUFault.Row().Remedy + " (gpu-fault, gpu-needs-reset: GPU 0)",
-		"Then: " + submit + " -p checks=nvbandwidth -p nodes=r001-tray01",
+		"Then: " + submit + " -p checks=nvbandwidth -p nodes=r001-tray01 -p include-cordoned=true",
 	}, leads[0].Lines())
 	assert.Equal(t, []string{"reboot the node (gpu-fault)"}, leads[1].Do, "a cause's own action")
-	assert.Equal(t, []string{submit + " -p checks=nvbandwidth -p nodes=r001-tray03"}, leads[1].Then)
+	assert.Equal(t, []string{submit + " -p checks=nvbandwidth -p nodes=r001-tray03 -p include-cordoned=true"}, leads[1].Then)
 }
 
 func TestASwitchFaultLeadsWithItsRackAndNamesNoTray(t *testing.T) {

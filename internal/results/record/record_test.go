@@ -301,7 +301,7 @@ func TestAFaultOfTheNodeObjectIsAnsweredByAnyCheckOfItsGPUs(t *testing.T) {
 	s.test("optics", plan.Summary{Name: "optics", Scope: plan.ScopeNode, Rigor: plan.Rigor{Test: "optics"}}, bad)
 	s.is("n1", record.Bad)
 	s.test("other", disk, bad)
-	s.is("n1", record.Good)
+	assert.Empty(t, s.of("n1").Faults)
 }
 
 func TestOnlyBlameOpensAFault(t *testing.T) {

@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	mostRacksInTable  = 64
+	mostRacksInTable  = 8
 	mostSpeedsInTable = 4
 	mostNotesOfPass   = 20
 )

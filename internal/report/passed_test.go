@@ -45,7 +45,7 @@ func TestALargeFleetsTableKeepsItsSlowestRacks(t *testing.T) {
 	sample.SetBandwidth(sample.RackGang(run, 70), 880)
 	pass := report.Of(run).Passes()[1]
 	assert.Equal(t, []string{"r070", "2", "880 GB/s"}, pass.Tables[1].Rows[0])
-	assert.Contains(t, pass.Notes[0], "the slowest 64 of 70 racks")
+	assert.Contains(t, pass.Notes[0], "the slowest 8 of 70 racks")
 }
 
 func TestEveryMetricHasAReadableName(t *testing.T) {

@@ -87,7 +87,7 @@ checks:
 
 		p.visitRun(red)
 		p.click(`//button[normalize-space()="RETRY"]`)
-		p.Do(chromedp.WaitVisible(confirmRetry))
+		p.slidesIn(confirmRetry)
 		p.Screenshot("argo-retry")
 	}
 
@@ -137,6 +137,13 @@ func (p pages) click(xpath string) {
 	p.t.Helper()
 	p.Do(chromedp.WaitVisible(xpath), chromedp.Evaluate(fmt.Sprintf(
 		`document.evaluate(%q, document).iterateNext().dispatchEvent(new MouseEvent("click", {bubbles: true}))`, xpath), nil))
+}
+
+// slidesIn waits until a panel has brought the whole of an element into the window.
+func (p pages) slidesIn(xpath string) {
+	p.t.Helper()
+	p.Do(chromedp.WaitVisible(xpath), chromedp.Poll(fmt.Sprintf(
+		`document.evaluate(%q, document).iterateNext().getBoundingClientRect().right <= innerWidth`, xpath), nil, chromedp.WithPollingTimeout(0)))
 }
 
 func (p pages) shows(words string) {

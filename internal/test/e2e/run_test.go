@@ -107,7 +107,7 @@ func (s *scenario) pods(selector string) []corev1.Pod {
 func (s *scenario) podLog(ctx context.Context, pod, container string) string {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
-	text, err := cluster.kube.CoreV1().Pods(s.namespace).GetLogs(pod, &corev1.PodLogOptions{Container: container, TailLines: new(int64(200))}).DoRaw(ctx)
+	text, err := cluster.kube.CoreV1().Pods(s.namespace).GetLogs(pod, &corev1.PodLogOptions{Container: container}).DoRaw(ctx)
 	if err != nil {
 		return err.Error()
 	}

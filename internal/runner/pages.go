@@ -116,6 +116,7 @@ func (n workflowNode) input(name string) string {
 }
 
 // titleOf names a lane for people, to whom a clique's UUID says nothing.
+// On Retry, Argo 3.6 sorts a loop's items by the number before this colon, and ends the run if there is none.
 func titleOf(run *results.Run, lane string) string {
 	at := slices.IndexFunc(run.Lanes, func(each fleet.Lane) bool { return each.Name == lane })
 	if at < 0 {
@@ -129,7 +130,7 @@ func titleOf(run *results.Run, lane string) string {
 	if len(racks) > 1 {
 		title += fmt.Sprintf(" and %d more", len(racks)-1)
 	}
-	return title
+	return fmt.Sprintf("%d: %s", at+1, title)
 }
 
 // summaryOf cuts a report at the end of a line.

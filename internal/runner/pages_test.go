@@ -157,7 +157,7 @@ func TestCaptions(t *testing.T) {
 		got[strings.TrimPrefix(each.Path, "/status/nodes/")] = each.Value
 	}
 	assert.Equal(t, map[string]string{
-		"root/message": "1 bad tray", "rack/displayName": "A1 and 1 more", "rack/message": "one: Xid 48",
+		"root/message": "1 bad tray", "rack/displayName": "1: A1 and 1 more", "rack/message": "one: Xid 48",
 		"retry/message": "Xid 48", "later/message": "it needs one", "skipped/message": "no NVLink",
 	}, got)
 }

@@ -63,7 +63,7 @@ checks:
 
 		p.visitRun(red)
 		p.Do(chromedp.WaitReady(circle("check-quick", "Skipped")), chromedp.WaitReady(circle("check-cross-rack", "Skipped")))
-		for _, name := range []string{"rack of node3", "check-loopback"} {
+		for _, name := range []string{"1: rack of node3", "check-loopback"} {
 			p.clickCircle(name, "Failed")
 			p.shows("wrong values")
 		}

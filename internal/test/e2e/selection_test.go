@@ -33,7 +33,7 @@ checks:
 		assert.Equal(t, wfv1.NodeSkipped, node.Phase, check)
 		assert.Equal(t, why, node.Message, check)
 	}
-	assert.Equal(t, "rack", r.node("rack of node2").TemplateName)
+	assert.Equal(t, "rack", r.node("1: rack of node2").TemplateName)
 	summary := (&wfv1.Arguments{Parameters: r.node("verdict").Outputs.Parameters}).GetParameterByName("summary")
 	assert.Equal(t, r.report.Text(), summary.GetValue()+"\n", "with no artifact repository, the outputs hold the report")
 	assert.Contains(t, controllerMetrics(t), `seatrial_runs_total{recipe="trial",verdict="partial"}`)

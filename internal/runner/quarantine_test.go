@@ -310,15 +310,20 @@ func TestASwappedTrayIsLetGoOnceItPasses(t *testing.T) {
 	})
 }
 
+// failThenReplace runs the recipe on a bad tray, and puts a healthy one in its place.
+func (s *stage) failThenReplace(node string) {
+	s.changeNode(node, func(n *corev1.Node) { n.Status.NodeInfo.SystemUUID = "old" })
+	s.act = xid48On(node)
+	s.submit()
+
+	s.changeNode(node, func(n *corev1.Node) { n.Status.NodeInfo.SystemUUID = "new" })
+	s.act = func(job, string) *agent.Result { return witnessing("n9", false) }
+}
+
 func TestAPassOfSomeChecksDoesNotLetANewTrayGo(t *testing.T) {
 	const checks = "\nchecks: [{name: load, scope: node, loadsGPUs: true, command: [load]}, {name: disk, scope: node, command: [disk]}]"
 	stagedWithTaints(t, quarantining+checks, func(s *stage, _ *taintLog) {
-		s.changeNode("n2", func(n *corev1.Node) { n.Status.NodeInfo.SystemUUID = "old" })
-		s.act = xid48On("n2")
-		s.submit()
-
-		s.changeNode("n2", func(n *corev1.Node) { n.Status.NodeInfo.SystemUUID = "new" })
-		s.act = func(job, string) *agent.Result { return witnessing("n9", false) }
+		s.failThenReplace("n2")
 		s.is(s.submit(plan.EnvNodes, "n2", plan.EnvChecks, "disk"), results.RunPassed, "n2: quarantined until")
 		s.is(s.submit(plan.EnvNodes, "n2", plan.EnvChecks, "load"), results.RunPassed, "n2: no longer quarantined")
 	})
@@ -326,12 +331,7 @@ func TestAPassOfSomeChecksDoesNotLetANewTrayGo(t *testing.T) {
 
 func TestARecipeThatLeavesTheGPUsIdleDoesNotLetANewTrayGo(t *testing.T) {
 	stagedWithTaints(t, quarantining+loadEachNode, func(s *stage, _ *taintLog) {
-		s.changeNode("n2", func(n *corev1.Node) { n.Status.NodeInfo.SystemUUID = "old" })
-		s.act = xid48On("n2")
-		s.submit()
-
-		s.changeNode("n2", func(n *corev1.Node) { n.Status.NodeInfo.SystemUUID = "new" })
-		s.act = func(job, string) *agent.Result { return witnessing("n9", false) }
+		s.failThenReplace("n2")
 		s.switchTo("space", "\nchecks: [{name: disk, scope: node, command: [disk]}]")
 		s.is(s.submit(plan.EnvNodes, "n2"), results.RunPassed, "n2: quarantined until")
 	})

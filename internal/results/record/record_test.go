@@ -302,6 +302,7 @@ func TestAFaultOfTheNodeObjectIsAnsweredByAnyCheckOfItsGPUs(t *testing.T) {
 	s.is("n1", record.Bad)
 	s.test("other", disk, bad)
 	assert.Empty(t, s.of("n1").Faults)
+	s.is("n1", record.Unproven) // nothing has loaded its GPUs
 }
 
 func TestOnlyBlameOpensAFault(t *testing.T) {
